@@ -1,0 +1,3 @@
+from wsl_viz.ui.page import start_page
+
+start_page("Learn")

@@ -1,0 +1,26 @@
+import pytest
+
+from tests.driving import chromium, new_page, serving
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("served-home")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    """A 1280 x 720 tab, which must end with no script error and no Python traceback."""
+    tab, errors = new_page(browser), []
+    tab.on("pageerror", lambda error: errors.append(str(error)))
+    yield tab
+    errors += tab.get_by_test_id("stException").all_inner_texts()
+    tab.close()
+    assert errors == []

@@ -1,0 +1,1 @@
+"""See why an image model says yes, and why it says no."""

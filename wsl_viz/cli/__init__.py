@@ -1,0 +1,1 @@
+"""The wsl-viz command."""

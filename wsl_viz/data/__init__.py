@@ -1,0 +1,1 @@
+"""Readers for images, tables and labelled data sets."""

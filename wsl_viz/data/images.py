@@ -1,0 +1,107 @@
+"""Any common image file, as upright 8-bit sRGB."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_PIXELS
+
+pillow_heif.register_heif_opener()
+Image.MAX_IMAGE_PIXELS = None  # read_photo applies MAX_PIXELS itself, with a clearer message
+
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
+SUFFIXES = frozenset(
+    f".{suffix}" for suffix in "jpg jpeg jpe jfif mpo png webp tif tiff bmp gif avif heic heif hif".split()  # noqa: SIM905
+)
+WORKING_SIDE = 720
+
+ImageSource = str | Path | bytes | Image.Image | np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """An upright image. `width` and `height` are the original's; `pixels` may be a smaller RGB copy."""
+
+    name: str
+    pixels: Image.Image
+    width: int
+    height: int
+
+    def within(self, side: int) -> Image.Image:
+        """The pixels, shrunk if need be so that the longer side is at most `side`."""
+        shrink = side / max(self.pixels.size)
+        if shrink >= 1:
+            return self.pixels
+        size = max(1, round(self.pixels.width * shrink)), max(1, round(self.pixels.height * shrink))
+        return self.pixels.resize(size, Image.Resampling.BILINEAR)
+
+
+def read_photo(source: ImageSource, name: str | None = None, *, full_size: bool = False) -> Photo:
+    """Read a path, a file's bytes, a Pillow image or an array [height, width(, channels)].
+
+    Unless `full_size` is set, a large image is shrunk by a whole factor, keeping its shorter side at
+    WORKING_SIDE or more, which makes a phone photo several times quicker to decode.
+    """
+    name = name or (str(source) if isinstance(source, str | Path) else "image")
+    try:
+        if isinstance(source, np.ndarray):
+            source = Image.fromarray(source)
+        if isinstance(source, Image.Image):
+            return _decode(source.copy(), name, full_size)
+        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+            return _decode(image, name, full_size)
+    except (WslVizError, MemoryError):
+        raise
+    except UnidentifiedImageError as error:
+        raise WslVizError(f"{name}: not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image.") from error
+    except Exception as error:  # each decoder has exception types of its own
+        cause = getattr(error, "strerror", None) or f"the image is damaged or cut short ({str(error).strip()})"
+        raise WslVizError(f"{name}: {cause}.") from error
+
+
+def is_image(path: Path) -> bool:
+    """Whether a file claims to be an image by its suffix, or is one by its content."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    try:
+        Image.open(path, formats=FORMATS).close()
+    except (OSError, ValueError):
+        return False
+    return True
+
+
+def _decode(image: Image.Image, name: str, full_size: bool) -> Photo:
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise WslVizError(f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels.")
+    if not full_size:
+        image.draft(None, (WORKING_SIDE, WORKING_SIDE))
+    # Pillow turns a TIFF upright as it loads, and gives its upright size from the start.
+    image.load()
+    if image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+        width, height = height, width
+    ImageOps.exif_transpose(image, in_place=True)
+    pixels = _to_rgb(image)
+    factor = min(pixels.size) // WORKING_SIDE
+    return Photo(name, pixels.reduce(factor) if factor > 1 and not full_size else pixels, width, height)
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        image = _to_eight_bits(image)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips at 255. Cameras keep 10 to 14 bits in 16, so scale by the bits in use."""
+    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(0)
+    peak = float(values.max())
+    white = 1 if image.mode == "F" and peak <= 1 else 2 ** max(8, int(peak).bit_length()) - 1
+    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))

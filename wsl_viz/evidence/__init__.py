@@ -1,0 +1,1 @@
+"""From class maps to scores, regions, modalities, masks and files."""

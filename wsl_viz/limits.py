@@ -1,0 +1,12 @@
+"""Input past these limits is refused before any work is done. docs/serving.md lists them."""
+
+MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 megapixels
+MAX_UPLOAD_MB = 1_000  # also in .streamlit/config.toml, where the server enforces it
+MAX_FILES = 500_000
+MAX_UNPACKED_BYTES = 20 * 2**30
+MAX_CLASSES = 5_000
+MAX_TABLE_BYTES = 500 * 2**20
+MAX_TABLE_CELLS = 50_000_000
+MAX_MAPS = 16
+MIN_SIZE, MAX_SIZE = 64, 1024  # the side of a network's input, in pixels
+MAX_SESSION_PHOTOS = 24

@@ -1,0 +1,109 @@
+"""Region features on disk, one float16 file an image, keyed by the image's content and the backbone."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wsl_viz.data.images import read_photo
+from wsl_viz.errors import WslVizError
+from wsl_viz.nets.backbone import Backbone, to_input
+from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import home, replacing
+
+FORMAT = 1
+DEFAULT_LIMIT_GB = 20
+
+
+def cache_folder() -> Path:
+    return home() / "cache" / f"features-{FORMAT}"
+
+
+def cache_limit() -> int:
+    text = os.environ.get("WSL_VIZ_CACHE_GB") or DEFAULT_LIMIT_GB
+    try:
+        return int(float(text) * 2**30)
+    except (ValueError, OverflowError) as error:
+        raise WslVizError(f"WSL_VIZ_CACHE_GB is {text!r}, which is not a number of gigabytes.") from error
+
+
+def cache_bytes() -> int:
+    return sum(entry.stat().st_size for entry in cache_folder().glob("[!.]*.npy"))
+
+
+def clear_cache() -> None:
+    shutil.rmtree(cache_folder(), ignore_errors=True)
+
+
+class CachedFeatures:
+    """`features[i]` is float16 [rows, columns, D] for `paths[i]`, computed again if its entry is lost or damaged."""
+
+    def __init__(self, paths: Sequence[Path], backbone: Backbone, size: int, progress: Progress = SILENT) -> None:
+        self.paths, self.backbone, self.size, self.progress = list(paths), backbone, size, progress
+        self.entries = [self._entry(path) for path in self.paths]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, index: int) -> Tensor:
+        entry = self.entries[index]
+        try:
+            return torch.from_numpy(np.load(entry, mmap_mode="c"))
+        except FileNotFoundError:
+            pass
+        except Exception:  # NumPy's header parser raises many types
+            self.progress.warn(f"The cached features of {self.paths[index]} were damaged, and are computed again.")
+        return self._compute([index])[0]
+
+    def fill(self, rank: int = 0, processes: int = 1) -> None:
+        """Compute this process's share of the missing entries, dropping the least recently used to make room."""
+        missing = []
+        for index in range(rank, len(self), processes):
+            try:
+                os.utime(self.entries[index])
+            except FileNotFoundError:
+                missing.append(index)
+        if not missing:
+            return
+        self._make_room(self[missing[0]].nbytes)
+        remaining, done = iter(missing[1:]), 1
+        while batch := list(islice(remaining, self.backbone.batch_size)):
+            self._compute(batch)
+            done += len(batch)
+            self.progress.step(f"Extracting features at {self.size} px", done, len(missing))
+
+    def _entry(self, path: Path) -> Path:
+        digest = hashlib.sha256(f"{self.backbone.fingerprint}-{self.size}".encode() + path.read_bytes())
+        return cache_folder() / f"{digest.hexdigest()[:40]}.npy"
+
+    def _compute(self, indices: list[int]) -> Tensor:
+        inputs = [to_input(read_photo(self.paths[index]).pixels, self.size) for index in indices]
+        features = self.backbone.features(inputs).half().contiguous()
+        for index, one in zip(indices, features, strict=True):
+            with replacing(self.entries[index]) as temporary:
+                np.save(temporary, one.numpy())
+        return features
+
+    def _make_room(self, entry_bytes: int) -> None:
+        ours = set(self.entries)
+        spare = cache_limit() - entry_bytes * len(ours)
+        if spare < 0:
+            raise WslVizError(
+                f"These images need {entry_bytes * len(ours) / 2**30:.2g} GB of feature cache, past the limit of "
+                f"{cache_limit() / 2**30:.2g} GB: raise WSL_VIZ_CACHE_GB or use a smaller size."
+            )
+        others = []
+        for entry in set(cache_folder().glob("[!.]*.npy")) - ours:
+            with suppress(FileNotFoundError):  # another process may be making room too
+                others.append((entry.stat(), entry))
+        for status, entry in sorted(others, key=lambda other: -other[0].st_mtime_ns):
+            spare -= status.st_size
+            if spare < 0:
+                entry.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Streamlit widgets and page state. No other package imports Streamlit."""
