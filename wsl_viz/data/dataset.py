@@ -1,0 +1,59 @@
+"""A labelled set of images, whatever layout it was read from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+UNSPLIT = "all"
+
+
+@dataclass(frozen=True)
+class Box:
+    """An instance of class `label`. Pixels count from 0, and the box covers x0 <= x < x1 and y0 <= y < y1."""
+
+    label: int
+    x0: float
+    y0: float
+    x1: float
+    y1: float
+    difficult: bool = False
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One image. `boxes` and `mask` are None where the data does not give them.
+
+    `ignored` holds the classes whose only instances are difficult; they are not in `labels`.
+    `mask()` is [height, width] integers: 0 for background, c + 1 for class c, and -1 for void.
+    """
+
+    path: Path
+    labels: tuple[int, ...]
+    ignored: tuple[int, ...] = ()
+    boxes: tuple[Box, ...] | None = None
+    mask: Callable[[], np.ndarray] | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The keys of `splits` are among train, val, trainval and test, or are the single key "all".
+
+    Unless `multi_label` is set, each sample has exactly one label. `warnings` say what was skipped and why.
+    """
+
+    name: str
+    classes: tuple[str, ...]
+    multi_label: bool
+    splits: dict[str, tuple[Sample, ...]]
+    warnings: tuple[str, ...] = ()
+
+
+def targets(samples: Sequence[Sample], class_count: int) -> np.ndarray:
+    """int8 [samples, classes]: 1 where the class is present, 0 where it is absent, and -1 where it is ignored."""
+    matrix = np.zeros((len(samples), class_count), dtype=np.int8)
+    for row, sample in zip(matrix, samples, strict=True):
+        row[list(sample.ignored)] = -1
+        row[list(sample.labels)] = 1
+    return matrix

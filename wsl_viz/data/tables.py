@@ -1,0 +1,251 @@
+"""Text tables and spreadsheets as people save them, read into one grid of text."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_TABLE_BYTES, MAX_TABLE_CELLS
+
+SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
+TABLE_SUFFIXES = SPREADSHEET_SUFFIXES | {".csv", ".tsv", ".txt"}
+
+_SEPARATORS = "\t;|,"  # on a tie the earlier wins, since a comma may be a decimal mark
+_TEXT = np.dtypes.StringDType()
+_BLOCK_ROWS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` is [rows, columns] of stripped text. `rows` and `columns` number them as the file does, from 1.
+
+    `header` is empty until the caller, who knows what to expect, calls `with_header`.
+    """
+
+    name: str
+    cells: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    header: tuple[str, ...] = ()
+
+    def with_header(self, row: int = 0) -> "Table":
+        """Take a row as the header. Rows above it go, and so do its repeats in files that were joined."""
+        header, below = self.cells[row], slice(row + 1, None)
+        cells, rows = self.cells[below], self.rows[below]
+        repeats = [index for index in np.flatnonzero(cells[:, -1] == header[-1]) if (cells[index] == header).all()]
+        if repeats:
+            cells, rows = np.delete(cells, repeats, axis=0), np.delete(rows, repeats)
+        if not len(cells):
+            raise WslVizError(f"{self.name}: there are no rows under the header.")
+        return replace(self, cells=cells, rows=rows, header=tuple(header.tolist()))
+
+    def where(self, row: int, column: int) -> str:
+        """A cell's place, to start a message with: "bags.csv, row 7, column 3 (f1)"."""
+        title = f" ({self.header[column]})" if self.header and self.header[column] else ""
+        return f"{self.name}, row {self.rows[row]}, column {self.columns[column]}{title}"
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """These columns as finite float64 [rows, len(columns)], written with decimal points or decimal commas."""
+        columns = list(columns)
+        blocks = range(0, len(self.cells), _BLOCK_ROWS)
+        values = np.empty((len(self.cells), len(columns)))
+        with suppress(ValueError):
+            for start in blocks:
+                values[start : start + _BLOCK_ROWS] = self.cells[start : start + _BLOCK_ROWS, columns]
+            if np.isfinite(values).all():
+                return values
+        mark = self._decimal_mark(columns)
+        for row, texts in enumerate(self.cells):
+            values[row] = [_number(text, mark) for text in texts[columns].tolist()]
+            for column in np.compress(~np.isfinite(values[row]), columns):
+                fault = f"{texts[column][:60]!r} is not a number" if texts[column] else "a number is missing"
+                if np.isfinite(_number(texts[column], "," if mark == "." else ".")):
+                    fault += f" like the others, whose decimal mark is {mark!r}"
+                raise WslVizError(f"{self.where(row, column)}: {fault}.")
+        return values
+
+    def _decimal_mark(self, columns: list[int]) -> str:
+        """The mark of the first value that can be read in one way only."""
+        doubtful = None
+        for row, texts in enumerate(self.cells):
+            for column, text in zip(columns, texts[columns].tolist(), strict=True):
+                marks = [mark for mark in ".," if np.isfinite(_number(text, mark))]
+                if len(marks) == 1:
+                    return marks[0]
+                if marks and "," in text:
+                    doubtful = doubtful or (row, column)
+        if doubtful:
+            raise WslVizError(
+                f"{self.where(*doubtful)}: the comma in {self.cells[doubtful]!r} may mark decimals or thousands; "
+                "save the numbers with decimal points and no thousands separators."
+            )
+        return "."
+
+
+def read_table(source: str | Path | bytes, name: str | None = None) -> Table:
+    """Read a path, or a file's bytes with its name, leaving out title rows and empty rows and columns.
+
+    Text is UTF-8, split at tabs, semicolons, bars, commas or spaces. Of a spreadsheet, the largest sheet is read.
+    """
+    name = name or ("table" if isinstance(source, bytes) else str(source))
+    try:
+        _check_bytes(len(source) if isinstance(source, bytes) else Path(source).stat().st_size, name)
+        data = source if isinstance(source, bytes) else Path(source).read_bytes()
+        is_sheet = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        table = _grid(_sheet_rows(data, name) if is_sheet else _text_rows(data, name), name)
+    except UnicodeDecodeError as error:
+        raise WslVizError(f'{name}: not UTF-8 text; save it as "CSV UTF-8" or as a spreadsheet.') from error
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise WslVizError(f"{name}: not a readable spreadsheet ({error}).") from error
+    except OSError as error:
+        raise WslVizError(f"{name}: {error.strerror or error}.") from error
+    return _without_titles(table)
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell holds a finite number, with either decimal mark. It helps to tell a header from data."""
+    return any(np.isfinite(_number(text, mark)) for mark in ".,")
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Rows as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe; numbers stay numbers."""
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"[\t\r]|\s*[=+\-@]", cell) else cell
+
+
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([,\s'’]\d{3})+(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([.\s'’]\d{3})+(,\d*)?"),
+}
+
+
+def _number(text: str, mark: str) -> float:
+    """The value of `text` if `mark` is the decimal mark, else NaN."""
+    text = text.replace("−", "-")
+    if _GROUPED[mark].fullmatch(text):
+        text = re.sub(rf"[^\d{mark}-]", "", text)
+    elif mark == "," and "." in text.removesuffix("."):  # C4.5 ends each row with a full stop
+        return np.nan
+    try:
+        return float(text.replace(mark, "."))
+    except ValueError:
+        return np.nan
+
+
+def _check_bytes(size: int, name: str) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise WslVizError(f"{name}: {size / 2**20:,.0f} MB is past the limit of {MAX_TABLE_BYTES // 2**20} MB a table.")
+
+
+def _check_cells(count: int, name: str) -> None:
+    if count > MAX_TABLE_CELLS:
+        raise WslVizError(f"{name}: the table is past the limit of {MAX_TABLE_CELLS:,} cells.")
+
+
+def _text_rows(data: bytes, name: str) -> Iterator[tuple[int, list[str]]]:
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+    first = lines.readline(80)
+    if b"\0" in data:
+        raise WslVizError(f'{name}: not a UTF-8 text table; save it as "CSV UTF-8" or as a spreadsheet.')
+    declared = re.fullmatch(r'"?sep=([^"\n])"?\W*', first, re.IGNORECASE)
+    lines.seek(0)
+    separator = declared[1] if declared else _separator(lines.read(2**18).splitlines())
+    if separator != " ":  # runs of spaces count as one, so those tables are measured as they are read
+        _check_cells(data.count(separator.encode()) + max(data.count(b"\n"), data.count(b"\r")), name)
+    lines.seek(0)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    number, odd_quotes = 1, data.count(b'"') % 2
+    try:
+        for row in reader:
+            if reader.line_num > number and odd_quotes:
+                raise csv.Error("a quotation mark is never closed")
+            if not (declared and number == 1):
+                yield number, row
+            number = reader.line_num + 1
+    except csv.Error as error:
+        raise WslVizError(f"{name}, row {number}: {error}.") from error
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that splits the most lines, and into the steadiest number of cells."""
+    lines = [line[:50_000] for line in lines if line.strip()][:200]
+
+    def fit(separator: str) -> int:
+        widths = Counter(len(next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for line in lines)
+        del widths[1]
+        return widths.total() + max(widths.values(), default=0)
+
+    best = max(_SEPARATORS, key=fit)
+    return " " if 2 * fit(best) < fit(" ") else best
+
+
+def _sheet_rows(data: bytes, name: str) -> Iterator[tuple[int, list[str]]]:
+    if data.startswith(b"PK"):
+        _check_sheet_sizes(data, name)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+    sheet = max(map(book.get_sheet_by_name, shown or book.sheet_names), key=lambda one: one.height * one.width)
+    _check_cells((sheet.total_height + 1) * (sheet.total_width + 1), name)
+    for number, row in enumerate(sheet.to_python(skip_empty_area=False), 1):
+        yield number, [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+
+
+def _check_sheet_sizes(data: bytes, name: str) -> None:
+    """Calamine allocates a sheet's whole rectangle, so one stray cell far from the table would end the process."""
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        _check_bytes(sum(part.file_size for part in book.infolist()), f"{name}, unpacked")
+        for part in book.namelist():
+            if part.startswith("xl/worksheets/"):
+                height = width = 0
+                for cell in re.finditer(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', book.read(part)):
+                    column = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(cell[1])))
+                    height, width = max(height, int(cell[2])), max(width, column)
+                _check_cells(height * width, name)
+
+
+def _grid(rows: Iterator[tuple[int, list[str]]], name: str) -> Table:
+    blocks, numbers, width = [], [], 0
+    filled = ((number, row) for number, row in rows if any(map(str.strip, row)))
+    while batch := list(islice(filled, _BLOCK_ROWS)):
+        numbers += [number for number, _ in batch]
+        width = max(width, *(len(row) for _, row in batch))
+        _check_cells(len(numbers) * width, name)
+        blocks.append(np.strings.strip(np.array([row + [""] * (width - len(row)) for _, row in batch], dtype=_TEXT)))
+    if not blocks:
+        raise WslVizError(f"{name}: the table is empty.")
+    cells = np.zeros((len(numbers), width), dtype=_TEXT)
+    for start in range(0, len(numbers), _BLOCK_ROWS):
+        block = blocks.pop(0)
+        cells[start : start + len(block), : block.shape[1]] = block
+    return Table(name, cells, np.array(numbers), np.arange(1, width + 1))
+
+
+def _without_titles(table: Table) -> Table:
+    """Drop leading rows of text that are much narrower than the table, then the columns left empty."""
+    filled = table.cells != ""
+    counts = filled.sum(axis=1)
+    usual = np.sort(counts)[len(counts) // 2]
+    start = 0
+    while 2 * counts[start] <= usual:
+        texts = table.cells[start, filled[start]].tolist()
+        if len(texts) > 1 and is_number(texts[0]):  # a data row that was cut short
+            break
+        start += 1
+    used = filled[start:].any(axis=0)
+    cells = table.cells[start:] if used.all() else table.cells[start:, used]
+    return Table(table.name, cells, table.rows[start:], table.columns[used])
