@@ -1,0 +1,1 @@
+"""Latent SVMs on bags of instances."""
