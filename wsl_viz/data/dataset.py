@@ -57,3 +57,19 @@ def targets(samples: Sequence[Sample], class_count: int) -> np.ndarray:
         row[list(sample.ignored)] = -1
         row[list(sample.labels)] = 1
     return matrix
+
+
+def boxed_sample(path: Path, boxes: Sequence[Box], mask: Callable[[], np.ndarray] | None) -> Sample:
+    """A sample whose image-level labels follow from its boxes."""
+    labels = {box.label for box in boxes if not box.difficult}
+    ignored = {box.label for box in boxes} - labels
+    return Sample(path, tuple(sorted(labels)), tuple(sorted(ignored)), tuple(boxes), mask)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """What a layout's reader found, before any image is opened: (split, sample) pairs in a repeatable order."""
+
+    classes: tuple[str, ...]
+    samples: list[tuple[str, Sample]]
+    warnings: list[str]

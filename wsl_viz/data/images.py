@@ -1,6 +1,8 @@
 """Any common image file, as upright 8-bit sRGB."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +14,12 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_PIXELS
 
 pillow_heif.register_heif_opener()
-Image.MAX_IMAGE_PIXELS = None  # read_photo applies MAX_PIXELS itself, with a clearer message
+Image.MAX_IMAGE_PIXELS = None  # `opened` applies MAX_PIXELS itself, with a clearer message
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 SUFFIXES = frozenset(
-    f".{suffix}" for suffix in "jpg jpeg jpe jfif mpo png webp tif tiff bmp gif avif heic heif hif".split()  # noqa: SIM905
+    f".{suffix}"
+    for suffix in "jpg jpeg jpe jfif mpo png webp tif tiff bmp gif avif heic heif hif".split()  # noqa: SIM905
 )
 WORKING_SIDE = 720
 
@@ -48,13 +51,26 @@ def read_photo(source: ImageSource, name: str | None = None, *, full_size: bool 
     WORKING_SIDE or more, which makes a phone photo several times quicker to decode.
     """
     name = name or (str(source) if isinstance(source, str | Path) else "image")
+    with opened(source, name) as image:
+        return _decode(image, name, full_size)
+
+
+def check_image(path: Path, name: str) -> None:
+    """Raise what `read_photo` would for a broken file, but sooner: a JPEG is decoded at an eighth of its size."""
+    with opened(path, name) as image:
+        image.draft("L", (1, 1))
+        image.load()
+
+
+@contextmanager
+def opened(source: ImageSource, name: str) -> Iterator[Image.Image]:
+    """Yield the image as it is stored, if it is within the pixel limit. A decoder's fault becomes a WslVizError."""
     try:
-        if isinstance(source, np.ndarray):
-            source = Image.fromarray(source)
-        if isinstance(source, Image.Image):
-            return _decode(source.copy(), name, full_size)
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
-            return _decode(image, name, full_size)
+        with _open(source, name) as image:
+            if not 0 < image.width * image.height <= MAX_PIXELS:
+                fault = f"past the limit of {MAX_PIXELS // 10**6} megapixels" if min(image.size) else "empty"
+                raise WslVizError(f"{name}: {image.width} x {image.height} pixels is {fault}.")
+            yield image
     except (WslVizError, MemoryError):
         raise
     except UnidentifiedImageError as error:
@@ -75,10 +91,19 @@ def is_image(path: Path) -> bool:
     return True
 
 
+def _open(source: ImageSource, name: str) -> Image.Image:
+    if isinstance(source, Image.Image):
+        return source.copy()
+    if not isinstance(source, np.ndarray):
+        return Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS)
+    if source.ndim not in (2, 3) or source.shape[2:] > (4,) or source.dtype.kind not in "buif" or not source.size:
+        raise WslVizError(f"{name}: an array must be numbers [height, width(, 1 to 4 channels)], not {source.shape}.")
+    pixels = source if source.dtype == np.uint8 else _to_eight_bits(source)
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+
+
 def _decode(image: Image.Image, name: str, full_size: bool) -> Photo:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise WslVizError(f"{name}: {width} x {height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels.")
     if not full_size:
         image.draft(None, (WORKING_SIDE, WORKING_SIDE))
     # Pillow turns a TIFF upright as it loads, and gives its upright size from the start.
@@ -93,15 +118,15 @@ def _decode(image: Image.Image, name: str, full_size: bool) -> Photo:
 
 def _to_rgb(image: Image.Image) -> Image.Image:
     if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        image = _to_eight_bits(image)
+        image = Image.fromarray(_to_eight_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image.convert("RGB")
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
+def _to_eight_bits(pixels: np.ndarray) -> np.ndarray:
     """Pillow's own conversion clips at 255. Cameras keep 10 to 14 bits in 16, so scale by the bits in use."""
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(0)
+    values = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
     peak = float(values.max())
-    white = 1 if image.mode == "F" and peak <= 1 else 2 ** max(8, int(peak).bit_length()) - 1
-    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
+    white = 1 if pixels.dtype.kind in "bf" and peak <= 1 else 2 ** max(8, int(peak).bit_length()) - 1
+    return (values * (255 / white)).round().astype(np.uint8)

@@ -1,0 +1,155 @@
+"""COCO JSON: instances with boxes and outlines."""
+
+import warnings
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
+
+from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
+from wsl_viz.data.files import Tree, check_file_count, folded, some
+from wsl_viz.data.names import check_class_count, split_of_file
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_PIXELS, MAX_TABLE_BYTES
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+
+class _Image(_Record):
+    id: str
+    file_name: str
+    width: int = 0
+    height: int = 0
+
+
+class _Category(_Record):
+    id: str
+    name: str
+
+
+class _RunLengths(_Record):
+    size: tuple[int, int]
+    counts: list[int] | str
+
+
+class _Annotation(_Record):
+    image_id: str
+    category_id: str
+    bbox: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | tuple[()] | None = None
+    segmentation: list[list[FiniteFloat]] | _RunLengths | None = None
+    iscrowd: bool | None = False
+
+
+class _Instances(_Record):
+    images: list[_Image]
+    categories: list[_Category]
+    annotations: list[_Annotation]
+
+
+def instance_files(tree: Tree) -> list[Path]:
+    """The JSON files that hold COCO instances. COCO's own captions and key points lie beside them, and do not count."""
+    files = tree.with_suffix({".json"})
+    named = [path for path in files if path.name.lower().startswith("instances")]
+    return named or [path for path in files if _mentions_coco_keys(path)]
+
+
+def read_coco(tree: Tree, files: list[Path]) -> Listing:
+    documents = {file: _parse(file) for file in files}
+    spellings: dict[str, str] = {}
+    for document in documents.values():
+        for category in document.categories:
+            spellings.setdefault(folded(category.name), category.name)
+    check_class_count(len(spellings), files[0])
+    indices = {key: index for index, key in enumerate(spellings)}
+
+    samples, notes = [], []
+    for file, document in documents.items():
+        labels = {category.id: indices[folded(category.name)] for category in document.categories}
+        instances = defaultdict(list)
+        for annotation in document.annotations:
+            if annotation.category_id not in labels:
+                raise WslVizError(f'{file}: category {annotation.category_id} is used but is not in "categories".')
+            instances[annotation.image_id].append((labels[annotation.category_id], annotation))
+        has_boxes = any(annotation.bbox for annotation in document.annotations)
+        has_masks = any(annotation.segmentation for annotation in document.annotations)
+        split, missing = split_of_file(file.relative_to(tree.root)), []
+        for image in document.images:
+            if path := tree.find_image(image.file_name, file, hint=file.stem.rpartition("_")[2]):
+                samples.append((split, _sample(path, image, instances[image.id], has_boxes, has_masks)))
+            else:
+                missing.append(image.file_name)
+        if missing:
+            notes.append(f"Skipped images that {tree.short(file)} names but that are missing: {some(missing)}.")
+    return Listing(tuple(spellings.values()), samples, notes)
+
+
+def _mentions_coco_keys(path: Path) -> bool:
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        return True  # so that it is refused by name
+    data = path.read_bytes()
+    return b'"file_name"' in data and b'"category_id"' in data
+
+
+def _parse(file: Path) -> _Instances:
+    if file.stat().st_size > MAX_TABLE_BYTES:
+        raise WslVizError(f"{file}: past the limit of {MAX_TABLE_BYTES // 2**20} MB for a file of labels.")
+    try:
+        document = _Instances.model_validate_json(file.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise WslVizError(f"{file}: not UTF-8 text.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"][:3])) or "the file"
+        raise WslVizError(f"{file}: not COCO instances ({place}: {first['msg']}).") from error
+    check_file_count(len(document.images), file)
+    return document
+
+
+def _sample(
+    path: Path, image: _Image, instances: list[tuple[int, _Annotation]], has_boxes: bool, has_masks: bool
+) -> Sample:
+    outlined = has_masks and all(annotation.segmentation for _, annotation in instances)
+    sized = min(image.width, image.height) > 0 and image.width * image.height <= MAX_PIXELS
+    mask = partial(_draw_mask, path, image.height, image.width, instances) if outlined and sized else None
+    boxes = []
+    for label, annotation in instances:
+        x, y, width, height = annotation.bbox or (0, 0, 0, 0)
+        boxes.append(Box(label, x, y, x + width, y + height, bool(annotation.iscrowd)))
+    sample = boxed_sample(path, boxes, mask)
+    boxed = has_boxes and all(annotation.bbox for _, annotation in instances)
+    return sample if boxed else Sample(path, sample.labels, sample.ignored, None, mask)
+
+
+def _draw_mask(path: Path, height: int, width: int, instances: list[tuple[int, _Annotation]]) -> np.ndarray:
+    """Crowds are void. Where instances overlap, the smaller lies on top."""
+    mask = np.zeros((height, width), dtype=np.int16)
+    try:
+        shapes = [
+            (-1 if annotation.iscrowd else label + 1, shape)
+            for label, annotation in instances
+            for shape in _encode(annotation.segmentation, height, width)
+        ]
+        for value, shape in sorted(shapes, key=lambda one: (one[0] > 0, -int(coco_mask.area(one[1])))):
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools on NumPy 2
+                mask[coco_mask.decode(shape) > 0] = value
+    except (ValueError, OverflowError) as error:
+        raise WslVizError(f"{path}: its segmentation in the COCO file is damaged ({error}).") from error
+    return mask
+
+
+def _encode(segmentation: list[list[float]] | _RunLengths | None, height: int, width: int) -> list[Any]:
+    if isinstance(segmentation, _RunLengths):
+        if segmentation.size != (height, width):
+            raise ValueError(f"its size is {segmentation.size}, and the image's is {(height, width)}")
+        runs = segmentation.model_dump(mode="json")
+        return [runs if isinstance(segmentation.counts, str) else coco_mask.frPyObjects(runs, height, width)]
+    # pycocotools walks every edge pixel by pixel, so a corner far outside the image would exhaust memory.
+    reach = 2 * max(height, width)
+    polygons = [np.clip(polygon, -reach, reach).tolist() for polygon in segmentation or [] if len(polygon) >= 6]
+    return [coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))] if polygons else []

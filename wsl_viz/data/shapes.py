@@ -1,0 +1,130 @@
+"""The embedded data set: shapes on textured ground, written once in the layout of PASCAL VOC.
+
+"ring" and "ring and cross" both show a ring, so only the absence of a cross tells the first from the second.
+"""
+
+import colorsys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
+
+from wsl_viz.data.files import stored_data_folder
+from wsl_viz.data.uploads import building
+from wsl_viz.data.voc import voc_palette
+from wsl_viz.progress import SILENT, Progress
+
+SHAPES = "shapes"
+FORMAT = 1
+SIDE = 224
+CLASSES = {"ring": ("ring",), "ring and cross": ("ring", "cross"), "star": ("star",), "triangle": ("triangle",)}
+COUNTS = {"train": 160, "val": 60}
+
+_SMOOTHING = 3  # shapes are drawn this many times larger and shrunk, for soft edges
+_GROUNDS = [(214, 196, 160), (150, 172, 132), (160, 172, 186), (196, 164, 142), (92, 104, 116), (206, 206, 198)]
+
+Disc = tuple[float, float, float]  # x, y and radius
+
+
+def shapes_folder(progress: Progress = SILENT) -> Path:
+    """The set's folder. The images are drawn on the first call, from fixed seeds."""
+    folder = stored_data_folder() / f"{SHAPES}-{FORMAT}" / SHAPES
+    if not folder.is_dir():
+        with building(folder) as draft:
+            _write(draft, progress)
+    return folder
+
+
+def _write(folder: Path, progress: Progress) -> None:
+    for name in ("JPEGImages", "SegmentationClass", "Annotations", "ImageSets/Main"):
+        (folder / name).mkdir(parents=True)
+    number, palette = 0, voc_palette().getpalette() or []
+    for split, count in COUNTS.items():
+        stems = [f"{split}_{index:03}" for index in range(count)]
+        (folder / "ImageSets" / "Main" / f"{split}.txt").write_text("\n".join(stems))
+        for index, stem in enumerate(stems):
+            label = index % len(CLASSES)
+            name = list(CLASSES)[label]
+            image, outlines = _scene(CLASSES[name], np.random.default_rng([FORMAT, number]))
+            image.save(folder / "JPEGImages" / f"{stem}.jpg", quality=92, subsampling=0)
+            mask = Image.new("P", image.size)
+            mask.putpalette(palette)
+            for outline in outlines:
+                mask.paste(label + 1, mask=outline)
+            mask.save(folder / "SegmentationClass" / f"{stem}.png")
+            objects = "".join(_object_xml(name, outline) for outline in outlines)
+            (folder / "Annotations" / f"{stem}.xml").write_text(f"<annotation>{objects}</annotation>")
+            number += 1
+            progress.step("Drawing shapes", number, sum(COUNTS.values()))
+
+
+def _object_xml(name: str, outline: Image.Image) -> str:
+    rows, columns = np.nonzero(np.asarray(outline))
+    corners = {"xmin": columns.min(), "ymin": rows.min(), "xmax": columns.max(), "ymax": rows.max()}
+    box = "".join(f"<{side}>{pixel + 1}</{side}>" for side, pixel in corners.items())
+    return f"<object><name>{name}</name><bndbox>{box}</bndbox></object>"
+
+
+def _scene(shapes: tuple[str, ...], rng: np.random.Generator) -> tuple[Image.Image, list[Image.Image]]:
+    """An image of these shapes among pebbles, and a 1-bit outline of each shape."""
+    image = _ground(rng)
+    discs = _scatter([*rng.uniform(32, 44, len(shapes)), *rng.uniform(6, 12, rng.integers(3, 7))], rng)
+    outlines = []
+    for index, disc in enumerate(discs):
+        is_pebble = index >= len(shapes)
+        stencil = _stencil("pebble" if is_pebble else shapes[index], disc, rng.uniform(0, 2 * np.pi))
+        colour = colorsys.hsv_to_rgb(rng.random(), rng.uniform(0.2, 0.5) if is_pebble else rng.uniform(0.65, 0.9), 0.95)
+        shadow = ImageChops.offset(stencil, 2, 3).filter(ImageFilter.GaussianBlur(2.5)).point(lambda value: value // 2)
+        image.paste("black", mask=shadow)
+        light = np.clip(0.88 - (np.arange(SIDE) - disc[1]) / disc[2] * 0.14, 0, 1.05)[:, None, None]
+        image.paste(_to_image(np.broadcast_to(light * colour * 255, (SIDE, SIDE, 3))), mask=stencil)
+        if not is_pebble:
+            outlines.append(stencil.convert("1", dither=Image.Dither.NONE))
+    return image, outlines
+
+
+def _ground(rng: np.random.Generator) -> Image.Image:
+    """Mottled noise at several scales, with a faint grain in one direction."""
+
+    def noise(cells: int) -> np.ndarray:
+        coarse = Image.fromarray(rng.standard_normal((cells, cells), dtype=np.float32))
+        return np.asarray(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+
+    rows, columns = np.mgrid[:SIDE, :SIDE]
+    angle = rng.uniform(0, np.pi)
+    grain = np.sin((columns * np.cos(angle) + rows * np.sin(angle)) * rng.uniform(0.3, 0.8) + 2.5 * noise(5))
+    texture = 9 * noise(4) + 5 * noise(14) + 4 * noise(56) + 3 * noise(SIDE) + rng.uniform(1, 7) * grain
+    return _to_image(texture[..., None] + _GROUNDS[rng.integers(len(_GROUNDS))])
+
+
+def _scatter(radii: list[float], rng: np.random.Generator) -> list[Disc]:
+    """Places where discs of these radii lie inside the image and apart."""
+    discs: list[Disc] = []
+    while len(discs) < len(radii):
+        radius = radii[len(discs)]
+        places = rng.uniform(radius + 6, SIDE - radius - 6, (40, 2))
+        free = [(x, y) for x, y in places if all(np.hypot(x - u, y - v) > radius + other + 8 for u, v, other in discs)]
+        discs = [*discs, (*free[0], radius)] if free else []
+    return discs
+
+
+def _stencil(shape: str, disc: Disc, angle: float) -> Image.Image:
+    """The shape in white on black."""
+    turns = np.exp(2j * np.pi * np.arange(60) / 60)
+    arm = np.array([0.28 - 0.28j, 0.96 - 0.28j, 0.96 + 0.28j])
+    corners = {
+        "ring": turns,
+        "cross": np.concatenate([arm * 1j**quarter for quarter in range(4)]),
+        "star": turns[::6] * np.tile([1.05, 0.48], 5),
+        "triangle": 1.05 * turns[::20],
+        "pebble": turns.real + 0.75j * turns.imag,
+    }[shape]
+    stencil = Image.new("L", (SIDE * _SMOOTHING, SIDE * _SMOOTHING))
+    for scale, fill in [(1, 255), (0.56, 0)] if shape == "ring" else [(1, 255)]:
+        points = (complex(*disc[:2]) + scale * disc[2] * np.exp(1j * angle) * corners) * _SMOOTHING
+        ImageDraw.Draw(stencil).polygon([(point.real, point.imag) for point in points], fill=fill)
+    return stencil.reduce(_SMOOTHING)
+
+
+def _to_image(values: np.ndarray) -> Image.Image:
+    return Image.fromarray(values.clip(0, 255).astype(np.uint8))
