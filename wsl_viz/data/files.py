@@ -26,6 +26,11 @@ def stored_data_folder() -> Path:
     return home() / "data"
 
 
+def absolute(path: str | Path) -> Path:
+    """A typed path with `~` and `..` worked out. Unlike pathlib, os.path keeps links and takes any text."""
+    return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
 def is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_NAMES or name.endswith(":Zone.Identifier")
 

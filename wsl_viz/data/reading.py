@@ -10,7 +10,7 @@ from pathlib import Path
 from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
 from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
-from wsl_viz.data.files import Tree, some
+from wsl_viz.data.files import Tree, absolute, some
 from wsl_viz.data.images import check_image
 from wsl_viz.data.label_tables import read_label_tables
 from wsl_viz.data.names import SPLITS, split_of_file
@@ -35,7 +35,7 @@ def read_dataset(source: str | Path, progress: Progress = SILENT) -> Dataset:
     if not str(source).strip():
         raise WslVizError(f'No data was given: name a folder, a zip, a table, a COCO file or "{SHAPES}".')
     try:
-        path = shapes_folder(progress) if source == SHAPES else Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111
+        path = shapes_folder(progress) if source == SHAPES else absolute(source)
         if not os.path.exists(path):  # noqa: PTH110
             raise WslVizError(f"{source}: no such file or folder.")
         if path.is_file() and path.suffix.lower() == ".zip":

@@ -1,0 +1,165 @@
+"""Choosing a data set, and looking at it before it is used."""
+
+import html
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+from PIL import Image, ImageOps
+
+from wsl_viz.data.dataset import UNSPLIT, Dataset, Sample
+from wsl_viz.data.files import absolute
+from wsl_viz.data.images import read_photo
+from wsl_viz.data.reading import SHAPES, read_dataset, store_upload
+from wsl_viz.progress import Progress
+from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.jobs_panel import show_warnings
+from wsl_viz.ui.page import plain, showing_errors
+
+_ORIGINS = {"shapes": "Shapes", "zip": "Upload a zip", "folder": "Upload a folder", "path": "On this computer"}
+_LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC or COCO."
+_SPLIT_COLOURS = {"train": "#17868e", UNSPLIT: "#17868e", "val": "#e69f00", "test": "#8f7ad6", "trainval": "#8a94a0"}
+_CHARTED_CLASSES = 40
+_THUMBNAILS, _THUMBNAIL_SIDE = 8, 104
+
+
+def pick_dataset(key: str) -> tuple[str, Dataset] | None:
+    """The chosen source, as `read_dataset` takes it, and its data. None until there is one that can be read."""
+    with showing_errors():
+        require_owner()
+        origin = st.segmented_control(
+            "Data",
+            _ORIGINS,
+            format_func=_ORIGINS.__getitem__,
+            default="shapes",
+            required=True,
+            key=f"{key}-origin",
+            persist_state="session",
+        )
+        source = _typed_path(key) if origin == "path" else SHAPES if origin == "shapes" else _uploaded(key, origin)
+        if source:
+            return source, _remembered(key, source)
+    return None
+
+
+def preview_dataset(dataset: Dataset) -> None:
+    """Class counts in each split, some of the images, and what was skipped."""
+    show_warnings(dataset.warnings)
+    st.plotly_chart(_counts_chart(dataset), config={"displayModeBar": False})
+    with st.container(horizontal=True, gap="xsmall"):
+        for sample in _examples(dataset):
+            with showing_errors():
+                caption = ", ".join(dataset.classes[label] for label in sample.labels)
+                short = caption if len(caption) < 30 else f"{caption[:28]}…"
+                thumbnail = _thumbnail(sample.path, sample.path.stat().st_mtime_ns)
+                st.image(thumbnail, caption=plain(short), width=_THUMBNAIL_SIDE, alt=f"An example of {caption}")
+
+
+class _Bar(Progress):
+    def __init__(self) -> None:
+        self.slot = st.empty()
+        self._shown = ("", 0)
+
+    def step(self, stage: str, done: int, total: int) -> None:
+        if (shown := (stage, 100 * done // total)) != self._shown:
+            self._shown = shown
+            self.slot.progress(done / total, f"{stage} · {done:,} of {total:,}")
+
+
+def _typed_path(key: str) -> str:
+    text = st.text_input(
+        "Path of a folder, a zip, a table or a COCO file",
+        placeholder="~/Pictures/flowers",
+        help=_LAYOUTS,
+        key=f"{key}-path",
+        persist_state="session",
+    )
+    path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
+    return str(absolute(path)) if path else ""
+
+
+def _uploaded(key: str, origin: str) -> str:
+    """The stored copy of the latest upload. The uploader is then emptied, which frees the server's memory."""
+    source, count = st.session_state.get(f"{key}-{origin}", ("", 0))
+    widget = f"{key}-{origin}-{count}"
+    if origin == "zip":
+        file = st.file_uploader("Zip", type="zip", help=_LAYOUTS, key=widget)
+        files = [file] if file else []
+    else:
+        files = st.file_uploader("Folder", accept_multiple_files="directory", help=_LAYOUTS, key=widget)
+    if files:
+        stored = store_upload([(file.name, file.getvalue()) for file in files], _Bar())
+        st.session_state[f"{key}-{origin}"] = str(stored), count + 1
+        st.rerun()
+    return source
+
+
+def _remembered(key: str, source: str) -> Dataset:
+    """The data, read once in a session. A line sums it up, with a button to read the user's own files again."""
+    bar = _Bar()
+    known, dataset = st.session_state.get(f"{key}-data", ("", None))
+    if known != source or st.session_state.get(f"{key}-again"):
+        st.session_state.pop(f"{key}-data", None)
+        try:
+            dataset = read_dataset(source, bar)
+        finally:
+            bar.slot.empty()
+        st.session_state[f"{key}-data"] = source, dataset
+    sizes = ", ".join(
+        f"{len(samples):,} {'images' if name == UNSPLIT else name}" for name, samples in dataset.splits.items()
+    )
+    labels = "any number an image" if dataset.multi_label else "one an image"
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}", width="content")
+        if st.session_state[f"{key}-origin"] == "path":
+            st.button("Read again", icon=":material/refresh:", type="tertiary", key=f"{key}-again")
+    return dataset
+
+
+def _counts_chart(dataset: Dataset) -> go.Figure:
+    splits = dict(dataset.splits)
+    if {"train", "val"} <= splits.keys():
+        splits.pop("trainval", None)  # it would count their images twice
+    counts = {name: _class_counts(samples, len(dataset.classes)) for name, samples in splits.items()}
+    shown = np.sort(np.argsort(-np.sum(list(counts.values()), axis=0), kind="stable")[:_CHARTED_CLASSES])
+    names = [html.escape(dataset.classes[index], quote=False).replace("$", "&#36;") for index in shown]
+    figure = go.Figure(
+        [
+            go.Bar(x=names, y=one[shown], name=name, marker_color=_SPLIT_COLOURS[name], hovertemplate="%{x}: %{y:,}")
+            for name, one in counts.items()
+        ]
+    )
+    among = (
+        f"The {len(shown)} largest of {len(dataset.classes):,} classes" if len(shown) < len(dataset.classes) else None
+    )
+    return figure.update_layout(
+        barmode="stack",
+        height=200 if len(shown) < 9 else 260,
+        margin={"l": 0, "r": 0, "t": 8, "b": 0},
+        xaxis={"type": "category", "title": among, "dtick": 1},
+        yaxis={"title": "Images"},
+        legend={"orientation": "h", "y": 1, "yanchor": "bottom", "x": 1, "xanchor": "right", "traceorder": "normal"},
+        showlegend=UNSPLIT not in counts,
+    )
+
+
+def _class_counts(samples: Sequence[Sample], class_count: int) -> np.ndarray:
+    return np.bincount([label for sample in samples for label in sample.labels], minlength=class_count)
+
+
+def _examples(dataset: Dataset) -> list[Sample]:
+    """A few images, taking the classes in turn."""
+    by_class: dict[int, list[Sample]] = {}
+    for sample in next(iter(dataset.splits.values())):
+        if sample.labels:
+            by_class.setdefault(sample.labels[0], []).append(sample)
+    in_turn = [one[rank] for rank in range(_THUMBNAILS) for _, one in sorted(by_class.items()) if rank < len(one)]
+    return in_turn[:_THUMBNAILS]
+
+
+@st.cache_resource(max_entries=64, show_spinner=False)
+def _thumbnail(path: Path, modified: int) -> Image.Image:
+    """`modified` is part of the cache's key."""
+    return ImageOps.fit(read_photo(path).pixels, (2 * _THUMBNAIL_SIDE, 2 * _THUMBNAIL_SIDE))

@@ -1,0 +1,136 @@
+"""The queue of jobs, and one job's progress, warnings, log and controls."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import streamlit as st
+
+from wsl_viz import jobs
+from wsl_viz.jobs import Job
+from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.page import plain, showing_errors
+
+_REFRESH_SECONDS = 1.0
+_WARNINGS_SHOWN = 3
+_STARTED = "jobs-started"
+_BADGES: dict[str, tuple[Literal["gray", "blue", "green", "red", "orange"], str]] = {
+    "queued": ("gray", "schedule"),
+    "running": ("blue", "play_arrow"),
+    "done": ("green", "check"),
+    "failed": ("red", "error"),
+    "cancelled": ("orange", "stop"),
+}
+
+
+def start_job(kind: str, title: str, params: dict[str, Any]) -> Job:
+    """Queue a job, and make it the chosen one in the next panel that lists its kind."""
+    require_owner()
+    job = jobs.submit(kind, title, params)
+    st.session_state[_STARTED] = job.id
+    return job
+
+
+def jobs_panel(kinds: Sequence[str], details: Callable[[Job], None] | None = None) -> None:
+    """Show the jobs of these kinds, or nothing if there are none. `details` draws what is particular to the chosen one.
+
+    The panel refreshes itself while one of them is queued or running, and reruns the page when one ends.
+    """
+    with showing_errors():
+        require_owner()
+        active = _active_ids(jobs.list_jobs(kinds))
+        st.fragment(_panel, run_every=_REFRESH_SECONDS if active else None)(kinds, details, active)
+
+
+def show_warnings(warnings: Sequence[str]) -> None:
+    """The first few sentences, with the others folded away."""
+    if warnings:
+        st.warning("\n\n".join(map(plain, warnings[:_WARNINGS_SHOWN])), icon=":material/warning:")
+    if others := warnings[_WARNINGS_SHOWN:]:
+        with st.expander(f"{len(others)} more", type="compact"):
+            st.caption("\n\n".join(map(plain, others)))
+
+
+def _active_ids(listed: list[Job]) -> set[str]:
+    return {job.id for job in listed if job.active}
+
+
+def _panel(kinds: Sequence[str], details: Callable[[Job], None] | None, was_active: set[str]) -> None:
+    with showing_errors():
+        require_owner()
+        listed = jobs.list_jobs(kinds)
+        if _active_ids(listed) != was_active:
+            st.rerun()  # only a run of the whole page starts or stops the timer
+        if not listed:
+            return
+        key = f"jobs-{'-'.join(kinds)}"
+        with st.container(border=True):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                job = _choose(listed, key)
+                colour, icon = _BADGES[job.status]
+                st.badge(job.status.capitalize(), icon=f":material/{icon}:", color=colour)
+                action = _controls(job, key)
+            with st.container():  # one slot, so that what follows keeps its place as notes come and go
+                if action:
+                    _act(action, job)
+                _state(job)
+            with st.container(), showing_errors():
+                if details:
+                    details(job)
+            with st.expander("Log", key=f"{key}-log", type="compact"):
+                st.code("\n".join(job.log.splitlines()[-200:]), language=None, wrap_lines=True, height=220)
+
+
+def _choose(listed: list[Job], key: str) -> Job:
+    by_id = {job.id: job for job in listed}
+    if st.session_state.get(_STARTED) in by_id:
+        st.session_state[key] = st.session_state.pop(_STARTED)
+    elif st.session_state.get(key) not in by_id:
+        st.session_state[key] = listed[0].id
+    # The browser remembers the choice by its label, so a label is unique and never changes.
+    labels = {
+        job.id: f"{len(listed) - index}. {job.title} · {time.strftime('%d %b %H:%M', time.localtime(job.created))}"
+        for index, job in enumerate(listed)
+    }
+    chosen = st.selectbox(
+        "Job", labels, format_func=labels.__getitem__, key=key, label_visibility="collapsed", persist_state="session"
+    )
+    return by_id.get(chosen, listed[0])
+
+
+def _controls(job: Job, key: str) -> Callable[[str], object] | None:
+    """The buttons that suit the job, and the action of the one that was pressed."""
+    if job.active:
+        return jobs.cancel if st.button("Cancel", icon=":material/stop:", key=f"{key}-cancel") else None
+    resumed = job.resumable and st.button("Resume", icon=":material/play_arrow:", type="primary", key=f"{key}-resume")
+    with st.popover("Delete", icon=":material/delete:", key=f"{key}-confirm-{job.id}"):
+        st.caption("This removes the job's checkpoints, results and log. A finished model is kept.")
+        deleted = st.button("Delete this job", type="primary", key=f"{key}-delete")
+    return jobs.delete if deleted else jobs.resume if resumed else None
+
+
+def _act(action: Callable[[str], object], job: Job) -> None:
+    with showing_errors():
+        action(job.id)
+        st.rerun()
+
+
+def _state(job: Job) -> None:
+    if job.status == "running" or (job.resumable and job.total):
+        counted = f" · {job.done:,} of {job.total:,}" if job.total else ""
+        left = f" · {_duration(job.seconds_left)} left" if job.seconds_left else ""
+        st.progress(min(max(job.done / job.total, 0.0), 1.0) if job.total else 0.0, plain(job.stage) + counted + left)
+    queue = sorted((other for other in jobs.list_jobs() if other.active), key=lambda other: other.ticket)
+    if queue and [other.id for other in queue] != [job.id]:
+        st.caption("Queue: " + " → ".join(f"{plain(other.title)} ({other.status})" for other in queue))
+    elif job.status == "queued":
+        st.progress(0.0, "Starting")
+    if job.error:
+        st.error(plain(job.error), icon=":material/error:")
+    show_warnings(job.warnings)
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{round(seconds / 60)} min" if seconds < 5_400 else f"{seconds / 3_600:.1f} h"
