@@ -1,0 +1,136 @@
+"""What the estimators share: checks, labels, kernels, and the way from instance scores to a prediction."""
+
+import warnings
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_is_fitted
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_CLASSES
+from wsl_viz.svm.packing import Bags, Layout, Matrix, pack
+from wsl_viz.svm.spaces import KernelSpace, LinearSpace, Space
+
+
+class SingleClassWarning(UserWarning):
+    """A fitted model gives all its training bags one label."""
+
+
+class BagClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier of bags. A bag is a [size, D] array or sparse matrix, and `X` is a list of them.
+
+    The model has R rows of weights: one for each class, or a single one, in favour of `classes_[1]`, if there are two
+    classes and the method is binary. After `fit`, the instance scores [size, R] of a bag are
+
+        linear:  bag @ coef_.T + intercept_
+        rbf:     exp(-gamma_ |bag - support_vectors_|²) @ dual_coef_.T + intercept_
+    """
+
+    uses_minimum: ClassVar[bool] = False  # whether a bag's score is max + min, or max alone
+    C: float
+    kernel: str
+    gamma: float | None
+
+    def fit(self, X: Bags, y: Any) -> Self:
+        self._check_settings()
+        instances, layout = pack(X)
+        targets = self._encode(y, layout.n_bags)
+        self.n_features_in_ = instances.shape[1]
+        space = LinearSpace(instances) if self.kernel == "linear" else KernelSpace(instances, self.gamma)
+        coef, self.intercept_, self.converged_ = self._solve(space, layout, targets)
+        if isinstance(space, LinearSpace):
+            self.coef_ = coef
+        else:
+            used = np.flatnonzero(coef.any(axis=0) | (np.arange(layout.n_instances) == 0))
+            self.support_vectors_, self.dual_coef_, self.gamma_ = instances[used], coef[:, used], space.gamma
+
+        name = type(self).__name__
+        if not self.converged_:
+            message = f"{name} stopped at its limit of iterations before it converged: lower C or scale the features."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        if np.ptp(self._choose(self._pool(space.expand(coef, self.intercept_), layout))) == 0:
+            message = f"{name} predicts a single class for all its training bags: raise C or scale the features."
+            warnings.warn(message, SingleClassWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Bags) -> np.ndarray:
+        chosen = self._choose(self._pool(*self._score(X)))
+        return self.classes_[chosen]
+
+    def decision_function(self, X: Bags) -> np.ndarray:
+        """Bag scores [N, classes]; with two classes [N], above 0 for `classes_[1]`."""
+        pooled = self._pool(*self._score(X))
+        if len(pooled) == 2:
+            return pooled[1] - pooled[0]
+        return pooled[0] if len(pooled) == 1 else pooled.T
+
+    def instance_scores(self, X: Bags) -> list[np.ndarray]:
+        """A [size, R] array for each bag."""
+        scores, layout = self._score(X)
+        return layout.split(scores.T)
+
+    def extreme_instances(self, X: Bags) -> tuple[np.ndarray, np.ndarray]:
+        """h+ and h-, each [N, R]: the position in its bag of the instance that scores highest, and lowest."""
+        scores, layout = self._score(X)
+        return (layout.argmax(scores) - layout.starts).T, (layout.argmin(scores) - layout.starts).T
+
+    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Coefficients [R, D] (with a kernel [R, n]), intercepts [R], and whether the solver converged."""
+        raise NotImplementedError
+
+    def _one_versus_all(self, targets: np.ndarray) -> list[np.ndarray]:
+        """Labels of +1 and -1 [N] for each row of weights."""
+        rows = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        return [np.where(targets == row, 1.0, -1.0) for row in rows]
+
+    def _check_settings(self) -> None:
+        self._require_choice("kernel", "linear", "rbf")
+        settings = self.get_params()
+        for name in settings.keys() & {"C", "gamma", "lam", "rho", "tol", "epochs", "max_rounds", "max_planes"}:
+            value = settings[name]
+            if not (name == "gamma" and value is None) and not (isinstance(value, Real) and 0 < float(value) < np.inf):
+                raise WslVizError(f"{name} must be a number above 0, not {value!r}.")
+
+    def _require_choice(self, name: str, *choices: str) -> None:
+        if getattr(self, name) not in choices:
+            raise WslVizError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}.")
+
+    def _encode(self, y: Any, n_bags: int) -> np.ndarray:
+        labels = np.asarray(y)
+        if labels.shape != (n_bags,):
+            raise WslVizError(f"There are {n_bags} bags, but the labels have shape {labels.shape}.")
+        try:
+            self.classes_, targets = np.unique(labels, return_inverse=True)
+        except TypeError:
+            raise WslVizError("The labels mix types, or one is missing.") from None
+        if (labels != labels).any():
+            raise WslVizError(f"The label of bag {np.flatnonzero(labels != labels)[0]} is missing.")
+        if not 2 <= len(self.classes_) <= MAX_CLASSES:
+            raise WslVizError(f"Training needs 2 to {MAX_CLASSES:,} classes, and there are {len(self.classes_):,}.")
+        return targets
+
+    def _score(self, X: Bags) -> tuple[np.ndarray, Layout]:
+        check_is_fitted(self, "intercept_")
+        instances, layout = pack(X, self.n_features_in_)
+        if self.kernel == "linear":
+            scores = instances @ self.coef_.T.astype(instances.dtype)
+        else:
+            scores = np.concatenate([self._expand(instances[rows]) for rows in gen_batches(layout.n_instances, 1024)])
+        return np.add(scores.T, self.intercept_[:, None], order="C"), layout
+
+    def _expand(self, instances: Matrix) -> np.ndarray:
+        return rbf_kernel(instances.astype(float), self.support_vectors_, gamma=self.gamma_) @ self.dual_coef_.T
+
+    def _pool(self, scores: np.ndarray, layout: Layout) -> np.ndarray:
+        """[R, n] -> [R, N]"""
+        pooled = np.maximum.reduceat(scores, layout.starts, axis=-1)
+        return pooled + np.minimum.reduceat(scores, layout.starts, axis=-1) if self.uses_minimum else pooled
+
+    @staticmethod
+    def _choose(pooled: np.ndarray) -> np.ndarray:
+        return (pooled[0] > 0).astype(int) if len(pooled) == 1 else pooled.argmax(axis=0)

@@ -1,0 +1,61 @@
+"""The latent SVMs that score a bag by its best instance alone: LSVM and LSSVM."""
+
+import numpy as np
+
+from wsl_viz.svm.base import BagClassifier
+from wsl_viz.svm.cccp import Rounds, cccp, cutting_plane_solver
+from wsl_viz.svm.losses import LatentLoss, LssvmLoss, LsvmLoss
+from wsl_viz.svm.packing import Layout
+from wsl_viz.svm.spaces import LinearSpace, Space
+
+
+class _MaxPooledSVM(BagClassifier):
+    def __init__(
+        self,
+        C: float = 100.0,
+        *,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        tol: float = 0.01,
+        max_rounds: int = 50,
+        max_planes: int = 1000,
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.tol = tol
+        self.max_rounds = max_rounds
+        self.max_planes = max_planes
+
+    def _run(self, space: Space, layout: Layout, loss: LatentLoss, start: np.ndarray) -> Rounds:
+        solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
+        return cccp(space, loss, self.C, solver, layout.uniform, start, self.tol, self.max_rounds)
+
+
+class LSVM(_MaxPooledSVM):
+    """Latent SVM (Felzenszwalb et al. 2010): ½|w|² + C mean [1 - y max s]₊, one-versus-all.
+
+    The settings, `objectives_` and `path_` are as in SyMIL.
+    """
+
+    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        losses = [LsvmLoss(layout, signs) for signs in self._one_versus_all(targets)]
+        runs = [self._run(space, layout, loss, np.zeros(space.dimension)) for loss in losses]
+        self.objectives_ = [run.objectives for run in runs]
+        if isinstance(space, LinearSpace):
+            self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
+        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
+
+
+class LSSVM(_MaxPooledSVM):
+    """Latent structural SVM (Yu and Joachims 2009), multi-class with the 0/1 loss Δ and a row of weights a class:
+
+        ½|w|² + C mean (max_y,h [Δ(y*, y) + s_yh] - max_h s_y*h)
+
+    `objectives_` holds one list, the objective after each round of CCCP.
+    """
+
+    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        run = self._run(space, layout, LssvmLoss(layout, targets), np.zeros((len(self.classes_), space.dimension)))
+        self.objectives_ = [run.objectives]
+        return *space.affine(run.weights[-1]), run.converged

@@ -1,0 +1,80 @@
+"""MANTRA: chapter 4 of the thesis."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import roc_curve
+
+from wsl_viz.svm.base import BagClassifier
+from wsl_viz.svm.cutting_plane import Solution, minimise
+from wsl_viz.svm.losses import mantra_multiclass, mantra_ranking
+from wsl_viz.svm.packing import Layout
+from wsl_viz.svm.spaces import Risk, Space
+
+
+class MANTRA(BagClassifier):
+    """Minimum-maximum latent structural SVM. A class's score s(x, y) is max + min of its instances' scores (Eq. 4.2).
+
+    Minimises, by the non-convex 1-slack cutting plane (Eq. 4.9, Algorithm 4.1):
+
+        ½|w|² + C mean max_y [Δ(y*, y) + s(x, y) - s(x, y*)]
+
+    loss: "multiclass", the 0/1 loss, with a row of weights for each class; or "ap", 1 - average precision of the
+        bags' ranking, one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced
+        accuracy on the training bags is highest.
+
+    The other settings are as in SyMIL. `objectives_` lists the best objective after each plane, for each problem.
+    """
+
+    uses_minimum = True
+
+    def __init__(
+        self,
+        C: float = 100.0,
+        *,
+        loss: str = "multiclass",
+        kernel: str = "linear",
+        gamma: float | None = None,
+        tol: float = 0.01,
+        max_planes: int = 1000,
+    ) -> None:
+        self.C = C
+        self.loss = loss
+        self.kernel = kernel
+        self.gamma = gamma
+        self.tol = tol
+        self.max_planes = max_planes
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require_choice("loss", "multiclass", "ap")
+
+    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        if self.loss == "multiclass":
+            risk = partial(mantra_multiclass, layout=layout, targets=targets)
+            runs = [self._run(space, layout, risk, np.zeros((len(self.classes_), space.dimension)))]
+            coef, intercept = space.affine(runs[0].w)
+        else:
+            positives = [signs > 0 for signs in self._one_versus_all(targets)]
+            risks = [partial(mantra_ranking, layout=layout, positive=positive) for positive in positives]
+            runs = [self._run(space, layout, risk, np.zeros(space.dimension)) for risk in risks]
+            coef, intercept = space.affine(np.array([run.w for run in runs]))
+            pooled = self._pool(space.expand(coef, intercept), layout)
+            intercept = intercept - np.array(list(map(_best_threshold, pooled, positives))) / 2
+        self.objectives_ = [run.objectives for run in runs]
+        return coef, intercept, all(run.converged for run in runs)
+
+    def _run(self, space: Space, layout: Layout, risk: Risk, start: np.ndarray) -> Solution:
+        def risk_sharing_ties(scores: np.ndarray) -> tuple[float, np.ndarray]:
+            """At w = 0 all instances tie: the first plane takes each bag's mean, not whichever comes first."""
+            value, gradient = risk(scores)
+            return value, gradient if scores.any() else layout.spread(layout.sum(gradient)) * layout.uniform
+
+        return minimise(space, risk_sharing_ties, self.C, start, self.tol, self.max_planes, convex=False)
+
+
+def _best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
+    """Halfway between the two neighbouring scores that best separate the classes."""
+    false_rate, true_rate, thresholds = roc_curve(positive, scores, drop_intermediate=False)
+    best = 1 + int(np.argmax((true_rate - false_rate)[1:]))
+    return float(thresholds[best : best + 2].mean())

@@ -1,0 +1,138 @@
+"""The two spaces that a weight vector can live in. The solvers see only what they share.
+
+A loss is a function of the instance scores, [n] or [K, n]. A space turns weights into those scores, and a gradient
+with respect to the scores into one with respect to the weights, so every loss works with either kernel.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils.extmath import row_norms
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.svm.packing import Matrix
+
+MAX_KERNEL_INSTANCES = 15_000  # the kernel matrix then takes 0.9 GB
+
+# Instance scores -> the loss, and its subgradient with respect to those scores.
+Risk: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def centre_and_radius(instances: Matrix) -> tuple[np.ndarray, float]:
+    """The mean instance [D], and the root mean squared distance to it (1 if all instances are equal)."""
+    count = instances.shape[0]
+    if sparse.issparse(instances):
+        centre = np.asarray(instances.mean(axis=0, dtype=float)).ravel()
+        squares = row_norms(instances, squared=True).sum(dtype=float) - count * centre @ centre
+    else:
+        centre = instances.mean(axis=0, dtype=float)
+        origin, rows = centre.astype(instances.dtype), 1 + 2**16 // instances.shape[1]
+        blocks = (instances[start : start + rows] - origin for start in range(0, count, rows))
+        squares = sum(float(np.vdot(block, block)) for block in blocks)
+    return centre, float(np.sqrt(squares / count)) if squares > 1e-20 * count * (centre @ centre) else 1.0
+
+
+class LinearSpace:
+    """Φ(x) = [x - centre, radius], never stored. The last weight is thus an intercept that suits any scale."""
+
+    def __init__(self, instances: Matrix) -> None:
+        self.instances = instances
+        self.centre, self.radius = centre_and_radius(instances)
+        self.dimension = instances.shape[1] + 1
+
+    def affine(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[..., D + 1] -> coefficients [..., D] and intercepts [...] on the features as given."""
+        return w[..., :-1], w[..., -1] * self.radius - w[..., :-1] @ self.centre
+
+    def scores(self, w: np.ndarray, instances: Matrix = None) -> np.ndarray:
+        """<w, Φ(x)> for some instances, or for all: [..., D + 1] -> [..., n]."""
+        return self.expand(*self.affine(w), instances)
+
+    def expand(self, coef: np.ndarray, intercept: np.ndarray, instances: Matrix = None) -> np.ndarray:
+        """The scores of a model in the form that `affine` gives."""
+        instances = self.instances if instances is None else instances
+        return np.add((instances @ coef.T.astype(instances.dtype)).T, intercept[..., None], order="C")
+
+    def combine(self, weights: np.ndarray, instances: Matrix = None) -> np.ndarray:
+        """Σ weights[h] Φ(x_h): [..., n] -> [..., D + 1]."""
+        instances = self.instances if instances is None else instances
+        total = weights.sum(axis=-1, keepdims=True)
+        summed = _weighted_rows(weights, instances) - total * self.centre
+        return np.concatenate([summed, total * self.radius], axis=-1)
+
+    def metric(self, w: np.ndarray) -> np.ndarray:
+        """The vector whose plain dot product with any v is <v, w>."""
+        return w
+
+
+class KernelSpace:
+    """k(a, b) = exp(-gamma |a - b|²) + 1, where the constant gives an intercept.
+
+    A weight vector Σ a[h] Φ(x_h) is stored as [a, K a], so that sums of vectors carry their scores along.
+    """
+
+    def __init__(self, instances: Matrix, gamma: float | None) -> None:
+        if instances.shape[0] > MAX_KERNEL_INSTANCES:
+            raise WslVizError(
+                f"The RBF kernel takes at most {MAX_KERNEL_INSTANCES:,} training instances, and there are "
+                f"{instances.shape[0]:,}: use the linear kernel."
+            )
+        self.instances, self.dimension = instances, 2 * instances.shape[0]
+        centre, radius = centre_and_radius(instances)
+        self.gamma = gamma or 1 / (2 * radius**2)  # the inverse of the mean squared distance between instances
+        self._points = (instances if sparse.issparse(instances) else instances - centre).astype(np.float32)
+        self._kernel = np.empty((instances.shape[0],) * 2, np.float32)
+        self._known = np.zeros(instances.shape[0], bool)
+
+    def rows(self, wanted: np.ndarray) -> np.ndarray:
+        """The [n, n] RBF matrix, with at least these rows filled. Most instances are never selected."""
+        missing = wanted[~self._known[wanted]]
+        for start in range(0, len(missing), 512):
+            block = missing[start : start + 512]
+            self._kernel[block] = rbf_kernel(self._points[block], self._points, gamma=self.gamma)
+        self._known[missing] = True
+        return self._kernel
+
+    def affine(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[..., 2n] -> each instance's coefficient [..., n], and intercepts [...]."""
+        coef = w[..., : self.dimension // 2]
+        return coef, coef.sum(axis=-1)
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        return w[..., self.dimension // 2 :]
+
+    def combine(self, weights: np.ndarray) -> np.ndarray:
+        return np.concatenate([weights, self.expand(*self.affine(weights))], axis=-1)
+
+    def expand(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+        kernel = self.rows(np.flatnonzero(np.atleast_2d(coef).any(axis=0)))
+        return _sparse_product(coef, kernel) + intercept[..., None]
+
+    def metric(self, w: np.ndarray) -> np.ndarray:
+        return np.concatenate([self.scores(w), np.zeros_like(self.scores(w))], axis=-1)
+
+
+Space: TypeAlias = LinearSpace | KernelSpace
+
+
+def squared_norm(space: Space, w: np.ndarray) -> float:
+    return float(np.vdot(w, space.metric(w)))
+
+
+def _weighted_rows(weights: np.ndarray, matrix: Matrix) -> np.ndarray:
+    """weights @ matrix. A loss touches few instances of each bag, which pays to exploit on a large matrix."""
+    if sparse.issparse(matrix) or matrix.size < 2**19:
+        return weights.astype(matrix.dtype) @ matrix
+    return _sparse_product(weights, matrix)
+
+
+def _sparse_product(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """weights @ matrix, reading only the rows that have a weight."""
+    used = np.flatnonzero(weights)
+    ends = used.searchsorted(np.arange(0, weights.size + 1, len(matrix)))
+    compressed = (weights.ravel()[used].astype(matrix.dtype), used % len(matrix), ends)
+    product = sparse.csr_array(compressed, shape=(len(ends) - 1, len(matrix))) @ matrix
+    return product.reshape(*weights.shape[:-1], -1)

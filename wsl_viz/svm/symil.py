@@ -1,0 +1,104 @@
+"""SyMIL: chapter 3 and Appendix A of the thesis."""
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.svm.base import BagClassifier
+from wsl_viz.svm.cccp import ConvexSolver, Rounds, cccp, cutting_plane_solver
+from wsl_viz.svm.losses import LabelProportion, SymilLoss
+from wsl_viz.svm.packing import Layout
+from wsl_viz.svm.sgd import StochasticSolver
+from wsl_viz.svm.spaces import LinearSpace, Space
+
+
+class SyMIL(BagClassifier):
+    """Symmetric multiple-instance learning. A bag's score is max + min of its instances' scores s (Eq. 3.3).
+
+    Minimises, by CCCP, with several classes one-versus-all (Eq. 3.7):
+
+        ½|w|² + C (mean⁺ [1 - max s]₊ + mean⁻ [1 + min s]₊ + lam mean [1 - y (max s + min s)]₊)
+
+    solver: "dual", the 1-slack cutting plane, or "primal", `epochs` of SGD a round (linear kernel only). "auto" is
+        dual, unless the label-proportion term needs primal.
+    gamma: the RBF's; by default the inverse of the mean squared distance between instances.
+    instance_constraints: False leaves out constraints 1 and 2, the first two terms.
+    proportion_weight: C_p / C of Appendix A. Above 0, a share `proportion` of a bag's instances is asked to agree
+        with its label, as counted by sigmoid(rho s).
+    init: the first latent instance of a bag: its "mean" instance, or a "random" one, as in the thesis.
+    tol: the share of the objective below which a gain, or the cutting plane's gap, ends the search.
+
+    `objectives_` lists the objective after each round, for each row of weights. With the linear kernel, `path_`
+    lists the (coefficients [D], intercept) of the same rounds.
+    """
+
+    uses_minimum = True
+
+    def __init__(
+        self,
+        C: float = 100.0,
+        *,
+        lam: float = 1.0,
+        kernel: str = "linear",
+        gamma: float | None = None,
+        solver: str = "auto",
+        instance_constraints: bool = True,
+        proportion_weight: float = 0.0,
+        proportion: float = 0.8,
+        rho: float = 2.0,
+        init: str = "mean",
+        tol: float = 0.01,
+        max_rounds: int = 50,
+        max_planes: int = 1000,
+        epochs: int = 50,
+        random_state: int | None = 0,
+    ) -> None:
+        self.C = C
+        self.lam = lam
+        self.kernel = kernel
+        self.gamma = gamma
+        self.solver = solver
+        self.instance_constraints = instance_constraints
+        self.proportion_weight = proportion_weight
+        self.proportion = proportion
+        self.rho = rho
+        self.init = init
+        self.tol = tol
+        self.max_rounds = max_rounds
+        self.max_planes = max_planes
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        self._require_choice("solver", "auto", "dual", "primal")
+        self._require_choice("init", "mean", "random")
+        if not (self.proportion_weight >= 0 and 0 <= self.proportion <= 1):
+            raise WslVizError("proportion_weight must be 0 or more, and proportion between 0 and 1.")
+        if self.proportion_weight and (self.solver == "dual" or self.kernel != "linear"):
+            raise WslVizError("The label-proportion term needs the primal solver and the linear kernel.")
+        if self.solver == "primal" and self.kernel != "linear":
+            raise WslVizError("The primal solver needs the linear kernel.")
+
+    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        runs = [self._solve_binary(space, layout, signs) for signs in self._one_versus_all(targets)]
+        self.objectives_ = [run.objectives for run in runs]
+        if isinstance(space, LinearSpace):
+            self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
+        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
+
+    def _solve_binary(self, space: Space, layout: Layout, signs: np.ndarray) -> Rounds:
+        rng = check_random_state(self.random_state)
+        class_share = np.where(signs > 0, np.mean(signs > 0), np.mean(signs < 0))
+        extension = (
+            LabelProportion(self.proportion_weight, self.proportion, self.rho) if self.proportion_weight else None
+        )
+        loss = SymilLoss(layout, signs, self.instance_constraints / class_share, self.lam, extension)
+        solver: ConvexSolver
+        if isinstance(space, LinearSpace) and (self.solver == "primal" or extension):
+            solver = StochasticSolver(space, loss, self.C, self.epochs, rng)
+        else:
+            solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
+        # At w = 0 all instances tie, so their mean is as much a subgradient of the concave part as any one of them.
+        anchor = layout.uniform if self.init == "mean" else loss.anchor(rng.random_sample(layout.n_instances))
+        return cccp(space, loss, self.C, solver, anchor, np.zeros(space.dimension), self.tol, self.max_rounds)
