@@ -56,19 +56,27 @@ def _names_at(folders: list[Folders] | set[Folders], depth: int) -> set[str]:
 
 def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, tuple[str, str]]:
     """The split and class of each folder that has them. `filled` are the folders that hold images."""
+    # "train" and "test" can be classes: they are splits if they hold folders, and most of their neighbours are too.
     tops = _names_at(filled, 0)
-    # "train" is also a vehicle: it is a split only if it holds folders, and few of its neighbours are classes.
-    split_tops = {parts[0] for parts in filled if len(parts) > 1 and split_named(parts[0])}
-    splits_outside = bool(split_tops) and 2 * sum(bool(split_named(top)) for top in tops) >= len(tops)
+    nested = {parts[0] for parts in filled if len(parts) > 1}
+    splits_outside = 2 * len(list(filter(split_named, nested))) > len(nested)
+    splits_outside &= 2 * len(list(filter(split_named, tops))) >= len(tops)
     splits_inside = all(len(parts) > 1 and split_named(parts[1]) for parts in filled if parts)
+    doubled = {top for top in nested if _is_doubled(top, filled)} if splits_outside else set()
     places = {}
     for parts in sorted(folders - {()}):
         if splits_outside:
             split, names = split_named(parts[0]), parts[1:]
-            if names and names[0].lower() in (parts[0].lower(), "images") and (parts[:2] not in filled):
-                names = names[1:]  # train/train/cat, as unpacking a zip for each split leaves it
+            if parts[0] in doubled:
+                names = names[1:]
         else:
             split, names = split_named(parts[1]) if splits_inside and len(parts) > 1 else UNSPLIT, parts
         if split and names:
             places[parts] = split, names[0]
     return places
+
+
+def _is_doubled(top: str, filled: set[Folders]) -> bool:
+    """Whether a split is wrapped once more, as in train/train/cat, which unpacking a zip for each split leaves."""
+    below = [parts for parts in filled if parts[:1] == (top,)]
+    return all(len(parts) > 2 and parts[1].lower() in (top.lower(), "images") for parts in below)

@@ -101,7 +101,9 @@ class Tree:
         direct = beside.parent / name.replace("\\", "/")
         if not self._confined and direct.suffix.lower() in SUFFIXES and os.path.isfile(direct):  # noqa: PTH113
             return Path(os.path.normpath(direct))  # unlike pathlib, os.path takes any text without raising
-        namesakes = self._images_by_name.get(parts[-1], [])
+        namesakes = [path for path in self._images_by_name.get(parts[-1], []) if self._may_lie_in(path, parts[:-1])]
+        if len(parts) == 1 and beside.parent in self._image_folders:  # val/labels.csv speaks of val's images only
+            namesakes = [path for path in namesakes if path.is_relative_to(beside.parent)]
         if len(namesakes) < 2:
             return namesakes[0] if namesakes else None
 
@@ -121,6 +123,23 @@ class Tree:
     def has_image(self, name: str) -> bool:
         """Whether any image has this file name, with or without its suffix."""
         return any(folded(part) in self._images_by_name for part in path_parts(name)[-1:])
+
+    def _may_lie_in(self, path: Path, named: list[str]) -> bool:
+        """Folders get renamed and moved, but a missing cat/1.jpg must not be taken to mean dog/1.jpg."""
+        for folder, name in zip(path.parents, reversed(named), strict=False):
+            if folded(folder.name) != name:
+                if folder == path.parent and len(self._image_folders) > 1:
+                    return False
+                return folded(str(folder.parent / name)) not in self._folded_folders
+        return True
+
+    @cached_property
+    def _folded_folders(self) -> set[str]:
+        return {folded(str(folder)) for folder in self.folders}
+
+    @cached_property
+    def _image_folders(self) -> set[Path]:
+        return {path.parent for paths in self._images_by_name.values() for path in paths}
 
     @cached_property
     def _images_by_name(self) -> dict[str, list[Path]]:

@@ -1,4 +1,4 @@
-"""Any common image file, as upright 8-bit sRGB."""
+"""Any common image file, as upright 8-bit RGB."""
 
 import io
 from collections.abc import Iterator
@@ -74,7 +74,7 @@ def opened(source: ImageSource, name: str) -> Iterator[Image.Image]:
     except (WslVizError, MemoryError):
         raise
     except UnidentifiedImageError as error:
-        raise WslVizError(f"{name}: not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image.") from error
+        raise WslVizError(f"{name}: not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image, or damaged.") from error
     except Exception as error:  # each decoder has exception types of its own
         cause = getattr(error, "strerror", None) or f"the image is damaged or cut short ({str(error).strip()})"
         raise WslVizError(f"{name}: {cause}.") from error

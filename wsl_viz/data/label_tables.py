@@ -47,6 +47,8 @@ def read_label_tables(tree: Tree, files: list[Path], guess: bool = True) -> List
         others = [column for column in range(len(table.columns)) if column != file_column]
         split_column = _split_column(table, others)
         labels = _labels(table, [column for column in others if column != split_column], guess)
+        if not any(labels.rows):
+            raise WslVizError(f"{table.name}: no row has a label.")
         missing = []
         for row, (name, names) in enumerate(zip(table.cells[:, file_column].tolist(), labels.rows, strict=True)):
             path = tree.find_image(name, file, hint=names[0] if names else "")
@@ -148,7 +150,7 @@ def _labels(table: Table, columns: list[int], guess: bool) -> _Labels:
     elif table.header:
         columns = [column for column in columns if table.header[column] and not _is_row_count(table, column)]
         flags = [column for column in columns if _is_flags(table, column)]
-        if flags and (len(flags) > 1 or flags == columns):
+        if len(flags) > 1 or (guess and flags and flags == columns):
             return _flag_labels(table, flags, [column for column in columns if column not in flags])
         if guess and len(columns) == 1:
             return _named_labels(table, columns)
@@ -167,7 +169,11 @@ def _is_row_count(table: Table, column: int) -> bool:
 
 
 def _flag(text: str) -> str:
-    return re.sub(r"^\+|[.,]0*$", "", text.lower().replace("−", "-"))
+    """A cell as _FLAGS spells it: "1" for "1,0" or "1e+00"."""
+    try:
+        return f"{float(text.replace(',', '.').replace('−', '-')):g}"
+    except ValueError:
+        return text.lower()
 
 
 def _is_flags(table: Table, column: int) -> bool:
@@ -189,8 +195,12 @@ def _flag_labels(table: Table, columns: list[int], unused: list[int]) -> _Labels
                 rows[row].append(table.header[column])
     if 0 in first_seen and -1 in first_seen:
         raise WslVizError(f"{table.where(*first_seen[-1])}: with both 0 and -1 in use, either may mean absent; use 0.")
-    note = f"Ignored columns of {table.name} that are not 1 or 0: {some(table.header[column] for column in unused)}."
-    return _Labels(rows, tuple(table.header[column] for column in columns), True, (note,) if unused else ())
+    notes = []
+    if 0 in first_seen and None in first_seen:
+        notes.append(f"Read empty cells as 0, starting with {table.where(*first_seen[None])}.")
+    if titles := [table.header[column] for column in unused]:
+        notes.append(f"Ignored columns of {table.name} that are not 1 or 0: {some(titles)}.")
+    return _Labels(rows, tuple(table.header[column] for column in columns), True, tuple(notes))
 
 
 def _named_labels(table: Table, columns: list[int]) -> _Labels:

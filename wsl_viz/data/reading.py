@@ -125,9 +125,12 @@ def _checked(name: str, tree: Tree, listing: Listing, progress: Progress) -> Dat
 
     splits = {split: tuple(sample for where, sample in samples if where == split) for split in (*SPLITS, UNSPLIT)}
     if splits[UNSPLIT] and len(splits[UNSPLIT]) < len(samples):
-        warnings.append(f"Added {len(splits[UNSPLIT]):,} images that are in no split to train.")
         known = {sample.path for split, sample in samples if split != UNSPLIT}
-        splits["train"] += tuple(sample for sample in splits.pop(UNSPLIT) if sample.path not in known)
+        if loose := tuple(sample for sample in splits.pop(UNSPLIT) if sample.path not in known):
+            warnings.append(
+                f"Added images that are in no split to train: {some(tree.short(one.path) for one in loose)}."
+            )
+            splits["train"] += loose
     multi_label = len(classes) == 1 or any(len(sample.labels) != 1 or sample.ignored for _, sample in samples)
     return Dataset(name, classes, multi_label, {split: one for split, one in splits.items() if one}, tuple(warnings))
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import zipfile
 from collections import Counter
@@ -57,21 +58,17 @@ class Table:
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """These columns as finite float64 [rows, len(columns)], written with decimal points or decimal commas."""
         columns = list(columns)
-        blocks = range(0, len(self.cells), _BLOCK_ROWS)
-        values = np.empty((len(self.cells), len(columns)))
-        with suppress(ValueError):
-            for start in blocks:
-                values[start : start + _BLOCK_ROWS] = self.cells[start : start + _BLOCK_ROWS, columns]
-            if np.isfinite(values).all():
-                return values
         mark = self._decimal_mark(columns)
-        for row, texts in enumerate(self.cells):
-            values[row] = [_number(text, mark) for text in texts[columns].tolist()]
-            for column in np.compress(~np.isfinite(values[row]), columns):
-                fault = f"{texts[column][:60]!r} is not a number" if texts[column] else "a number is missing"
-                if np.isfinite(_number(texts[column], "," if mark == "." else ".")):
+        values = np.empty((len(self.cells), len(columns)))
+        for start in range(0, len(values), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            values[block] = _numbers(self.cells[block][:, columns], mark)
+            for row, column in np.argwhere(~np.isfinite(values[block]))[:1]:
+                text = self.cells[start + row, columns[column]]
+                fault = f"{text[:60]!r} is not a number" if text else "a number is missing"
+                if is_number(text):
                     fault += f" like the others, whose decimal mark is {mark!r}"
-                raise WslVizError(f"{self.where(row, column)}: {fault}.")
+                raise WslVizError(f"{self.where(start + row, columns[column])}: {fault}.")
         return values
 
     def _decimal_mark(self, columns: list[int]) -> str:
@@ -79,11 +76,12 @@ class Table:
         doubtful = None
         for row, texts in enumerate(self.cells):
             for column, text in zip(columns, texts[columns].tolist(), strict=True):
-                marks = [mark for mark in ".," if np.isfinite(_number(text, mark))]
-                if len(marks) == 1:
-                    return marks[0]
-                if marks and "," in text:
-                    doubtful = doubtful or (row, column)
+                if "," in text or "." in text:
+                    marks = [mark for mark in ".," if math.isfinite(_number(text, mark))]
+                    if len(marks) == 1:
+                        return marks[0]
+                    if marks and "," in text:
+                        doubtful = doubtful or (row, column)
         if doubtful:
             raise WslVizError(
                 f"{self.where(*doubtful)}: the comma in {self.cells[doubtful]!r} may mark decimals or thousands; "
@@ -114,7 +112,7 @@ def read_table(source: str | Path | bytes, name: str | None = None) -> Table:
 
 def is_number(text: str) -> bool:
     """Whether a cell holds a finite number, with either decimal mark. It helps to tell a header from data."""
-    return any(np.isfinite(_number(text, mark)) for mark in ".,")
+    return any(math.isfinite(_number(text, mark)) for mark in ".,")
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -132,6 +130,16 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([,\s'’]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([.\s'’]\d{3})+(,\d*)?"),
 }
+
+
+def _numbers(texts: np.ndarray, mark: str) -> np.ndarray:
+    """`_number` of each cell, converted all at once where every cell is plainly written."""
+    with suppress(ValueError):
+        if mark == ".":
+            return texts.astype(float)
+        if not np.strings.count(texts, ".").any():
+            return np.strings.replace(texts, ",", ".").astype(float)
+    return np.array([[_number(text, mark) for text in row] for row in texts.tolist()])
 
 
 def _number(text: str, mark: str) -> float:

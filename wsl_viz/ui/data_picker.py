@@ -48,7 +48,7 @@ def preview_dataset(dataset: Dataset) -> None:
     """Class counts in each split, some of the images, and what was skipped."""
     show_warnings(dataset.warnings)
     st.plotly_chart(_counts_chart(dataset), config={"displayModeBar": False})
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True, wrap=False, gap="xsmall"):
         for sample in _examples(dataset):
             with showing_errors():
                 caption = ", ".join(dataset.classes[label] for label in sample.labels)
@@ -69,13 +69,16 @@ class _Bar(Progress):
 
 
 def _typed_path(key: str) -> str:
-    text = st.text_input(
-        "Path of a folder, a zip, a table or a COCO file",
-        placeholder="~/Pictures/flowers",
-        help=_LAYOUTS,
-        key=f"{key}-path",
-        persist_state="session",
-    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input(
+            "Path of a folder, a zip, a table or a COCO file",
+            placeholder="~/Pictures/flowers",
+            help=_LAYOUTS,
+            key=f"{key}-path",
+            persist_state="session",
+        )
+        if st.button("Read again", icon=":material/refresh:", disabled=not text, key=f"{key}-again"):
+            st.session_state.pop(f"{key}-data", None)
     path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
     return str(absolute(path)) if path else ""
 
@@ -97,11 +100,10 @@ def _uploaded(key: str, origin: str) -> str:
 
 
 def _remembered(key: str, source: str) -> Dataset:
-    """The data, read once in a session. A line sums it up, with a button to read the user's own files again."""
+    """The data, which is read only when the source changes, and a line that sums it up."""
     bar = _Bar()
     known, dataset = st.session_state.get(f"{key}-data", ("", None))
-    if known != source or st.session_state.get(f"{key}-again"):
-        st.session_state.pop(f"{key}-data", None)
+    if known != source:
         try:
             dataset = read_dataset(source, bar)
         finally:
@@ -110,11 +112,8 @@ def _remembered(key: str, source: str) -> Dataset:
     sizes = ", ".join(
         f"{len(samples):,} {'images' if name == UNSPLIT else name}" for name, samples in dataset.splits.items()
     )
-    labels = "any number an image" if dataset.multi_label else "one an image"
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}", width="content")
-        if st.session_state[f"{key}-origin"] == "path":
-            st.button("Read again", icon=":material/refresh:", type="tertiary", key=f"{key}-again")
+    labels = "multi-label" if dataset.multi_label else "single-label"
+    st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}")
     return dataset
 
 

@@ -1,4 +1,4 @@
-"""Put on a job's PYTHONPATH, this makes the "bags" kind run scripted work, so that a test can choose what goes wrong."""
+"""On a job's PYTHONPATH, this makes the "bags" kind run scripted work, so that a test can choose what goes wrong."""
 
 import os
 import subprocess

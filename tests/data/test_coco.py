@@ -1,0 +1,75 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.data.making import labelled, write
+from wsl_viz.data.dataset import Box
+from wsl_viz.data.reading import read_dataset
+from wsl_viz.errors import WslVizError
+
+SQUARE = {"image_id": 1, "category_id": 90, "bbox": [10, 5, 20, 10], "segmentation": [[10, 5, 30, 5, 30, 15, 10, 15]]}
+CROWD = {"image_id": 1, "category_id": 3, "bbox": [0, 0, 2, 30], "iscrowd": 1}
+CROWD["segmentation"] = {"size": [30, 40], "counts": [0, 60, 1140]}
+
+
+def instances(*annotations):
+    images = [{"id": number, "file_name": f"{number}.jpg", "width": 40, "height": 30} for number in (1, 2)]
+    categories = [{"id": 90, "name": "zebra"}, {"id": 3, "name": "ant"}]
+    return json.dumps({"images": images, "categories": categories, "annotations": annotations})
+
+
+@pytest.mark.parametrize("source", ["", "annotations/instances_val2017.json"])
+def test_labels_boxes_and_masks(tmp_path, source):
+    files = {"annotations/instances_val2017.json": instances(SQUARE, CROWD), "annotations/captions_val2017.json": "{}"}
+    dataset = read_dataset(write(tmp_path, "val2017/1.jpg", "val2017/2.jpg", "train2017/1.jpg", files=files) / source)
+    assert labelled(dataset) == {"val": {"1.jpg": "zebra", "2.jpg": ""}}
+    sample, background = dataset.splits["val"]
+    assert (sample.path.parent.name, sample.ignored) == ("val2017", (1,))
+    assert sample.boxes == (Box(0, 10, 5, 30, 15), Box(1, 0, 0, 2, 30, True))
+    expected = np.zeros((30, 40))
+    expected[5:15, 10:30], expected[:, :2] = 1, -1
+    assert np.array_equal(sample.mask(), expected)
+    assert (background.boxes, background.mask().any()) == ((), False)
+
+
+def test_a_file_in_each_splits_folder_with_boxes_only(tmp_path):
+    text = "\ufeff" + instances(SQUARE | {"segmentation": []})
+    files = {"train/_annotations.coco.json": text, "valid/_annotations.coco.json": text, "settings.json": "{}"}
+    dataset = read_dataset(write(tmp_path, "train/1.jpg", "train/2.jpg", "valid/1.jpg", files=files))
+    assert labelled(dataset) == {"train": {"1.jpg": "zebra", "2.jpg": ""}, "val": {"1.jpg": "zebra"}}
+    assert dataset.splits["train"][0].mask is None
+    assert dataset.warnings[0].endswith("missing: 2.jpg.")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (instances(SQUARE)[:-9], "Invalid JSON"),
+        ('{"images": [], "annotations": []}', "categories: Field required"),
+        (instances(SQUARE | {"bbox": [1, 2]}), "annotations.0.bbox"),
+        (instances(SQUARE | {"category_id": 7}), "category 7 is used"),
+    ],
+    ids=["cut", "captions", "box", "category"],
+)
+def test_a_bad_file_is_refused(tmp_path, text, message):
+    with pytest.raises(WslVizError, match=f"a.json: .*{message}"):
+        read_dataset(write(tmp_path, "1.jpg", files={"a.json": text}) / "a.json")
+
+
+@pytest.mark.parametrize("runs", [{"size": [9, 9], "counts": [81]}, {"size": [30, 40], "counts": [0, 5000]}])
+def test_a_damaged_segmentation_is_refused(tmp_path, runs):
+    dataset = read_dataset(write(tmp_path, "1.jpg", files={"a.json": instances(SQUARE | {"segmentation": runs})}))
+    with pytest.raises(WslVizError, match="damaged"):
+        dataset.splits["all"][0].mask()
+
+
+def test_coco_2017(shared_data):
+    dataset = read_dataset(shared_data / "coco")
+    assert (len(dataset.classes), dataset.classes[0], len(dataset.splits["val"])) == (80, "person", 20)
+    for sample in dataset.splits["val"]:
+        mask = sample.mask()
+        with Image.open(sample.path) as image:
+            assert mask.shape[::-1] == image.size
+        assert set(np.unique(mask)) - {-1, 0} == {label + 1 for label in sample.labels}
