@@ -1,1 +1,54 @@
-"""See why an image model says yes, and why it says no."""
+"""See why an image model says yes, and why it says no.
+
+    import wsl_viz
+    evidence = wsl_viz.explain("cat.jpg", k_plus="5%", alpha=0.7)
+    evidence.save("out")
+
+The names below, and those of `wsl_viz.svm`, are the public API. They load on first use, so importing is instant.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wsl_viz.errors import WslVizError
+    from wsl_viz.evaluation.evaluate import evaluate
+    from wsl_viz.evidence.evidence import Evidence
+    from wsl_viz.evidence.explain import explain
+    from wsl_viz.evidence.pooling import pool
+    from wsl_viz.evidence.settings import PRESETS, Pooling
+    from wsl_viz.nets.importing import import_model
+    from wsl_viz.nets.store import load_model
+    from wsl_viz.training.train import train
+
+__all__ = [
+    "PRESETS",
+    "Evidence",
+    "Pooling",
+    "WslVizError",
+    "evaluate",
+    "explain",
+    "import_model",
+    "load_model",
+    "pool",
+    "train",
+]
+
+_MODULES = {
+    "PRESETS": "evidence.settings",
+    "Evidence": "evidence.evidence",
+    "Pooling": "evidence.settings",
+    "WslVizError": "errors",
+    "evaluate": "evaluation.evaluate",
+    "explain": "evidence.explain",
+    "import_model": "nets.importing",
+    "load_model": "nets.store",
+    "pool": "evidence.pooling",
+    "train": "training.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'wsl_viz' has no attribute {name!r}")
+    return getattr(import_module(f"wsl_viz.{_MODULES[name]}"), name)

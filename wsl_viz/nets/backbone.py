@@ -64,7 +64,9 @@ class Backbone:
                 return self.network(normalise(batch.to(self.device, non_blocking=True))).float().cpu()
         except torch.OutOfMemoryError as error:
             if len(inputs) == 1:
-                raise WslVizError(f"The {self.device} device is out of memory: use a smaller size or the CPU.") from error
+                raise WslVizError(
+                    f"The {self.device} device is out of memory: use a smaller size or the CPU."
+                ) from error
         half = len(inputs) // 2
         return torch.cat([self.features(inputs[:half]), self.features(inputs[half:])])
 

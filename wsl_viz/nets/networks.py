@@ -79,7 +79,9 @@ class TimmNetwork(Network):
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "config.json").write_text(json.dumps({"architecture": self.architecture}), encoding="utf-8")
-        save_file({key: value.contiguous() for key, value in self.body.state_dict().items()}, folder / "model.safetensors")
+        save_file(
+            {key: value.contiguous() for key, value in self.body.state_dict().items()}, folder / "model.safetensors"
+        )
 
 
 class ResNet(TimmNetwork):
@@ -128,7 +130,12 @@ class DinoV2(Network):
         logging.disable_progress_bar()
         logging.set_verbosity_error()
         config = Dinov2Config(**{field: settings[field] for field in DINOV2_FIELDS if field in settings})
-        if config.num_hidden_layers > 40 or config.hidden_size > 1536 or config.mlp_ratio > 4 or config.image_size > 1024:
+        if (
+            config.num_hidden_layers > 40
+            or config.hidden_size > 1536
+            or config.mlp_ratio > 4
+            or config.image_size > 1024
+        ):
             raise ValueError("it is larger than any DINOv2")
         self.body, report = Dinov2Model.from_pretrained(
             folder, config=config, use_safetensors=True, dtype=torch.float32, output_loading_info=True

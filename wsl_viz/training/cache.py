@@ -45,9 +45,13 @@ def clear_cache() -> None:
 class CachedFeatures:
     """`features[i]` is float16 [rows, columns, D] for `paths[i]`, computed again if its entry is lost or damaged."""
 
-    def __init__(self, paths: Sequence[Path], backbone: Backbone, size: int, progress: Progress = SILENT) -> None:
+    def __init__(
+        self, paths: Sequence[Path], backbone: Backbone, size: int, progress: Progress = SILENT, variant: str = ""
+    ) -> None:
         self.paths, self.backbone, self.size, self.progress = list(paths), backbone, size, progress
-        self.entries = [self._entry(path) for path in self.paths]
+        recipe = f"{backbone.fingerprint}-{size}{variant}".encode()
+        keys = (hashlib.sha256(recipe + path.read_bytes()).hexdigest()[:40] for path in self.paths)
+        self.entries = [cache_folder() / f"{key}.npy" for key in keys]
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -79,13 +83,11 @@ class CachedFeatures:
             done += len(batch)
             self.progress.step(f"Extracting features at {self.size} px", done, len(missing))
 
-    def _entry(self, path: Path) -> Path:
-        digest = hashlib.sha256(f"{self.backbone.fingerprint}-{self.size}".encode() + path.read_bytes())
-        return cache_folder() / f"{digest.hexdigest()[:40]}.npy"
+    def extract(self, paths: list[Path]) -> Tensor:
+        return self.backbone.features([to_input(read_photo(path).pixels, self.size) for path in paths])
 
     def _compute(self, indices: list[int]) -> Tensor:
-        inputs = [to_input(read_photo(self.paths[index]).pixels, self.size) for index in indices]
-        features = self.backbone.features(inputs).half().contiguous()
+        features = self.extract([self.paths[index] for index in indices]).half().contiguous()
         for index, one in zip(indices, features, strict=True):
             with replacing(self.entries[index]) as temporary:
                 np.save(temporary, one.numpy())

@@ -1,0 +1,48 @@
+"""The entry point. Commands import what they need when they run, so that `--help` is instant."""
+
+import argparse
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from wsl_viz.errors import WslVizError
+
+COMMANDS = {
+    "app": "open the app in a browser",
+    "explain": "write the evidence, maps, mask and figure of each image",
+    "label": "turn a folder of images into a model-labelled data set (VOC masks and COCO JSON)",
+    "train": "train a model on image-level labels",
+    "evaluate": "score a model on a labelled data set",
+    "bags": "cross-validate SyMIL, MANTRA and their baselines on a table of bags",
+    "models": "list the models",
+    "import": "add a wsl-viz zip, a wildcat.pytorch checkpoint or a ResNet classifier to the models",
+    "cache": "show or clear the feature cache",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="wsl-viz", description="See why an image model says yes, and why it says no.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        module = import_module(f"wsl_viz.cli.{'importing' if name == 'import' else name}")
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    args, unknown = parser.parse_known_args(argv)
+    if unknown and args.command != "app":
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args.streamlit_options = unknown
+    try:
+        return int(args.run(args))
+    except KeyboardInterrupt:
+        return 130
+    except (WslVizError, OSError, MemoryError) as error:
+        from wsl_viz.cli.terminal import say
+
+        say(f"wsl-viz: {str(error) or 'out of memory'}")
+        return 1

@@ -1,0 +1,77 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS, PRESETS, Pooling, check_maps
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from wsl_viz.evidence.evidence import Evidence
+    from wsl_viz.nets.model import Model
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not 1 or more")
+    return int(text)
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: WSL_VIZ_DEVICE, else the best there is)")
+
+
+def add_pooling(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--pooling", type=str.lower, choices=PRESETS, help="a preset, which the next options adjust")
+    parser.add_argument("--k-plus", metavar="K", help="regions in h+: a count (3) or a share (20%%)")
+    parser.add_argument("--k-minus", metavar="K", help="regions in h-; 0 turns negative evidence off")
+    parser.add_argument("--alpha", type=float, metavar="A", help="the weight of negative evidence")
+    parser.add_argument("--beta", type=float, metavar="B", help="pool smoothly, with this sharpness")
+    parser.add_argument("--maps", type=int, metavar="M", help="modalities a class, 1 to 16")
+
+
+def add_images(parser: argparse.ArgumentParser) -> None:
+    """What `ImageBatch` reads."""
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--model", metavar="M", help="a name or a model's folder (default: voc)")
+    add_pooling(parser)
+    parser.add_argument("--scale", type=int, metavar="N", help="which scale of a multi-scale model, from 0")
+    parser.add_argument("--level", choices=LEVELS, default=DEFAULT_LEVEL, help="the mask's (default: %(default)s)")
+    parser.add_argument("--threshold", type=float, metavar="T", help="the mask's background, 0 to 1")
+    parser.add_argument("--fast", action="store_true", help="compute in 16 bits where the processor can")
+    add_device(parser)
+
+
+class ImageBatch:
+    """The images that `add_images` named. Each failure is said at once, and makes `status` 1."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.settings: dict[str, Any] = {name: getattr(args, name) for name in ("k_plus", "k_minus", "alpha", "beta")}
+        # Refuse a bad setting before the seconds that loading takes.
+        Pooling().changed(**self.settings)
+        if args.maps is not None:
+            check_maps(args.maps)
+
+        from wsl_viz.nets.catalog import DEFAULT_MODEL
+        from wsl_viz.nets.store import load_model
+
+        self.args, self.status = args, 0
+        self.model: Model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast)
+
+    def fail(self, message: str) -> None:
+        from wsl_viz.cli.terminal import say
+
+        say(f"wsl-viz: {message}")
+        self.status = 1
+
+    def __iter__(self) -> "Iterator[tuple[Path, Evidence]]":
+        from wsl_viz.cli.terminal import TerminalProgress
+        from wsl_viz.evidence.batch import explain_all, find_images
+
+        args = self.args
+        names = find_images(args.paths, args.out, self.fail)
+        settings = self.settings | {"pooling": args.pooling, "maps": args.maps}
+        return explain_all(self.model, names, TerminalProgress(), self.fail, args.scale, **settings)

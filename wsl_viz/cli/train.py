@@ -1,0 +1,81 @@
+"""wsl-viz train"""
+
+import argparse
+import os
+from pathlib import Path
+
+from wsl_viz.cli.options import add_device, add_pooling
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="class folders, a zip, a label table, VOC, COCO, or 'shapes'")
+    parser.add_argument("--name", required=True)
+    parser.add_argument("--overwrite", action="store_true", help="replace your own model of that name")
+    parser.add_argument("--description", metavar="TEXT", help="for the model's card")
+    parser.add_argument("--split", metavar="S", help="the split to train on (default: train, else everything)")
+    parser.add_argument(
+        "--backbone",
+        metavar="B",
+        help="dinov2-small (default), resnet18, resnet50, resnet101, vgg16, a hub name or a folder",
+    )
+    parser.add_argument(
+        "--size", dest="sizes", type=_numbers, metavar="PX", help="default: 336; 224,448 fuses a model a size"
+    )
+    add_pooling(parser)
+    parser.add_argument("--pool-first", action="store_true", help="pool before the classifier (the baseline)")
+    parser.add_argument("--loss", choices=("cross-entropy", "one-vs-all", "ap"))
+    parser.add_argument("--epochs", type=int, metavar="N")
+    parser.add_argument("--learning-rate", type=float, metavar="R")
+    parser.add_argument("--batch-size", type=int, metavar="N")
+    parser.add_argument("--fine-tune", action="store_true", help="train the backbone too")
+    parser.add_argument(
+        "--method", dest="solver", type=str.lower, choices=("symil", "mantra", "lssvm"), help="a latent SVM on windows"
+    )
+    parser.add_argument(
+        "--region-scale",
+        dest="region_scales",
+        type=_numbers,
+        metavar="PERCENT",
+        help="the windows' side (default: 50); 30,60,90 fuses",
+    )
+    parser.add_argument("--crops", action="store_true", help="a backbone pass for each window; wants a GPU")
+    parser.add_argument("--svm-c", type=float, metavar="C")
+    parser.add_argument(
+        "--no-patches", dest="patches", action="store_false", help="store no pieces of the training images"
+    )
+    parser.add_argument("--seed", type=int)
+    parser.add_argument("--checkpoints", type=Path, metavar="DIR", help="keep checkpoints there, and resume from them")
+    add_device(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from wsl_viz.training.settings import TrainSettings, train_settings
+
+    options = {name: getattr(args, name) for name in TrainSettings.model_fields}
+    train_settings(**options)  # refuses a bad setting before the seconds that importing torch takes
+
+    from wsl_viz.cli.terminal import TerminalProgress
+    from wsl_viz.nets.card import describe_scores
+    from wsl_viz.training.train import train
+
+    model = train(
+        args.data,
+        args.name,
+        overwrite=args.overwrite,
+        device=args.device,
+        progress=TerminalProgress(),
+        workdir=args.checkpoints,
+        **options,
+    )
+    if os.environ.get("RANK", "0") == "0":
+        print(f"Saved {model.name} in {model.folder}")
+        if model.config.scores:
+            print(f"{describe_scores(model.config.scores)} on {model.config.scored_on}")
+    return 0
+
+
+def _numbers(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(part.strip(" %")) for part in text.split(","))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number, or several with commas between") from error

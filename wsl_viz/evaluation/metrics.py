@@ -1,0 +1,69 @@
+"""The figures, in per cent. Scores are [N, C]; targets are [N, C] of 1, 0, or -1 for "left out"."""
+
+import numpy as np
+
+POINT_TOLERANCE = 18  # pixels, as in Oquab et al.'s protocol
+
+
+def precision_recall(
+    scores: np.ndarray, truth: np.ndarray, hits: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One class's curve, a point for each distinct score. With `hits`, a positive counts only where it is True."""
+    known = truth >= 0
+    order = np.argsort(-scores[known], kind="stable")
+    correct = ((truth > 0) if hits is None else (truth > 0) & hits)[known][order]
+    last_of_ties = np.flatnonzero(np.diff(scores[known][order], append=-np.inf))
+    found = np.cumsum(correct)[last_of_ties]
+    return found / (last_of_ties + 1), found / (truth > 0).sum()
+
+
+def average_precisions(scores: np.ndarray, targets: np.ndarray, hits: np.ndarray | None = None) -> dict[int, float]:
+    """AP, not interpolated, for each class that has a positive."""
+    results = {}
+    for label in np.flatnonzero((targets > 0).any(axis=0)).tolist():
+        precision, recall = precision_recall(
+            scores[:, label], targets[:, label], None if hits is None else hits[:, label]
+        )
+        results[label] = 100 * float(precision @ np.diff(recall, prepend=0))
+    return results
+
+
+def mean_average_precision(scores: np.ndarray, targets: np.ndarray, hits: np.ndarray | None = None) -> float:
+    return float(np.mean(list(average_precisions(scores, targets, hits).values()) or [0]))
+
+
+def headline(scores: np.ndarray, targets: np.ndarray, multi_label: bool) -> tuple[str, float]:
+    """("map", value) for multi-label data, else ("accuracy", value)."""
+    if multi_label:
+        return "map", mean_average_precision(scores, targets)
+    return "accuracy", 100 * float(np.mean(targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0))
+
+
+def point_hits(point: np.ndarray, boxes: np.ndarray, tolerance: float = POINT_TOLERANCE) -> bool:
+    """Whether (x, y) lies within `tolerance` of one of the boxes [K, 4]."""
+    return bool(((boxes[:, :2] - tolerance <= point) & (point <= boxes[:, 2:] + tolerance)).all(axis=1).any())
+
+
+def box_overlaps(box: np.ndarray, boxes: np.ndarray) -> tuple[float, float]:
+    """A box's best IoU with the boxes [K, 4], and the best share of it that lies inside one of them."""
+    shared = (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(axis=1)
+    area, areas = (box[2:] - box[:2]).prod(), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+    return float((shared / (area + areas - shared)).max()), float(shared.max() / area)
+
+
+def pixel_counts(predicted: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:
+    """[(intersection, union), labels] for two masks. Pixels where `truth` is negative are void."""
+    predicted, truth = predicted[truth >= 0], truth[truth >= 0]
+    shared = np.bincount(truth[predicted == truth], minlength=labels)
+    return np.stack([shared, np.bincount(predicted, minlength=labels) + np.bincount(truth, minlength=labels) - shared])
+
+
+def intersections_over_unions(counts: np.ndarray) -> dict[int, float]:
+    """IoU for each label that is ever true or predicted, from summed `pixel_counts`."""
+    return {label: 100 * float(shared / union) for label, (shared, union) in enumerate(counts.T) if union}
+
+
+def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
+    """The expected calibration error of probabilities [N] for outcomes [N]."""
+    slot = np.minimum((probabilities * bins).astype(int), bins - 1)
+    return 100 * float(np.abs(np.bincount(slot, probabilities - truth)).sum() / len(truth))

@@ -1,0 +1,87 @@
+"""Splitting a class's map F into M maps that differ, and whose mean is exactly F.
+
+Each region is assigned softly to M prototypes (a_m >= 0, summing to 1), and modality m is M * a_m * F.
+Averaged maps cannot be trained to differ, since all of them get the same gradient.
+"""
+
+from functools import cache
+
+import numpy as np
+import torch
+from scipy.special import softmax
+from torch import Tensor
+
+from wsl_viz.nets.head import Head
+
+DIMENSIONS = 128
+TEMPERATURE = 0.1
+STRONG_SHARE = 0.4  # a region is part of the object if it scores this far from the map's floor to its peak
+MIN_STRONG = 16
+
+
+def project(features: Tensor, head: Head) -> np.ndarray:
+    """Features [regions, D] in the space of the head's prototypes, [regions, P]."""
+    projection = _random_projection(features.shape[-1]) if head.projection is None else head.projection
+    return (features @ projection).numpy()
+
+
+def strong_regions(class_map: np.ndarray) -> np.ndarray:
+    """The numbers of the regions that show the class, best first."""
+    floor = max(0.0, float(np.median(class_map))) if class_map.max() > 0 else float(class_map.min())
+    above = int((class_map >= floor + STRONG_SHARE * (class_map.max() - floor)).sum())
+    return np.argsort(-class_map, kind="stable")[: max(above, MIN_STRONG)]
+
+
+def describe(projected: np.ndarray, strong: np.ndarray) -> np.ndarray:
+    """Unit vectors [regions, P] that say how each region differs from the object as a whole.
+
+    Taking the object's mean away removes its colour and breed, so that clusters are parts and not kinds.
+    """
+    return _unit(projected - projected[strong].mean(axis=0))
+
+
+def grow_prototypes(points: np.ndarray, up_to: int, rounds: int = 4) -> np.ndarray:
+    """Spherical k-means of unit vectors [N, P] for each M from 1 to `up_to`, stacked as [1 + 2 + ... + up_to, P].
+
+    Each M starts from the one before and splits its loosest cluster, so a part keeps its number as M grows.
+    Nothing is random.
+    """
+    centres = _unit(points[:1])
+    grown = [centres]
+    for count in range(2, up_to + 1):
+        likeness = points @ centres.T
+        nearest, distance = likeness.argmax(axis=1), 1 - likeness.max(axis=1)
+        members = np.flatnonzero(nearest == np.bincount(nearest, distance).argmax())
+        farthest = members[distance[members].argmax()] if len(members) else 0
+        centres = np.vstack([centres, points[farthest]])
+        for _ in range(rounds):
+            member = (points @ centres.T).argmax(axis=1) == np.arange(count)[:, None]
+            centres = np.where(member.any(axis=1, keepdims=True), _unit(member.astype(points.dtype) @ points), centres)
+        grown.append(centres)
+    return np.concatenate(grown)
+
+
+def assignments(projected: np.ndarray, class_map: np.ndarray, stored: Tensor | None, up_to: int) -> list[np.ndarray]:
+    """a [M, regions] for each M from 1 to `up_to`, from a class's stored prototypes or else from the image's own."""
+    strong = strong_regions(class_map)
+    points = describe(projected, strong)
+    prototypes = grow_prototypes(points[strong], up_to) if stored is None else stored.numpy()
+    groups = np.split(prototypes, np.cumsum(range(1, up_to + 1)))[:up_to]
+    return [softmax(group @ points.T / TEMPERATURE, axis=0) for group in groups]
+
+
+def mean_correlation(maps: np.ndarray) -> float | None:
+    """The mean correlation between the pairs of maps [M, ...], or None if fewer than two of them vary."""
+    flat = maps.reshape(len(maps), -1)
+    varying = flat[flat.std(axis=1) > 0]
+    return float(np.corrcoef(varying)[np.triu_indices(len(varying), 1)].mean()) if len(varying) > 1 else None
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+@cache
+def _random_projection(width: int) -> Tensor:
+    # RandomState's stream is frozen across NumPy releases.
+    return torch.from_numpy(np.random.RandomState(0).standard_normal((width, DIMENSIONS))).float()

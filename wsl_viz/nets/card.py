@@ -1,0 +1,36 @@
+"""A model in words, for its README.md, the Models page and `wsl-viz models`."""
+
+from wsl_viz.nets.config import BUNDLED, ModelConfig
+
+FIGURES = {
+    "map": "mAP",
+    "accuracy": "Accuracy",
+    "localization_map": "Point localisation",
+    "miou": "mIoU",
+    "box_iou": "Box overlap",
+    "box_hits": "Boxes above 0.5 IoU",
+    "box_precision": "Box inside a true box",
+}
+
+
+def describe_scores(scores: dict[str, float]) -> str:
+    return ", ".join(f"{FIGURES.get(name, name)} {value:.1f}" for name, value in scores.items())
+
+
+def facts(config: ModelConfig) -> dict[str, str]:
+    rows = {
+        "Method": config.method,
+        "Backbone": "its own weights" if config.backbone == BUNDLED else config.backbone,
+        "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
+        "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
+        "Trained on": config.data,
+        "Scores": config.scores and f"{describe_scores(config.scores)} on {config.scored_on}",
+    }
+    return {name: value for name, value in rows.items() if value}
+
+
+def model_card(config: ModelConfig) -> str:
+    """Markdown. Values are set as code, because they may hold a user's text."""
+    rows = {"Purpose": config.description, **facts(config)}
+    lines = [f"- {name}: `{' '.join(value.replace('`', ' ').split())}`" for name, value in rows.items() if value]
+    return "\n".join(["# Model card", "", *lines, "", "`config.json` lists the classes and the training settings.", ""])

@@ -1,0 +1,183 @@
+"""Fitting one scale's head: by gradient descent on cached features, end to end, or by a latent SVM."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wsl_viz.data.dataset import Dataset, Sample, targets
+from wsl_viz.data.images import read_photo
+from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.metrics import headline
+from wsl_viz.nets.backbone import to_input
+from wsl_viz.nets.head import Head
+from wsl_viz.nets.networks import Network
+from wsl_viz.progress import Progress
+from wsl_viz.training.classifier import Classifier
+from wsl_viz.training.descent import Schedule, descend
+from wsl_viz.training.previews import choose_previews, write_preview
+from wsl_viz.training.regions import Regions
+from wsl_viz.training.settings import TrainSettings
+from wsl_viz.training.team import Team
+
+MAX_SVM_BYTES = 4 * 2**30
+MIN_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Images are given by their index in `samples`, where the training images come first and `validation` last."""
+
+    dataset: Dataset
+    samples: tuple[Sample, ...]
+    validation: range
+    settings: TrainSettings
+    team: Team
+    progress: Progress
+    workdir: Path | None  # for checkpoints and previews
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return targets(self.samples, len(self.dataset.classes))
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        settings, loss = self.settings, self.settings.chosen_loss(self.dataset.multi_label)
+        batch_size = settings.batch_size or (64 if loss == "ap" else 8 if settings.fine_tune else 16)
+        batches = math.ceil(self.validation.start / batch_size)
+        epochs = settings.epochs or (10 if settings.fine_tune else min(30, max(5, math.ceil(MIN_STEPS / batches))))
+        return Schedule(loss, epochs, batch_size, settings.learning_rate or 0.005, settings.seed)
+
+    def scores(self, head: Head, regions: Regions, indices: Sequence[int]) -> Tensor:
+        """[len(indices), C]."""
+        chunks = (regions.batch(indices[start : start + 8]) for start in range(0, len(indices), 8))
+        scores = [head.scores(chunk, regions.scale.pooling, self.settings.pool_first) for chunk in chunks]
+        return torch.cat(scores) if scores else torch.zeros(0, len(self.dataset.classes))
+
+    def fit(self, regions: Regions, indices: Sequence[int], stage: str, watched: bool) -> Head:
+        """A head on frozen features. A `watched` fit records its curves and previews."""
+        if self.settings.solver:
+            return self._solve(regions, indices, stage)
+        classifier = self._classifier(regions, indices)
+        epochs = descend(
+            classifier, lambda batch, _: regions.batch(batch), indices, torch.from_numpy(self.targets),
+            self.schedule, Team(self.team.device), self.progress, stage, self._checkpoint(stage),
+        )  # fmt: skip
+        for epoch, loss in epochs:
+            if watched:
+                self._report(epoch, loss, classifier.trained_head(), regions)
+        return classifier.trained_head()
+
+    def fine_tune(self, network: Network, regions: Regions, indices: Sequence[int]) -> Head:
+        """Train `network`, in place, together with a new head. `regions` are those of the network as it came."""
+        size, classifier = regions.scale.size, self._classifier(regions, indices, network)
+
+        def augmented(batch: Sequence[int], epoch: int) -> Tensor:
+            return torch.stack([self._augment(index, epoch, size) for index in batch])
+
+        epochs = descend(
+            classifier, augmented, indices, torch.from_numpy(self.targets), self.schedule, self.team, self.progress,
+            "Fine-tuning", self._checkpoint("Fine-tuning"),
+        )  # fmt: skip
+        for epoch, loss in epochs:
+            if self.team.leads:
+                self._report(epoch, loss, classifier.trained_head(), _LiveRegions(regions, classifier, self.team))
+        return classifier.trained_head()
+
+    def _classifier(self, regions: Regions, indices: Sequence[int], network: Network | None = None) -> Classifier:
+        sample = regions.batch(indices[:: math.ceil(len(indices) / 24)]).flatten(0, 1)
+        settings, classes = self.settings, len(self.dataset.classes)
+        return Classifier(
+            sample, classes, settings.maps, regions.scale.pooling, settings.pool_first, settings.seed, network
+        )
+
+    def _checkpoint(self, stage: str) -> Path | None:
+        # The counts keep a run on data that has changed since from taking up the old state.
+        return (
+            self.workdir
+            and self.workdir / "checkpoints" / f"{stage} {len(self.samples)} {len(self.dataset.classes)}.pt"
+        )
+
+    def _augment(self, index: int, epoch: int, size: int) -> Tensor:
+        """A flip, a change of brightness, and a crop mild enough that the labels still hold."""
+        random = np.random.default_rng([self.settings.seed, epoch, index])
+        image = read_photo(self.samples[index].path).pixels
+        extent = random.uniform(0.75, 1, 2) * image.size
+        corner = random.uniform(0, 1, 2) * (image.size - extent)
+        pixels = to_input(image.crop((*np.floor(corner), *np.ceil(corner + extent))), size)
+        pixels = (pixels * random.uniform(0.8, 1.2)).clamp(max=255).to(torch.uint8)
+        return pixels.flip(1) if random.random() < 0.5 else pixels
+
+    def _report(self, epoch: int, loss: float, head: Head, regions: Regions) -> None:
+        values: dict[str, float] = {"loss": loss}
+        if self.validation:
+            scores = self.scores(head, regions, self.validation).numpy()
+            name, value = headline(scores, self.targets[self.validation], self.dataset.multi_label)
+            values[name] = value
+        self.progress.record(epoch=epoch, scale=str(regions.scale), **values)
+        chosen = [self.validation[place] for place in choose_previews(self.samples[self.validation.start :])]
+        if self.workdir and chosen:
+            shown = [self.samples[index] for index in chosen]
+            maps = [
+                head.class_maps(regions[index])[:, sample.labels[0]].numpy()
+                for index, sample in zip(chosen, shown, strict=True)
+            ]
+            region_scale = regions.cache.backbone.network.region_scale(regions.scale.size)
+            write_preview(self.workdir / "previews" / f"{epoch:04}.webp", shown, maps, region_scale)
+            names = "\n".join(self.dataset.classes[sample.labels[0]] for sample in shown)
+            (self.workdir / "previews" / "classes.txt").write_text(names, encoding="utf-8")
+
+    def _solve(self, regions: Regions, indices: Sequence[int], stage: str) -> Head:
+        """One multi-class problem where the solver has one, else a problem for each class."""
+        from wsl_viz.svm import LSSVM, MANTRA, SyMIL
+
+        if regions[indices[0]].nbytes * len(indices) > MAX_SVM_BYTES:
+            raise WslVizError(
+                f"The SVM solvers hold at most {MAX_SVM_BYTES >> 30} GB of regions: use a larger region scale."
+            )
+        settings, bags, truth = self.settings, regions.batch(indices).numpy(), self.targets[indices]
+        ranking = settings.solver == "mantra" and settings.loss == "ap"
+        solver = {"symil": SyMIL, "mantra": MANTRA, "lssvm": LSSVM}[settings.solver or ""]
+        options = {"C": settings.svm_c} | ({"loss": "ap"} if ranking else {})
+        # A class with no training image keeps no weights, and a bias that never wins.
+        weight, bias = np.zeros((truth.shape[1], bags.shape[2])), np.full(truth.shape[1], -1.0)
+        with warnings.catch_warnings(record=True) as caught:
+            if settings.solver != "symil" and not (self.dataset.multi_label or ranking):
+                self.progress.step(stage, 0, 1)
+                fitted = solver(**options).fit(bags, truth.argmax(axis=1))
+                weight[fitted.classes_], bias[fitted.classes_] = fitted.coef_, fitted.intercept_
+            else:
+                for label, column in enumerate(truth.T):
+                    self.progress.step(stage, label, truth.shape[1])
+                    if (column > 0).any() and (column == 0).any():
+                        fitted = solver(**options).fit(bags[column >= 0], column[column >= 0])
+                        # With a row for "absent" and one for "present", their difference is the class's map.
+                        sign = np.array([-1.0, 1.0])[-len(fitted.coef_) :]
+                        weight[label], bias[label] = sign @ fitted.coef_, sign @ fitted.intercept_
+        for message in dict.fromkeys(str(warning.message) for warning in caught):
+            self.progress.warn(message)
+        return Head(torch.tensor(weight).float()[:, None], torch.tensor(bias).float()[:, None])
+
+
+class _LiveRegions(Regions):
+    """Regions from a network that is still changing, so nothing is cached."""
+
+    def __init__(self, regions: Regions, classifier: Classifier, team: Team) -> None:
+        self.scale, self.cache, self.classifier, self.device = regions.scale, regions.cache, classifier, team.device
+
+    def __getitem__(self, index: int) -> Tensor:
+        features = self.batch([index])[0]
+        return features.unflatten(0, (math.isqrt(len(features)), -1))
+
+    def batch(self, indices: Sequence[int]) -> Tensor:
+        images = torch.stack(
+            [to_input(read_photo(self.cache.paths[index]).pixels, self.scale.size) for index in indices]
+        )
+        with torch.no_grad():
+            return self.classifier.features(images.to(self.device)).cpu()

@@ -1,0 +1,34 @@
+"""A few validation images, drawn with their evidence after each epoch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wsl_viz.data.dataset import Sample
+from wsl_viz.data.images import read_photo
+from wsl_viz.evidence.colours import paint_heat
+from wsl_viz.evidence.grid import Grid
+from wsl_viz.storage import replacing
+
+COUNT, SIDE, GAP = 5, 200, 6
+
+
+def choose_previews(samples: Sequence[Sample]) -> list[int]:
+    """The first image of each of the first few classes."""
+    first = {sample.labels[0]: index for index, sample in reversed(list(enumerate(samples))) if sample.labels}
+    return [first[label] for label in sorted(first)[:COUNT]]
+
+
+def write_preview(
+    path: Path, samples: Sequence[Sample], maps: Sequence[np.ndarray], region_scale: float | None
+) -> None:
+    """Each sample under its true class's map [side, side], all on one scale, in a row."""
+    strip = Image.new("RGBA", (len(samples) * (SIDE + GAP) - GAP, SIDE))
+    limit = max(float(np.abs(one).max()) for one in maps) or 1.0
+    for place, (sample, one) in enumerate(zip(samples, maps, strict=True)):
+        heat = Grid(len(one), region_scale or 1 / len(one), SIDE, SIDE).upsample(one / limit, SIDE, SIDE)
+        strip.paste(paint_heat(read_photo(sample.path).pixels.resize((SIDE, SIDE)), heat), (place * (SIDE + GAP), 0))
+    with replacing(path) as temporary:
+        strip.save(temporary, method=0)

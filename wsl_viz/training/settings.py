@@ -1,0 +1,86 @@
+"""What to train. The Train page, `wsl-viz train` and `wsl_viz.train` all fill in this one object."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.settings import PRESET_TITLES, PRESETS, Count, Pooling
+from wsl_viz.limits import MAX_SIZE, MIN_SIZE
+from wsl_viz.nets.config import Maps, first_fault
+
+SOLVERS = {"symil": "SyMIL", "mantra": "MANTRA", "lssvm": "LSSVM"}
+LOSSES = {"cross-entropy": "Cross-entropy", "one-vs-all": "One versus all", "ap": "AP ranking"}
+
+
+class TrainSettings(BaseModel):
+    """docs/training.md explains each setting. None stands for a default that follows from the data or the method."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    backbone: str = "dinov2-small"
+    sizes: Annotated[
+        tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)
+    ] = (336,)
+    split: str | None = None
+    pooling: str = "wildcat"
+    k_plus: Count | None = None
+    k_minus: Count | None = None
+    alpha: float | None = None
+    beta: float | None = None
+    maps: Maps = 4
+    pool_first: bool = False
+    loss: Literal["cross-entropy", "one-vs-all", "ap"] | None = None
+    epochs: Annotated[int, Field(ge=1, le=1000)] | None = None
+    learning_rate: Annotated[float, Field(gt=0, le=10)] | None = None
+    batch_size: Annotated[int, Field(ge=2, le=4096)] | None = None
+    fine_tune: bool = False
+    solver: Literal["symil", "mantra", "lssvm"] | None = None
+    region_scales: Annotated[tuple[Annotated[int, Field(ge=10, le=100)], ...], Field(min_length=1, max_length=10)] = (
+        50,
+    )
+    crops: bool = False
+    svm_c: Annotated[float, Field(gt=0)] = 100.0
+    patches: bool = True
+    description: str = ""
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        self.chosen_pooling()
+        if self.solver and (self.fine_tune or self.pool_first or len(self.sizes) > 1):
+            raise ValueError("the SVM solvers use one frozen backbone at one size; give several region scales instead")
+        if self.crops and not self.solver:
+            raise ValueError("crops are for the SVM solvers")
+        if self.fine_tune and len(self.sizes) > 1:
+            raise ValueError("fine-tuning takes one size")
+        return self
+
+    @property
+    def method(self) -> str:
+        if self.solver:
+            return f"{SOLVERS[self.solver]} (latent SVM)"
+        notes = [", pooled before the classifier"] * self.pool_first + [", fine-tuned"] * self.fine_tune
+        return PRESET_TITLES[self.pooling.lower()] + "".join(notes)
+
+    def chosen_pooling(self) -> Pooling:
+        if self.solver:
+            return PRESETS["max" if self.solver == "lssvm" else "mantra"]
+        return Pooling().changed(
+            self.pooling, k_plus=self.k_plus, k_minus=self.k_minus, alpha=self.alpha, beta=self.beta
+        )
+
+    def chosen_loss(self, multi_label: bool) -> str:
+        if multi_label and self.loss == "cross-entropy":
+            raise WslVizError(
+                "Cross-entropy needs one label an image, and this data has several: use one-vs-all or ap."
+            )
+        return self.loss or ("one-vs-all" if multi_label else "cross-entropy")
+
+
+def train_settings(**options: Any) -> TrainSettings:
+    """TrainSettings from the options that are not None, or a WslVizError that names the bad one."""
+    try:
+        return TrainSettings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        raise WslVizError(f"Cannot train with these settings: {first_fault(error)}.") from error

@@ -1,0 +1,57 @@
+"""The processes that torchrun started, or this one alone."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import Tensor, distributed
+
+from wsl_viz.nets.devices import pick_device
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def wait(self) -> None:
+        if self.size > 1:
+            distributed.barrier()
+
+    def whole_batch(self, own: Tensor, length: int) -> Tensor:
+        """Rows rank, rank + size, ... of a batch [length, C] from every process, with a gradient for our own.
+
+        Every process then computes the same loss, which a ranking loss needs.
+        """
+        if self.size == 1:
+            return own
+        rows = torch.arange(length, device=own.device)[self.rank :: self.size]
+        mine = own.new_zeros(length, own.shape[1]).index_copy(0, rows, own[: len(rows)])
+        everyone = mine.detach().clone()
+        distributed.all_reduce(everyone)
+        # DDP averages the processes' gradients, and these must add up.
+        return everyone + self.size * (mine - mine.detach())
+
+
+@contextmanager
+def joining(device: str | None) -> Iterator[Team]:
+    chosen = pick_device(device)
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+        yield Team(chosen)
+        return
+    if chosen.type == "cuda":
+        chosen = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(chosen)
+    distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=6))
+    try:
+        yield Team(chosen, distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
