@@ -28,6 +28,11 @@ class LabelProportion:
     target: float  # p* of a positive bag; that of a negative bag is 1 - p*
     rho: float
 
+    @property
+    def steepness(self) -> float:
+        """The most that a bag's term can change as its scores move by 1."""
+        return self.weight * self.rho / 4
+
     def __call__(self, scores: np.ndarray, layout: Layout, signs: np.ndarray) -> tuple[float, np.ndarray]:
         flip = layout.spread(signs)
         agreeing = expit(self.rho * flip * scores)

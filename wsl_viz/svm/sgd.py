@@ -18,7 +18,8 @@ class StochasticSolver:
         self.batches = [loss.subset(bags) for bags in np.array_split(rng.permutation(count), -(-count // BATCH_BAGS))]
         self.epochs = epochs
         # The first step then moves a bag's score by about the margin, whatever C and the features' scale.
-        self.time = 1 + C * (loss.weights.mean() + loss.lam) * space.radius**2 / FIRST_STEP
+        steepness = loss.weights.mean() + loss.lam + (loss.proportion.steepness if loss.proportion else 0)
+        self.time = 1 + C * steepness * space.radius**2 / FIRST_STEP
 
     def __call__(self, anchor: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, bool]:
         order = np.concatenate([self.rng.permutation(len(self.batches)) for _ in range(self.epochs)])

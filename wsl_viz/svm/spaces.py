@@ -9,8 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils.extmath import row_norms
+from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.svm.packing import Matrix
@@ -75,15 +74,13 @@ class KernelSpace:
     """
 
     def __init__(self, instances: Matrix, gamma: float | None) -> None:
-        if instances.shape[0] > MAX_KERNEL_INSTANCES:
-            raise WslVizError(
-                f"The RBF kernel takes at most {MAX_KERNEL_INSTANCES:,} training instances, and there are "
-                f"{instances.shape[0]:,}: use the linear kernel."
-            )
+        check_kernel_size(instances.shape[0])
         self.instances, self.dimension = instances, 2 * instances.shape[0]
         centre, radius = centre_and_radius(instances)
         self.gamma = gamma or 1 / (2 * radius**2)  # the inverse of the mean squared distance between instances
-        self._points = (instances if sparse.issparse(instances) else instances - centre).astype(np.float32)
+        points = instances if sparse.issparse(instances) else instances - centre
+        self._points = (points * np.sqrt(2 * self.gamma)).astype(np.float32)
+        self._half_norms = row_norms(self._points, squared=True) / 2
         self._kernel = np.empty((instances.shape[0],) * 2, np.float32)
         self._known = np.zeros(instances.shape[0], bool)
 
@@ -92,7 +89,9 @@ class KernelSpace:
         missing = wanted[~self._known[wanted]]
         for start in range(0, len(missing), 512):
             block = missing[start : start + 512]
-            self._kernel[block] = rbf_kernel(self._points[block], self._points, gamma=self.gamma)
+            # scikit-learn's rbf_kernel would check and measure all the points again for every few rows.
+            products = safe_sparse_dot(self._points[block], self._points.T, dense_output=True)
+            self._kernel[block] = np.exp(np.minimum(0, products - self._half_norms - self._half_norms[block, None]))
         self._known[missing] = True
         return self._kernel
 
@@ -109,13 +108,22 @@ class KernelSpace:
 
     def expand(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
         kernel = self.rows(np.flatnonzero(np.atleast_2d(coef).any(axis=0)))
-        return _sparse_product(coef, kernel) + intercept[..., None]
+        product = coef.astype(np.float32) @ kernel if coef.all() else _sparse_product(coef, kernel)
+        return product + intercept[..., None]
 
     def metric(self, w: np.ndarray) -> np.ndarray:
         return np.concatenate([self.scores(w), np.zeros_like(self.scores(w))], axis=-1)
 
 
 Space: TypeAlias = LinearSpace | KernelSpace
+
+
+def check_kernel_size(n_instances: int, place: str = "") -> None:
+    if n_instances > MAX_KERNEL_INSTANCES:
+        raise WslVizError(
+            f"{place}{n_instances:,} instances are past the RBF kernel's limit of {MAX_KERNEL_INSTANCES:,}; "
+            "use the linear kernel."
+        )
 
 
 def squared_norm(space: Space, w: np.ndarray) -> float:
@@ -131,7 +139,7 @@ def _weighted_rows(weights: np.ndarray, matrix: Matrix) -> np.ndarray:
 
 def _sparse_product(weights: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """weights @ matrix, reading only the rows that have a weight."""
-    used = np.flatnonzero(weights)
+    used = np.flatnonzero(weights != 0)  # several times quicker than on the floats
     ends = used.searchsorted(np.arange(0, weights.size + 1, len(matrix)))
     compressed = (weights.ravel()[used].astype(matrix.dtype), used % len(matrix), ends)
     product = sparse.csr_array(compressed, shape=(len(ends) - 1, len(matrix))) @ matrix

@@ -25,7 +25,9 @@ class SyMIL(BagClassifier):
     instance_constraints: False leaves out constraints 1 and 2, the first two terms.
     proportion_weight: C_p / C of Appendix A. Above 0, a share `proportion` of a bag's instances is asked to agree
         with its label, as counted by sigmoid(rho s).
-    init: the first latent instance of a bag: its "mean" instance, or a "random" one, as in the thesis.
+    init: a bag's first latent instance: a "random" one, as in the thesis; its "mean" instance; or the one furthest
+        along the line between the classes' "centroids". "auto" is centroids if a linear model has more features than
+        instances, as with text, and otherwise mean.
     tol: the share of the objective below which a gain, or the cutting plane's gap, ends the search.
 
     `objectives_` lists the objective after each round, for each row of weights. With the linear kernel, `path_`
@@ -46,7 +48,7 @@ class SyMIL(BagClassifier):
         proportion_weight: float = 0.0,
         proportion: float = 0.8,
         rho: float = 2.0,
-        init: str = "mean",
+        init: str = "auto",
         tol: float = 0.01,
         max_rounds: int = 50,
         max_planes: int = 1000,
@@ -72,7 +74,7 @@ class SyMIL(BagClassifier):
     def _check_settings(self) -> None:
         super()._check_settings()
         self._require_choice("solver", "auto", "dual", "primal")
-        self._require_choice("init", "mean", "random")
+        self._require_choice("init", "auto", "mean", "centroids", "random")
         if not (self.proportion_weight >= 0 and 0 <= self.proportion <= 1):
             raise WslVizError("proportion_weight must be 0 or more, and proportion between 0 and 1.")
         if self.proportion_weight and (self.solver == "dual" or self.kernel != "linear"):
@@ -99,6 +101,18 @@ class SyMIL(BagClassifier):
             solver = StochasticSolver(space, loss, self.C, self.epochs, rng)
         else:
             solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
-        # At w = 0 all instances tie, so their mean is as much a subgradient of the concave part as any one of them.
-        anchor = layout.uniform if self.init == "mean" else loss.anchor(rng.random_sample(layout.n_instances))
+        anchor = self._first_anchor(space, loss, signs / class_share, rng)
         return cccp(space, loss, self.C, solver, anchor, np.zeros(space.dimension), self.tol, self.max_rounds)
+
+    def _first_anchor(
+        self, space: Space, loss: SymilLoss, contrast: np.ndarray, rng: np.random.RandomState
+    ) -> np.ndarray:
+        layout = loss.layout
+        if self.init == "random":
+            return loss.anchor(rng.random_sample(layout.n_instances))
+        # With so many features, a round on the means scores all of a bag's instances alike, and leaves none to choose.
+        wide = isinstance(space, LinearSpace) and space.dimension > layout.n_instances
+        if self.init == "centroids" or (self.init == "auto" and wide):
+            return loss.anchor(space.scores(space.combine(layout.uniform * layout.spread(contrast))))
+        # At w = 0 all instances tie, so their mean is as much a subgradient of the concave part as any one of them.
+        return layout.uniform

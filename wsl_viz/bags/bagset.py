@@ -1,0 +1,87 @@
+"""Bags as they were read from a file."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsl_viz.data.tables import is_number
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_CLASSES
+from wsl_viz.svm.packing import Matrix
+
+_NEGATIVE_WORDS = re.compile(r"(non|not|neg|inactive|false|other|background|normal|control|healthy|benign|no\b|n$|-$)")
+
+
+@dataclass(frozen=True, eq=False)
+class BagSet:
+    """`bags[i]` is [instances, D], is called `ids[i]`, and has the label `classes[targets[i]]`.
+
+    Of two classes the second is the positive one. Bags without labels have no classes and no targets.
+    `features` is empty if the file does not name them. `reading` says in words which columns were taken for what.
+    """
+
+    name: str
+    ids: tuple[str, ...]
+    bags: list[Matrix]
+    classes: tuple[str, ...]
+    targets: np.ndarray
+    features: tuple[str, ...] = ()
+    reading: str = ""
+
+    @property
+    def n_features(self) -> int:
+        return int(self.bags[0].shape[1])
+
+    @property
+    def n_instances(self) -> int:
+        return sum(bag.shape[0] for bag in self.bags)
+
+    def summary(self) -> str:
+        text = f"{len(self.bags):,} bags, {self.n_instances:,} instances, {self.n_features:,} features"
+        if len(self.classes) == 2:
+            negative, positive = np.bincount(self.targets)
+            text += f"; {positive:,} positive ({self.classes[1]}) and {negative:,} negative ({self.classes[0]})"
+        elif self.classes:
+            text += f"; {len(self.classes):,} class{'es' * (len(self.classes) > 1)}"
+        return f"{text}. {self.reading}".strip()
+
+
+def label_key(label: str) -> tuple[int, float, str]:
+    """What makes two labels the same (1, +1 and 1.0; Yes and yes), and sorts a negative one first."""
+    if is_number(label) and re.fullmatch(r"[-+−]?\d*[.,]?\d*", label):
+        return 1, float(label.replace(",", ".").replace("−", "-")), ""
+    word = " ".join(label.casefold().split())
+    return 0 if _NEGATIVE_WORDS.match(word) else 2, 0.0, word
+
+
+def encode_labels(name: str, labels: Sequence[str], positive: str | None = None) -> tuple[tuple[str, ...], np.ndarray]:
+    """The classes, each spelled as it first appears, and the class of each label."""
+    keys = {label: label_key(label) for label in dict.fromkeys(labels)}
+    spellings = {key: f"{key[1]:.15g}" if key[0] == 1 else label for label, key in reversed(keys.items())}
+    if len(spellings) > MAX_CLASSES:
+        raise WslVizError(f"{name}: {len(spellings):,} labels are past the limit of {MAX_CLASSES:,} classes.")
+    order = sorted(spellings)
+    if positive:
+        if label_key(positive) not in spellings:
+            raise WslVizError(f"{name}: no bag has the label {positive!r}, which was chosen as the positive one.")
+        order.sort(key=label_key(positive).__eq__)
+    index = {key: position for position, key in enumerate(order)}
+    return tuple(spellings[key] for key in order), np.array([index[keys[label]] for label in labels], int)
+
+
+def group_rows(ids: Sequence[object]) -> list[np.ndarray]:
+    """The rows that share each id, in order of first appearance."""
+    rows: dict[object, list[int]] = {}
+    for row, bag in enumerate(ids):
+        rows.setdefault(bag, []).append(row)
+    return [np.array(members) for members in rows.values()]
+
+
+def first_conflict(groups: Sequence[np.ndarray], targets: np.ndarray) -> tuple[int, int] | None:
+    """Two rows of one bag that differ in their label."""
+    for rows in groups:
+        if len(others := rows[targets[rows] != targets[rows[0]]]):
+            return int(rows[0]), int(others[0])
+    return None

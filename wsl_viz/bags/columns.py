@@ -1,0 +1,162 @@
+"""Which column of a table holds the bag, which the label, and which the features."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wsl_viz.bags.bagset import group_rows, label_key
+from wsl_viz.data.tables import Table, is_number
+from wsl_viz.errors import WslVizError
+
+# Titles, compared by their letters and digits alone. The first pattern that a table has wins.
+_TITLES = {
+    "bag": (r"bags?(id|ids|name|no|number|index)?", r"(molecule|image|slide|document|patient|group)(id|name)?"),
+    "label": (r"(bag)?(labels?|class|target)(name|id)?", r"category|outcome|diagnosis"),
+}
+_INSTANCE_TITLE = r"(instance|conformation)(id|name|no|number|index|label)?|id|index|row|unnamed\d*"
+_HEADER_SEARCH_ROWS = 20
+_MOSTLY = 0.75
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A user's choices, each by title or by number from 1. What is left out is found from the table."""
+
+    bag: str | None = None
+    label: str | None = None
+    ignore: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Roles:
+    bag: int
+    label: int | None
+    features: list[int]
+    ignored: list[int]
+
+
+def find_header(table: Table) -> Table:
+    """The table with its header, if it has one."""
+    top = table.cells[:_HEADER_SEARCH_ROWS].tolist()
+    for row, cells in enumerate(top):
+        if all(any(re.fullmatch(titles[0], _key(cell)) for cell in cells) for titles in _TITLES.values()):
+            return table.with_header(row)
+    first, last = top[0], table.cells[-1].tolist()
+    titled = [not is_number(above) for above, below in zip(first, last, strict=True) if is_number(below)]
+    counting = first[-3:] == [str(number) for number in range(len(first))][-3:]  # as pandas titles unnamed columns
+    named = any(re.fullmatch(_TITLES["bag"][0], _key(cell)) for cell in first)
+    return table.with_header() if 2 * sum(titled) > len(titled) or named or (counting and len(first) > 3) else table
+
+
+def find_roles(table: Table, chosen: Columns, c45: bool = False, n_features: int | None = None) -> Roles:
+    """A table with one column more than a model's `n_features` is taken to have no labels."""
+    ignored = [_position(table, column) for column in chosen.ignore]
+    bag = _position(table, chosen.bag) if chosen.bag else _titled(table, "bag", ignored)
+    label = _position(table, chosen.label) if chosen.label else _titled(table, "label", [*ignored, bag])
+    if bag is not None and bag == label:
+        raise WslVizError(f"{table.name}: {describe(table, bag)} cannot be both the bag and the label.")
+    free = [column for column in range(table.cells.shape[1]) if column not in (*ignored, bag, label)]
+    ignored += [column for column in free if _names_instances(table, column, bag is not None, c45)]
+    free = [column for column in free if column not in ignored]
+
+    if label is None and n_features is not None and len(free) - (bag is None) <= n_features:
+        bag = free[0] if bag is None and free else bag or 0
+    elif bag is None or label is None:
+        bag, label = _by_content(table, free, bag, free[-1] if c45 and label is None and free else label)
+    features = [column for column in free if column not in (bag, label)]
+    if not features:
+        raise WslVizError(f"{table.name}: there is no column of features beside the bag and the label.")
+    return Roles(bag, label, features, ignored)
+
+
+def describe(table: Table, column: int) -> str:
+    title = f" ({table.header[column]})" if table.header and table.header[column] else ""
+    return f"column {table.columns[column]}{title}"
+
+
+def _key(title: str) -> str:
+    return re.sub(r"[\W_]", "", title.casefold())
+
+
+def _position(table: Table, column: str) -> int:
+    titled = [position for position, title in enumerate(table.header) if title.casefold() == column.strip().casefold()]
+    found = titled or [position for position, number in enumerate(table.columns) if str(number) == column.strip()]
+    if len(found) != 1:
+        raise WslVizError(f"{table.name}: {len(found) or 'no'} columns have the title or number {column!r}.")
+    return found[0]
+
+
+def _titled(table: Table, role: str, taken: Sequence[int | None]) -> int | None:
+    for pattern in _TITLES[role]:
+        found = [at for at, title in enumerate(table.header) if at not in taken and re.fullmatch(pattern, _key(title))]
+        if len(found) > 1:
+            raise WslVizError(
+                f"{table.name}: {describe(table, found[0])} and {describe(table, found[1])} could each be the {role}; "
+                f"choose the {role} column (--{role}-column), and ignore the other (--ignore-column)."
+            )
+        if found:
+            return found[0]
+    return None
+
+
+def _names_instances(table: Table, column: int, bag_is_known: bool, c45: bool) -> bool:
+    """Whether a column only names or counts the rows. As a feature it would give away labels that are sorted."""
+    if table.header and bag_is_known and re.fullmatch(_INSTANCE_TITLE, _key(table.header[column])):
+        return True
+    if 2 < column < table.cells.shape[1] - 1:
+        return False
+    cells = table.cells[:, column].tolist()
+    if c45 and column == 1 and _discrete(cells):
+        return len(set(zip(table.cells[:, 0].tolist(), cells, strict=True))) == len(cells)
+    if column == 0 and not bag_is_known and table.header and _key(table.header[0]) not in ("", "index", "row"):
+        return False  # it may name bags of one instance each
+    counts = any(cells == [str(number) for number in range(start, start + len(cells))] for start in (0, 1))
+    titled = bool(table.header and table.header[column])
+    return (counts and (column == 0 or not titled)) or (
+        len(set(cells)) == len(cells) and not any(map(is_number, cells))
+    )
+
+
+def _by_content(table: Table, free: list[int], bag: int | None, label: int | None) -> tuple[int, int]:
+    """Among the layouts in use, the one in which each bag has one label."""
+    if len(free) < 2:
+        raise WslVizError(f"{table.name}: a table of bags needs columns for the bag, the label and the features.")
+    first, second, last = free[0], free[1], free[-1]
+    if bag is not None:
+        layouts = [(bag, first), (bag, last)]
+    elif label is not None:
+        layouts = [(first, label), (last, label)]
+    else:
+        layouts = [(first, second), (second, first), (first, last)]
+    agreement = {layout: _agreement(table, *layout) for layout in layouts}
+    # A near miss is a slip in the data, and the reader will point to its row.
+    fitting = [one for one in agreement if agreement[one] == 1] or [
+        one for one in agreement if agreement[one] > _MOSTLY
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    options = ", or ".join(f"bags in {describe(table, b)} with labels in {describe(table, y)}" for b, y in fitting)
+    fault = f"the columns are ambiguous: {options}" if fitting else "no columns look like bags with one label each"
+    raise WslVizError(
+        f"{table.name}: {fault}; title them bag and label, or choose them (--bag-column, --label-column)."
+    )
+
+
+def _agreement(table: Table, bag: int, label: int) -> float:
+    """The share of bags whose rows have one label; 0 if the columns cannot be bags and labels."""
+    ids, labels = table.cells[:, bag].tolist(), table.cells[:, label].tolist()
+    if not (_discrete(ids) and _discrete(labels)):
+        return 0.0
+    codes = {text: label_key(text) for text in set(labels)}
+    groups = group_rows(ids)
+    if not 2 <= len(set(codes.values())) < len(groups):
+        return 0.0
+    shared = [rows for rows in groups if len(rows) > 1] or groups
+    return float(np.mean([len({codes[labels[row]] for row in rows}) == 1 for rows in shared]))
+
+
+def _discrete(cells: list[str]) -> bool:
+    """Whether a column holds only text and whole numbers."""
+    return all(label_key(cell)[1].is_integer() for cell in set(cells))

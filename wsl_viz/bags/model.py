@@ -1,0 +1,173 @@
+"""A trained bag model, and its one file. docs/bags.md gives the format."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, Field, ValidationError
+from safetensors import SafetensorError
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from wsl_viz.bags.bagset import BagSet, label_key
+from wsl_viz.bags.recipes import METHODS, Recipe
+from wsl_viz.bags.validation import verdicts
+from wsl_viz.errors import WslVizError
+from wsl_viz.storage import replacing
+from wsl_viz.svm import BagScaler
+from wsl_viz.svm.packing import Matrix
+
+FORMAT = 1
+
+
+class Description(BaseModel):
+    format: int = FORMAT
+    method: str
+    kernel: Literal["linear", "rbf"]
+    classes: tuple[str, ...] = Field(min_length=2)
+    features: tuple[str, ...]
+    settings: list[dict[str, float]]
+    gamma: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """One bag's class, and the evidence that decided it. With two classes, scores favour the positive one."""
+
+    label: str
+    score: float
+    instance_scores: np.ndarray  # [instances], for the predicted class if there are more than two
+
+    @property
+    def h_plus(self) -> int:
+        return int(self.instance_scores.argmax())
+
+    @property
+    def h_minus(self) -> int:
+        return int(self.instance_scores.argmin())
+
+
+@dataclass(frozen=True, eq=False)
+class BagModel:
+    description: Description
+    pipeline: Pipeline  # a BagScaler, then a classifier whose labels are positions in `description.classes`
+
+    @property
+    def title(self) -> str:
+        return Recipe(self.description.method, self.description.kernel).title
+
+    @property
+    def n_features(self) -> int:
+        return int(self.pipeline[0].n_features_in_)
+
+    def predict(self, data: BagSet) -> list[Prediction]:
+        scaler, classifier = self.pipeline
+        bags = scaler.transform(self._aligned(data))
+        predictions = []
+        classes, scores = verdicts(classifier.decision_function(bags))
+        for chosen, score, instances in zip(classes, scores, classifier.instance_scores(bags), strict=True):
+            # Of two classes with a row each, show the predicted one's, which need not mirror the other's.
+            row = instances[:, chosen] if instances.shape[1] > 1 else instances[:, 0]
+            mirrored = instances.shape[1] == 2 and chosen == 0
+            predictions.append(Prediction(self.description.classes[chosen], float(score), -row if mirrored else row))
+        return predictions
+
+    def _aligned(self, data: BagSet) -> list[Matrix]:
+        """The bags with their features in the model's order, where both sides name them."""
+        if data.n_features != self.n_features:
+            raise WslVizError(f"{data.name}: {data.n_features:,} features, where the model takes {self.n_features:,}.")
+        wanted, given = ([name.casefold() for name in side.features] for side in (self.description, data))
+        if not wanted or not given or wanted == given:
+            return data.bags
+        position = {name: at for at, name in enumerate(given)}
+        for name in self.description.features:
+            if name.casefold() not in position or len(position) < len(given):
+                raise WslVizError(f"{data.name}: no single column is titled {name!r}, which the model was trained on.")
+        return [bag[:, [position[name] for name in wanted]] for bag in data.bags]
+
+
+def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
+    """Train on all the bags."""
+    pipeline, settings = recipe.train(data.bags, data.targets, seed)
+    known = {"method": recipe.method, "kernel": recipe.kernel, "classes": data.classes, "features": data.features}
+    gamma = getattr(pipeline[-1], "gamma_", None)
+    return BagModel(Description.model_validate(known | {"settings": settings, "gamma": gamma}), pipeline)
+
+
+def accuracy(data: BagSet, predictions: list[Prediction]) -> float:
+    """Per cent, of bags that have labels."""
+    labels = [label_key(data.classes[target]) for target in data.targets]
+    return (
+        100 * sum(label == label_key(one.label) for label, one in zip(labels, predictions, strict=True)) / len(labels)
+    )
+
+
+def applied_rows(data: BagSet, predictions: list[Prediction]) -> Iterator[list[object]]:
+    """A header, then a row for each bag. h+ and h- count the bag's instances from 1."""
+    yield ["bag", *["label"] * bool(data.classes), "predicted", "score", "h_plus", "h_minus"]
+    for index, (bag, one) in enumerate(zip(data.ids, predictions, strict=True)):
+        label = [data.classes[data.targets[index]]] if data.classes else []
+        yield [bag, *label, one.label, round(one.score, 6), one.h_plus + 1, one.h_minus + 1]
+
+
+def save_model(model: BagModel, path: Path) -> None:
+    scaler, classifier = model.pipeline
+    arrays = {"mean": scaler.mean_, "scale": scaler.scale_, "intercept": classifier.intercept_}
+    if model.description.kernel == "linear":
+        arrays["coef"] = classifier.coef_
+    else:
+        vectors = classifier.support_vectors_
+        arrays["dual_coef"] = classifier.dual_coef_
+        arrays["support_vectors"] = vectors.toarray() if sparse.issparse(vectors) else vectors
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    with replacing(path) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(contiguous, {"wsl_viz_bags": model.description.model_dump_json()}))
+
+
+def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
+    """Read a path, or a file's bytes with its name."""
+    name = name or ("model" if isinstance(source, bytes) else str(source))
+    description, arrays = _parse(source if isinstance(source, bytes) else Path(source).read_bytes(), name)
+
+    def take(key: str, *shape: int) -> np.ndarray:
+        """A finite array of this shape, where -1 stands for any length above 0."""
+        array = arrays.get(key, np.empty(0))
+        fits = array.ndim == len(shape) and all(want in (-1, has) for want, has in zip(shape, array.shape, strict=True))
+        if not (fits and array.size and np.isfinite(array).all()):
+            raise WslVizError(f"{name}: the model's {key} is missing or damaged.")
+        return array
+
+    scaler, classifier = BagScaler(), clone(METHODS[description.method].estimator).set_params(kernel=description.kernel)
+    scaler.mean_ = take("mean", len(description.features) or -1)
+    width, n_classes = len(scaler.mean_), len(description.classes)
+    scaler.scale_, scaler.n_features_in_, classifier.n_features_in_ = take("scale", width), width, width
+    rows = 1 if n_classes == 2 and len(take("intercept", -1)) == 1 else n_classes
+    classifier.classes_, classifier.intercept_ = np.arange(n_classes), take("intercept", rows)
+    if description.kernel == "linear":
+        classifier.coef_ = take("coef", rows, width)
+    else:
+        classifier.support_vectors_, classifier.gamma_ = take("support_vectors", -1, width), description.gamma
+        classifier.dual_coef_ = take("dual_coef", rows, len(classifier.support_vectors_))
+    return BagModel(description, make_pipeline(scaler, classifier))
+
+
+def _parse(data: bytes, name: str) -> tuple[Description, dict[str, np.ndarray]]:
+    try:
+        arrays = safetensors.numpy.load(data)
+        # The library gives the metadata only of a file on disk. It is in the JSON that follows eight bytes of length.
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        fields = json.loads(header["__metadata__"]["wsl_viz_bags"])
+        version = fields["format"]
+        description = Description.model_validate(fields) if version == FORMAT else None
+    except (SafetensorError, ValidationError, ValueError, KeyError, TypeError) as error:
+        raise WslVizError(f"{name}: not a bag model of wsl-viz, or a damaged one.") from error
+    if description is None:
+        raise WslVizError(f"{name}: the model is in format {version!r}, and this version reads format {FORMAT}.")
+    if description.method not in METHODS:
+        raise WslVizError(f"{name}: the model's method, {description.method!r}, is not known.")
+    return description, arrays

@@ -1,0 +1,159 @@
+"""Repeated, stratified cross-validation of several recipes on the same folds."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from sklearn.model_selection import RepeatedStratifiedKFold
+
+from wsl_viz.bags.bagset import BagSet
+from wsl_viz.bags.recipes import Recipe
+from wsl_viz.errors import WslVizError
+from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import replacing
+from wsl_viz.svm.spaces import check_kernel_size
+
+USUAL_FOLDS = 10
+MAX_REPEATS = 100
+
+
+class Fold(BaseModel):
+    """What a model that was trained on the other bags says of the bags in `test`."""
+
+    test: list[int]
+    predicted: list[int]
+    scores: list[float]
+    settings: list[dict[str, float]]
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """One recipe's folds, repeat after repeat."""
+
+    recipe: Recipe
+    data: BagSet
+    folds: list[Fold]
+    repeats: int
+
+    @property
+    def accuracies(self) -> np.ndarray:
+        """Per cent, [repeats, folds]."""
+        correct = [np.mean(self.data.targets[fold.test] == fold.predicted) for fold in self.folds]
+        return 100 * np.reshape(correct, (self.repeats, -1))
+
+    def figures(self) -> dict[str, Any]:
+        """`std` is over all folds, and `repeat_std` over the means of the repeats."""
+        accuracies = self.accuracies
+        return {
+            "method": self.recipe.method,
+            "kernel": self.recipe.kernel,
+            "accuracy": float(accuracies.mean()),
+            "std": float(accuracies.std(ddof=1)),
+            "repeat_std": float(accuracies.mean(axis=1).std(ddof=1)) if self.repeats > 1 else None,
+            "folds": accuracies.shape[1],
+            "repeats": self.repeats,
+            "fold_accuracies": accuracies.ravel().tolist(),
+            "settings": [fold.settings for fold in self.folds],
+        }
+
+
+def cross_validate(
+    data: BagSet,
+    recipes: Sequence[Recipe],
+    folds: int | None = None,
+    repeats: int = 1,
+    seed: int = 0,
+    progress: Progress = SILENT,
+    checkpoints: Path | None = None,
+) -> list[Validation]:
+    """Scaling and every setting are fitted inside each fold's training bags. Folds in `checkpoints` are not redone."""
+    splits = make_folds(data, recipes, folds, repeats, seed)
+    results = []
+    said: set[str] = set()
+    for index, recipe in enumerate(recipes):
+        done = []
+        for number, (train, test) in enumerate(splits):
+            progress.step("Cross-validating", index * len(splits) + number, len(recipes) * len(splits))
+            path = checkpoints / f"{index}-{number}.json" if checkpoints else None
+            with reporting_warnings(progress, said):
+                done.append(_stored(path) or _store(path, _run_fold(data, recipe, train, test, seed)))
+        results.append(Validation(recipe, data, done, repeats))
+    progress.step("Cross-validating", len(recipes) * len(splits), len(recipes) * len(splits))
+    return results
+
+
+def make_folds(
+    data: BagSet, recipes: Sequence[Recipe], folds: int | None, repeats: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The (training, test) bags of each fold. Whatever would fail later is refused here."""
+    if len(data.classes) < 2:
+        raise WslVizError(
+            f"{data.name}: training needs bags of two classes or more, and there are {len(data.classes)}."
+        )
+    counts = np.bincount(data.targets)
+    folds = max(2, min(USUAL_FOLDS, counts.min())) if folds is None else folds
+    if folds < 2 or not 1 <= repeats <= MAX_REPEATS or not 0 <= seed < 2**32:
+        raise WslVizError(f"Choose 2 folds or more, 1 to {MAX_REPEATS} repeats, and a seed from 0 to {2**32 - 1}.")
+    if counts.min() < folds:
+        raise WslVizError(
+            f"{data.name}: {folds} folds need {folds} bags of each class, and {data.classes[counts.argmin()]!r} has "
+            f"{counts.min()}."
+        )
+    if any(recipe.kernel == "rbf" for recipe in recipes):
+        check_kernel_size(data.n_instances, f"{data.name}: ")
+    splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
+    return list(splitter.split(data.targets, data.targets))
+
+
+def prediction_rows(results: Sequence[Validation]) -> Iterator[list[object]]:
+    """A header, then each bag's held-out prediction by each recipe in each repeat."""
+    yield ["method", "repeat", "fold", "bag", "label", "predicted", "score"]
+    for result in results:
+        data = result.data
+        for number, fold in enumerate(result.folds):
+            repeat, place = divmod(number, len(result.folds) // result.repeats)
+            for bag, predicted, score in zip(fold.test, fold.predicted, fold.scores, strict=True):
+                labels = data.classes[data.targets[bag]], data.classes[predicted]
+                yield [result.recipe.title, repeat + 1, place + 1, data.ids[bag], *labels, round(score, 6)]
+
+
+@contextmanager
+def reporting_warnings(progress: Progress, said: set[str] | None = None) -> Iterator[None]:
+    """Pass the estimators' warnings to `progress`, except those already in `said`, which gains the new ones."""
+    said = set() if said is None else said
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for message in sorted({str(warning.message) for warning in caught or []} - said):
+        said.add(message)
+        progress.warn(message)
+
+
+def _run_fold(data: BagSet, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: int) -> Fold:
+    model, settings = recipe.train([data.bags[bag] for bag in train], data.targets[train], seed)
+    predicted, scores = verdicts(model.decision_function([data.bags[bag] for bag in test]))
+    return Fold(test=test.tolist(), predicted=predicted.tolist(), scores=scores.tolist(), settings=settings)
+
+
+def verdicts(decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each bag's class and one score: of two classes, above 0 for the positive one; of more, the best class's."""
+    if decisions.ndim == 1:
+        return (decisions > 0).astype(int), decisions
+    return decisions.argmax(axis=1), decisions.max(axis=1)
+
+
+def _stored(path: Path | None) -> Fold | None:
+    with suppress(FileNotFoundError, ValidationError):
+        return Fold.model_validate_json(path.read_bytes()) if path else None
+    return None
+
+
+def _store(path: Path | None, fold: Fold) -> Fold:
+    if path:
+        with replacing(path) as temporary:
+            temporary.write_text(fold.model_dump_json())
+    return fold
