@@ -135,3 +135,10 @@ def test_the_solver_for_many_instances_agrees_with_libsvm(model, monkeypatch):
     exact = model.fit(bags, targets).decision_function(bags)
     monkeypatch.setattr(andrews, "MAX_LIBSVM_INSTANCES", 0)
     assert np.corrcoef(exact, model.fit(bags, targets).decision_function(bags))[0, 1] > 0.98
+
+
+@pytest.mark.parametrize("model", [SyMIL(), SyMIL(init="random"), LSVM(), LSSVM()], ids=repr)
+def test_cccp_leaves_zero_when_large_bags_overlap(model):
+    targets = np.arange(200) % 2
+    bags = np.random.default_rng(0).normal(size=(200, 30, 2)) + 0.5 * targets[:, None, None]
+    assert model.fit(bags, targets).score(bags, targets) > 0.7

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
+from wsl_viz.svm.cccp import Rounds
 from wsl_viz.svm.packing import Bags, Layout, Matrix, pack
 from wsl_viz.svm.spaces import KernelSpace, LinearSpace, Space
 
@@ -87,6 +88,13 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         """Labels of +1 and -1 [N] for each row of weights."""
         rows = [1] if len(self.classes_) == 2 else range(len(self.classes_))
         return [np.where(targets == row, 1.0, -1.0) for row in rows]
+
+    def _keep_rounds(self, space: Space, runs: list[Rounds]) -> tuple[np.ndarray, np.ndarray, bool]:
+        """What `_solve` returns, from a run of CCCP for each row of weights."""
+        self.objectives_ = [run.objectives for run in runs]
+        if isinstance(space, LinearSpace):
+            self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
+        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
 
     def _check_settings(self) -> None:
         self._require_choice("kernel", "linear", "rbf")

@@ -3,10 +3,10 @@
 import numpy as np
 
 from wsl_viz.svm.base import BagClassifier
-from wsl_viz.svm.cccp import Rounds, cccp, cutting_plane_solver
+from wsl_viz.svm.cccp import Rounds, cccp, centroid_scores, cutting_plane_solver
 from wsl_viz.svm.losses import LatentLoss, LssvmLoss, LsvmLoss
 from wsl_viz.svm.packing import Layout
-from wsl_viz.svm.spaces import LinearSpace, Space
+from wsl_viz.svm.spaces import Space
 
 
 class _MaxPooledSVM(BagClassifier):
@@ -27,9 +27,12 @@ class _MaxPooledSVM(BagClassifier):
         self.max_rounds = max_rounds
         self.max_planes = max_planes
 
-    def _run(self, space: Space, layout: Layout, loss: LatentLoss, start: np.ndarray) -> Rounds:
+    def _run(self, space: Space, layout: Layout, loss: LatentLoss, members: np.ndarray) -> Rounds:
+        """`members`, [N] or [K, N], marks the bags of each row's class."""
         solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
-        return cccp(space, loss, self.C, solver, layout.uniform, start, self.tol, self.max_rounds)
+        anchors = [lambda: layout.uniform, lambda: loss.anchor(centroid_scores(space, layout, members))]
+        start = np.zeros((*members.shape[:-1], space.dimension))
+        return cccp(space, loss, self.C, solver, anchors, start, self.tol, self.max_rounds)
 
 
 class LSVM(_MaxPooledSVM):
@@ -39,12 +42,8 @@ class LSVM(_MaxPooledSVM):
     """
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        losses = [LsvmLoss(layout, signs) for signs in self._one_versus_all(targets)]
-        runs = [self._run(space, layout, loss, np.zeros(space.dimension)) for loss in losses]
-        self.objectives_ = [run.objectives for run in runs]
-        if isinstance(space, LinearSpace):
-            self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
-        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
+        runs = [self._run(space, layout, LsvmLoss(layout, signs), signs > 0) for signs in self._one_versus_all(targets)]
+        return self._keep_rounds(space, runs)
 
 
 class LSSVM(_MaxPooledSVM):
@@ -56,6 +55,6 @@ class LSSVM(_MaxPooledSVM):
     """
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        run = self._run(space, layout, LssvmLoss(layout, targets), np.zeros((len(self.classes_), space.dimension)))
+        run = self._run(space, layout, LssvmLoss(layout, targets), np.arange(len(self.classes_))[:, None] == targets)
         self.objectives_ = [run.objectives]
         return *space.affine(run.weights[-1]), run.converged

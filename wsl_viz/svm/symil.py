@@ -5,7 +5,7 @@ from sklearn.utils import check_random_state
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.svm.base import BagClassifier
-from wsl_viz.svm.cccp import ConvexSolver, Rounds, cccp, cutting_plane_solver
+from wsl_viz.svm.cccp import ConvexSolver, Rounds, cccp, centroid_scores, cutting_plane_solver
 from wsl_viz.svm.losses import LabelProportion, SymilLoss
 from wsl_viz.svm.packing import Layout
 from wsl_viz.svm.sgd import StochasticSolver
@@ -27,7 +27,7 @@ class SyMIL(BagClassifier):
         with its label, as counted by sigmoid(rho s).
     init: a bag's first latent instance: a "random" one, as in the thesis; its "mean" instance; or the one furthest
         along the line between the classes' "centroids". "auto" is centroids if a linear model has more features than
-        instances, as with text, and otherwise mean.
+        instances, as with text, and otherwise mean. A start that leads nowhere gives way to centroids.
     tol: the share of the objective below which a gain, or the cutting plane's gap, ends the search.
 
     `objectives_` lists the objective after each round, for each row of weights. With the linear kernel, `path_`
@@ -84,10 +84,7 @@ class SyMIL(BagClassifier):
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         runs = [self._solve_binary(space, layout, signs) for signs in self._one_versus_all(targets)]
-        self.objectives_ = [run.objectives for run in runs]
-        if isinstance(space, LinearSpace):
-            self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
-        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
+        return self._keep_rounds(space, runs)
 
     def _solve_binary(self, space: Space, layout: Layout, signs: np.ndarray) -> Rounds:
         rng = check_random_state(self.random_state)
@@ -101,18 +98,14 @@ class SyMIL(BagClassifier):
             solver = StochasticSolver(space, loss, self.C, self.epochs, rng)
         else:
             solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
-        anchor = self._first_anchor(space, loss, signs / class_share, rng)
-        return cccp(space, loss, self.C, solver, anchor, np.zeros(space.dimension), self.tol, self.max_rounds)
-
-    def _first_anchor(
-        self, space: Space, loss: SymilLoss, contrast: np.ndarray, rng: np.random.RandomState
-    ) -> np.ndarray:
-        layout = loss.layout
-        if self.init == "random":
-            return loss.anchor(rng.random_sample(layout.n_instances))
+        anchors = {
+            "random": lambda: loss.anchor(rng.random_sample(layout.n_instances)),
+            # At w = 0 all instances tie, so their mean is as much a subgradient of the concave part as any one of them.
+            "mean": lambda: layout.uniform,
+            "centroids": lambda: loss.anchor(centroid_scores(space, layout, signs > 0)),
+        }
         # With so many features, a round on the means scores all of a bag's instances alike, and leaves none to choose.
         wide = isinstance(space, LinearSpace) and space.dimension > layout.n_instances
-        if self.init == "centroids" or (self.init == "auto" and wide):
-            return loss.anchor(space.scores(space.combine(layout.uniform * layout.spread(contrast))))
-        # At w = 0 all instances tie, so their mean is as much a subgradient of the concave part as any one of them.
-        return layout.uniform
+        init = self.init if self.init != "auto" else "centroids" if wide else "mean"
+        first_anchors = [anchors[name] for name in dict.fromkeys([init, "centroids"])]
+        return cccp(space, loss, self.C, solver, first_anchors, np.zeros(space.dimension), self.tol, self.max_rounds)
