@@ -1,6 +1,33 @@
-def add_arguments(parser):
-    pass
+"""wsl-viz evaluate"""
+
+import argparse
+import json
+
+from wsl_viz.cli.options import add_device
 
 
-def run(args):
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="class folders, a zip, a label table, VOC, COCO, or 'shapes'")
+    parser.add_argument("--model", required=True, metavar="M", help="a name or a model's folder")
+    parser.add_argument("--split", metavar="S", help="default: val, else test, else everything")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--exact", action="store_true", help="keep the backbone in 32 bits")
+    add_device(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from wsl_viz.cli.terminal import TerminalProgress
+    from wsl_viz.evaluation.evaluate import evaluate
+    from wsl_viz.nets.card import FIGURES
+
+    report = evaluate(
+        args.data, args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
+    )
+    if args.json:
+        facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}
+        print(json.dumps(facts | report.figures))
+        return 0
+    print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} images), in per cent:")
+    for name, value in report.figures.items():
+        print(f"{value:7.1f}  {FIGURES[name]}")
     return 0

@@ -39,6 +39,16 @@ def headline(scores: np.ndarray, targets: np.ndarray, multi_label: bool) -> tupl
     return "accuracy", 100 * float(np.mean(targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0))
 
 
+def ranking_figures(
+    scores: np.ndarray, targets: np.ndarray, multi_label: bool, boxed: np.ndarray, hits: np.ndarray
+) -> dict[str, float]:
+    """The headline, and point localisation over the images that are `boxed` [N]."""
+    figures = dict([headline(scores, targets, multi_label)])
+    if (targets[boxed] > 0).any():
+        figures["localization_map"] = mean_average_precision(scores[boxed], targets[boxed], hits[boxed])
+    return figures
+
+
 def point_hits(point: np.ndarray, boxes: np.ndarray, tolerance: float = POINT_TOLERANCE) -> bool:
     """Whether (x, y) lies within `tolerance` of one of the boxes [K, 4]."""
     return bool(((boxes[:, :2] - tolerance <= point) & (point <= boxes[:, 2:] + tolerance)).all(axis=1).any())

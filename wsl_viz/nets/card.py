@@ -1,5 +1,6 @@
 """A model in words, for its README.md, the Models page and `wsl-viz models`."""
 
+from wsl_viz.evidence.settings import LEVELS
 from wsl_viz.nets.config import BUNDLED, ModelConfig
 
 FIGURES = {
@@ -10,6 +11,8 @@ FIGURES = {
     "box_iou": "Box overlap",
     "box_hits": "Boxes above 0.5 IoU",
     "box_precision": "Box inside a true box",
+    **{f"miou_{level}": f"mIoU, {title}" for level, title in LEVELS.items()},
+    "calibration_error": "Calibration error",
 }
 
 

@@ -22,6 +22,10 @@ FORMAT = 1
 DEFAULT_LIMIT_GB = 20
 
 
+class CacheTooSmallError(WslVizError):
+    """The images' features alone are past the cache's limit."""
+
+
 def cache_folder() -> Path:
     return home() / "cache" / f"features-{FORMAT}"
 
@@ -52,6 +56,7 @@ class CachedFeatures:
         recipe = f"{backbone.fingerprint}-{size}{variant}".encode()
         keys = (hashlib.sha256(recipe + path.read_bytes()).hexdigest()[:40] for path in self.paths)
         self.entries = [cache_folder() / f"{key}.npy" for key in keys]
+        self.stores = True  # without it, a missing entry is computed on each use
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -76,7 +81,9 @@ class CachedFeatures:
                 missing.append(index)
         if not missing:
             return
-        self._make_room(self[missing[0]].nbytes)
+        first = self.extract([self.paths[missing[0]]]).half()
+        self._make_room(first.nbytes)
+        self._store(missing[:1], first)
         remaining, done = iter(missing[1:]), 1
         while batch := list(islice(remaining, self.backbone.batch_size)):
             self._compute(batch)
@@ -88,16 +95,20 @@ class CachedFeatures:
 
     def _compute(self, indices: list[int]) -> Tensor:
         features = self.extract([self.paths[index] for index in indices]).half().contiguous()
+        if self.stores:
+            self._store(indices, features)
+        return features
+
+    def _store(self, indices: list[int], features: Tensor) -> None:
         for index, one in zip(indices, features, strict=True):
             with replacing(self.entries[index]) as temporary:
-                np.save(temporary, one.numpy())
-        return features
+                np.save(temporary, one.contiguous().numpy())
 
     def _make_room(self, entry_bytes: int) -> None:
         ours = set(self.entries)
         spare = cache_limit() - entry_bytes * len(ours)
         if spare < 0:
-            raise WslVizError(
+            raise CacheTooSmallError(
                 f"These images need {entry_bytes * len(ours) / 2**30:.2g} GB of feature cache, past the limit of "
                 f"{cache_limit() / 2**30:.2g} GB: raise WSL_VIZ_CACHE_GB or use a smaller size."
             )

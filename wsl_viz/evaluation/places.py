@@ -1,0 +1,91 @@
+"""Comparing where a model looks with the true boxes and masks."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from wsl_viz.data.dataset import Sample
+from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation import metrics
+from wsl_viz.evaluation.matching import Matching
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.grid import Grid
+from wsl_viz.evidence.segmentation import Segmentation
+from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS
+from wsl_viz.progress import Progress
+
+MAX_BOX_IMAGES = 500  # a box needs a mask, which costs far more than a score
+GALLERY, GALLERY_SIDE = 12, 192
+
+
+def true_boxes(sample: Sample, label: int) -> np.ndarray:
+    """[K, (x0, y0, x1, y1)] of one of the data's classes."""
+    boxes = [(box.x0, box.y0, box.x1, box.y1) for box in sample.boxes or () if box.label == label]
+    return np.array(boxes, dtype=float).reshape(-1, 4)
+
+
+def peak_hits(class_map: np.ndarray, grid: Grid, boxes: np.ndarray) -> bool:
+    return metrics.point_hits(grid.centres(np.asarray(class_map.argmax())), boxes)
+
+
+class Places:
+    """Adds up points, boxes and masks, an image at a time."""
+
+    def __init__(self, samples: Sequence[Sample], matching: Matching, progress: Progress) -> None:
+        self.samples, self.matching, self.progress = samples, matching, progress
+        self.boxed = np.array([sample.boxes is not None for sample in samples])
+        self.hits = np.zeros((len(samples), len(matching.labels)), dtype=bool)
+        self.overlaps: list[tuple[int, float, float]] = []
+        self.pixels = np.zeros((len(LEVELS), 2, 1 + len(matching.labels)), dtype=np.int64)
+        self.gallery: dict[int, np.ndarray] = {}
+        self._for_boxes = _spread([index for index, one in enumerate(samples) if one.boxes], MAX_BOX_IMAGES)
+        self._for_gallery = _spread([index for index, one in enumerate(samples) if one.mask], GALLERY)
+
+    def add(self, index: int, evidence: Evidence) -> None:
+        sample, columns = self.samples[index], self.matching.columns
+        masks = self._add_masks(index, evidence)
+        for label in sample.labels:
+            if label in columns and len(boxes := true_boxes(sample, label)):
+                column, own = columns[label], self.matching.labels[columns[label]]
+                self.hits[index, column] = peak_hits(evidence.class_maps[own], evidence.grid, boxes)
+                if index in self._for_boxes:
+                    box = _predicted_box(evidence, own, masks)
+                    self.overlaps.append((column, *((0, 0) if box is None else metrics.box_overlaps(box, boxes))))
+
+    def _add_masks(self, index: int, evidence: Evidence) -> dict[str, Segmentation]:
+        if (read := self.samples[index].mask) is None:
+            return {}
+        try:
+            truth = self.matching.true_mask(read())
+        except WslVizError as error:
+            self.progress.warn(f"Left out a mask: {error}")
+            return {}
+        values = {evidence.model.classes[self.matching.labels[one]]: one + 1 for one in self.matching.columns.values()}
+        masks, drawn = {level: evidence.segment(level) for level in LEVELS}, [truth]
+        for counts, mask in zip(self.pixels, masks.values(), strict=True):
+            table = np.array([0, *(values.get(name, 0) for name in mask.labels[1:])], dtype=np.int16)
+            drawn.append(_resized(table[mask.bounded], truth.shape[1], truth.shape[0]))
+            counts += metrics.pixel_counts(drawn[-1], truth, counts.shape[1])
+        if index in self._for_gallery:
+            self.gallery[index] = np.stack([_resized(one, GALLERY_SIDE, GALLERY_SIDE) for one in drawn])
+        return masks
+
+
+def _predicted_box(evidence: Evidence, label: int, masks: dict[str, Segmentation]) -> np.ndarray | None:
+    """A window model's h+, as in Table 3.6. For a network, the box of the largest piece of the class's mask."""
+    if evidence.model.config.scales[evidence.scale].region_scale:
+        return np.array(evidence[label].h_plus[0])
+    if DEFAULT_LEVEL not in masks:
+        masks[DEFAULT_LEVEL] = evidence.segment()
+    name = evidence.model.classes[label]
+    return next((np.array(found.box) for found in masks[DEFAULT_LEVEL].objects if found.name == name), None)
+
+
+def _resized(mask: np.ndarray, width: int, height: int) -> np.ndarray:
+    return cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _spread(indices: list[int], count: int) -> set[int]:
+    """At most `count` of them, evenly apart."""
+    return {indices[place * len(indices) // count] for place in range(count)} if indices else set()
