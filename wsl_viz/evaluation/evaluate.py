@@ -79,6 +79,7 @@ def evaluate(
         data=dataset.name,
         split=split,
         multi_label=dataset.multi_label,
+        thresholded=dataset.multi_label and model.config.multi_label,
         classes=names,
         paths=[str(sample.path) for sample in samples],
         alpha=evidence.pooling.alpha if evidence.counts[1] else 0.0,

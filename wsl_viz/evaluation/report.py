@@ -25,6 +25,7 @@ class Report:
     data: str
     split: str
     multi_label: bool  # the data's
+    thresholded: bool  # the model says yes or no to each class, and is not held to naming one
     classes: list[str]
     paths: list[str]
     alpha: float  # the model's own, or 0 if it pools no h-

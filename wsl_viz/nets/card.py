@@ -1,5 +1,7 @@
 """A model in words, for its README.md, the Models page and `wsl-viz models`."""
 
+from pathlib import Path
+
 from wsl_viz.evidence.settings import LEVELS
 from wsl_viz.nets.config import BUNDLED, ModelConfig
 
@@ -13,6 +15,7 @@ FIGURES = {
     "box_precision": "Box inside a true box",
     **{f"miou_{level}": f"mIoU, {title}" for level, title in LEVELS.items()},
     "calibration_error": "Calibration error",
+    "map_correlation": "Correlation between the M maps",
 }
 
 
@@ -23,13 +26,20 @@ def describe_scores(scores: dict[str, float]) -> str:
 def facts(config: ModelConfig) -> dict[str, str]:
     rows = {
         "Method": config.method,
-        "Backbone": "its own weights" if config.backbone == BUNDLED else config.backbone,
+        "Backbone": _backbone(config.backbone),
         "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
         "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
         "Trained on": config.data,
         "Scores": config.scores and f"{describe_scores(config.scores)} on {config.scored_on}",
     }
     return {name: value for name, value in rows.items() if value}
+
+
+def _backbone(name: str) -> str:
+    """A card may be shown to anyone, so it gives no path."""
+    if name == BUNDLED:
+        return "its own weights"
+    return f"the folder {Path(name).name}" if Path(name).is_absolute() else name
 
 
 def model_card(config: ModelConfig) -> str:

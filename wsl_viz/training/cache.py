@@ -1,6 +1,7 @@
 """Region features on disk, one float16 file an image, keyed by the image's content and the backbone."""
 
 import hashlib
+import io
 import os
 import shutil
 from collections.abc import Sequence
@@ -39,11 +40,19 @@ def cache_limit() -> int:
 
 
 def cache_bytes() -> int:
-    return sum(entry.stat().st_size for entry in cache_folder().glob("[!.]*.npy"))
+    return sum(status.st_size for status in _stored().values())
 
 
 def clear_cache() -> None:
     shutil.rmtree(cache_folder(), ignore_errors=True)
+
+
+def _stored() -> dict[Path, os.stat_result]:
+    found = {}
+    for entry in cache_folder().glob("[!.]*.npy"):
+        with suppress(FileNotFoundError):  # another process may be making room
+            found[entry] = entry.stat()
+    return found
 
 
 class CachedFeatures:
@@ -101,8 +110,10 @@ class CachedFeatures:
 
     def _store(self, indices: list[int], features: Tensor) -> None:
         for index, one in zip(indices, features, strict=True):
+            content = io.BytesIO()  # writing to a file itself, NumPy does not say that the disk is full
+            np.save(content, one.contiguous().numpy())
             with replacing(self.entries[index]) as temporary:
-                np.save(temporary, one.contiguous().numpy())
+                temporary.write_bytes(content.getbuffer())
 
     def _make_room(self, entry_bytes: int) -> None:
         ours = set(self.entries)
@@ -112,11 +123,8 @@ class CachedFeatures:
                 f"These images need {entry_bytes * len(ours) / 2**30:.2g} GB of feature cache, past the limit of "
                 f"{cache_limit() / 2**30:.2g} GB: raise WSL_VIZ_CACHE_GB or use a smaller size."
             )
-        others = []
-        for entry in set(cache_folder().glob("[!.]*.npy")) - ours:
-            with suppress(FileNotFoundError):  # another process may be making room too
-                others.append((entry.stat(), entry))
-        for status, entry in sorted(others, key=lambda other: -other[0].st_mtime_ns):
+        others = [(entry, status) for entry, status in _stored().items() if entry not in ours]
+        for entry, status in sorted(others, key=lambda other: -other[1].st_mtime_ns):
             spare -= status.st_size
             if spare < 0:
                 entry.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """The gradient-descent loop, for a head on cached features and for fine-tuning alike."""
 
+import io
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -80,8 +81,10 @@ def descend(
         yield epoch + 1, total / batches
         if checkpoint and team.leads:
             state = {name: part.state_dict() for name, part in parts.items()}
-            with replacing(checkpoint) as temporary, temporary.open("wb") as file:
-                torch.save({"format": CHECKPOINT_FORMAT, "epoch": epoch + 1, **state}, file)
+            content = io.BytesIO()  # writing to a file itself, torch hides a full disk behind a RuntimeError
+            torch.save({"format": CHECKPOINT_FORMAT, "epoch": epoch + 1, **state}, content)
+            with replacing(checkpoint) as temporary:
+                temporary.write_bytes(content.getbuffer())
 
 
 def _restore(checkpoint: Path | None, parts: dict[str, Any], progress: Progress) -> int:
@@ -92,6 +95,9 @@ def _restore(checkpoint: Path | None, parts: dict[str, Any], progress: Progress)
         state = torch.load(checkpoint, map_location="cpu", weights_only=True)
     except Exception:  # torch raises whatever its zip and pickle readers do
         progress.warn(f"The checkpoint {checkpoint.name} is damaged, so this stage starts again.")
+        return 0
+    if state.get("format") != CHECKPOINT_FORMAT:
+        progress.warn(f"The checkpoint {checkpoint.name} is from another version, so this stage starts again.")
         return 0
     for name, part in parts.items():
         part.load_state_dict(state[name])

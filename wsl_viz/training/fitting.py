@@ -1,7 +1,7 @@
 """Fitting one scale's head: by gradient descent on cached features, end to end, or by a latent SVM."""
 
+import hashlib
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,20 +13,20 @@ from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.images import read_photo
-from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.metrics import headline
 from wsl_viz.nets.backbone import to_input
 from wsl_viz.nets.head import Head
 from wsl_viz.nets.networks import Network
 from wsl_viz.progress import Progress
+from wsl_viz.training.augmentation import augment
 from wsl_viz.training.classifier import Classifier
 from wsl_viz.training.descent import Schedule, descend
+from wsl_viz.training.latent import solve
 from wsl_viz.training.previews import choose_previews, write_preview
 from wsl_viz.training.regions import Regions
 from wsl_viz.training.settings import TrainSettings
 from wsl_viz.training.team import Team
 
-MAX_SVM_BYTES = 4 * 2**30
 MIN_STEPS = 300
 
 
@@ -63,7 +63,8 @@ class Fitter:
     def fit(self, regions: Regions, indices: Sequence[int], stage: str, watched: bool) -> Head:
         """A head on frozen features. A `watched` fit records its curves and previews."""
         if self.settings.solver:
-            return self._solve(regions, indices, stage)
+            truth, multi_label = self.targets[indices], self.dataset.multi_label
+            return solve(regions, indices, truth, multi_label, self.settings, self.progress, stage)
         classifier = self._classifier(regions, indices)
         epochs = descend(
             classifier, lambda batch, _: regions.batch(batch), indices, torch.from_numpy(self.targets),
@@ -79,7 +80,9 @@ class Fitter:
         size, classifier = regions.scale.size, self._classifier(regions, indices, network)
 
         def augmented(batch: Sequence[int], epoch: int) -> Tensor:
-            return torch.stack([self._augment(index, epoch, size) for index in batch])
+            randoms = (np.random.default_rng([self.settings.seed, epoch, index]) for index in batch)
+            paths = (self.samples[index].path for index in batch)
+            return torch.stack([augment(path, size, random) for path, random in zip(paths, randoms, strict=True)])
 
         epochs = descend(
             classifier, augmented, indices, torch.from_numpy(self.targets), self.schedule, self.team, self.progress,
@@ -98,21 +101,10 @@ class Fitter:
         )
 
     def _checkpoint(self, stage: str) -> Path | None:
-        # The counts keep a run on data that has changed since from taking up the old state.
-        return (
-            self.workdir
-            and self.workdir / "checkpoints" / f"{stage} {len(self.samples)} {len(self.dataset.classes)}.pt"
-        )
-
-    def _augment(self, index: int, epoch: int, size: int) -> Tensor:
-        """A flip, a change of brightness, and a crop mild enough that the labels still hold."""
-        random = np.random.default_rng([self.settings.seed, epoch, index])
-        image = read_photo(self.samples[index].path).pixels
-        extent = random.uniform(0.75, 1, 2) * image.size
-        corner = random.uniform(0, 1, 2) * (image.size - extent)
-        pixels = to_input(image.crop((*np.floor(corner), *np.ceil(corner + extent))), size)
-        pixels = (pixels * random.uniform(0.8, 1.2)).clamp(max=255).to(torch.uint8)
-        return pixels.flip(1) if random.random() < 0.5 else pixels
+        # The digest keeps a run with other settings, or on data that has changed since, from taking up the old state.
+        run = self.settings.model_dump_json() + "".join(str(sample.path) for sample in self.samples)
+        digest = hashlib.sha256(run.encode(errors="replace") + self.targets.tobytes()).hexdigest()[:12]
+        return self.workdir and self.workdir / "checkpoints" / f"{stage} {digest}.pt"
 
     def _report(self, epoch: int, loss: float, head: Head, regions: Regions) -> None:
         values: dict[str, float] = {"loss": loss}
@@ -132,37 +124,6 @@ class Fitter:
             write_preview(self.workdir / "previews" / f"{epoch:04}.webp", shown, maps, region_scale)
             names = "\n".join(self.dataset.classes[sample.labels[0]] for sample in shown)
             (self.workdir / "previews" / "classes.txt").write_text(names, encoding="utf-8")
-
-    def _solve(self, regions: Regions, indices: Sequence[int], stage: str) -> Head:
-        """One multi-class problem where the solver has one, else a problem for each class."""
-        from wsl_viz.svm import LSSVM, MANTRA, SyMIL
-
-        if regions[indices[0]].nbytes * len(indices) > MAX_SVM_BYTES:
-            raise WslVizError(
-                f"The SVM solvers hold at most {MAX_SVM_BYTES >> 30} GB of regions: use a larger region scale."
-            )
-        settings, bags, truth = self.settings, regions.batch(indices).numpy(), self.targets[indices]
-        ranking = settings.solver == "mantra" and settings.loss == "ap"
-        solver = {"symil": SyMIL, "mantra": MANTRA, "lssvm": LSSVM}[settings.solver or ""]
-        options = {"C": settings.svm_c} | ({"loss": "ap"} if ranking else {})
-        # A class with no training image keeps no weights, and a bias that never wins.
-        weight, bias = np.zeros((truth.shape[1], bags.shape[2])), np.full(truth.shape[1], -1.0)
-        with warnings.catch_warnings(record=True) as caught:
-            if settings.solver != "symil" and not (self.dataset.multi_label or ranking):
-                self.progress.step(stage, 0, 1)
-                fitted = solver(**options).fit(bags, truth.argmax(axis=1))
-                weight[fitted.classes_], bias[fitted.classes_] = fitted.coef_, fitted.intercept_
-            else:
-                for label, column in enumerate(truth.T):
-                    self.progress.step(stage, label, truth.shape[1])
-                    if (column > 0).any() and (column == 0).any():
-                        fitted = solver(**options).fit(bags[column >= 0], column[column >= 0])
-                        # With a row for "absent" and one for "present", their difference is the class's map.
-                        sign = np.array([-1.0, 1.0])[-len(fitted.coef_) :]
-                        weight[label], bias[label] = sign @ fitted.coef_, sign @ fitted.intercept_
-        for message in dict.fromkeys(str(warning.message) for warning in caught):
-            self.progress.warn(message)
-        return Head(torch.tensor(weight).float()[:, None], torch.tensor(bias).float()[:, None])
 
 
 class _LiveRegions(Regions):

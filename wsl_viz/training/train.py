@@ -1,5 +1,6 @@
 """From labelled images to a stored model: features, heads, calibration, fusion, prototypes."""
 
+import hashlib
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -23,16 +24,19 @@ from wsl_viz.nets.head import Head
 from wsl_viz.nets.hub import canonical_name
 from wsl_viz.nets.model import Model
 from wsl_viz.nets.networks import load_network
-from wsl_viz.nets.store import load_model, write_model
+from wsl_viz.nets.store import WEIGHTS, load_model, write_model
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import replacing
 from wsl_viz.training.calibration import calibrate
 from wsl_viz.training.fitting import Fitter
+from wsl_viz.training.fusion import fuse
 from wsl_viz.training.prototypes import add_prototypes
 from wsl_viz.training.regions import Regions
 from wsl_viz.training.settings import TrainSettings, train_settings
 from wsl_viz.training.team import Team, joining
 
 CALIBRATION_SHARE = 0.2
+RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
 
 
 def train(
@@ -103,7 +107,7 @@ def _calibration_split(fitter: Fitter) -> tuple[list[int], list[int]]:
 
 def _train_heads(fitter: Fitter, regions: list[Regions], name: str, overwrite: bool) -> None:
     """Each head learns from every training image. A twin that never saw some of them tells how sure it should be."""
-    everything, (kept, held) = list(range(fitter.validation.start)), _calibration_split(fitter)
+    everything, (kept, _) = list(range(fitter.validation.start)), _calibration_split(fitter)
     heads, twins = [], []
     for one in regions:
         heads.append(fitter.fit(one, everything, f"Training at {one.scale}", watched=True))
@@ -147,9 +151,9 @@ def _publish(
 
     fusion, scores = None, stacked(heads, fitter.validation)
     if len(heads) > 1:
-        weight, bias = _fuse(stacked(twins, kept), fitter.targets[kept])
+        weight, bias = fuse(stacked(twins, kept), fitter.targets[kept])
         calibration = calibrate(stacked(twins, held) @ weight.T + bias, truth[held], dataset.multi_label, 1.0)
-        weight, bias = _fuse(stacked(heads, range(fitter.validation.start)), fitter.targets[: fitter.validation.start])
+        weight, bias = fuse(stacked(heads, range(fitter.validation.start)), fitter.targets[: fitter.validation.start])
         fusion = calibration.gain * weight, calibration.gain * bias + calibration.offsets
         scores = scores @ fusion[0].T + fusion[1]
 
@@ -180,18 +184,10 @@ def _publish(
         if settings.fine_tune:
             shutil.copytree(regions[0].cache.backbone.folder, folder / "backbone")
         write_model(folder, config, heads, fusion)
+        if fitter.workdir:
+            with replacing(fitter.workdir / RECEIPT) as temporary:
+                temporary.write_text(weights_digest(folder))
 
 
-def _fuse(scores: Tensor, targets: np.ndarray) -> tuple[Tensor, Tensor]:
-    """Object Bank fusion: for each class, a linear SVM on every scale's scores [N, scales * C]."""
-    from sklearn.svm import LinearSVC
-
-    mean, spread = scores.mean(dim=0), scores.std().clamp(min=1e-6)
-    standard = ((scores - mean) / spread).numpy()
-    weight, bias = torch.zeros(targets.shape[1], scores.shape[1]), torch.full((targets.shape[1],), -3.0)
-    for label, column in enumerate(targets.T):
-        if (column > 0).any() and (column == 0).any():
-            svm = LinearSVC(C=0.03, dual=False, intercept_scaling=10).fit(standard[column >= 0], column[column >= 0])
-            weight[label] = torch.from_numpy(svm.coef_[0]) / spread
-            bias[label] = float(svm.intercept_[0]) - weight[label] @ mean
-    return weight, bias
+def weights_digest(folder: Path) -> str:
+    return hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()

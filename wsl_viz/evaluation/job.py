@@ -1,0 +1,13 @@
+"""An evaluation as a background job. A resumed one finds its features in the cache."""
+
+from pathlib import Path
+from typing import Any
+
+from wsl_viz.evaluation.evaluate import evaluate
+from wsl_viz.progress import Progress
+
+
+def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
+    report = evaluate(params["data"], params["model"], split=params["split"], progress=progress)
+    report.save(folder)
+    return report.figures
