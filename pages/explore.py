@@ -1,3 +1,42 @@
-from wsl_viz.ui.page import start_page
+"""Drop in a photo and watch its evidence move."""
 
-start_page("Explore")
+import streamlit as st
+
+from wsl_viz.nets.catalog import list_models
+from wsl_viz.ui.explore.downloads import downloads
+from wsl_viz.ui.explore.links import open_link, write_link
+from wsl_viz.ui.explore.session import explorer
+from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status
+from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
+from wsl_viz.ui.gallery import camera, show_faults, uploader
+from wsl_viz.ui.page import plain, showing_errors, start_page
+
+start_page("Explore", heading=False)
+state, models = explorer(), [entry.name for entry in list_models() if entry.config]
+evidence = data = None
+
+toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
+with toolbar:
+    st.title("Explore", anchor=False, width="content")
+    uploader()
+    camera()
+
+with st.container(key="messages"):
+    show_faults()
+    with showing_errors():
+        with st.container(key="waiting"):
+            evidence = open_link(state, models)
+            data = viewer_data(state, evidence, models)
+    if state.notices:
+        st.warning("\n\n".join(map(plain, state.notices)), icon=":material/link_off:")
+
+if evidence and data:
+    show_viewer(state, data)
+    write_link(state, evidence)
+
+with toolbar:
+    model_picker(state, models)
+    if evidence:
+        scale_picker(state, evidence)
+        downloads(state, evidence)
+        status(state, evidence)

@@ -19,7 +19,7 @@ def main() -> None:
         backbone=KNOWN_BACKBONES["resnet50"],
         multi_label=False,
         scales=(Scale(size=448, pooling=PRESETS["average"]),),
-        opening=Pooling("20%", "20%", 0.7),
+        opening=Pooling("10%", "10%", 0.7),
         data="ImageNet-1k",
         classes=tuple(imagenet_classes()),
     )

@@ -28,12 +28,13 @@ def paint_heat(image: Image.Image, heat: np.ndarray, opacity: float = 0.75) -> I
     table = np.stack(
         [
             *(np.interp(levels, stops, channel) for channel in colours.T),
-            255 * opacity * (0.3 + 0.7 * abs(levels) ** 0.5),
+            255 * opacity * (0.1 + 0.9 * abs(levels) ** 0.5),
         ],
         axis=1,
     )
     overlay = table.astype(np.uint8)[np.rint(heat.clip(-1, 1) * 127 + 127).astype(int)]
-    return Image.alpha_composite(image.convert("RGBA"), Image.fromarray(overlay)).convert("RGB")
+    faded = Image.blend(image, image.convert("L").convert("RGB"), opacity)  # its own colours would pass for evidence
+    return Image.alpha_composite(faded.convert("RGBA"), Image.fromarray(overlay)).convert("RGB")
 
 
 def paint_mask(image: Image.Image, mask: np.ndarray) -> Image.Image:

@@ -91,12 +91,12 @@ class Segmentation:
                 found.append(FoundObject(name, tuple(point.round(2).tolist()), tuple(box.round(2).tolist()), pixels))
         return found
 
-    def cut_out(self, name: str, pixels: Image.Image | None = None) -> Image.Image:
-        """The photo, or `pixels` if a larger copy is at hand, transparent wherever the class is not."""
-        if name not in self.found.values():
-            raise WslVizError(f"{self.evidence.photo.name}: the mask has no {name!r} to cut out.")
-        image = (pixels or self.evidence.photo.pixels).convert("RGBA")
-        inside = Image.fromarray((self.bounded == self.labels.index(name, 1)).astype(np.uint8) * 255)
+    def cut_out(self, name: str | int) -> Image.Image:
+        """The photo's working copy, transparent wherever the class is not."""
+        model = self.evidence.model
+        values = [value for value, found in self.found.items() if found == model.classes[model.label(name)]]
+        image = self.evidence.photo.pixels.convert("RGBA")
+        inside = Image.fromarray(np.isin(self.bounded, values).astype(np.uint8) * 255)
         image.putalpha(inside.resize(image.size, Image.Resampling.BILINEAR))
         return image
 

@@ -1,18 +1,23 @@
 """The module that gradient descent trains: an optional network, the multi-map layer, and the pooling."""
 
+import math
 from typing import Self
 
 import torch
 from torch import Tensor, nn
 
+from wsl_viz.evidence.pooling import pool
 from wsl_viz.evidence.settings import Pooling
 from wsl_viz.nets.backbone import normalise
 from wsl_viz.nets.head import Head
 from wsl_viz.nets.networks import Network
 
+# The bias must travel much further than any one weight. Left slow, the weights do its job, and the maps suffer.
+BIAS_PACE = 20
+
 
 class Classifier(nn.Module):
-    """Features [B, regions, D], or uint8 images [B, S, S, 3] if it has a network, to scores [B, C].
+    """Features [B, regions, D], or uint8 images [B, S, S, 3] if it has a network, to scores and roughness [B, 2C].
 
     `sample` [N, D] gives the features' mean and spread. The layer learns on standardised features, so that one
     learning rate suits every backbone, and `head` folds the standardisation away.
@@ -30,6 +35,7 @@ class Classifier(nn.Module):
         pool_first: bool,
         seed: int,
         network: Network | None = None,
+        first_score: float = 0.0,
     ) -> None:
         super().__init__()
         self.pooling, self.pool_first, self.network = pooling, pool_first, network
@@ -37,7 +43,8 @@ class Classifier(nn.Module):
         self.register_buffer("mean", sample.mean(dim=0))
         self.register_buffer("spread", (sample.var(dim=0).mean() * width).sqrt().clamp(min=1e-6) / 20)
         self.weight = nn.Parameter(torch.randn(classes, maps, width, generator=random) * 0.02 / width**0.5)
-        self.bias = nn.Parameter(torch.zeros(classes, maps))
+        through = 1 if pool_first else 1 + pooling.alpha * pooling.counts(1)[1]
+        self.bias = nn.Parameter(torch.full((classes, maps), first_score / through / BIAS_PACE))
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -48,7 +55,7 @@ class Classifier(nn.Module):
 
     def head(self) -> Head:
         weight = self.weight / self.spread
-        return Head(weight, self.bias - weight @ self.mean)
+        return Head(weight, BIAS_PACE * self.bias - weight @ self.mean)
 
     def trained_head(self) -> Head:
         head = self.head()
@@ -61,4 +68,16 @@ class Classifier(nn.Module):
             return self.network(normalise(inputs)).flatten(1, 2).float()
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.head().scores(self.features(inputs), self.pooling, self.pool_first)
+        head, features = self.head(), self.features(inputs)
+        if self.pool_first:
+            scores = head.scores(features, self.pooling, pool_first=True)
+            return torch.cat([scores, torch.zeros_like(scores)], dim=1)
+        maps = head.class_maps(features).contiguous()
+        return torch.cat([pool(maps, self.pooling), roughness(maps)], dim=1)
+
+
+def roughness(maps: Tensor) -> Tensor:
+    """Square maps [..., regions] to the mean step between neighbours, down plus across."""
+    square = maps.unflatten(-1, (math.isqrt(maps.shape[-1]), -1))
+    steps = square.diff(dim=-1).abs().sum(dim=(-1, -2)) + square.diff(dim=-2).abs().sum(dim=(-1, -2))
+    return steps / maps.shape[-1]

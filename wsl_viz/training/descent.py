@@ -20,6 +20,9 @@ from wsl_viz.training.losses import LOSS_FUNCTIONS
 from wsl_viz.training.team import Team
 
 WEIGHT_DECAY = 0.05
+# A transformer's background tokens carry scraps of the whole image, and a head that reads them peaks in empty sky.
+# Such maps are speckled, so a small price on the roughness of a present class's map keeps peaks on the object.
+SMOOTHNESS = 0.25
 BACKBONE_RATE = 0.005  # of the head's learning rate
 CHECKPOINT_FORMAT = 1
 
@@ -67,8 +70,11 @@ def descend(
         order, total = np.random.default_rng([schedule.seed, epoch]).permutation(indices), 0.0
         for number, batch in enumerate(np.array_split(order, batches)):
             own = batch[team.rank :: team.size].tolist() or [batch[0]]  # every process must take part in a step
-            scores = team.whole_batch(module(inputs(own, epoch).to(team.device)), len(batch))
-            loss = LOSS_FUNCTIONS[schedule.loss](scores, targets[batch].to(team.device))
+            scores, roughness = team.whole_batch(module(inputs(own, epoch).to(team.device)), len(batch)).chunk(2, dim=1)
+            truth = targets[batch].to(team.device)
+            # Cross-entropy is a mean over images; the others are means over classes too.
+            penalty = (roughness * (truth > 0)).mean() * (truth.shape[1] if schedule.loss == "cross-entropy" else 1)
+            loss = LOSS_FUNCTIONS[schedule.loss](scores, truth) + SMOOTHNESS * penalty
             optimiser.zero_grad()
             scaler.scale(loss).backward()
             scaler.step(optimiser)

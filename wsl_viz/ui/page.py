@@ -41,7 +41,7 @@ def run_app() -> None:
 
 
 def start_page(title: str, heading: bool = True) -> None:
-    st.set_page_config(page_title=f"{title} · wsl-viz", page_icon="🔎", layout="wide")
+    st.set_page_config(page_title=f"{title} · wsl-viz", page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
     # The server would otherwise spool any upload above 1 MB to a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
     if not _routed.get():  # Streamlit serves the first request for a sub-page without app.py

@@ -1,0 +1,73 @@
+"""Rebuild shipped models: `python tools/build_models.py DATA NAME...`, where DATA holds VOC2007/ and scene15/."""
+
+import argparse
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from wsl_viz.cli.terminal import TerminalProgress
+from wsl_viz.evaluation.evaluate import evaluate
+from wsl_viz.nets.catalog import SHIPPED, delete_model
+from wsl_viz.nets.store import write_model
+from wsl_viz.training.train import train
+
+VOC = "The 20 PASCAL VOC classes (labels by Everingham, Van Gool, Williams, Winn and Zisserman)"
+RECIPES: dict[str, dict[str, Any]] = {
+    "voc": {"k_plus": "2%", "k_minus": "2%", "alpha": 0.5, "description": f"{VOC}, with the best maps and masks."},
+    "voc-resnet50": {
+        "backbone": "resnet50",
+        "k_plus": "10%",
+        "k_minus": "10%",
+        "learning_rate": 0.006,
+        "description": f"{VOC}, on the network closest to the thesis's.",
+    },
+    "voc-max": {
+        "backbone": "resnet50",
+        "pooling": "max",
+        "maps": 1,
+        "description": f"{VOC}, trained without h-, for lesson 4.",
+    },
+    "voc-max-min": {
+        "backbone": "resnet50",
+        "pooling": "mantra",
+        "maps": 1,
+        "description": f"{VOC}, trained with h-, for lesson 4.",
+    },
+    "scenes": {
+        "solver": "mantra",
+        "sizes": (224,),
+        "region_scales": (50,),
+        "description": "The 15-Scene classes (labels by Oliva, Torralba, Fei-Fei, Perona, Lazebnik, Schmid and Ponce).",
+    },
+}
+FOR_LESSONS = ("voc-max", "voc-max-min")
+SHOWN = ("map", "accuracy", "localization_map", "miou")
+
+
+def build(data: Path, name: str, score: bool) -> None:
+    source, split = (data / "scene15", "test") if name == "scenes" else (data / "VOC2007", "val")
+    options = {"sizes": (448,), "split": "train", "patches": False} | RECIPES[name]
+    model = train(source, f"rebuilt-{name}", overwrite=True, progress=TerminalProgress(), **options)
+    config, heads = model.config, model.heads
+    if score:
+        figures = evaluate(source, model, split=split, progress=TerminalProgress()).figures
+        scores = {figure: round(figures[figure], 1) for figure in SHOWN if figure in figures}
+        config = config.model_copy(update={"scores": scores, "scored_on": f"{source.name} {split}"})
+        print(name, figures)
+    if name in FOR_LESSONS:
+        heads = tuple(replace(head, projection=None, prototypes=None) for head in heads)
+    shutil.rmtree(SHIPPED / name, ignore_errors=True)
+    (SHIPPED / name).mkdir()
+    write_model(SHIPPED / name, config, heads, model.fusion)
+    delete_model(model.name)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="+", choices=RECIPES)
+    parser.add_argument("--no-score", dest="score", action="store_false", help="keep the scores that training gave")
+    arguments = parser.parse_args()
+    for one in arguments.names:
+        build(arguments.data, one, arguments.score)

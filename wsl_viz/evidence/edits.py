@@ -1,0 +1,75 @@
+"""Editing a photo to test its evidence: paint, paste a patch, or erase regions. Places are shares of the image."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
+
+import numpy as np
+from PIL import Image, ImageDraw
+from pydantic import BaseModel, Field
+
+from wsl_viz.data.images import Photo
+from wsl_viz.evidence.grid import Grid
+
+BLANK = (124, 116, 104)  # ImageNet's mean colour, which the networks see as zero
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Paint(BaseModel, frozen=True):
+    kind: Literal["paint"] = "paint"
+    points: Annotated[tuple[tuple[Share, Share], ...], Field(min_length=1, max_length=2000)]
+    radius: Share  # of the shorter side
+
+
+class Patch(BaseModel, frozen=True):
+    kind: Literal["patch"] = "patch"
+    photo: str
+    source: tuple[Share, Share]
+    target: tuple[Share, Share]
+    size: Annotated[float, Field(gt=0, le=1)]  # of each photo's shorter side
+
+
+class Erase(BaseModel, frozen=True):
+    kind: Literal["erase"] = "erase"
+    regions: tuple[int, ...]
+
+
+Edit = Annotated[Paint | Patch | Erase, Field(discriminator="kind")]
+
+
+def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable[[str], Photo] | None = None) -> Photo:
+    """A copy of the photo with the edits made in order. `donor` finds the photo that a patch is from."""
+    image = photo.pixels.copy()
+    draw, size = ImageDraw.Draw(image), np.array(image.size)
+    for edit in edits:
+        if isinstance(edit, Erase):
+            boxes = replace(grid, width=image.width, height=image.height).boxes(np.array(edit.regions, dtype=int))
+            for box in boxes.round().astype(int).tolist():
+                image.paste(BLANK, box)
+        elif isinstance(edit, Paint):
+            points, radius = (
+                [tuple((point * size).tolist()) for point in np.array(edit.points)],
+                edit.radius * min(image.size),
+            )
+            draw.line(points, BLANK, round(2 * radius))
+            for point in points:
+                draw.circle(point, radius, BLANK)
+        elif donor is not None:
+            _paste(image, donor(edit.photo).pixels, edit)
+    return replace(photo, pixels=image)
+
+
+def at_random(erase: Erase, grid: Grid, seed: int = 0) -> Erase:
+    """The same shape shifted to a random place, wrapping around the edges: equal in area, and as much in one piece."""
+    rows, columns = np.divmod(np.array(erase.regions, dtype=int), grid.side)
+    down, across = divmod(int(np.random.default_rng(seed).integers(1, max(2, grid.side**2))), grid.side)
+    return Erase(regions=tuple(((rows + down) % grid.side * grid.side + (columns + across) % grid.side).tolist()))
+
+
+def _paste(image: Image.Image, donor: Image.Image, patch: Patch) -> None:
+    half, side = patch.size * min(donor.size) / 2, max(1, round(patch.size * min(image.size)))
+    x, y = np.clip(np.multiply(patch.source, donor.size), half, np.subtract(donor.size, half))
+    piece = donor.resize((side, side), box=(x - half, y - half, x + half, y + half))
+    left, top = np.multiply(patch.target, image.size) - side / 2
+    image.paste(piece, (round(left), round(top)))

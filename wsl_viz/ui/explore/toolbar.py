@@ -1,0 +1,34 @@
+"""The choice of model and scale, and what is running where."""
+
+import streamlit as st
+
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.examples import EXAMPLES
+from wsl_viz.nets.devices import describe_device
+from wsl_viz.ui.explore.session import Explorer
+from wsl_viz.ui.page import plain
+
+
+def model_picker(state: Explorer, models: list[str]) -> None:
+    st.session_state["explore-model"] = state.model if state.model in models else None
+    st.selectbox(
+        "Model", models, key="explore-model", label_visibility="collapsed", width=170, placeholder="Model",
+        on_change=lambda: state.choose_model(st.session_state["explore-model"] or state.model),
+    )  # fmt: skip
+
+
+def scale_picker(state: Explorer, evidence: Evidence) -> None:
+    scales = evidence.model.config.scales
+    if len(scales) > 1:
+        st.session_state["explore-scale"] = evidence.scale
+        st.selectbox(
+            "Scale", range(len(scales)), format_func=lambda scale: str(scales[scale]), key="explore-scale",
+            label_visibility="collapsed", width=140, on_change=lambda: setattr(state, "scale", st.session_state["explore-scale"]),
+        )  # fmt: skip
+
+
+def status(state: Explorer, evidence: Evidence) -> None:
+    example = EXAMPLES.get(state.view.photo)
+    source = f"Photo: {example.credit}" if example else evidence.photo.name
+    device = describe_device(evidence.model.backbone().device)
+    st.caption(plain(f"Runs on {device} · {source}"), text_alignment="right", width="stretch", wrap=False)

@@ -1,0 +1,108 @@
+"""One browser tab's photos. They live in its session's memory, and nowhere else."""
+
+import uuid
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from wsl_viz.data.images import Photo, read_photo
+from wsl_viz.errors import WslVizError
+from wsl_viz.examples import EXAMPLES, example_photo
+from wsl_viz.limits import MAX_SESSION_PHOTOS
+from wsl_viz.ui.page import plain
+from wsl_viz.viewer.payload import jpeg_url
+
+THUMBNAIL_SIDE = 160
+
+
+@dataclass
+class Gallery:
+    uploads: dict[str, Photo] = field(default_factory=dict)  # by an id that is not the file's name
+    cards: dict[str, dict[str, Any]] = field(default_factory=dict)
+    arrived: str | None = None  # the first photo of the last batch, until a page has shown it
+    faults: list[str] = field(default_factory=list)
+    batches: int = 0
+
+    def __contains__(self, photo_id: object) -> bool:
+        return photo_id in self.uploads or photo_id in EXAMPLES
+
+    def __getitem__(self, photo_id: str) -> Photo:
+        if photo_id not in self:
+            raise WslVizError("That photo is no longer here: upload it again.")
+        return self.uploads.get(photo_id) or example_photo(photo_id)
+
+    def add(self, photo: Photo) -> str:
+        """Keep a photo, dropping the oldest beyond the limit, and return its id."""
+        photo_id = uuid.uuid4().hex
+        self.uploads[photo_id], self.cards[photo_id] = replace(photo, pixels=photo.within(4096)), _card(photo_id, photo)
+        for old in list(self.uploads)[:-MAX_SESSION_PHOTOS]:
+            del self.uploads[old], self.cards[old]
+        return photo_id
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Thumbnails for the browser: the newest upload first, the examples last."""
+        return [*reversed(self.cards.values()), *map(_example_card, EXAMPLES)]
+
+
+def gallery() -> Gallery:
+    if "gallery" not in st.session_state:
+        st.session_state["gallery"] = Gallery()
+    return st.session_state["gallery"]
+
+
+def uploader() -> None:
+    """Any file is taken, since an image is known by its content."""
+    key = f"upload-{gallery().batches}"
+    with st.container(key="photo-drop"):
+        st.file_uploader(
+            "Your photos",
+            accept_multiple_files=True,
+            key=key,
+            on_change=_receive,
+            args=(key,),
+            label_visibility="collapsed",
+        )
+
+
+def camera() -> None:
+    key = f"camera-{gallery().batches}"
+    popover = st.popover("Camera", icon=":material/photo_camera:", key="camera-open", on_change="rerun")
+    if popover.open:  # the browser asks for the camera as soon as the widget is drawn
+        popover.camera_input("Take a photo", key=key, on_change=_receive, args=(key,), width=420)
+
+
+def show_faults() -> None:
+    with st.container():  # always one slot, so that the viewer below keeps its place and its state
+        if faults := gallery().faults:
+            st.error("\n\n".join(map(plain, faults)), icon=":material/error:")
+
+
+def _receive(key: str) -> None:
+    photos, received, context = gallery(), st.session_state[key], get_script_run_ctx()
+    files = received if isinstance(received, list) else [received] if received else []
+    photos.faults, photos.batches = [], photos.batches + 1  # a new key empties the widget
+    if len(files) > MAX_SESSION_PHOTOS:
+        photos.faults.append(
+            f"Explore holds {MAX_SESSION_PHOTOS} photos at a time, so the last {len(files) - MAX_SESSION_PHOTOS} were left out."
+        )
+    for file in reversed(files[:MAX_SESSION_PHOTOS]):
+        try:
+            photos.arrived = photos.add(read_photo(file.getvalue(), file.name))
+        except WslVizError as error:
+            photos.faults.insert(0, str(error))
+    # Streamlit would keep the files' bytes until the session ends.
+    for file in files if context else ():
+        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr]
+
+
+def _card(photo_id: str, photo: Photo) -> dict[str, Any]:
+    thumbnail = jpeg_url(photo.within(THUMBNAIL_SIDE))
+    return {"id": photo_id, "name": photo.name, "thumbnail": thumbnail, "width": photo.width, "height": photo.height}
+
+
+@cache
+def _example_card(name: str) -> dict[str, Any]:
+    return _card(name, example_photo(name))

@@ -1,0 +1,1 @@
+"""The live viewer: its JavaScript and CSS, and the data that Python sends it."""

@@ -1,0 +1,29 @@
+"""The viewer's JavaScript and CSS as single strings, which both Streamlit and an exported page need."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+WEB = Path(__file__).with_name("web")
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
+
+
+@cache
+def script(entry: str) -> str:
+    """A module with all that it imports, each before its first user. They share one scope, so names must differ."""
+    sources: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in sources:
+            source = (WEB / name).read_text(encoding="utf-8")
+            for imported in _IMPORT.findall(source):
+                add(imported)
+            sources[name] = _IMPORT.sub("", source)
+
+    add(entry)
+    return "\n".join(sources.values())
+
+
+@cache
+def styles(*names: str) -> str:
+    return "\n".join((WEB / name).read_text(encoding="utf-8") for name in ("widgets.css", *names))

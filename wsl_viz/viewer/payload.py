@@ -1,0 +1,126 @@
+"""What Python sends the browser once, so that every slider step is only a look-up. Places are shares of the image."""
+
+import base64
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from wsl_viz.evidence.colours import DISTINCT, DIVERGING
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.export import image_bytes
+from wsl_viz.evidence.modalities import mean_correlation
+from wsl_viz.evidence.segmentation import MAX_SEGMENTED, THRESHOLDS
+from wsl_viz.evidence.settings import LEVELS, PRESET_TITLES, PRESETS
+from wsl_viz.limits import MAX_MAPS
+from wsl_viz.viewer.view import View
+
+Payload = dict[str, Any]
+
+PHOTO_SIDE = 1280
+SENT_MASK_SIDE = 512
+CHOICES = {
+    "presets": {name: asdict(pooling) for name, pooling in PRESETS.items()},
+    "presetTitles": PRESET_TITLES,
+    "levels": LEVELS,
+}
+
+
+def jpeg_url(image: Image.Image | bytes) -> str:
+    content = image if isinstance(image, bytes) else image_bytes(image, "JPEG", quality=85)
+    return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
+
+
+def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
+    """The photo, and every class's map as float32 [C, side, side]."""
+    model, photo, verdict = evidence.model, evidence.photo, None
+    if evidence.verdict is not None:
+        chances, labels = model.probabilities(evidence.verdict).topk(min(2, len(model.classes)))
+        verdict = {
+            "title": "All scales fused" if model.fusion else "Pooled before the classifier, as trained",
+            "best": [
+                (model.classes[label], chance) for label, chance in zip(labels.tolist(), chances.tolist(), strict=True)
+            ],
+        }
+    return {
+        "id": uuid.uuid4().hex,
+        "name": photo.name,
+        "photo": jpeg_url(photo.within(photo_side)),
+        "width": photo.width,
+        "height": photo.height,
+        "model": model.name,
+        "classes": model.classes,
+        "multiLabel": model.config.multi_label,
+        "own": asdict(model.config.scales[evidence.scale].pooling),
+        "ownMaps": model.config.maps,
+        "verdict": verdict,
+        "side": evidence.grid.side,
+        "regionScale": evidence.grid.region_scale,
+        "maps": _packed(evidence.class_maps, "<f4"),
+        "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
+        "thresholds": THRESHOLDS,
+        "maxSegmented": MAX_SEGMENTED,
+    }
+
+
+def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
+    """One class's assignments for every M, as uint16 [136, regions], and its maps in the published layer."""
+    shares, class_map = evidence.assignments(label, MAX_MAPS), evidence.class_maps[label].ravel()
+    layer = evidence.head.layer_maps(evidence.features.flatten(0, 1), label).numpy()
+    sheet = evidence.model.folder / "patches" / f"{evidence.scale}-{label}.jpg"
+    return {
+        "label": label,
+        "shares": _packed(np.rint(np.concatenate(shares) * 65535), "<u2"),
+        "correlations": [mean_correlation(share * class_map) for share in shares],
+        "stored": evidence.head.prototypes is not None,
+        "layer": _packed(layer, "<f4"),
+        "layerCorrelation": mean_correlation(layer),
+        "patches": jpeg_url(sheet.read_bytes()) if patches and sheet.is_file() else None,
+    }
+
+
+def mask_recipe(evidence: Evidence, view: View) -> Payload:
+    """All that a mask depends on besides the maps. The browser keeps a mask for as long as these hold."""
+    return {
+        "present": sorted(evidence.present[:MAX_SEGMENTED]),
+        "level": view.level,
+        "threshold": view.threshold,
+        "reduction": (view.label, view.maps, view.off) if view.off else None,
+    }
+
+
+def mask(evidence: Evidence, view: View) -> Payload:
+    """The mask as runs, where value i is the i-th present class, and its objects."""
+    recipe, segmentation, model = (
+        mask_recipe(evidence, view),
+        evidence.segment(view.level, view.threshold),
+        evidence.model,
+    )
+    renumbered = np.zeros(256, dtype=np.uint8)
+    for value, name in segmentation.found.items():
+        renumbered[value] = recipe["present"].index(model.label(name)) + 1
+    stride = -(-max(segmentation.bounded.shape) // SENT_MASK_SIDE)
+    values = renumbered[segmentation.bounded[::stride, ::stride]]
+    starts = np.flatnonzero(np.diff(values.ravel().astype(int), prepend=-1))
+    size = np.array([evidence.photo.width, evidence.photo.height])
+    return recipe | {
+        "id": uuid.uuid4().hex,
+        "height": values.shape[0],
+        "width": values.shape[1],
+        "starts": starts.tolist(),
+        "runs": values.ravel()[starts].tolist(),
+        "objects": [
+            {
+                "label": model.label(one.name),
+                "point": (one.point / size).tolist(),
+                "box": (one.box / np.tile(size, 2)).tolist(),
+            }
+            for one in segmentation.objects
+        ],
+    }
+
+
+def _packed(values: np.ndarray, dtype: str) -> str:
+    return base64.b64encode(values.astype(dtype).tobytes()).decode()

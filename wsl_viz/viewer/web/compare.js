@@ -1,0 +1,99 @@
+// "Why this and not that?": two classes, two settings or two models on one scale.
+
+import { chooser, el, setText, show, signed, whenChanged } from "./dom.js";
+import { Plate } from "./picture.js";
+import { Scene } from "./scene.js";
+
+/** Why one of two pooled scores beats the other. Each side has a `title`, `top`, `against` and `score`. */
+export function verdict(a, b) {
+  const [winner, loser] = a.score >= b.score ? [a, b] : [b, a];
+  const [best, worst] = [winner.top - loser.top, winner.against - loser.against];
+  const lead = signed(winner.score - loser.score);
+  if (Number(lead) === 0) return `${a.title} and ${b.title} are level.`;
+  if (best < 0) {
+    return `${loser.title} has the stronger best regions, by ${signed(-best)}, but loses ${signed(worst)} to negative evidence, so ${winner.title} leads by ${lead}.`;
+  }
+  if (worst < 0) {
+    return `${winner.title} gives up ${signed(-worst)} to negative evidence, but its best regions are ${signed(best)} stronger, so it leads ${loser.title} by ${lead}.`;
+  }
+  return `${winner.title} leads ${loser.title} by ${lead}: ${signed(best)} from its best regions and ${signed(worst)} from negative evidence.`;
+}
+
+export function sum(found) {
+  return `${signed(found.score)} = ${signed(found.top)} ${found.against < 0 ? "−" : "+"} ${signed(Math.abs(found.against))}`;
+}
+
+export class Compare {
+  constructor(change) {
+    this.plates = [new Plate().hoverable(), new Plate().hoverable(), new Plate()];
+    this.sentence = el("p.sentence", { "data-testid": "verdict" });
+    this.kind = chooser("Compare", { class: "Classes", setting: "Settings", model: "Models" }, (compare) => change({ compare }));
+    this.classes = el("select", { "aria-label": "The other class", onchange: () => change({ versus: Number(this.classes.value) }) });
+    this.models = el("select", { "aria-label": "The other model", onchange: () => change({ rival: this.models.value }) });
+    const pin = () => {
+      const { k_plus, k_minus, alpha, beta } = this.view;
+      change({ pinned: { k_plus, k_minus, alpha, beta } });
+    };
+    this.pin = el("button", { type: "button", onclick: pin }, "Pin the present setting");
+    this.tools = el(".tools", {}, this.kind, this.classes, this.pin, this.models);
+    this.node = el(".trio", {}, el(".plates", {}, ...this.plates.map((plate) => plate.figure)), this.sentence);
+    [this.sceneChanged, this.rivalChanged] = [whenChanged(), whenChanged()];
+  }
+
+  draw({ scene, view, map, result, data }) {
+    this.view = view;
+    this.sceneChanged([scene], () => {
+      const sorted = [...scene.classes.entries()].sort((a, b) => a[1].localeCompare(b[1]));
+      this.classes.replaceChildren(...sorted.map(([value, name]) => el("option", { value }, name)));
+      this.models.replaceChildren(...(data.rivals ?? []).map((name) => el("option", { value: name }, name)));
+      show(this.kind.lastChild, data.rivals?.length);
+    });
+    this.rivalChanged([data.rival?.id], () => {
+      this.rival = data.rival && new Scene(data.rival);
+    });
+    this.kind.press(view.compare);
+    for (const [kind, node] of Object.entries({ class: this.classes, setting: this.pin, model: this.models })) {
+      show(node, view.compare === kind);
+    }
+    const own = { class: scene.classes[view.label], setting: "This setting", model: scene.model }[view.compare];
+    const sides = [{ title: own, scene, map, pooling: view }, this.other(scene, view, map, result)];
+    this.node.classList.toggle("waiting", !sides[1]);
+    if (!sides[1]) {
+      setText(this.sentence, "Running the other model…");
+      return scene.limit;
+    }
+    const limit = Math.max(scene.limit, sides[1].scene.limit);
+    sides.forEach((side, i) => {
+      Object.assign(side, side.map.pool(side.pooling));
+      this.plates[i].describe(side.scene, side.title, sum(side));
+      this.plates[i].evidence(side.map, side.pooling, limit);
+    });
+    // Two settings share one map, so there the difference is in what each region adds to the score.
+    const bySetting = view.compare === "setting";
+    const [a, b] = sides.map((side) => side.scene.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128));
+    const difference = a.map((value, i) => value - b[i]);
+    const largest = difference.reduce((most, value) => Math.max(most, Math.abs(value)), bySetting ? 1e-9 : limit);
+    this.plates[2].describe(scene, bySetting ? "Difference in what counts" : "Difference", `left − right, ±${signed(largest)}`);
+    this.plates[2].heat(difference, largest, true);
+    setText(this.sentence, verdict(...sides));
+    return limit;
+  }
+
+  other(scene, view, map, result) {
+    if (view.compare === "setting") {
+      return { title: view.pinned ? "The pinned setting" : "The model's own", scene, map, pooling: view.pinned ?? scene.own };
+    }
+    if (view.compare === "class") {
+      const label = view.versus ?? (result.ranked.find((one) => one.label !== view.label) ?? result.ranked[0]).label;
+      this.classes.value = label;
+      return { title: scene.classes[label], scene, map: scene.maps[label], pooling: view };
+    }
+    const { rival } = this;
+    if (!rival || (view.rival && view.rival !== rival.model)) return null;
+    this.models.value = rival.model;
+    const namesake = rival.classes.indexOf(scene.classes[view.label]);
+    const label = namesake >= 0 ? namesake : rival.rank(rival.own).ranked[0].label;
+    const title = namesake >= 0 ? rival.model : `${rival.model} (${rival.classes[label]})`;
+    return { title, scene: rival, map: rival.maps[label], pooling: rival.own };
+  }
+}

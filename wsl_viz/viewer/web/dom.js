@@ -1,0 +1,80 @@
+// Small helpers for building the page. Text only ever goes in as text, never as markup.
+
+const SVG_TAGS = new Set(["svg", "path", "text", "line", "circle"]);
+
+/** `el("button.wide", { title: "…", onclick }, "label")`. */
+export function el(selector, attributes = {}, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const node = SVG_TAGS.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag || "div");
+  node.classList.add(...classes);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node[name] = value;
+    else node.setAttribute(name, value);
+  }
+  node.append(...children);
+  return node;
+}
+
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+export function show(node, visible) {
+  node.toggleAttribute("hidden", !visible);
+}
+
+/** Make `parent` hold `count` children, and return them. Rows are reused, so focus survives a redraw. */
+export function keepChildren(parent, count, make) {
+  while (parent.children.length > count) parent.lastChild.remove();
+  while (parent.children.length < count) parent.append(make(parent.children.length));
+  return [...parent.children];
+}
+
+/** A function that runs `work` only when one of `keys` differs from the last call's. */
+export function whenChanged() {
+  let last = null;
+  return (keys, work) => {
+    if (last?.length === keys.length && keys.every((key, i) => key === last[i])) return;
+    last = keys;
+    work();
+  };
+}
+
+export function signed(value, digits = 2) {
+  return value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+}
+
+export function percent(share) {
+  if (share > 0.995 && share < 1) return ">99%";
+  return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;
+}
+
+export function toggled(list, item) {
+  return list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+}
+
+export function decode(base64, Type) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return new Type(bytes.buffer);
+}
+
+/** A row of buttons of which one is pressed. `choices` maps each value to its title. */
+export function chooser(name, choices, choose) {
+  const buttons = Object.entries(choices).map(([value, title]) =>
+    el("button", { type: "button", value, onclick: () => choose(value) }, title),
+  );
+  const node = el(".chooser", { role: "group", "aria-label": name }, ...buttons);
+  node.press = (chosen) => {
+    for (const button of buttons) button.setAttribute("aria-pressed", button.value === chosen);
+  };
+  return node;
+}
+
+export function checkbox(title, change) {
+  const input = el("input", { type: "checkbox", onchange: () => change(input.checked) });
+  return Object.assign(el("label.check", {}, input, title), { input });
+}

@@ -1,0 +1,4 @@
+import { asComponent } from "./component.js";
+import { Viewer } from "./viewer.js";
+
+export default asComponent(Viewer);

@@ -1,0 +1,107 @@
+// A class's M modalities: their maps, the colour-coded overlay, and the small multiples.
+
+import { decode, el, keepChildren, percent, setText, show } from "./dom.js";
+import { Picture, rgb } from "./picture.js";
+import { ClassMap } from "./scene.js";
+
+/** The fields of payload.py's `modalities`, for one class's map. */
+export class Modalities {
+  constructor(payload, map) {
+    Object.assign(this, payload);
+    this.map = map;
+    this.packed = decode(payload.shares, Uint16Array);
+    const [layer, n] = [decode(payload.layer, Float32Array), map.values.length];
+    this.layer = Array.from({ length: layer.length / n }, (_, m) => layer.subarray(m * n, (m + 1) * n));
+    this.splits = new Map();
+  }
+
+  /** For each of M modalities, its `share` of every region and that share of the class's map, `values`. */
+  split(maps) {
+    if (!this.splits.has(maps)) {
+      const [n, first] = [this.map.values.length, (maps * (maps - 1)) / 2];
+      const part = (_, m) => {
+        const share = Float32Array.from(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map((v) => v / 65535);
+        return { share, values: share.map((a, region) => a * this.map.values[region]), row: first + m };
+      };
+      this.splits.set(maps, Array.from({ length: maps }, part));
+    }
+    return this.splits.get(maps);
+  }
+
+  /** The class's map when the modalities in `off` are set to zero. */
+  without(maps, off) {
+    const key = `${maps}:${off}`;
+    if (this.reduced?.key !== key) {
+      const kept = this.split(maps).filter((_, m) => !off.includes(m));
+      const values = this.map.values.map((_, region) => kept.reduce((sum, part) => sum + part.values[region], 0));
+      this.reduced = { key, map: new ClassMap(values) };
+    }
+    return this.reduced.map;
+  }
+}
+
+/** Each place in the colour of its modality, as strongly as the class is there. */
+export function paintModalities(picture, modalities, maps, off) {
+  const { scene, detail } = picture;
+  picture.layer([modalities, maps, off.join()], detail, detail, (pixels) => {
+    const { values, peak, lowest } = modalities.map;
+    const floor = peak > 0 ? 0 : lowest;
+    const strength = scene.upsample(values, detail);
+    const shares = modalities.split(maps).map((part) => scene.upsample(part.share, detail));
+    const colours = scene.colours.distinct.map(rgb).map(([r, g, b]) => r | (g << 8) | (b << 16));
+    for (let i = 0; i < pixels.length; i++) {
+      let best = 0;
+      for (let m = 1; m < maps; m++) if (shares[m][i] > shares[best][i]) best = m;
+      const alpha = Math.max(0, Math.min(1, (3 * (strength[i] - floor)) / (peak - floor || 1) - 0.3));
+      pixels[i] = off.includes(best) ? 0 : colours[best] | (Math.round(alpha * 255) << 24);
+    }
+  });
+  picture.mark();
+  picture.readout = (region) => {
+    const shares = modalities.split(maps).map((part) => part.share[region]);
+    const best = shares.indexOf(Math.max(...shares));
+    return `modality ${best + 1} · ${percent(shares[best])}`;
+  };
+}
+
+export class Multiples {
+  /** `toggle(m)` switches a modality off or on. Without it the maps are only shown. */
+  constructor(toggle) {
+    this.toggle = toggle;
+    this.node = el(".multiples", { role: "group", "aria-label": "Modality maps", "data-testid": "modalities" });
+  }
+
+  /** `parts` are those of `Modalities.split`, or only {values} for the published layer's maps. */
+  draw(scene, parts, { off = [], regions, patches } = {}) {
+    const mean = (share, among) => percent(among.reduce((sum, region) => sum + share[region], 0) / among.length);
+    this.node.classList.toggle("many", parts.length > 6);
+    keepChildren(this.node, parts.length, (m) => this.tile(m)).forEach((tile, m) => {
+      const { share, values, row } = parts[m];
+      const [, caption, strip] = tile.children;
+      tile.picture.setScene(scene);
+      tile.picture.heat(values, scene.limit);
+      tile.style.setProperty("--colour", share ? scene.colours.distinct[m] : "gray");
+      if (this.toggle) Object.assign(tile, { disabled: !share, ariaPressed: !off.includes(m) });
+      setText(caption.children[1], share && regions ? `h+ ${mean(share, regions.plus)}` : "");
+      setText(caption.children[2], share && regions?.minus.length ? `h− ${mean(share, regions.minus)}` : "");
+      show(strip, patches && share);
+      if (patches && share && (strip.sheet !== patches || strip.row !== row)) {
+        Object.assign(strip, { sheet: patches, row });
+        Object.assign(strip.style, { backgroundImage: `url(${patches})`, backgroundPositionY: `${(row / 135) * 100}%` });
+      }
+    });
+  }
+
+  tile(m) {
+    const picture = new Picture(48);
+    const switchable = { type: "button", title: `Switch modality ${m + 1} off or on`, onclick: () => this.toggle(m) };
+    const tile = el(
+      this.toggle ? "button.tile" : ".tile",
+      this.toggle ? switchable : {},
+      picture.node,
+      el("span.shares", {}, el("b", {}, String(m + 1)), el("span"), el("span")),
+      el("span.patches", { title: "Its best-matching training patches" }),
+    );
+    return Object.assign(tile, { picture });
+  }
+}

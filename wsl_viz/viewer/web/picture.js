@@ -1,0 +1,175 @@
+// A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
+
+import { el, setText, show, signed, whenChanged } from "./dom.js";
+
+export function rgb(colour) {
+  return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+}
+
+/** 255 RGBA colours from the most negative to the most positive. As in colours.py, zero is the clearest. */
+function heatTable(stops) {
+  const colours = stops.map(rgb);
+  const table = new Uint8ClampedArray(255 * 4);
+  for (let i = 0; i < 255; i++) {
+    const place = (i / 254) * (colours.length - 1);
+    const from = Math.min(Math.floor(place), colours.length - 2);
+    const mixed = colours[from].map((value, c) => value + (colours[from + 1][c] - value) * (place - from));
+    table.set([...mixed, 255 * (0.1 + 0.9 * Math.sqrt(Math.abs(i / 127 - 1)))], i * 4);
+  }
+  return new Uint32Array(table.buffer);
+}
+
+export function boxPath([x0, y0, x1, y1]) {
+  return `M${x0} ${y0}H${x1}V${y1}H${x0}Z`;
+}
+
+/** Tiles are outlined as one shape; overlapping windows each keep their box. */
+function outlinePath(scene, regions) {
+  if (scene.regionScale > scene.step + 1e-6) return regions.map((region) => boxPath(scene.box(region))).join("");
+  const [inside, side] = [new Set(regions), scene.side];
+  let path = "";
+  for (const region of regions) {
+    const [x0, y0, x1, y1] = scene.box(region).map((value) => value.toFixed(4));
+    if (!inside.has(region - side)) path += `M${x0} ${y0}H${x1}`;
+    if (!inside.has(region + side)) path += `M${x0} ${y1}H${x1}`;
+    if (region % side === 0 || !inside.has(region - 1)) path += `M${x0} ${y0}V${y1}`;
+    if (region % side === side - 1 || !inside.has(region + 1)) path += `M${x1} ${y0}V${y1}`;
+  }
+  return path;
+}
+
+export class Picture {
+  constructor(detail = 128) {
+    this.detail = detail;
+    this.image = el("img", { draggable: "false", alt: "" });
+    this.canvas = el("canvas");
+    this.paths = {};
+    const svg = el("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
+    for (const name of ["grid", "minus", "plus", "boxes", "points", "hover"]) {
+      this.paths[name] = [el(`path.halo.${name}`), el(`path.${name}`)];
+      svg.append(...this.paths[name]);
+    }
+    this.tip = el(".tip", { hidden: "" });
+    this.frame = el(".frame", {}, this.image, this.canvas, svg, this.tip);
+    this.node = el(".picture", {}, this.frame);
+    this.layerChanged = whenChanged();
+  }
+
+  setScene(scene, alt = "") {
+    if (scene !== this.scene) {
+      this.scene = scene;
+      this.table = heatTable(scene.colours.diverging);
+      this.image.src = scene.photo;
+      this.node.style.setProperty("--ratio", scene.width / scene.height);
+    }
+    if (this.image.alt !== alt) this.image.alt = alt;
+  }
+
+  /** Redraw the layer if `keys` changed. `fill` writes RGBA pixels into a Uint32Array. */
+  layer(keys, width, height, fill) {
+    this.layerChanged([this.scene, ...keys], () => {
+      const pixels = new ImageData(width, height);
+      this.frame.classList.remove("heated");
+      fill(new Uint32Array(pixels.data.buffer));
+      Object.assign(this.canvas, { width, height }).getContext("2d").putImageData(pixels, 0, 0);
+    });
+  }
+
+  /** `values` are the scene's regions, or an already upsampled square. */
+  heat(values, limit, upsampled = false) {
+    this.layer([values, limit], this.detail, this.detail, (pixels) => {
+      this.frame.classList.add("heated");
+      const fine = upsampled ? values : this.scene.upsample(values, this.detail);
+      for (let i = 0; i < fine.length; i++) {
+        pixels[i] = this.table[Math.max(0, Math.min(254, Math.round((fine[i] / limit) * 127 + 127)))];
+      }
+    });
+  }
+
+  /** Set the named marks' SVG paths, and clear the others. */
+  mark(marks = {}) {
+    for (const name of Object.keys(this.paths)) {
+      if (name !== "hover") this.setPath(name, marks[name] ?? "");
+    }
+  }
+
+  setPath(name, path) {
+    if (this.paths[name][0].getAttribute("d") === path) return;
+    for (const node of this.paths[name]) node.setAttribute("d", path);
+  }
+
+  evidence(map, pooling, limit = this.scene.limit) {
+    const { plus, minus } = map.regions(pooling);
+    this.heat(map.values, limit);
+    this.mark({
+      plus: outlinePath(this.scene, plus),
+      minus: outlinePath(this.scene, minus),
+      points: `M${this.scene.centre(plus[0]).join(" ")}h0`,
+    });
+    this.readout = (region) => {
+      const sides = [plus.includes(region) && "h+", minus.includes(region) && "h−"].filter(Boolean);
+      return [signed(map.values[region]), ...sides].join(" · ");
+    };
+  }
+
+  /** Where a pointer event is, as shares of the image. */
+  place(event) {
+    const { left, top, width, height } = this.frame.getBoundingClientRect();
+    return [(event.clientX - left) / width, (event.clientY - top) / height].map((v) => Math.min(Math.max(v, 0), 1));
+  }
+
+  /** Show the score of the region under the pointer. */
+  hoverable() {
+    this.frame.onpointermove = (event) => {
+      const [x, y] = this.place(event);
+      const region = this.scene.regionAt(x, y);
+      this.setPath("hover", boxPath(this.scene.box(region)));
+      setText(this.tip, this.readout?.(region) ?? "");
+      Object.assign(this.tip.style, { left: `${x * 100}%`, top: `${y * 100}%` });
+      show(this.tip, this.readout);
+    };
+    this.frame.onpointerleave = () => {
+      this.setPath("hover", "");
+      show(this.tip, false);
+    };
+    return this;
+  }
+}
+
+/** A picture with a caption under it. */
+export class Plate extends Picture {
+  constructor(detail) {
+    super(detail);
+    this.title = el("b");
+    this.caption = el("span");
+    this.figure = el("figure.plate", {}, this.node, el("figcaption", {}, this.title, this.caption));
+  }
+
+  describe(scene, title, caption) {
+    this.setScene(scene, title);
+    setText(this.title, title);
+    setText(this.caption, caption);
+  }
+}
+
+/** The colour scale, and the key to the outlines. */
+export class Legend {
+  constructor() {
+    this.ends = [el("span"), el("span")];
+    this.ramp = el("span.ramp");
+    this.node = el(
+      ".legend",
+      { "data-testid": "legend" },
+      el("span.scale", { title: "One scale for every class of this image" }, this.ends[0], this.ramp, this.ends[1]),
+      el("span", {}, el("i.key.plus"), "h+ for"),
+      el("span", {}, el("i.key.minus"), "h− against"),
+      el("span", {}, el("i.key.point"), "peak"),
+    );
+  }
+
+  draw(scene, limit = scene.limit) {
+    setText(this.ends[0], signed(-limit, 1));
+    setText(this.ends[1], `+${signed(limit, 1)}`);
+    this.ramp.style.background ||= `linear-gradient(to right, ${scene.colours.diverging.join()})`;
+  }
+}

@@ -1,0 +1,65 @@
+// The sliders. `change(values, settled)` is called at every step of a drag, and once more when it ends.
+
+import { el, percent, setText } from "./dom.js";
+import { countOf } from "./scene.js";
+
+function regionSlider(field, id, title, min) {
+  return {
+    id,
+    title,
+    range: (scene) => [min, scene.count, 1],
+    read: (view, scene) => countOf(view[field], scene.count),
+    write: (value) => ({ [field]: value }),
+    text: (value, scene) => `${value} · ${percent(value / scene.count)}`,
+  };
+}
+
+function plainSlider(field, title, range, text, also = {}) {
+  return { id: field, title, range, text, read: (view) => view[field], write: (value) => ({ [field]: value, ...also }) };
+}
+
+export const SLIDERS = {
+  kPlus: regionSlider("k_plus", "k-plus", "k+ best regions", 1),
+  kMinus: regionSlider("k_minus", "k-minus", "k− worst regions", 0),
+  alpha: plainSlider("alpha", "α weight of h−", (_, view) => [0, Math.max(1, view.alpha), 0.01], (v) => v.toFixed(2)),
+  maps: plainSlider("maps", "M modalities", () => [1, 16, 1], String, { off: [] }),
+  opacity: plainSlider("opacity", "Overlay", () => [0, 1, 0.05], percent),
+  beta: {
+    id: "beta",
+    title: "β sharpness",
+    range: () => [-2, 2, 0.05],
+    read: (view) => Math.log10(view.beta ?? 1),
+    write: (value) => ({ beta: Number((10 ** value).toPrecision(3)) }),
+    text: (value) => String(Number((10 ** value).toPrecision(3))),
+  },
+  threshold: {
+    ...plainSlider("threshold", "Background", () => [0, 1, 0.01], (value) => value.toFixed(2)),
+    read: (view, scene) => view.threshold ?? scene.thresholds[view.level],
+  },
+};
+
+export class Slider {
+  constructor(spec, change) {
+    this.spec = spec;
+    this.value = el("span.value", { "aria-hidden": "true" });
+    this.input = el("input", {
+      type: "range",
+      "data-testid": spec.id,
+      "aria-label": spec.title,
+      oninput: () => change(spec.write(this.input.valueAsNumber), false),
+      onchange: () => change({}, true),
+    });
+    this.node = el(`label.slider.${spec.id}`, {}, el("span", {}, spec.title), this.value, this.input);
+  }
+
+  draw(scene, view) {
+    const [min, max, step] = this.spec.range(scene, view).map(String);
+    const value = this.spec.read(view, scene);
+    // The range never shrinks under a drag, or the thumb would run away from the pointer.
+    if (this.scene !== scene || Number(max) > Number(this.input.max)) Object.assign(this.input, { min, max, step });
+    this.scene = scene;
+    if (this.input.valueAsNumber !== value) this.input.value = value;
+    setText(this.value, this.spec.text(value, scene));
+    this.input.setAttribute("aria-valuetext", this.value.textContent);
+  }
+}

@@ -1,0 +1,3 @@
+import { Viewer } from "./viewer.js";
+
+new Viewer(document.querySelector("main"), JSON.parse(document.getElementById("data").textContent));

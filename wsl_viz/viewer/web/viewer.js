@@ -1,0 +1,172 @@
+// The viewer. It owns the view while it is on screen: a change redraws at once, and Python hears of it afterwards.
+
+import { Curve } from "./curve.js";
+import { chooser, el, keepChildren, percent, setText, show, toggled, whenChanged } from "./dom.js";
+import { Equation } from "./equation.js";
+import { MaskLegend, coarseMask, paintMask, receivedMask } from "./masks.js";
+import { Modalities } from "./modalities.js";
+import { Picture } from "./picture.js";
+import { Ranking } from "./ranking.js";
+import { Scene } from "./scene.js";
+import { SLIDERS, Slider } from "./sliders.js";
+import { Stage } from "./stage.js";
+
+const RANKED_ROWS = 12;
+const REPORT_DELAY_MS = 60; // a held arrow key settles at every step
+
+export class Viewer {
+  /** `report(view)` tells Python. Without it the viewer stands alone. */
+  constructor(parent, data, report) {
+    this.report = report;
+    const change = (values, settled = true) => this.change(values, settled);
+    const choose = (label) => change({ label, off: [] });
+
+    const { kPlus, kMinus, alpha, beta, maps, opacity } = SLIDERS;
+    this.sliders = [kPlus, kMinus, alpha, beta, maps, opacity].map((spec) => new Slider(spec, change));
+    this.presets = chooser("Presets", data.presetTitles, (name) => change(data.presets[name]));
+    const reset = () => change({ ...this.scene.own, maps: this.scene.ownMaps, off: [] });
+    this.reset = el("button", { type: "button", "data-testid": "reset", onclick: reset }, "Reset to the model's own");
+    this.calibration = el("p.note", { "data-testid": "calibration" });
+    this.curve = new Curve();
+
+    this.equation = new Equation();
+    this.gallery = el(".gallery", { role: "group", "aria-label": "Photos" });
+    this.stage = new Stage(change, data.levels, Boolean(report));
+
+    this.search = el("input", {
+      type: "search",
+      "aria-label": "Search the classes",
+      oninput: () => this.draw(),
+      onkeydown: (event) => {
+        event.stopPropagation(); // Streamlit has single-key shortcuts
+        if (event.key === "Enter") this.ranking.node.firstChild?.click();
+      },
+    });
+    this.ranking = new Ranking(choose);
+    this.verdict = el("p.note", { "data-testid": "own-verdict" });
+    this.thumbnail = new Picture();
+    this.maskTitle = el("span", { "data-testid": "mask-level" });
+    this.maskLegend = new MaskLegend((label) => change({ hidden: toggled(this.view.hidden, label) }));
+    const enlarge = { type: "button", title: "Show the mask large", onclick: () => change({ tab: "mask" }) };
+
+    this.node = el(
+      ".viewer",
+      { "data-testid": "viewer" },
+      el(".controls", {}, ...this.sliders.map((slider) => slider.node), this.presets, this.reset, this.calibration, this.curve.node),
+      el(".centre", {}, this.equation.node, this.stage.tabs, el(".middle", {}, this.gallery, this.stage.main), this.stage.under, this.stage.strip),
+      el(".classes", {}, this.search, this.ranking.node, this.verdict, el("button.mask-card", enlarge, this.maskTitle, this.thumbnail.node), this.maskLegend.node),
+    );
+    parent.append(el(".wsl", {}, this.node));
+    [this.receivedChanged, this.coarseChanged] = [whenChanged(), whenChanged()];
+    this.update(data);
+  }
+
+  update(data) {
+    this.data = data;
+    if (data.scene.id !== this.scene?.id) {
+      this.scene = new Scene(data.scene);
+      this.view = data.view;
+      this.modalities = new Map();
+      this.search.value = "";
+      this.search.placeholder = `Search ${this.scene.classes.length.toLocaleString("en")} classes`;
+      // Python holds the mask back until the evidence is on screen.
+      if (!data.mask) this.change({}, true);
+    }
+    for (const payload of data.modalities) {
+      if (!this.modalities.has(payload.label)) {
+        this.modalities.set(payload.label, new Modalities(payload, this.scene.maps[payload.label]));
+      }
+    }
+    this.receivedChanged([this.scene, data.mask?.id], () => {
+      this.received = data.mask && receivedMask(data.mask);
+    });
+    this.drawGallery();
+    this.draw();
+  }
+
+  change(values, settled) {
+    this.view = { ...this.view, ...values };
+    if (Object.keys(values).length || this.view.tab === "whatif") this.draw();
+    clearTimeout(this.pending);
+    if (settled && this.report) {
+      this.pending = setTimeout(() => this.report({ scene: this.scene.id, view: this.view }), REPORT_DELAY_MS);
+    }
+  }
+
+  draw() {
+    const { scene, view, data } = this;
+    const modalities = this.modalities.get(view.label);
+    const reduced = modalities && view.off.length > 0;
+    const maps = reduced ? scene.maps.with(view.label, modalities.without(view.maps, view.off)) : scene.maps;
+    const [map, result] = [maps[view.label], scene.rank(view, maps)];
+    const [regions, mask] = [map.regions(view), this.mask(maps, result.present)];
+
+    this.node.style.setProperty("--opacity", view.opacity);
+    this.node.classList.toggle("loading", view.photo !== data.view.photo);
+    this.drawControls(reduced);
+    this.curve.draw(map, regions);
+    this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions);
+    this.stage.draw({ scene, view, data, map, regions, result, mask, modalities, live: Boolean(this.report) });
+    this.drawRanking(result);
+    this.thumbnail.setScene(scene);
+    paintMask(this.thumbnail, mask, view);
+    setText(this.maskTitle, `Mask · ${data.levels[mask.level]?.toLowerCase() ?? "coarse"}`);
+    this.maskLegend.draw(scene, result, view.hidden);
+  }
+
+  /** Python's mask for as long as it is the mask of what is on screen, else a coarse one. */
+  mask(maps, present) {
+    const { scene, view, received } = this;
+    const labels = present.toSorted((a, b) => a - b);
+    const reduction = view.off.length ? [view.label, view.maps, view.off] : null;
+    const wanted = JSON.stringify([labels, view.level, view.threshold, reduction]);
+    if (received && JSON.stringify([received.present, received.level, received.threshold, received.reduction]) === wanted) {
+      return received;
+    }
+    this.coarseChanged([scene, wanted, maps[view.label]], () => {
+      this.coarse = coarseMask(scene, maps, labels, view.threshold ?? scene.thresholds.argmax);
+    });
+    return this.coarse;
+  }
+
+  drawControls(reduced) {
+    const { scene, view, data } = this;
+    for (const slider of this.sliders) {
+      slider.draw(scene, view);
+      if (slider.spec === SLIDERS.beta) show(slider.node, view.beta);
+    }
+    this.presets.press(Object.keys(data.presets).find((name) => scene.samePooling(data.presets[name], view)));
+    const own = scene.samePooling(scene.own, view) && !reduced;
+    this.calibration.classList.toggle("warning", !own);
+    setText(this.calibration, own ? "This is the setting it was trained with." : "Not the setting it was trained with: probabilities are uncalibrated.");
+  }
+
+  drawRanking(result) {
+    const { scene, view } = this;
+    const query = this.search.value.trim().toLowerCase();
+    const name = (one) => scene.classes[one.label].toLowerCase();
+    let shown = result.ranked;
+    if (query) {
+      shown = shown.filter((one) => name(one).includes(query)).sort((a, b) => (name(b) === query) - (name(a) === query));
+    }
+    shown = shown.slice(0, query || shown.length > 30 ? RANKED_ROWS : undefined);
+    const chosen = result.byLabel[view.label];
+    this.ranking.draw(scene, query || shown.includes(chosen) ? shown : [...shown, chosen], view.label);
+    const verdict = scene.verdict?.best.map(([title, chance]) => `${title} ${percent(chance)}`).join(", ");
+    setText(this.verdict, !shown.length ? "No class has that name." : verdict ? `${scene.verdict.title}: ${verdict}` : "");
+  }
+
+  drawGallery() {
+    const photos = this.data.gallery ?? [];
+    const make = () => {
+      const button = el("button", { type: "button", onclick: () => this.change({ photo: button.value }, true) }, el("img"));
+      return button;
+    };
+    keepChildren(this.gallery, photos.length, make).forEach((button, i) => {
+      const { id, name, thumbnail } = photos[i];
+      if (button.value !== id) Object.assign(button.firstChild, { src: thumbnail, alt: name });
+      Object.assign(button, { value: id, title: name, ariaPressed: id === this.data.view.photo });
+    });
+    show(this.gallery, photos.length);
+  }
+}
