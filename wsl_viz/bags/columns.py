@@ -17,7 +17,7 @@ _TITLES = {
 }
 _INSTANCE_TITLE = r"(instance|conformation)(id|name|no|number|index|label)?|id|index|row|unnamed\d*"
 _HEADER_SEARCH_ROWS = 20
-_MOSTLY = 0.75
+_MOSTLY = 0.6
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
         """A finite array of this shape, where -1 stands for any length above 0."""
         array = arrays.get(key, np.empty(0))
         fits = array.ndim == len(shape) and all(want in (-1, has) for want, has in zip(shape, array.shape, strict=True))
-        if not (fits and array.size and np.isfinite(array).all()):
+        if not (fits and array.size and np.isfinite(array).all()) or (key == "scale" and not array.all()):
             raise WslVizError(f"{name}: the model's {key} is missing or damaged.")
         return array
 

@@ -1,0 +1,94 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.svm.samples import planted, planted_csv
+from wsl_viz.bags import METHODS, Recipe, cross_validate, job, load_model, read_bags, validation
+from wsl_viz.bags.toy import toy_accuracy, toy_bags, training_rounds
+from wsl_viz.errors import WslVizError
+from wsl_viz.progress import SILENT, Progress
+from wsl_viz.svm import SyMIL
+from wsl_viz.svm.spaces import MAX_KERNEL_INSTANCES
+
+QUICK = Recipe(C=100, lam=1)
+
+
+@pytest.fixture
+def data(bags_file):
+    return read_bags(bags_file)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_learns(method):
+    model, _ = Recipe(method, C=300).train(*planted(60))
+    assert model.score(*planted(seed=1)) > 0.9
+
+
+def test_the_default_is_the_mean_of_the_fits_with_its_better_settings(data):
+    model, settings = Recipe().train(data.bags, data.targets)
+    scaled = model[0].transform(data.bags)
+    fits = [SyMIL(tol=model[1].tol, **one).fit(scaled, data.targets).coef_ for one in settings]
+    assert len(fits) == 3
+    assert model[1].coef_ == pytest.approx(np.mean(fits, axis=0))
+
+
+def test_methods_share_folds_that_cover_each_bag_once_a_repeat(data):
+    first, second = cross_validate(data, [QUICK, Recipe("lsvm", C=100)], folds=3, repeats=2)
+    tested = [fold.test for fold in first.folds]
+    assert tested == [fold.test for fold in second.folds]
+    assert sorted(np.concatenate(tested[:3])) == sorted(np.concatenate(tested[3:])) == list(range(24))
+    assert tested[:3] != tested[3:]
+
+
+def test_nothing_is_learnt_from_a_folds_test_bags(data):
+    [before] = cross_validate(data, [Recipe("mantra")], folds=2)
+    moved = before.folds[0].test[0]
+    bags = [bag * 1e3 if at == moved else bag for at, bag in enumerate(data.bags)]
+    [after] = cross_validate(replace(data, bags=bags), [Recipe("mantra")], folds=2)
+    assert after.folds[0].scores[1:] == pytest.approx(before.folds[0].scores[1:])
+    assert after.folds[1].scores != pytest.approx(before.folds[1].scores)
+
+
+def test_the_accuracy_is_that_of_the_held_out_predictions():
+    [result] = cross_validate(read_bags(planted_csv(shift=0.5), "t.csv"), [QUICK], folds=3)
+    _, *rows = validation.prediction_rows([result])
+    assert 0 < result.figures()["accuracy"] == pytest.approx(100 * np.mean([row[4] == row[5] for row in rows]))
+    assert result.figures()["accuracy"] < 100
+
+
+def test_a_warning_is_reported_once(data):
+    class Heard(list, Progress):
+        warn = list.append
+
+    cross_validate(replace(data, bags=[np.ones((1, 2))] * 24), [QUICK], folds=3, progress=(heard := Heard()))
+    assert [message[:29] for message in heard] == ["SyMIL predicts a single class"]
+
+
+def test_what_cannot_run_is_refused_at_once(data):
+    with pytest.raises(WslVizError, match="13 folds need 13 bags of each class, and 'no' has 12"):
+        cross_validate(data, [QUICK], folds=13)
+    with pytest.raises(WslVizError, match="two classes or more"):
+        cross_validate(replace(data, classes=("no",), targets=0 * data.targets), [QUICK])
+    with pytest.raises(WslVizError, match="use the linear kernel"):
+        cross_validate(replace(data, bags=[np.ones((MAX_KERNEL_INSTANCES // 23, 1))] * 24), [Recipe(kernel="rbf")])
+
+
+def test_a_resumed_job_redoes_only_what_is_missing(bags_file, tmp_path, monkeypatch):
+    request = job.Request(upload=job.stage_upload(bags_file.read_bytes()), name="bags.csv", recipes=[QUICK], folds=3)
+    params, folder = request.model_dump(mode="json"), tmp_path / "work"
+    folder.mkdir()
+    first = job.run(params, folder, SILENT)
+    (folder / "folds" / "0-1.json").write_text("{")
+    calls, run_fold = [], validation._run_fold
+    monkeypatch.setattr(validation, "_run_fold", lambda *args: calls.append(1) or run_fold(*args))
+    assert job.run(params, folder, SILENT) == first
+    assert len(calls) == 1
+    assert load_model(job.model_path(folder, 0)).description.classes == ("no", "yes")
+
+
+def test_the_toy_experiment_shows_what_the_thesis_reports():
+    assert toy_accuracy("SyMIL", 0.3) > toy_accuracy("LSVM", 0.3) + 5 > 75
+    negative = toy_bags(0.5)[1][:800] < 0
+    symil, lsvm = (training_rounds(method, 0.5)[-1].selected[negative].mean() for method in ("SyMIL", "LSVM"))
+    assert symil < -1 < 0 < lsvm  # LSVM's negative instances lie on the positive side

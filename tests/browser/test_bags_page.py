@@ -1,0 +1,64 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.driving import serving
+from tests.svm.samples import planted_csv
+from wsl_viz.bags import load_model
+
+MARKUP = "**<b>x</b>** :red[y]"
+
+
+def open_bags(page, server):
+    page.goto(server.url)  # so that the page under test is not the server's first
+    expect(page.get_by_role("link", name="Bags")).to_be_visible()
+    page.get_by_role("link", name="Bags").click()
+    expect(page.get_by_text("Five-fold cross-validation")).to_be_visible()
+
+
+def upload(page, key, name, content):
+    page.locator(f".st-key-{key}-file input").set_input_files({"name": name, "mimeType": "text/csv", "buffer": content})
+
+
+def test_the_toy_experiment_follows_its_sliders(page, server):
+    open_bags(page, server)
+    expect(page.locator(".js-plotly-plot:visible")).to_have_count(3)
+    page.get_by_role("slider", name="CCCP round").press("Home")
+    expect(page.get_by_text("Round 1: objective")).to_have_count(2)
+    page.get_by_role("slider", name="Separation").press("Home")
+    expect(page.get_by_role("heading", name=re.compile(r"SyMIL: 6\d\.\d%"))).to_be_visible()
+
+
+def test_cross_validate_inspect_save_and_apply(page, server):
+    open_bags(page, server)
+    page.get_by_role("tab", name="Your bags").click()
+    upload(page, "bags-train", "bad.csv", b"bag,label,f1\na,0,1\na,1,2")
+    expect(page.get_by_text("row 3, column 2 (label)")).to_be_visible()
+    upload(page, "bags-train", "good.csv", planted_csv(("no", MARKUP)))
+    expect(page.get_by_text("24 bags")).to_be_visible()
+    page.get_by_role("spinbutton", name="Folds").fill("2")
+    page.get_by_role("spinbutton", name="Folds").press("Enter")
+    page.get_by_role("button", name="Cross-validate").click()
+    expect(page.get_by_role("row", name="MANTRA")).to_contain_text("100.0")
+    with page.expect_download() as predictions:
+        page.get_by_role("button", name="Held-out predictions").click()
+    assert len(predictions.value.path().read_text().splitlines()) == 1 + 3 * 24
+
+    page.get_by_role("tab", name="Models and their instances").click()
+    expect(page.get_by_text("Predicted no with a score of -")).to_be_visible()
+    with page.expect_download() as model:
+        page.get_by_role("button", name="Save the model").click()
+    assert load_model(model.value.path()).description.classes == ("no", MARKUP)
+
+    page.get_by_role("tab", name="Apply a model").click()
+    upload(page, "bags-apply", "new.csv", b"bag,f1,f2,f3,f4\nq,0,4,0,0\nq,0,0,0,0\nr,4,0,0,0")
+    expect(page.get_by_role("heading", name="SyMIL on 2 bags")).to_be_visible()
+    expect(page.get_by_text("Predicted **<b>x</b>** :")).to_be_visible()
+
+
+def test_a_classroom_gets_the_toy_experiment_only(page, tmp_path):
+    with serving(tmp_path, WSL_VIZ_CLASSROOM="1") as server:
+        page.goto(f"{server.url}/bags")
+        expect(page.get_by_text("classroom mode")).to_be_visible()
+        expect(page.get_by_role("slider", name="Separation")).to_be_visible()
+        assert page.locator("input[type=file]").count() == page.get_by_role("tab").count() == 0

@@ -1,0 +1,111 @@
+"""Cross-validating methods on the user's bags, and the results."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from wsl_viz.bags import METHODS, BagSet, Recipe, load_model
+from wsl_viz.bags.job import FORMAT, PREDICTIONS, Request, job_bags, model_path, stage_upload
+from wsl_viz.bags.model import Prediction
+from wsl_viz.bags.toy import toy_bags
+from wsl_viz.bags.validation import MAX_REPEATS, USUAL_FOLDS, make_folds
+from wsl_viz.data.tables import csv_text
+from wsl_viz.errors import WslVizError
+from wsl_viz.jobs import Job, load_job
+from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.bags.charts import folds_chart, show
+from wsl_viz.ui.bags.inspector import choose_bag, inspect_bag
+from wsl_viz.ui.bags.upload import Upload, upload_bags
+from wsl_viz.ui.jobs_panel import jobs_panel, start_job
+from wsl_viz.ui.page import plain, showing_errors
+
+_KERNELS = {"linear": "Linear", "rbf": "RBF"}
+
+
+def compare_methods() -> None:
+    require_owner()
+    settings, results = st.columns([1, 2], gap="medium")
+    with settings, showing_errors():
+        if upload := upload_bags("A file of labelled bags", "bags-train"):
+            _start(upload)
+        else:
+            st.caption("A row for each instance: its bag, the bag's label, then its features.")
+            st.download_button("An example file", _example, "toy-bags.csv", "text/csv", icon=":material/download:")
+    with results:
+        jobs_panel(["bags"], _results)
+
+
+def _example() -> str:
+    bags, signs = toy_bags(0.4, bags_a_class=50)
+    rows = [[at + 1, int(signs[at]), *point] for at, bag in enumerate(bags.round(3).tolist()) for point in bag]
+    return csv_text([["bag", "label", "f1", "f2"], *rows])
+
+
+def _start(upload: Upload) -> None:
+    methods = st.multiselect("Methods", METHODS, ["symil", "mantra", "lsvm"], lambda name: METHODS[name].title)
+    kernel_column, folds_column, repeats_column = st.columns([4, 3, 3])
+    kernel = kernel_column.segmented_control(
+        "Kernel", _KERNELS, default="linear", required=True, format_func=_KERNELS.__getitem__
+    )
+    folds = folds_column.number_input("Folds", 2, value=USUAL_FOLDS)
+    repeats = repeats_column.number_input("Repeats", 1, MAX_REPEATS, 1)
+    if st.button("Cross-validate", type="primary", icon=":material/play_arrow:", disabled=not methods):
+        recipes = [Recipe(method, kernel) for method in methods]
+        make_folds(upload.data, recipes, folds, repeats, seed=0)  # refuses here what the job would fail on
+        request = Request(
+            upload=stage_upload(upload.content),
+            name=upload.data.name,
+            columns=upload.columns,
+            positive=upload.positive,
+            recipes=recipes,
+            folds=folds,
+            repeats=repeats,
+        )
+        start_job("bags", upload.data.name, request.model_dump(mode="json"))
+
+
+def _results(job: Job) -> None:
+    if not job.result:
+        return
+    if job.result.get("format") != FORMAT:
+        raise WslVizError(f"These results are not in format {FORMAT}, which this version reads.")
+    request, figures = Request.model_validate(job.params), job.result["methods"]
+    titles = [recipe.title for recipe in request.recipes]
+    accuracy, bags = st.tabs(["Accuracy", "Models and their instances"], key="bags-results", on_change="rerun")
+    if not bags.open:
+        with accuracy:
+            table, chart = st.columns([2, 3], gap="medium")
+            spreads = [f"{one['accuracy']:.1f} ± {one['std']:.1f}" for one in figures]
+            table.table(pd.DataFrame({"Accuracy (%)": spreads}, index=pd.Index(titles, name="Method")))
+            with chart:
+                show(folds_chart(titles, figures), "bags-folds", 90 + 40 * len(titles))
+            st.caption(
+                f"Mean ± standard deviation over {figures[0]['repeats']} × {figures[0]['folds']} folds, the same for "
+                f"every method. Settings were chosen inside each fold. {plain(job.result['summary'])}"
+            )
+            _download("Held-out predictions", job.folder / PREDICTIONS, PREDICTIONS)
+        return
+    with bags:
+        data = _bags(job.id)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            index = st.selectbox("Method", range(len(titles)), format_func=titles.__getitem__, key=f"{job.id}-method")
+            bag = choose_bag(data, job.id)
+            _download("Save the model", model_path(job.folder, index), f"{titles[index]}.safetensors")
+        inspect_bag(data, bag, _predictions(job.id, index)[bag], "bags-job")
+        st.caption("This model was trained on all the bags, this one among them.")
+
+
+def _download(label: str, path: Path, name: str) -> None:
+    st.download_button(label, path.read_bytes, name, icon=":material/download:", on_click="ignore")
+
+
+@st.cache_resource(max_entries=1, show_spinner="Reading the bags")
+def _bags(job_id: str) -> BagSet:
+    job = load_job(job_id)
+    return job_bags(Request.model_validate(job.params), job.folder)
+
+
+@st.cache_resource(max_entries=8, show_spinner="Scoring the instances")
+def _predictions(job_id: str, index: int) -> list[Prediction]:
+    return load_model(model_path(load_job(job_id).folder, index)).predict(_bags(job_id))

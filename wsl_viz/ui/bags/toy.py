@@ -1,0 +1,51 @@
+"""The toy experiment, live."""
+
+import streamlit as st
+
+from wsl_viz.bags.toy import MODELS, SEPARATIONS, toy_accuracy, toy_bags, training_rounds
+from wsl_viz.ui.bags.charts import accuracy_curve, boundary_chart, show
+
+_HEIGHT = 370
+_STORIES = {
+    "SyMIL": "A negative bag is represented by its **lowest** instance, h−: the one least like any positive bag's.",
+    "LSVM": "A negative bag is represented by its **highest** instance, h+, which lies among the positive ones.",
+}
+_rounds = st.cache_data(show_spinner=False)(training_rounds)
+_accuracy = st.cache_data(show_spinner=False)(toy_accuracy)
+
+
+@st.fragment
+def toy_experiment() -> None:
+    intro, first, second = st.columns(3, gap="medium", vertical_alignment="center")
+    intro.markdown(
+        "A bag is 20 points from one of two Gaussians. Each model learns from **one instance of each bag**, drawn "
+        "large below, and chooses again after each round."
+    )
+    separation = first.select_slider(
+        "Separation", SEPARATIONS, 0.5, help="The Gaussians have unit variance, and centres at ± separation × (1, 1)."
+    )
+    runs = {method: _rounds(method, separation) for method in MODELS}
+    last = max(2, *map(len, runs.values()))
+    step = second.slider(
+        "CCCP round",
+        1,
+        last,
+        last,
+        key=f"toy-round-{separation}",
+        help="A round fixes each bag's instance and solves a convex problem. The objective can only fall.",
+    )
+
+    *panels, curve = st.columns(3, gap="medium")
+    for panel, (method, rounds) in zip(panels, runs.items(), strict=True):
+        state = rounds[min(step, len(rounds)) - 1]
+        with panel:
+            st.subheader(f"{method}: {state.accuracy:.1f}% correct on new bags", anchor=False)
+            show(boundary_chart(*toy_bags(separation), state), f"toy-{method}", _HEIGHT)
+            ended = ", its last" * (step >= len(rounds))
+            st.caption(f"{_STORIES[method]} Round {min(step, len(rounds))}{ended}: objective {state.objective:,.0f}.")
+    with curve:
+        st.subheader("At every separation", anchor=False)
+        with st.spinner("Training 100 models"):
+            curves = {method: [_accuracy(method, one) for one in SEPARATIONS] for method in MODELS}
+        show(accuracy_curve(curves, separation), "toy-curve", _HEIGHT)
+        st.caption("Five-fold cross-validation on 500 bags a class, as in Figure 3.4 of the thesis.")
