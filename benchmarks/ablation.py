@@ -8,7 +8,7 @@ from pathlib import Path
 from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation import study_job
-from wsl_viz.evaluation.study import PARTS, Variant, load_study
+from wsl_viz.evaluation.study import PARTS, SYMBOLS, Variant, load_study
 from wsl_viz.nets.card import FIGURES
 
 
@@ -16,9 +16,7 @@ def table(variants: Sequence[Variant]) -> str:
     names = list(dict.fromkeys(name for variant in variants for name in variant.figures))
     rows = [["Head", *(FIGURES[name] for name in names)], ["---"] * (1 + len(names))]
     for variant in variants:
-        place = (
-            "" if variant.value is None else f"{'M' if variant.part == 'maps' else variant.part} = {variant.value:g}, "
-        )
+        place = "" if variant.value is None else f"{SYMBOLS[variant.part]} = {variant.value:g}, "
         cells = {name: f"{value:.{4 if name == 'map_correlation' else 1}f}" for name, value in variant.figures.items()}
         rows.append([place + variant.title, *(cells.get(name, "") for name in names)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,3 +1,31 @@
-from wsl_viz.ui.page import start_page
+"""Train a model on your own images, in the background."""
+
+import streamlit as st
+
+from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
+from wsl_viz.ui.data_picker import pick_dataset, preview_dataset
+from wsl_viz.ui.jobs_panel import jobs_panel
+from wsl_viz.ui.page import showing_errors, start_page
+from wsl_viz.ui.train.cache import cache_controls
+from wsl_viz.ui.train.form import training_form
+from wsl_viz.ui.train.watching import training_details
 
 start_page("Train")
+if classroom():
+    st.info(CLASSROOM_NOTE)
+    st.stop()
+
+setup, results = st.columns([2, 3], gap="medium")
+with setup:
+    with st.container():
+        picked = pick_dataset("train")
+    with st.container(), showing_errors():
+        if picked:
+            training_form(*picked)
+    with showing_errors():
+        cache_controls()
+with results:
+    with st.container():
+        jobs_panel(["train"], training_details)
+    if picked:
+        preview_dataset(picked[1])

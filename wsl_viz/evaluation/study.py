@@ -11,7 +11,8 @@ from wsl_viz.evidence.settings import Pooling
 from wsl_viz.storage import replacing
 
 FILE = "study.json"
-PARTS = {"ladder": "From max to WILDCAT", "k": "Score against k", "alpha": "Score against α", "maps": "Score against M"}
+SYMBOLS = {"k": "k", "alpha": "α", "maps": "M"}  # of the parts that sweep one setting
+PARTS = {"ladder": "From max to WILDCAT"} | {part: f"Score against {symbol}" for part, symbol in SYMBOLS.items()}
 
 
 class Variant(BaseModel):

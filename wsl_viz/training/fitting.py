@@ -22,12 +22,13 @@ from wsl_viz.training.augmentation import augment
 from wsl_viz.training.classifier import Classifier
 from wsl_viz.training.descent import Schedule, descend
 from wsl_viz.training.latent import solve
-from wsl_viz.training.previews import choose_previews, write_preview
+from wsl_viz.training.previews import choose_previews, write_preview, write_shown
 from wsl_viz.training.regions import Regions
 from wsl_viz.training.settings import TrainSettings
 from wsl_viz.training.team import Team
 
 MIN_STEPS = 300
+ABSENT_SCORE = -6.0  # where training starts: a class is absent until regions speak for it
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class Fitter:
         batches = math.ceil(self.validation.start / batch_size)
         epochs = settings.epochs or (10 if settings.fine_tune else min(30, max(5, math.ceil(MIN_STEPS / batches))))
         return Schedule(loss, epochs, batch_size, settings.learning_rate or 0.005, settings.seed)
+
+    @cached_property
+    def _previewed(self) -> list[int]:
+        return [self.validation[place] for place in choose_previews(self.samples[self.validation.start :])]
+
+    def note_previews(self) -> None:
+        if self.workdir:
+            shown = [self.samples[index] for index in self._previewed]
+            write_shown(self.workdir / "previews", shown, self.dataset.classes)
 
     def scores(self, head: Head, regions: Regions, indices: Sequence[int]) -> Tensor:
         """[len(indices), C]."""
@@ -96,9 +106,9 @@ class Fitter:
     def _classifier(self, regions: Regions, indices: Sequence[int], network: Network | None = None) -> Classifier:
         sample = regions.batch(indices[:: math.ceil(len(indices) / 24)]).flatten(0, 1)
         settings, classes = self.settings, len(self.dataset.classes)
-        return Classifier(
-            sample, classes, settings.maps, regions.scale.pooling, settings.pool_first, settings.seed, network
-        )
+        first_score = ABSENT_SCORE if self.schedule.loss == "one-vs-all" else 0.0
+        pooling = regions.scale.pooling
+        return Classifier(sample, classes, settings.maps, pooling, settings.pool_first, settings.seed, network, first_score)
 
     def _checkpoint(self, stage: str) -> Path | None:
         # The digest keeps a run with other settings, or on data that has changed since, from taking up the old state.
@@ -113,8 +123,7 @@ class Fitter:
             name, value = headline(scores, self.targets[self.validation], self.dataset.multi_label)
             values[name] = value
         self.progress.record(epoch=epoch, scale=str(regions.scale), **values)
-        chosen = [self.validation[place] for place in choose_previews(self.samples[self.validation.start :])]
-        if self.workdir and chosen:
+        if self.workdir and (chosen := self._previewed):
             shown = [self.samples[index] for index in chosen]
             maps = [
                 head.class_maps(regions[index])[:, sample.labels[0]].numpy()
@@ -122,8 +131,6 @@ class Fitter:
             ]
             region_scale = regions.cache.backbone.network.region_scale(regions.scale.size)
             write_preview(self.workdir / "previews" / f"{epoch:04}.webp", shown, maps, region_scale)
-            names = "\n".join(self.dataset.classes[sample.labels[0]] for sample in shown)
-            (self.workdir / "previews" / "classes.txt").write_text(names, encoding="utf-8")
 
 
 class _LiveRegions(Regions):

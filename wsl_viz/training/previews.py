@@ -1,5 +1,6 @@
 """A few validation images, drawn with their evidence after each epoch."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from wsl_viz.evidence.grid import Grid
 from wsl_viz.storage import replacing
 
 COUNT, SIDE, GAP = 5, 200, 6
+SHOWN = "shown.json"
 
 
 def choose_previews(samples: Sequence[Sample]) -> list[int]:
@@ -32,3 +34,17 @@ def write_preview(
         strip.paste(paint_heat(read_photo(sample.path).pixels.resize((SIDE, SIDE)), heat), (place * (SIDE + GAP), 0))
     with replacing(path) as temporary:
         strip.save(temporary, method=0)
+
+
+def write_shown(folder: Path, samples: Sequence[Sample], classes: Sequence[str]) -> None:
+    """Note which images the previews show, and for which class."""
+    with replacing(folder / SHOWN) as temporary:
+        temporary.write_text(json.dumps([(str(one.path), classes[one.labels[0]]) for one in samples]))
+
+
+def read_shown(folder: Path) -> list[tuple[Path, str]]:
+    """Nothing before the first note is written."""
+    try:
+        return [(Path(path), name) for path, name in json.loads((folder / SHOWN).read_bytes())]
+    except (OSError, ValueError, TypeError):
+        return []

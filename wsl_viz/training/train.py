@@ -58,6 +58,8 @@ def train(
     with joining(device) as team:
         progress = progress if team.leads else SILENT
         fitter, regions = prepare(read_dataset(data, progress), settings, team, progress, workdir)
+        if team.leads:
+            fitter.note_previews()
         if settings.fine_tune:
             _fine_tune(fitter, regions[0], name, overwrite)
         elif team.leads:

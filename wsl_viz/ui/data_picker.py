@@ -1,6 +1,5 @@
 """Choosing a data set, and looking at it before it is used."""
 
-import html
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import SHAPES, read_dataset, store_upload
 from wsl_viz.progress import Progress
 from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.charts import chart_text
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.page import plain, showing_errors
 
@@ -22,7 +22,7 @@ _ORIGINS = {"shapes": "Shapes", "zip": "Upload a zip", "folder": "Upload a folde
 _LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC or COCO."
 _SPLIT_COLOURS = {"train": "#17868e", UNSPLIT: "#17868e", "val": "#e69f00", "test": "#8f7ad6", "trainval": "#8a94a0"}
 _CHARTED_CLASSES = 40
-_THUMBNAILS, _THUMBNAIL_SIDE = 8, 104
+_THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
 
 
 def pick_dataset(key: str) -> tuple[str, Dataset] | None:
@@ -38,7 +38,7 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
             key=f"{key}-origin",
             persist_state="session",
         )
-        source = _typed_path(key) if origin == "path" else SHAPES if origin == "shapes" else _uploaded(key, origin)
+        source = _path_field(key) if origin == "path" else SHAPES if origin == "shapes" else _uploaded(key, origin)
         if source:
             return source, _remembered(key, source)
     return None
@@ -57,6 +57,12 @@ def preview_dataset(dataset: Dataset) -> None:
                 st.image(thumbnail, caption=plain(short), width=_THUMBNAIL_SIDE, alt=f"An example of {caption}")
 
 
+def typed_path(text: str) -> str:
+    """What a user typed as an absolute path, or "" for nothing."""
+    path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
+    return str(absolute(path)) if path else ""
+
+
 class _Bar(Progress):
     def __init__(self) -> None:
         self.slot = st.empty()
@@ -68,7 +74,7 @@ class _Bar(Progress):
             self.slot.progress(done / total, f"{stage} · {done:,} of {total:,}")
 
 
-def _typed_path(key: str) -> str:
+def _path_field(key: str) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input(
             "Path of a folder, a zip, a table or a COCO file",
@@ -79,8 +85,7 @@ def _typed_path(key: str) -> str:
         )
         if st.button("Read again", icon=":material/refresh:", disabled=not text, key=f"{key}-again"):
             st.session_state.pop(f"{key}-data", None)
-    path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
-    return str(absolute(path)) if path else ""
+    return typed_path(text)
 
 
 def _uploaded(key: str, origin: str) -> str:
@@ -123,7 +128,7 @@ def _counts_chart(dataset: Dataset) -> go.Figure:
         splits.pop("trainval", None)  # it would count their images twice
     counts = {name: _class_counts(samples, len(dataset.classes)) for name, samples in splits.items()}
     shown = np.sort(np.argsort(-np.sum(list(counts.values()), axis=0), kind="stable")[:_CHARTED_CLASSES])
-    names = [html.escape(dataset.classes[index], quote=False).replace("$", "&#36;") for index in shown]
+    names = [chart_text(dataset.classes[index]) for index in shown]
     figure = go.Figure(
         [
             go.Bar(x=names, y=one[shown], name=name, marker_color=_SPLIT_COLOURS[name], hovertemplate="%{x}: %{y:,}")

@@ -1,0 +1,23 @@
+"""What every Plotly chart shares."""
+
+import html
+
+import plotly.graph_objects as go
+import streamlit as st
+
+NEUTRAL, ACCENT = "#8a94a0", "#17868e"
+
+
+def show(figure: go.Figure, key: str, height: int) -> None:
+    figure.update_layout(
+        height=height,
+        margin={"l": 0, "r": 4, "t": 4, "b": 0},
+        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        dragmode=False,
+    )
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+
+
+def chart_text(text: str) -> str:
+    """Escape a user's text for Plotly, which reads some HTML, TeX between dollars, and %{...} in hover texts."""
+    return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")

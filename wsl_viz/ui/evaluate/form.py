@@ -1,0 +1,50 @@
+"""Choosing a model and a split, and queueing an evaluation or a study."""
+
+import streamlit as st
+
+from wsl_viz.data.dataset import Dataset
+from wsl_viz.data.splits import evaluation_split
+from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.matching import match_classes
+from wsl_viz.evaluation.study import PARTS
+from wsl_viz.nets.catalog import list_models
+from wsl_viz.nets.config import BUNDLED
+from wsl_viz.nets.model import Model
+from wsl_viz.nets.store import load_model
+from wsl_viz.ui.jobs_panel import start_job
+
+
+def evaluation_form(source: str, dataset: Dataset) -> None:
+    if not (names := _best_first(dataset)):
+        raise WslVizError("There is no model to evaluate: train or import one.")
+    splits = list(dataset.splits)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.selectbox("Model", names, key=f"evaluate-model-{dataset.name}")
+        split = st.selectbox("Split", splits, splits.index(evaluation_split(dataset)[0]), width=110)
+        pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:")
+        with st.popover("Retrain and compare", icon=":material/science:"):
+            st.caption(
+                "Trains a new head for each setting on this model's backbone, with the data's training split, and "
+                "scores it on the validation images. The model itself is not changed."
+            )
+            parts = [part for part, title in PARTS.items() if st.checkbox(title, part == "ladder")]
+            studied = st.button("Start the study", type="primary", disabled=not parts)
+    if pressed:
+        match_classes(dataset, load_model(name))  # refuses here what the job would fail on
+        start_job("evaluate", f"{name} on {dataset.name}, {split}", {"data": source, "model": name, "split": split})
+    elif studied:
+        options = _features_of(load_model(name))
+        start_job("study", f"Retrained on {dataset.name}", {"data": source, "parts": parts, "options": options})
+
+
+def _best_first(dataset: Dataset) -> list[str]:
+    """The models' names, starting with those that know the most of the data's classes."""
+    wanted = {name.casefold() for name in dataset.classes}
+    known = {one.name: {name.casefold() for name in one.config.classes} for one in list_models() if one.config}
+    return sorted(known, key=lambda name: -len(known[name] & wanted))
+
+
+def _features_of(model: Model) -> dict[str, object]:
+    config = model.config
+    backbone = str(model.folder / "backbone") if config.backbone == BUNDLED else config.backbone
+    return {"backbone": backbone, "sizes": [config.scales[config.default_scale].size]}

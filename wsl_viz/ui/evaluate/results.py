@@ -1,0 +1,141 @@
+"""A finished evaluation: its figures, and a tab for each way to look at it."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import streamlit as st
+
+from wsl_viz.evaluation.metrics import POINT_TOLERANCE, average_precisions
+from wsl_viz.evaluation.places import MAX_BOX_IMAGES
+from wsl_viz.evaluation.report import Report, load_report
+from wsl_viz.evidence.settings import LEVELS
+from wsl_viz.jobs import Job
+from wsl_viz.nets.card import FIGURES
+from wsl_viz.ui.charts import show
+from wsl_viz.ui.evaluate import charts, galleries
+
+_HEADLINES = {
+    "map": "The mean over classes of average precision.",
+    "accuracy": "The share of images whose best class is the true one.",
+    "localization_map": f"mAP, where a class counts only if its peak lies within {POINT_TOLERANCE} px of a true box.",
+    "box_iou": "The predicted box's mean IoU with the nearest true box.",
+    "miou": "The masks' IoU, averaged over the classes and the background.",
+    "calibration_error": "The mean gap between a stated probability and how often it comes true. Lower is better.",
+}
+_ALPHAS = [step / 10 for step in range(16)]
+_HEIGHT = 290
+
+Curves = dict[str, dict[float, dict[str, float]]]
+
+
+def show_report(job: Job) -> None:
+    if job.status != "done":
+        return
+    report = _report(job.folder)
+    with st.container(horizontal=True, gap="large"):
+        for name, meaning in _HEADLINES.items():
+            if name in report.figures:
+                st.metric(FIGURES[name], f"{report.figures[name]:.1f}%", help=meaning, width="content")
+        st.metric("Images", f"{len(report.paths):,}", width="content")
+    views: dict[str, Callable[[Report], None]] = {"Classes": _classes, "Confusion": _confusion}
+    if len(report.overlaps):
+        views["Points and boxes"] = _localisation
+    if report.levels:
+        views["Masks"] = _masks
+    views |= {"Worst mistakes": galleries.mistakes, "Find me a case": galleries.find_a_case}
+    views["Re-pooled"] = lambda _: _repooled(job.folder)
+    for tab, view in zip(st.tabs(list(views), key=f"{job.id}-view", on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                view(report)
+
+
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _report(folder: Path) -> Report:
+    return load_report(folder)
+
+
+def _classes(report: Report) -> None:
+    precisions, (bars, curves) = average_precisions(report.scores, report.targets), st.columns([3, 2], gap="medium")
+    with bars:
+        show(charts.class_bars(report.classes, {"AP": precisions}, "Average precision (%)"), "ap", _HEIGHT)
+    with curves:
+        weakest = sorted(precisions, key=precisions.__getitem__)[:4]
+        chart = st.container()
+        labels = st.multiselect("Precision and recall of", precisions, weakest, report.classes.__getitem__)
+        with chart:
+            show(charts.precision_curves(report, labels), "precision-recall", _HEIGHT)
+
+
+def _confusion(report: Report) -> None:
+    figure = charts.confusion_matrix(report)
+    with st.container(width=min(1100, 320 + 70 * len(figure.data[0].x))):
+        show(figure, "confusion", max(_HEIGHT, 120 + 20 * len(figure.data[0].x)))
+    if report.multi_label:
+        st.caption("An image may have several classes: a class that is wrongly named counts against each true one.")
+
+
+def _localisation(report: Report) -> None:
+    scores, targets = report.scores[report.boxed], report.targets[report.boxed]
+    points = {
+        "Found": average_precisions(scores, targets),
+        "Found and pointed at": average_precisions(scores, targets, report.hits[report.boxed]),
+    }
+    labels, *overlaps = report.overlaps.T
+    boxes = {
+        title: {int(label): 100 * float(values[labels == label].mean()) for label in np.unique(labels)}
+        for title, values in zip(("IoU with a true box", "Share inside a true box"), overlaps, strict=True)
+    }
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show(charts.class_bars(report.classes, points, "Average precision (%)"), "points", _HEIGHT)
+    with right:
+        show(charts.class_bars(report.classes, boxes, "Box overlap (%)"), "boxes", _HEIGHT)
+    st.caption(
+        f"{report.figures['box_hits']:.1f}% of {len(labels):,} boxes reach 0.5 IoU. There is one for each true class "
+        f"of up to {MAX_BOX_IMAGES} images, and a class that the model missed counts as 0."
+    )
+
+
+def _masks(report: Report) -> None:
+    series = {
+        f"{LEVELS.get(level, level)}: {report.figures[f'miou_{level}']:.1f} mIoU": report.ious(level)
+        for level in report.levels
+    }
+    show(charts.class_bars(["background", *report.classes], series, "IoU (%)"), "ious", _HEIGHT - 40)
+    galleries.masks(report)
+
+
+def _repooled(folder: Path) -> None:
+    report, sweeps = _report(folder), _sweeps(folder)
+    names = list(report.score(report.scores))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = st.segmented_control(
+            "Figure",
+            names,
+            format_func=FIGURES.__getitem__,
+            default=names[0],
+            required=True,
+            label_visibility="collapsed",
+        )
+        st.caption(
+            "The same weights, pooled another way. For weights trained at each setting, use Retrain and compare."
+        )
+    for column, (symbol, curves) in zip(st.columns(2, gap="medium"), sweeps.items(), strict=False):
+        lines = {title: {x: figures[name] for x, figures in points.items()} for title, points in curves.items()}
+        with column:
+            own = report.alpha if symbol == "α" else None
+            show(charts.sweep(lines, symbol, f"{FIGURES[name]} (%)", own), f"repooled-{symbol}", _HEIGHT - 30)
+
+
+@st.cache_resource(max_entries=2, show_spinner="Pooling again")
+def _sweeps(folder: Path) -> dict[str, Curves]:
+    report = _report(folder)
+    counts: dict[str, int | None] = {"The model's k": None} | ({"k = 1": 1} if report.counts else {})
+    by_alpha = {title: {a: report.score(report.repooled(k, a)) for a in _ALPHAS} for title, k in counts.items()}
+    by_count: Curves = {
+        f"α = {alpha:g}": {k: report.score(report.repooled(k, alpha)) for k in report.counts}
+        for alpha in (report.alpha or 1, 0)
+    }
+    return {"α": by_alpha} | ({"k": by_count} if report.counts else {})

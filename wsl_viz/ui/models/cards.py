@@ -1,0 +1,102 @@
+"""A card for each model, with what may be done to it."""
+
+import os
+from collections.abc import Sequence
+
+import streamlit as st
+
+from wsl_viz.data.files import some
+from wsl_viz.errors import WslVizError
+from wsl_viz.nets.archive import pack_model
+from wsl_viz.nets.card import FIGURES, facts
+from wsl_viz.nets.catalog import Entry, delete_model, rename_model
+from wsl_viz.nets.config import ModelConfig
+from wsl_viz.nets.store import load_model
+from wsl_viz.ui.access import classroom, require_owner
+from wsl_viz.ui.explore.session import open_in_explore
+from wsl_viz.ui.models.names import check_not_promised
+from wsl_viz.ui.page import plain, showing_errors
+
+_HEADLINES = ("map", "accuracy", "localization_map", "miou")
+
+
+def model_cards(entries: Sequence[Entry]) -> None:
+    if not entries:
+        st.caption("There are no models yet.")
+    grid = st.grid(3, min_column_width=370)
+    for entry in entries:
+        with grid.card(plain(entry.name), caption="Shipped with wsl-viz" if entry.shipped else "Yours"):
+            if (fault := _fault(entry)) or entry.config is None:
+                st.error(plain(fault.replace(f"{entry.folder.parent}{os.sep}", "")), icon=":material/error:")
+            else:
+                _describe(entry.config)
+            st.space("stretch")
+            with st.container(horizontal=True, gap="xsmall"):
+                _actions(entry, usable=not fault)
+
+
+def _fault(entry: Entry) -> str:
+    try:
+        load_model(entry.name)
+    except WslVizError as error:
+        return str(error)
+    return ""
+
+
+def _describe(config: ModelConfig) -> None:
+    if config.description:
+        st.markdown(plain(config.description))
+    rows = facts(config)
+    if scores := {name: value for name, value in config.scores.items() if name in _HEADLINES}:
+        with st.container(horizontal=True, gap="medium"):
+            for name, value in scores.items():
+                st.metric(FIGURES[name], f"{value:.1f}", width="content")
+        del rows["Scores"]
+        rows["Scored on"] = config.scored_on
+    st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
+    with st.expander(plain(some(config.classes, 3)), type="compact"):
+        st.caption(plain(", ".join(config.classes)))
+
+
+def _actions(entry: Entry, usable: bool) -> None:
+    name = entry.name
+    if usable and st.button("Open", icon=":material/center_focus_strong:", size="small", key=f"open-{name}"):
+        open_in_explore(name)
+    if classroom():
+        return
+    if usable:
+        st.download_button(
+            "Download", lambda: _packed(entry), f"{name}.zip", key=f"download-{name}", on_click="ignore", size="small"
+        )
+    if entry.shipped:
+        return
+    if st.button("Rename", size="small", key=f"rename-{name}"):
+        _rename(name)
+    if st.button("Delete", size="small", key=f"delete-{name}"):
+        _delete(name)
+
+
+def _packed(entry: Entry) -> bytes:
+    require_owner()
+    return pack_model(entry.folder)
+
+
+@st.dialog("Rename the model")
+def _rename(name: str) -> None:
+    with st.form("rename", border=False), showing_errors():
+        new_name = st.text_input("New name", name).strip()
+        if st.form_submit_button("Rename it", type="primary"):
+            require_owner()
+            check_not_promised(new_name)
+            rename_model(name, new_name)
+            st.rerun()
+
+
+@st.dialog("Delete the model?")
+def _delete(name: str) -> None:
+    st.markdown(f"**{plain(name)}** will be deleted from this computer. This cannot be undone.")
+    with showing_errors():
+        if st.button("Delete it", type="primary"):
+            require_owner()
+            delete_model(name)
+            st.rerun()

@@ -1,0 +1,116 @@
+"""The settings of a training run, and the button that queues it."""
+
+import re
+from itertools import count
+from typing import Any
+
+import streamlit as st
+
+from wsl_viz.data.dataset import Dataset
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.settings import MAX_ALPHA, MAX_BETA, PRESET_TITLES, PRESETS
+from wsl_viz.limits import MAX_MAPS
+from wsl_viz.nets.catalog import check_new_name, list_models
+from wsl_viz.nets.hub import KNOWN_BACKBONES
+from wsl_viz.training.settings import LOSSES, SOLVERS, TrainSettings, train_settings
+from wsl_viz.ui.jobs_panel import start_job
+from wsl_viz.ui.models.names import check_not_promised
+from wsl_viz.ui.page import plain
+
+_DEFAULTS = TrainSettings()
+_SVM = "svm-"
+_METHODS = PRESET_TITLES | {_SVM + solver: f"{title} (latent SVM)" for solver, title in SOLVERS.items()}
+_SIZES = sorted({128, 224, 280, 336, 448, 560, *_DEFAULTS.sizes})
+_COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
+
+
+def training_form(source: str, dataset: Dataset) -> None:
+    start = st.container(horizontal=True, vertical_alignment="bottom")
+    name = start.text_input("Model name", placeholder=(suggested := _free_name(dataset.name))).strip() or suggested
+    pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
+    notes = st.container()
+    with st.expander("Settings", icon=":material/tune:"):
+        options = _options(dataset)
+    try:
+        settings = train_settings(**options)
+        settings.chosen_loss(dataset.multi_label)
+        if pressed:
+            check_new_name(name)
+            check_not_promised(name)
+            start_job("train", name, {"data": source, "name": name, "options": options})
+        sizes = ", ".join(map(str, settings.sizes))
+        notes.caption(plain(f"{settings.method} on {settings.backbone} at {sizes} px · {settings.chosen_pooling()}"))
+    except WslVizError as error:
+        notes.error(plain(error), icon=":material/error:")
+
+
+def _free_name(data_name: str) -> str:
+    stem = re.sub(r"[^\w -]+", "-", data_name)[:60].strip("- ") or "model"
+    taken = {entry.name.casefold() for entry in list_models()}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
+
+
+def _options(dataset: Dataset) -> dict[str, Any]:
+    left, right = st.columns(2)
+    method = left.selectbox("Method", _METHODS, list(_METHODS).index(_DEFAULTS.pooling), _METHODS.__getitem__)
+    backbones = list(dict.fromkeys([_DEFAULTS.backbone, *KNOWN_BACKBONES]))
+    backbone = right.selectbox("Backbone", backbones, accept_new_options=True, help="Or type a hub name or a folder.")
+    sizes = st.pills(
+        "Image size in pixels",
+        _SIZES,
+        selection_mode="multi",
+        default=list(_DEFAULTS.sizes),
+        help="Larger gives finer maps and takes longer. Several sizes train a head each, and fuse their scores.",
+    )
+    if not sizes:
+        st.caption("With no size chosen, the default is used.")
+    options = {"backbone": backbone, "sizes": sorted(sizes) or None}
+    options |= _svm(method.removeprefix(_SVM)) if method.startswith(_SVM) else _pooling(method) | _descent(dataset)
+    if len(splits := [split for split in dataset.splits if split != "test"]) > 1:
+        options["split"] = st.selectbox("Split to train on", splits)
+    return options | {"description": st.text_input("Description", placeholder="For the model's card")}
+
+
+def _pooling(name: str) -> dict[str, Any]:
+    """Each preset has widgets of its own, so that choosing it fills in its values."""
+    preset, columns = PRESETS[name], st.columns(4)
+    return {
+        "pooling": name,
+        "k_plus": columns[0].text_input("k+", str(preset.k_plus), key=f"train-k-plus-{name}", help=_COUNT_HELP),
+        "k_minus": columns[1].text_input("k−", str(preset.k_minus), key=f"train-k-minus-{name}", help=_COUNT_HELP),
+        "alpha": columns[2].number_input(
+            "α", 0.0, float(MAX_ALPHA), preset.alpha, 0.1, key=f"train-alpha-{name}", help="The weight of h−."
+        ),
+        "maps": columns[3].number_input("M", 1, MAX_MAPS, _DEFAULTS.maps, help="Maps a class."),
+        "beta": preset.beta and st.number_input("β, the sharpness", 0.01, float(MAX_BETA), preset.beta, 0.5),
+    }
+
+
+def _descent(dataset: Dataset) -> dict[str, Any]:
+    losses = [loss for loss in LOSSES if not (dataset.multi_label and loss == "cross-entropy")]
+    loss, epochs = st.columns(2)
+    return {
+        "loss": loss.selectbox("Loss", losses, format_func=LOSSES.__getitem__),
+        "epochs": epochs.number_input("Epochs", 1, 1000, None, placeholder="Automatic"),
+        "pool_first": st.checkbox("Pool before the classifier", help="Architecture B, the thesis's baseline."),
+        "fine_tune": st.checkbox("Fine-tune the backbone", help="End to end, with augmentation. Slow without a GPU."),
+    }
+
+
+def _svm(solver: str) -> dict[str, Any]:
+    scales = st.pills(
+        "Region scales",
+        range(30, 101, 10),
+        selection_mode="multi",
+        default=list(_DEFAULTS.region_scales),
+        format_func="{}%".format,
+        help="A window's side, as a share of the image's. Several scales train an SVM each, and fuse their scores.",
+    )
+    return {
+        "solver": solver,
+        "region_scales": sorted(scales) or None,
+        "svm_c": st.number_input("C", 0.001, value=_DEFAULTS.svm_c, step=10.0, format="%g"),
+        "loss": "ap" if solver == "mantra" and st.checkbox("Optimise AP") else None,
+        "crops": st.checkbox("A backbone pass for each window", help="As in the thesis. Slow without a GPU."),
+    }

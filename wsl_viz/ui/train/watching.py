@@ -1,0 +1,68 @@
+"""A training job as it runs: its curves, its previews, and the way to its model."""
+
+from itertools import cycle
+from typing import Any
+
+import plotly.graph_objects as go
+import streamlit as st
+from PIL import Image
+
+from wsl_viz.evidence.colours import DISTINCT
+from wsl_viz.jobs import Job
+from wsl_viz.nets.card import FIGURES, describe_scores
+from wsl_viz.nets.catalog import list_models
+from wsl_viz.training.previews import GAP, SIDE, read_shown
+from wsl_viz.ui.charts import ACCENT, show
+from wsl_viz.ui.explore.session import open_in_explore
+from wsl_viz.ui.page import plain
+
+_CURVES = {"loss": "Training loss"} | {name: f"Validation {FIGURES[name]} (%)" for name in ("map", "accuracy")}
+
+
+def training_details(job: Job) -> None:
+    with st.container():
+        if job.result:
+            _result(job, job.result)
+    if names := [name for name in _CURVES if any(name in record for record in job.records)]:
+        for column, name in zip(st.columns(len(names), gap="medium"), names, strict=True):
+            with column:
+                show(_curve(job, name), f"train-{name}", 170)
+    _previews(job)
+
+
+def _result(job: Job, result: dict[str, Any]) -> None:
+    if result["model"] not in [entry.name for entry in list_models()]:
+        st.caption("This job's model has since been renamed or deleted.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Open in Explore", type="primary", icon=":material/center_focus_strong:"):
+            example = next((path for path, _ in read_shown(job.folder / "previews") if path.is_file()), None)
+            open_in_explore(result["model"], example)
+        if result["scores"]:
+            st.markdown(plain(f"{describe_scores(result['scores'])} on {result['scored_on']}"))
+
+
+def _curve(job: Job, name: str) -> go.Figure:
+    figure, scales = go.Figure(), dict.fromkeys(record["scale"] for record in job.records)
+    for scale, colour in zip(scales, cycle((ACCENT, *DISTINCT))):
+        records = [record for record in job.records if record["scale"] == scale]
+        x, y = ([record[key] for record in records] for key in ("epoch", name))
+        figure.add_scatter(x=x, y=y, name=scale, mode="lines+markers", line_color=colour, marker_size=5)
+    epochs = {"title": "Epoch"} | ({"dtick": 1} if len(job.records) < 10 else {})
+    return figure.update_layout(xaxis=epochs, yaxis_title=_CURVES[name], hovermode="x unified")
+
+
+def _previews(job: Job) -> None:
+    folder = job.folder / "previews"
+    epochs, shown = {int(path.stem): path for path in sorted(folder.glob("[0-9]*.webp"))}, read_shown(folder)
+    if not epochs:
+        return
+    epoch = max(epochs)
+    if not job.active and len(epochs) > 1:  # while it runs, the latest is shown
+        epoch = st.select_slider("Evidence for the true class, after epoch", epochs, epoch, key=f"{job.id}-epoch")
+    else:
+        st.caption(f"Evidence for the true class, after epoch {epoch}")
+    with Image.open(epochs[epoch]) as strip, st.container(horizontal=True, wrap=False, gap="xsmall"):
+        for place, (_, name) in enumerate(shown):
+            tile = strip.crop((place * (SIDE + GAP), 0, place * (SIDE + GAP) + SIDE, SIDE)).convert("RGB")
+            st.image(tile, plain(name), width=128, alt=f"The evidence for {name} in a validation image")
