@@ -23,10 +23,9 @@ with toolbar:
 
 with st.container(key="messages"):
     show_faults()
-    with showing_errors():
-        with st.container(key="waiting"):
-            evidence = open_link(state, models)
-            data = viewer_data(state, evidence, models)
+    with showing_errors(), st.container(key="waiting"):
+        evidence = open_link(state, models)
+        data = viewer_data(state, evidence, models)
     if state.notices:
         st.warning("\n\n".join(map(plain, state.notices)), icon=":material/link_off:")
 

@@ -15,7 +15,8 @@ def main() -> None:
     weights = load_file(backbone_folder("resnet50") / "model.safetensors")
     config = ModelConfig(
         method="ImageNet classifier",
-        description="timm's ResNet-50 (Apache 2.0), with its own classifier applied to every region. Nothing is retrained.",
+        description="timm's ResNet-50 (Apache 2.0), with its own classifier applied to every region. "
+        "Nothing is retrained.",
         backbone=KNOWN_BACKBONES["resnet50"],
         multi_label=False,
         scales=(Scale(size=448, pooling=PRESETS["average"]),),

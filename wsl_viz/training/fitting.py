@@ -108,7 +108,9 @@ class Fitter:
         settings, classes = self.settings, len(self.dataset.classes)
         first_score = ABSENT_SCORE if self.schedule.loss == "one-vs-all" else 0.0
         pooling = regions.scale.pooling
-        return Classifier(sample, classes, settings.maps, pooling, settings.pool_first, settings.seed, network, first_score)
+        return Classifier(
+            sample, classes, settings.maps, pooling, settings.pool_first, settings.seed, network, first_score
+        )
 
     def _checkpoint(self, stage: str) -> Path | None:
         # The digest keeps a run with other settings, or on data that has changed since, from taking up the old state.

@@ -85,9 +85,8 @@ def _receive(key: str) -> None:
     files = received if isinstance(received, list) else [received] if received else []
     photos.faults, photos.batches = [], photos.batches + 1  # a new key empties the widget
     if len(files) > MAX_SESSION_PHOTOS:
-        photos.faults.append(
-            f"Explore holds {MAX_SESSION_PHOTOS} photos at a time, so the last {len(files) - MAX_SESSION_PHOTOS} were left out."
-        )
+        extra = len(files) - MAX_SESSION_PHOTOS
+        photos.faults.append(f"A tab holds {MAX_SESSION_PHOTOS} photos at a time, so the last {extra} were left out.")
     for file in reversed(files[:MAX_SESSION_PHOTOS]):
         try:
             photos.arrived = photos.add(read_photo(file.getvalue(), file.name))

@@ -20,7 +20,7 @@ LEADING = 5
 
 
 def standalone_page(evidence: Evidence, view: View | None = None) -> str:
-    """Every class if their maps fit, else the leading ones; modalities for the first few. The chosen class is in both."""
+    """Maps for as many classes as fit and modalities for a few: the chosen class, then the leading ones."""
     view = (view or View.of(evidence)).model_copy(update={"edits": (), "compare": "class", "versus": None})
     view = view.model_copy(update={"tab": "evidence"}) if view.tab == "whatif" else view
     evidence = replace(view.pooled(evidence), photo=replace(evidence.photo, name=PurePath(evidence.photo.name).name))
@@ -49,7 +49,8 @@ def standalone_page(evidence: Evidence, view: View | None = None) -> str:
 
 def notebook_frame(evidence: Evidence) -> str:
     page = html.escape(standalone_page(evidence))
-    return f'<iframe title="wsl-viz" sandbox="allow-scripts" width="100%" height="640" frameborder="0" srcdoc="{page}"></iframe>'
+    size = 'width="100%" height="640" frameborder="0"'
+    return f'<iframe title="wsl-viz" sandbox="allow-scripts" {size} srcdoc="{page}"></iframe>'
 
 
 def _only(evidence: Evidence, labels: list[int]) -> Evidence:

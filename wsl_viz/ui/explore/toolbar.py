@@ -23,7 +23,8 @@ def scale_picker(state: Explorer, evidence: Evidence) -> None:
         st.session_state["explore-scale"] = evidence.scale
         st.selectbox(
             "Scale", range(len(scales)), format_func=lambda scale: str(scales[scale]), key="explore-scale",
-            label_visibility="collapsed", width=140, on_change=lambda: setattr(state, "scale", st.session_state["explore-scale"]),
+            label_visibility="collapsed", width=140,
+            on_change=lambda: setattr(state, "scale", st.session_state["explore-scale"]),
         )  # fmt: skip
 
 

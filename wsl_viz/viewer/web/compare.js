@@ -27,9 +27,17 @@ export class Compare {
   constructor(change) {
     this.plates = [new Plate().hoverable(), new Plate().hoverable(), new Plate()];
     this.sentence = el("p.sentence", { "data-testid": "verdict" });
-    this.kind = chooser("Compare", { class: "Classes", setting: "Settings", model: "Models" }, (compare) => change({ compare }));
-    this.classes = el("select", { "aria-label": "The other class", onchange: () => change({ versus: Number(this.classes.value) }) });
-    this.models = el("select", { "aria-label": "The other model", onchange: () => change({ rival: this.models.value }) });
+    this.kind = chooser("Compare", { class: "Classes", setting: "Settings", model: "Models" }, (compare) =>
+      change({ compare }),
+    );
+    this.classes = el("select", {
+      "aria-label": "The other class",
+      onchange: () => change({ versus: Number(this.classes.value) }),
+    });
+    this.models = el("select", {
+      "aria-label": "The other model",
+      onchange: () => change({ rival: this.models.value }),
+    });
     const pin = () => {
       const { k_plus, k_minus, alpha, beta } = this.view;
       change({ pinned: { k_plus, k_minus, alpha, beta } });
@@ -70,10 +78,16 @@ export class Compare {
     });
     // Two settings share one map, so there the difference is in what each region adds to the score.
     const bySetting = view.compare === "setting";
-    const [a, b] = sides.map((side) => side.scene.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128));
+    const [a, b] = sides.map((side) =>
+      side.scene.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128),
+    );
     const difference = a.map((value, i) => value - b[i]);
     const largest = difference.reduce((most, value) => Math.max(most, Math.abs(value)), bySetting ? 1e-9 : limit);
-    this.plates[2].describe(scene, bySetting ? "Difference in what counts" : "Difference", `left − right, ±${signed(largest)}`);
+    this.plates[2].describe(
+      scene,
+      bySetting ? "Difference in what counts" : "Difference",
+      `left − right, ±${signed(largest)}`,
+    );
     this.plates[2].heat(difference, largest, true);
     setText(this.sentence, verdict(...sides));
     return limit;
@@ -81,7 +95,12 @@ export class Compare {
 
   other(scene, view, map, result) {
     if (view.compare === "setting") {
-      return { title: view.pinned ? "The pinned setting" : "The model's own", scene, map, pooling: view.pinned ?? scene.own };
+      return {
+        title: view.pinned ? "The pinned setting" : "The model's own",
+        scene,
+        map,
+        pooling: view.pinned ?? scene.own,
+      };
     }
     if (view.compare === "class") {
       const label = view.versus ?? (result.ranked.find((one) => one.label !== view.label) ?? result.ranked[0]).label;

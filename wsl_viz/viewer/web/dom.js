@@ -43,7 +43,10 @@ export function whenChanged() {
 }
 
 export function signed(value, digits = 2) {
-  return value.toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+  return value
+    .toFixed(digits)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−");
 }
 
 export function percent(share) {

@@ -20,7 +20,9 @@ export class Modalities {
     if (!this.splits.has(maps)) {
       const [n, first] = [this.map.values.length, (maps * (maps - 1)) / 2];
       const part = (_, m) => {
-        const share = Float32Array.from(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map((v) => v / 65535);
+        const share = Float32Array.from(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map(
+          (v) => v / 65535,
+        );
         return { share, values: share.map((a, region) => a * this.map.values[region]), row: first + m };
       };
       this.splits.set(maps, Array.from({ length: maps }, part));
@@ -87,7 +89,10 @@ export class Multiples {
       show(strip, patches && share);
       if (patches && share && (strip.sheet !== patches || strip.row !== row)) {
         Object.assign(strip, { sheet: patches, row });
-        Object.assign(strip.style, { backgroundImage: `url(${patches})`, backgroundPositionY: `${(row / 135) * 100}%` });
+        Object.assign(strip.style, {
+          backgroundImage: `url(${patches})`,
+          backgroundPositionY: `${(row / 135) * 100}%`,
+        });
       }
     });
   }

@@ -11,7 +11,10 @@ export class Ranking {
   /** `shown` are entries of `Scene.rank`. */
   draw(scene, shown, chosen) {
     const [left, right] = shown.reduce(
-      ([low, high], one) => [Math.min(low, one.top, one.against, one.score), Math.max(high, one.top, one.against, one.score)],
+      ([low, high], one) => [
+        Math.min(low, one.top, one.against, one.score),
+        Math.max(high, one.top, one.against, one.score),
+      ],
       [0, 1e-9],
     );
     const at = (value) => ((value - left) / (right - left)) * 100;

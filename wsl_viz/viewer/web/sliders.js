@@ -15,13 +15,25 @@ function regionSlider(field, id, title, min) {
 }
 
 function plainSlider(field, title, range, text, also = {}) {
-  return { id: field, title, range, text, read: (view) => view[field], write: (value) => ({ [field]: value, ...also }) };
+  return {
+    id: field,
+    title,
+    range,
+    text,
+    read: (view) => view[field],
+    write: (value) => ({ [field]: value, ...also }),
+  };
 }
 
 export const SLIDERS = {
   kPlus: regionSlider("k_plus", "k-plus", "k+ best regions", 1),
   kMinus: regionSlider("k_minus", "k-minus", "k− worst regions", 0),
-  alpha: plainSlider("alpha", "α weight of h−", (_, view) => [0, Math.max(1, view.alpha), 0.01], (v) => v.toFixed(2)),
+  alpha: plainSlider(
+    "alpha",
+    "α weight of h−",
+    (_, view) => [0, Math.max(1, view.alpha), 0.01],
+    (v) => v.toFixed(2),
+  ),
   maps: plainSlider("maps", "M modalities", () => [1, 16, 1], String, { off: [] }),
   opacity: plainSlider("opacity", "Overlay", () => [0, 1, 0.05], percent),
   beta: {
@@ -33,7 +45,12 @@ export const SLIDERS = {
     text: (value) => String(Number((10 ** value).toPrecision(3))),
   },
   threshold: {
-    ...plainSlider("threshold", "Background", () => [0, 1, 0.01], (value) => value.toFixed(2)),
+    ...plainSlider(
+      "threshold",
+      "Background",
+      () => [0, 1, 0.01],
+      (value) => value.toFixed(2),
+    ),
     read: (view, scene) => view.threshold ?? scene.thresholds[view.level],
   },
 };

@@ -8,7 +8,13 @@ import { Legend, Picture } from "./picture.js";
 import { SLIDERS, Slider } from "./sliders.js";
 import { WhatIf } from "./whatif.js";
 
-const TABS = { evidence: "Evidence", modalities: "Modalities", mask: "Mask", compare: "Why not that?", whatif: "What if?" };
+const TABS = {
+  evidence: "Evidence",
+  modalities: "Modalities",
+  mask: "Mask",
+  compare: "Why not that?",
+  whatif: "What if?",
+};
 
 export class Stage {
   /** Without a server (`live` false) there is no model to run again, and only the refined mask that was exported. */
@@ -74,20 +80,36 @@ export class Stage {
     paintMask(this.picture, mask, view);
     this.level.press(view.level);
     this.threshold.draw(scene, view);
-    const [across, down] = [scene.width, scene.height].map((length) => Math.max(1, Math.round(length * scene.regionScale)));
-    setText(this.resolution, `The map has ${scene.side} × ${scene.side} regions of ${across} × ${down} px; finer detail is inferred.`);
+    const [across, down] = [scene.width, scene.height].map((length) =>
+      Math.max(1, Math.round(length * scene.regionScale)),
+    );
+    setText(
+      this.resolution,
+      `The map has ${scene.side} × ${scene.side} regions of ${across} × ${down} px; finer detail is inferred.`,
+    );
   }
 
   drawModalities({ scene, view, regions, modalities, live }) {
     const detailed = view.tab === "modalities";
     const hasLayer = modalities?.layer.length > 1;
-    setText(this.missing, modalities ? "" : live ? "Finding the modalities…" : "This file holds no modalities for this class.");
+    setText(
+      this.missing,
+      modalities ? "" : live ? "Finding the modalities…" : "This file holds no modalities for this class.",
+    );
     show(this.missing, !modalities);
     show(this.switches.layer, hasLayer);
     show(this.published.node, detailed && hasLayer && view.layer);
-    this.multiples.draw(scene, modalities?.split(view.maps) ?? [], { off: view.off, regions, patches: detailed && modalities?.patches });
+    this.multiples.draw(scene, modalities?.split(view.maps) ?? [], {
+      off: view.off,
+      regions,
+      patches: detailed && modalities?.patches,
+    });
     if (!detailed || !modalities) return;
-    if (hasLayer && view.layer) this.published.draw(scene, modalities.layer.map((values) => ({ values })));
+    if (hasLayer && view.layer)
+      this.published.draw(
+        scene,
+        modalities.layer.map((values) => ({ values })),
+      );
     const ours = modalities.correlations[view.maps - 1];
     const notes = [
       ours !== null && `Correlation ${signed(ours)}`,

@@ -52,9 +52,33 @@ export class Viewer {
     this.node = el(
       ".viewer",
       { "data-testid": "viewer" },
-      el(".controls", {}, ...this.sliders.map((slider) => slider.node), this.presets, this.reset, this.calibration, this.curve.node),
-      el(".centre", {}, this.equation.node, this.stage.tabs, el(".middle", {}, this.gallery, this.stage.main), this.stage.under, this.stage.strip),
-      el(".classes", {}, this.search, this.ranking.node, this.verdict, el("button.mask-card", enlarge, this.maskTitle, this.thumbnail.node), this.maskLegend.node),
+      el(
+        ".controls",
+        {},
+        ...this.sliders.map((slider) => slider.node),
+        this.presets,
+        this.reset,
+        this.calibration,
+        this.curve.node,
+      ),
+      el(
+        ".centre",
+        {},
+        this.equation.node,
+        this.stage.tabs,
+        el(".middle", {}, this.gallery, this.stage.main),
+        this.stage.under,
+        this.stage.strip,
+      ),
+      el(
+        ".classes",
+        {},
+        this.search,
+        this.ranking.node,
+        this.verdict,
+        el("button.mask-card", enlarge, this.maskTitle, this.thumbnail.node),
+        this.maskLegend.node,
+      ),
     );
     parent.append(el(".wsl", {}, this.node));
     [this.receivedChanged, this.coarseChanged] = [whenChanged(), whenChanged()];
@@ -120,7 +144,10 @@ export class Viewer {
     const labels = present.toSorted((a, b) => a - b);
     const reduction = view.off.length ? [view.label, view.maps, view.off] : null;
     const wanted = JSON.stringify([labels, view.level, view.threshold, reduction]);
-    if (received && JSON.stringify([received.present, received.level, received.threshold, received.reduction]) === wanted) {
+    if (
+      received &&
+      JSON.stringify([received.present, received.level, received.threshold, received.reduction]) === wanted
+    ) {
       return received;
     }
     this.coarseChanged([scene, wanted, maps[view.label]], () => {
@@ -138,7 +165,12 @@ export class Viewer {
     this.presets.press(Object.keys(data.presets).find((name) => scene.samePooling(data.presets[name], view)));
     const own = scene.samePooling(scene.own, view) && !reduced;
     this.calibration.classList.toggle("warning", !own);
-    setText(this.calibration, own ? "This is the setting it was trained with." : "Not the setting it was trained with: probabilities are uncalibrated.");
+    setText(
+      this.calibration,
+      own
+        ? "This is the setting it was trained with."
+        : "Not the setting it was trained with: probabilities are uncalibrated.",
+    );
   }
 
   drawRanking(result) {
@@ -147,19 +179,28 @@ export class Viewer {
     const name = (one) => scene.classes[one.label].toLowerCase();
     let shown = result.ranked;
     if (query) {
-      shown = shown.filter((one) => name(one).includes(query)).sort((a, b) => (name(b) === query) - (name(a) === query));
+      shown = shown
+        .filter((one) => name(one).includes(query))
+        .sort((a, b) => (name(b) === query) - (name(a) === query));
     }
     shown = shown.slice(0, query || shown.length > 30 ? RANKED_ROWS : undefined);
     const chosen = result.byLabel[view.label];
     this.ranking.draw(scene, query || shown.includes(chosen) ? shown : [...shown, chosen], view.label);
     const verdict = scene.verdict?.best.map(([title, chance]) => `${title} ${percent(chance)}`).join(", ");
-    setText(this.verdict, !shown.length ? "No class has that name." : verdict ? `${scene.verdict.title}: ${verdict}` : "");
+    setText(
+      this.verdict,
+      !shown.length ? "No class has that name." : verdict ? `${scene.verdict.title}: ${verdict}` : "",
+    );
   }
 
   drawGallery() {
     const photos = this.data.gallery ?? [];
     const make = () => {
-      const button = el("button", { type: "button", onclick: () => this.change({ photo: button.value }, true) }, el("img"));
+      const button = el(
+        "button",
+        { type: "button", onclick: () => this.change({ photo: button.value }, true) },
+        el("img"),
+      );
       return button;
     };
     keepChildren(this.gallery, photos.length, make).forEach((button, i) => {

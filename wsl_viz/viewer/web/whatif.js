@@ -17,7 +17,11 @@ export class WhatIf {
     const erase = (side, title) =>
       el("button", { type: "button", onclick: () => this.add({ kind: "erase", regions: this.regions[side] }) }, title);
     this.erasers = [erase("plus", "Erase h+"), erase("minus", "Erase h−")];
-    this.undo = el("button", { type: "button", onclick: () => change({ edits: this.view.edits.slice(0, -1) }) }, "Undo");
+    this.undo = el(
+      "button",
+      { type: "button", onclick: () => change({ edits: this.view.edits.slice(0, -1) }) },
+      "Undo",
+    );
     this.tools = el(".tools", {}, this.tool, ...this.erasers, this.undo);
 
     this.sources = el("select", { "aria-label": "The photo to paste from", onchange: () => change({}) });
@@ -28,7 +32,12 @@ export class WhatIf {
       change({});
     };
     this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, this.sources));
-    this.node = el(".trio", {}, el(".plates", {}, this.donor, ...this.plates.map((plate) => plate.figure)), this.sentence);
+    this.node = el(
+      ".trio",
+      {},
+      el(".plates", {}, this.donor, ...this.plates.map((plate) => plate.figure)),
+      this.sentence,
+    );
     [this.resultChanged, this.galleryChanged] = [whenChanged(), whenChanged()];
     this.listen(this.plates[1]);
   }
@@ -38,7 +47,13 @@ export class WhatIf {
     plate.frame.classList.add("editable");
     plate.frame.onpointerdown = (event) => {
       if (this.view.tool === "patch") {
-        this.add({ kind: "patch", photo: this.sources.value, source: this.taken, target: plate.place(event), size: PATCH_SHARE });
+        this.add({
+          kind: "patch",
+          photo: this.sources.value,
+          source: this.taken,
+          target: plate.place(event),
+          size: PATCH_SHARE,
+        });
         return;
       }
       points = [plate.place(event)];
@@ -79,7 +94,10 @@ export class WhatIf {
       return found.score;
     });
     const moved = (score) => `${score < scores[0] ? "lowers" : "raises"} it by ${signed(Math.abs(score - scores[0]))}`;
-    const hint = view.tool === "paint" ? "Paint on the right-hand photo, or erase h+ or h−." : "Click the left photo to pick a patch, then the right one to paste it.";
+    const hint =
+      view.tool === "paint"
+        ? "Paint on the right-hand photo, or erase h+ or h−."
+        : "Click the left photo to pick a patch, then the right one to paste it.";
     const outcome = `${scene.classes[view.label]} scored ${signed(scores[0])}. The edit ${moved(scores[1])}`;
     const random = control ? `; erasing as much at random ${moved(scores[2])}.` : ".";
     setText(this.sentence, waiting ? "Running the model again…" : after ? outcome + random : hint);
@@ -97,7 +115,9 @@ export class WhatIf {
     if (this.source.scene?.photo !== chosen.thumbnail) {
       this.source.setScene({ ...chosen, photo: chosen.thumbnail, colours: scene.colours }, chosen.name);
     }
-    const half = [chosen.width, chosen.height].map((length) => (PATCH_SHARE * Math.min(chosen.width, chosen.height)) / length / 2);
+    const half = [chosen.width, chosen.height].map(
+      (length) => (PATCH_SHARE * Math.min(chosen.width, chosen.height)) / length / 2,
+    );
     const [x, y] = this.taken.map((value, axis) => Math.min(Math.max(value, half[axis]), 1 - half[axis]));
     this.source.mark({ boxes: boxPath([x - half[0], y - half[1], x + half[0], y + half[1]]) });
   }
