@@ -81,6 +81,12 @@ def test_columns_that_count_instances_are_no_features():
     assert "ignored: column 1, column 2 (instance)" in data.summary()
 
 
+def test_a_column_of_remarks_is_left_out_and_named():
+    data = read_bags(text([[*HEADER, "Remarks"], *([*row, "checked" * (row[0] == "c")] for row in ROWS)]), "t.csv")
+    assert_clean(data)
+    assert "ignored: column 5 (Remarks)" in data.summary()
+
+
 def test_a_bags_rows_need_not_be_together():
     data = read_bags(text([HEADER, ROWS[0], *ROWS[2:], ROWS[1]]), "t.csv")
     assert_clean(data)
@@ -120,7 +126,8 @@ def test_matlab(variables):
 
 
 @pytest.mark.parametrize(
-    ("negative", "positive"), [(["-1", "-1.0"], ["+1", "1"]), (["non-musk", "Non-Musk"], ["musk", "MUSK"])]
+    ("negative", "positive"),
+    [(["-1", "-1.0"], ["+1", "1"]), (["non-musk", "Non-Musk"], ["musqu\u00e9", "MUSQUE\u0301"])],
 )
 def test_spellings_of_a_label_are_one_class_and_the_negative_one_comes_first(negative, positive):
     rows = [[bag, [negative, positive][int(label)][at % 2], *rest] for at, (bag, label, *rest) in enumerate(ROWS)]

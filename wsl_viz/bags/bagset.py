@@ -1,6 +1,7 @@
 """Bags as they were read from a file."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -48,11 +49,16 @@ class BagSet:
         return f"{text}. {self.reading}".strip()
 
 
+def folded(text: str) -> str:
+    """Text without its letter case, its spacing, or the way its accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
 def label_key(label: str) -> tuple[int, float, str]:
     """What makes two labels the same (1, +1 and 1.0; Yes and yes), and sorts a negative one first."""
     if is_number(label) and re.fullmatch(r"[-+−]?\d*[.,]?\d*", label):
         return 1, float(label.replace(",", ".").replace("−", "-")), ""
-    word = " ".join(label.casefold().split())
+    word = folded(label)
     return 0 if _NEGATIVE_WORDS.match(word) else 2, 0.0, word
 
 

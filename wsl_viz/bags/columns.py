@@ -60,12 +60,14 @@ def find_roles(table: Table, chosen: Columns, c45: bool = False, n_features: int
     free = [column for column in range(table.cells.shape[1]) if column not in (*ignored, bag, label)]
     ignored += [column for column in free if _names_instances(table, column, bag is not None, c45)]
     free = [column for column in free if column not in ignored]
+    numeric = [column for column in free if not _is_remarks(table.cells[:, column])]
 
-    if label is None and n_features is not None and len(free) - (bag is None) <= n_features:
+    if label is None and n_features is not None and len(free if bag is None else [bag, *numeric]) <= n_features + 1:
         bag = free[0] if bag is None and free else bag or 0
     elif bag is None or label is None:
         bag, label = _by_content(table, free, bag, free[-1] if c45 and label is None and free else label)
-    features = [column for column in free if column not in (bag, label)]
+    features = [column for column in numeric if column not in (bag, label)]
+    ignored += sorted(set(free) - {bag, label, *numeric})
     if not features:
         raise WslVizError(f"{table.name}: there is no column of features beside the bag and the label.")
     return Roles(bag, label, features, ignored)
@@ -117,6 +119,11 @@ def _names_instances(table: Table, column: int, bag_is_known: bool, c45: bool) -
     return (counts and (column == 0 or not titled)) or (
         len(set(cells)) == len(cells) and not any(map(is_number, cells))
     )
+
+
+def _is_remarks(cells: np.ndarray) -> bool:
+    """Text without one number. An empty column is a feature whose values are missing."""
+    return not any(map(is_number, cells)) and any(cells)
 
 
 def _by_content(table: Table, free: list[int], bag: int | None, label: int | None) -> tuple[int, int]:

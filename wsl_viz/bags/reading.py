@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, group_rows
+from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, folded, group_rows
 from wsl_viz.bags.columns import Columns, Roles, describe, find_header, find_roles
 from wsl_viz.bags.matlab import read_matlab
 from wsl_viz.data.tables import TABLE_SUFFIXES, Table, read_table
@@ -41,7 +41,7 @@ def read_bags(
 
 def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> BagSet:
     ids = _filled(table, roles.bag, "bag")
-    groups = group_rows([bag.casefold() for bag in ids])
+    groups = group_rows([folded(bag) for bag in ids])
     labels = []
     if roles.label is not None and (table.cells[:, roles.label] != "").any():
         labels = [label.removesuffix(".") if c45 else label for label in _filled(table, roles.label, "label")]

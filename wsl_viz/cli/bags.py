@@ -59,7 +59,7 @@ def _cross_validate(args: argparse.Namespace) -> int:
     if args.json:
         sizes = {"bags": len(data.bags), "instances": data.n_instances, "features": data.n_features}
         others = {"methods": figures} if len(figures) > 1 else {}
-        print(json.dumps(figures[0] | sizes | {"classes": data.classes} | others))
+        print(json.dumps(figures[0] | sizes | {"classes": data.classes, "reading": data.reading} | others))
         return 0
     print(data.summary())
     print(f"Accuracy over {args.repeats} x {figures[0]['folds']} folds, mean +/- standard deviation:")
