@@ -15,6 +15,8 @@ class Example:
 
 EXAMPLES = {
     "cat": Example("voc", "Stefan van der Walt, CC0"),
+    "dogs": Example("voc", "Aitzol Berasategi, CC BY 4.0"),
+    "wine": Example("voc", "Jakub Mede, CC BY 4.0"),
     "astronaut": Example("voc", "NASA, public domain"),
     "photographer": Example("voc", "Lav Varshney, CC0"),
     "coffee": Example("imagenet", "Rachel Michetti, CC0"),
