@@ -75,6 +75,17 @@ def test_symils_objectives_are_those_of_equation_3_7():
         assert objective == pytest.approx(norm / 2 + 7 * sum(np.maximum(0, hinge).mean() for hinge in hinges))
 
 
+@pytest.mark.parametrize("make_space", [LinearSpace, partial(KernelSpace, gamma=None)])
+def test_a_cut_that_builds_on_an_earlier_one_is_the_same_cut(make_space):
+    rng = np.random.default_rng(0)
+    instances, layout = pack(rng.normal(size=(6, 30, 3)))
+    space = make_space(instances)
+    risk = partial(SymilLoss(layout, np.tile([1.0, -1.0], 3), np.ones(6), 1).bound, anchor=layout.uniform)
+    first, second = (cut_at(space, risk, 1, space.combine(rng.normal(size=180))) for _ in range(2))
+    assert first.slope != pytest.approx(second.slope, abs=1e-2)
+    assert cut_at(space, risk, 1, second.w, first).slope == pytest.approx(second.slope, abs=1e-5)
+
+
 def test_after_each_conflict_the_planes_stay_below_the_risk_at_the_best_point():
     bags, targets = planted(4, shift=0)
     instances, layout = pack(bags)

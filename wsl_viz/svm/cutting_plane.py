@@ -26,13 +26,19 @@ class Cut(NamedTuple):
     objective: float
     slope: np.ndarray
     offset: float
+    gradient: np.ndarray  # the slope, with respect to the instance scores
 
 
-def cut_at(space: Space, risk: Risk, C: float, w: np.ndarray) -> Cut:
+def cut_at(space: Space, risk: Risk, C: float, w: np.ndarray, earlier: Cut | None = None) -> Cut:
+    """Where a gradient weighs most instances as an `earlier` one did, only the others are read."""
     scores = space.scores(w)
     value, gradient = risk(scores)
     objective = squared_norm(space, w) / 2 + C * value
-    return Cut(w, value, objective, space.combine(gradient), value - float(np.vdot(gradient, scores)))
+    if earlier and 2 * np.count_nonzero(gradient != earlier.gradient) < np.count_nonzero(gradient != 0):
+        slope = earlier.slope + space.combine(gradient - earlier.gradient)
+    else:
+        slope = space.combine(gradient)
+    return Cut(w, value, objective, slope, value - float(np.vdot(gradient, scores)), gradient)
 
 
 def minimise(
@@ -43,14 +49,14 @@ def minimise(
     `tol` is a share of the objective. The result is never worse than `start`.
     """
     planes = WorkingSet(space, start.shape, C)
-    best = cut_at(space, risk, C, start)
+    first = best = cut_at(space, risk, C, start)
     planes.add(best.slope, best.offset)
     objectives = [best.objective]
     for _ in range(max_planes):
         target, lower_bound = planes.solve()
         if best.objective - lower_bound <= tol * best.objective + 1e-9 * C:
             return Solution(best.w, objectives, True)
-        cut = cut_at(space, risk, C, best.w + REACH * (target - best.w))
+        cut = cut_at(space, risk, C, best.w + REACH * (target - best.w), first)
         if convex:
             planes.add(cut.slope, cut.offset)
         else:

@@ -87,11 +87,13 @@ class KernelSpace:
     def rows(self, wanted: np.ndarray) -> np.ndarray:
         """The [n, n] RBF matrix, with at least these rows filled. Most instances are never selected."""
         missing = wanted[~self._known[wanted]]
-        for start in range(0, len(missing), 512):
-            block = missing[start : start + 512]
+        for start in range(0, len(missing), 128):
+            block = missing[start : start + 128]
             # scikit-learn's rbf_kernel would check and measure all the points again for every few rows.
             products = safe_sparse_dot(self._points[block], self._points.T, dense_output=True)
-            self._kernel[block] = np.exp(np.minimum(0, products - self._half_norms - self._half_norms[block, None]))
+            products -= self._half_norms
+            products -= self._half_norms[block, None]
+            self._kernel[block] = np.exp(np.minimum(products, 0, out=products), out=products)
         self._known[missing] = True
         return self._kernel
 

@@ -26,7 +26,8 @@ class WorkingSet:
         count = len(self.offsets)
         slot = int(self._idle.argmax()) if count and self._idle.max() >= PATIENCE else count
         if slot == count:
-            self.offsets, self.margins, self._idle = (np.append(v, 0) for v in (self.offsets, self.margins, self._idle))
+            columns = self.offsets, self.margins, self._idle
+            self.offsets, self.margins, self._idle = (np.concatenate([column, [0]]) for column in columns)
             gram, self._gram = self._gram, np.empty((count + 1, count + 1))
             self._gram[:count, :count] = gram
             if count == len(self._slopes):
@@ -51,7 +52,7 @@ class WorkingSet:
         upper[:count], lower[count] = np.inf, -np.inf
         shares, *_ = daqp.solve(hessian, -self.offsets, np.ones((1, count)), upper, lower, primal_tol=1e-10)
         # Any feasible α gives a true lower bound, so a program that was solved badly cannot pass for convergence.
-        shares = np.nan_to_num(shares).clip(0)
+        shares = np.fmax(shares, 0)
         alpha = self.C * shares / max(1.0, shares.sum())
         self._idle = np.where(shares > 1e-9, 0, self._idle + 1)
         w = -(alpha @ self._slopes[:count]).reshape(self.shape)
