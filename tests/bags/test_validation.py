@@ -25,12 +25,18 @@ def test_every_method_learns(method):
     assert model.score(*planted(seed=1)) > 0.9
 
 
-def test_the_default_is_the_mean_of_the_fits_with_its_better_settings(data):
+def test_the_default_is_the_mean_of_the_fits_with_every_setting(data):
     model, settings = Recipe().train(data.bags, data.targets)
     scaled = model[0].transform(data.bags)
     fits = [SyMIL(tol=model[1].tol, **one).fit(scaled, data.targets).coef_ for one in settings]
-    assert len(fits) == 3
+    assert len(fits) == 6
     assert model[1].coef_ == pytest.approx(np.mean(fits, axis=0))
+
+
+def test_a_search_passes_over_a_setting_that_cannot_fit(monkeypatch):
+    bags, targets = planted(n_features=2)
+    monkeypatch.setitem(METHODS, "MI-SVM", replace(METHODS["MI-SVM"], grid={"C": [1e-5, 1e-4, 300.0]}))
+    assert Recipe("MI-SVM").train(bags, targets)[1] == [{"C": 300}]
 
 
 def test_methods_share_folds_that_cover_each_bag_once_a_repeat(data):

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -15,7 +14,7 @@ from wsl_viz.svm import LSSVM, LSVM, MANTRA, BagClassifier, BagScaler, InstanceS
 from wsl_viz.svm.packing import Matrix
 
 INNER_FOLDS = 3
-_TOL = 0.03  # a tighter one costs time and leaves the accuracy as it is
+_TOL = 0.03  # looser than the estimators' own, since a recipe fits many times
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ def method_name(text: str) -> str:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method and its kernel. `C` and `lam`, where given, are used as they are instead of being searched for."""
+    """A method and its kernel. `C` and `lam`, where given, are used in place of the grid's values."""
 
     method: str = "symil"
     kernel: str = "linear"
@@ -72,15 +71,14 @@ class Recipe:
     def train(self, bags: Sequence[Matrix], targets: np.ndarray, seed: int = 0) -> tuple[Pipeline, list[dict]]:
         """Scale, search and fit on these bags alone. Returns the model, and the settings that went into it.
 
-        A search on a hundred bags is noisy. So a linear max + min model is the mean of the fits with the better half
-        of the settings, which is again such a model. Averaging would bias a max, so the others take the best one.
+        A search on a hundred bags is noisy. So a linear max + min model is the mean of the fits with every setting of
+        its grid, which is again such a model. Averaging would bias a max, so the others search for the best setting.
         """
         scaler = BagScaler()
         scaled = scaler.fit_transform(bags)
         estimator, grid = self._search_space()
-        ranked = _ranked_settings(estimator, grid, scaled, targets, seed)
         averaged = estimator.uses_minimum and self.kernel == "linear"
-        chosen = ranked[: (len(ranked) + 1) // 2 if averaged else 1]
+        chosen = list(ParameterGrid(grid)) if averaged else [_best_settings(estimator, grid, scaled, targets, seed)]
         fits = [clone(estimator).set_params(**settings).fit(scaled, targets) for settings in chosen]
         if averaged:
             fits[0].coef_ = np.mean([fit.coef_ for fit in fits], axis=0)
@@ -97,15 +95,15 @@ class Recipe:
         return estimator, grid | {name: [value] for name, value in fixed.items() if value is not None}
 
 
-def _ranked_settings(
+def _best_settings(
     estimator: BagClassifier, grid: dict[str, list[float]], bags: list[Matrix], targets: np.ndarray, seed: int
-) -> list[dict[str, Any]]:
-    """The grid's settings, best first by inner cross-validation. With too few bags for that, its middle one."""
+) -> dict[str, float]:
+    """The grid's best by inner cross-validation. With too few bags for that, its middle one."""
     settings = list(ParameterGrid(grid))
     folds = min(INNER_FOLDS, np.unique(targets, return_counts=True)[1].min())
     if len(settings) == 1 or folds < 2:
-        return [settings[len(settings) // 2]]
+        return dict(settings[len(settings) // 2])
     splits = StratifiedKFold(folds, shuffle=True, random_state=seed)
     with warnings.catch_warnings(action="ignore"):  # a setting that fits badly simply loses
         search = GridSearchCV(estimator, grid, cv=splits, refit=False, error_score="raise").fit(bags, targets)
-    return [settings[index] for index in np.argsort(search.cv_results_["rank_test_score"], kind="stable")]
+    return dict(search.best_params_)
