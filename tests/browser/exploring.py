@@ -1,0 +1,46 @@
+"""What a user does in Explore."""
+
+import io
+
+from playwright.sync_api import expect
+
+
+def open_explore(page, server, query=""):
+    page.goto(f"{server.url}/{query}")
+    expect(page.get_by_test_id("class-score")).not_to_be_empty()
+
+
+def png(name, image):
+    content = io.BytesIO()
+    image.save(content, "PNG")
+    return {"name": name, "mimeType": "image/png", "buffer": content.getvalue()}
+
+
+def upload(page, *files):
+    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(list(files))
+
+
+def stage_photo(page):
+    return page.get_by_test_id("stage").locator("img")
+
+
+def shown_score(page):
+    return float(page.get_by_test_id("class-score").inner_text())
+
+
+def set_sliders(page, **values):
+    for name, value in values.items():
+        page.get_by_test_id(name.replace("_", "-")).fill(f"{value:g}")
+
+
+def press(page, title):
+    page.get_by_role("button", name=title, exact=True).click()
+
+
+def download(page, title, folder):
+    if not page.get_by_role("button", name=title).is_visible():
+        page.get_by_role("button", name="Download").click()
+    with page.expect_download() as received:
+        page.get_by_role("button", name=title).click()
+    received.value.save_as(folder / received.value.suggested_filename)
+    return folder / received.value.suggested_filename

@@ -1,0 +1,151 @@
+import json
+import random
+import re
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+import wsl_viz
+from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, stage_photo, upload
+from tests.driving import new_page
+from wsl_viz.evidence.settings import PRESET_TITLES
+from wsl_viz.examples import example_photo
+
+MARKUP = "<img src=x> **a** $b$.png"
+
+
+@pytest.fixture(scope="module")
+def portrait():
+    return example_photo("astronaut").pixels.crop((60, 0, 360, 500))
+
+
+@pytest.fixture(scope="module")
+def cat():
+    return wsl_viz.explain(example_photo("cat").pixels)
+
+
+def test_it_opens_explained_and_fits_the_screen(page, server):
+    open_explore(page, server)
+    expect(page.get_by_test_id("class-name")).to_have_text("cat")
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
+    for part in ("stage", "k-plus", "k-minus", "alpha", "maps", "ranking", "modalities", "curve", "legend"):
+        expect(page.get_by_test_id(part).first).to_be_in_viewport(ratio=0.99)
+    found = Axe().run(page, context=".st-key-explore-component").response["violations"]
+    assert [fault["id"] for fault in found if fault["impact"] in ("serious", "critical")] == []
+
+
+def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrait):
+    open_explore(page, server)
+    upload(page, png(MARKUP, portrait), {"name": "notes.jpg", "mimeType": "image/jpeg", "buffer": b"text"})
+    expect(page.get_by_test_id("class-name")).to_have_text("person")
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("notes.jpg")
+    box = stage_photo(page).bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(0.6, abs=0.01)
+
+    evidence, draw = wsl_viz.explain(portrait), random.Random(0)
+    for _ in range(20):
+        counts = {"k_plus": draw.choice([1, 7, 300, 1024]), "k_minus": draw.choice([0, 1, 50, 1024])}
+        settings = counts | {"alpha": draw.randint(0, 100) / 100, "maps": draw.randint(1, 16)}
+        set_sliders(page, **settings)
+        expected = evidence.with_settings(**settings)
+        assert shown_score(page) == pytest.approx(expected["person"].score, abs=2e-3)
+        assert page.locator(".class-row .name").first.inner_text() == expected.best(1)[0].name
+    for preset, title in PRESET_TITLES.items():
+        press(page, title)
+        assert shown_score(page) == pytest.approx(evidence.with_settings(pooling=preset)["person"].score, abs=2e-3)
+    expect(page.get_by_test_id("calibration")).to_contain_text("uncalibrated")
+    page.get_by_test_id("reset").click()
+    assert shown_score(page) == pytest.approx(evidence["person"].score, abs=2e-3)
+    expect(page.get_by_test_id("calibration")).not_to_contain_text("uncalibrated")
+    assert not [path for path in server.home.rglob("*") if path.is_file() and b"PNG" in path.read_bytes()[:8]]
+
+
+def test_the_score_follows_a_held_drag_and_the_keyboard_without_python(page, server):
+    sent = []
+    page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
+    open_explore(page, server)
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
+    box, scores = page.get_by_test_id("k-plus").bounding_box(), []
+    page.mouse.move(box["x"] + 10, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    before = len(sent)
+    for share in (0.2, 0.4, 0.6, 0.8):
+        page.mouse.move(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+        scores.append(shown_score(page))
+    assert len(sent) == before and scores == sorted(set(scores), reverse=True)
+    page.mouse.up()
+    page.get_by_test_id("k-plus").press("Home")
+    assert shown_score(page) > scores[0]
+
+
+def test_a_view_survives_another_page_and_stays_in_its_own_tab(page, browser, server, portrait):
+    open_explore(page, server)
+    upload(page, png("same.png", portrait))
+    expect(page.get_by_test_id("class-name")).to_have_text("person")
+    page.get_by_role("searchbox").fill("sof")
+    page.get_by_role("searchbox").press("Enter")
+    set_sliders(page, alpha=0.13)
+    expect(page).to_have_url(re.compile(r"class=sofa.*alpha=0\.13"))
+    score = shown_score(page)
+
+    other = new_page(browser)
+    open_explore(other, server)
+    expect(other.get_by_title("same.png")).to_have_count(0)
+    upload(other, png("same.png", example_photo("cat").pixels))
+    expect(stage_photo(other)).to_have_attribute("alt", "same.png, with the evidence for cat")
+    expect(other.get_by_test_id("alpha")).not_to_have_value("0.13")
+    other.close()
+
+    page.get_by_role("link", name="Models").click()
+    expect(page.get_by_role("heading", name="Models", exact=True)).to_be_visible()
+    page.get_by_role("link", name="Explore").first.click()
+    expect(stage_photo(page)).to_have_attribute("alt", "same.png, with the evidence for sofa")
+    assert shown_score(page) == score
+
+
+def test_a_link_reproduces_a_view_and_a_wrong_value_falls_back(page, server, cat):
+    open_explore(page, server, "?example=cat&model=voc&class=dog&k_plus=10%25&k_minus=4&alpha=0.3&maps=99")
+    expect(page.get_by_test_id("class-name")).to_have_text("dog")
+    expected = cat.with_settings(k_plus="10%", k_minus=4, alpha=0.3)["dog"].score
+    assert shown_score(page) == pytest.approx(expected, abs=2e-3)
+    expect(page.get_by_role("alert")).to_contain_text("maps")
+    expect(page.get_by_test_id("maps")).to_have_value("4")
+
+
+def test_modalities_masks_and_comparisons(page, server, cat):
+    open_explore(page, server)
+    page.get_by_title("Switch modality 2 off or on").click()
+    assert shown_score(page) == pytest.approx(cat.without_modalities("cat", [1])["cat"].score, abs=5e-3)
+    page.get_by_test_id("reset").click()
+    press(page, "Mask")
+    press(page, "CRF")
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · crf")
+    set_sliders(page, k_plus=1, k_minus=1, alpha=1)
+    press(page, "Why not that?")
+    first, second = cat.with_settings(pooling="mantra").best(2)
+    expect(page.get_by_test_id("verdict")).to_contain_text(f"{first.score - second.score:.2f}")
+
+
+def test_erasing_runs_the_model_again_and_can_be_undone(page, server):
+    open_explore(page, server, "?k_plus=400&tab=whatif")
+    press(page, "Erase h+")
+    expect(page.get_by_test_id("what-if")).to_contain_text(re.compile("The edit lowers it .* at random"))
+    press(page, "Undo")
+    expect(page.get_by_test_id("what-if")).to_contain_text("Paint on")
+
+
+def test_downloads_hold_the_settings_on_screen(page, server, tmp_path):
+    open_explore(page, server)
+    set_sliders(page, k_plus=9, alpha=0.21)
+    expect(page).to_have_url(re.compile(r"alpha=0\.21"))
+    score, document = shown_score(page), json.loads(download(page, "Evidence (JSON)", tmp_path).read_text())
+    assert (document["pooling"]["k_plus"], document["pooling"]["alpha"]) == (9, 0.21)
+    assert download(page, "Figure (PDF)", tmp_path).read_bytes().startswith(b"%PDF")
+    exported = download(page, "Live viewer (HTML)", tmp_path)
+    page.context.set_offline(True)
+    page.goto(exported.as_uri())
+    assert shown_score(page) == score and exported.stat().st_size < 5_000_000
+    set_sliders(page, k_plus=500)
+    assert shown_score(page) < score

@@ -1,0 +1,30 @@
+import pytest
+from playwright.sync_api import expect
+
+import wsl_viz
+from tests.browser.exploring import set_sliders, shown_score
+from tests.evidence.making import RED, colour_evidence, painted
+from wsl_viz.examples import example_photo
+
+
+def test_names_stay_text_and_regions_land_on_the_object(page):
+    name = "</script><img src=x onerror=alert(1)>"
+    evidence = colour_evidence(painted(160, 480, (RED, (80, 0, 160, 120))), (name, "green", "blue"), name="<b>.png")
+    page.set_content(evidence.to_html())
+    expect(page.get_by_test_id("class-name")).to_have_text(name)
+    frame = page.get_by_test_id("stage").locator(".frame")
+    box, outline = frame.bounding_box(), frame.locator("path.plus").last.bounding_box()
+    assert outline["x"] > box["x"] + 0.45 * box["width"]
+    assert outline["y"] + outline["height"] < box["y"] + 0.28 * box["height"]
+    frame.hover(position={"x": 0.78 * box["width"], "y": 0.1 * box["height"]})
+    expect(frame.locator(".tip")).to_contain_text(f"{evidence.class_maps[0, 1, 12]:.2f}")
+
+
+def test_a_notebook_shows_a_thousand_classes_live(page):
+    evidence = wsl_viz.explain(example_photo("coffee").pixels, "imagenet")
+    assert len(evidence.to_html().encode()) < 5_000_000
+    page.set_content(evidence._repr_html_())
+    frame = page.frame_locator("iframe")
+    set_sliders(frame, k_plus=3, k_minus=5, alpha=0.5)
+    expected = evidence.with_settings(k_plus=3, k_minus=5, alpha=0.5)[evidence.ranking[0]]
+    assert shown_score(frame) == pytest.approx(expected.score, abs=2e-3)

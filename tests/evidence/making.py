@@ -1,0 +1,48 @@
+"""Evidence from a model that needs no backbone: a region's features are its colour, and each class is a colour."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from wsl_viz.data.images import Photo
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.grid import Grid
+from wsl_viz.evidence.settings import Pooling
+from wsl_viz.nets.config import ModelConfig, Scale
+from wsl_viz.nets.head import Head
+from wsl_viz.nets.model import Model
+
+SIDE = 16
+POOLING = Pooling(3, 3, 0.5)
+RED, GREEN, BLUE = (230, 20, 20), (20, 230, 20), (20, 20, 230)
+
+
+def painted(width, height, *patches):
+    """A grey picture with (colour, (x0, y0, x1, y1)) rectangles on it."""
+    image = Image.new("RGB", (width, height), (110, 110, 110))
+    for colour, box in patches:
+        image.paste(colour, box)
+    return image
+
+
+def colour_evidence(image, classes=("red", "green", "blue"), multi_label=True, size=None, name="painted.png"):
+    """`size` is that of an original of which `image` is the working copy."""
+    colours = torch.from_numpy(np.array(image.resize((SIDE, SIDE), Image.Resampling.BOX))) / 255
+    noise = torch.randn(SIDE, SIDE, 5, generator=torch.Generator().manual_seed(0)) * 0.02
+    features = torch.cat([colours, noise], dim=-1)
+    weight = torch.zeros(3, 1, 8)
+    weight[:, 0, :3] = 12 * torch.eye(3) - 4
+    weight[:, 0, 3] = 1
+    head = Head(weight, torch.full((3, 1), -2.0))
+    scales = (Scale(size=64, pooling=POOLING),)
+    config = ModelConfig(method="colours", backbone="none", multi_label=multi_label, scales=scales, classes=classes)
+    photo = Photo(name, image, *(size or image.size))
+    maps = head.class_maps(features.flatten(0, 1)).reshape(3, SIDE, SIDE).contiguous().numpy()
+    grid = Grid(SIDE, 1 / SIDE, photo.width, photo.height)
+    return Evidence(Model(Path("colours"), config, (head,)), photo, 0, features, maps, grid, POOLING, 4)
+
+
+def overlap(first, second):
+    return (first & second).sum() / (first | second).sum()

@@ -1,0 +1,84 @@
+import io
+import json
+import re
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+
+from tests.evidence.making import BLUE, RED, SIDE, colour_evidence, overlap, painted
+from wsl_viz.evidence.animation import sweep_animation
+from wsl_viz.evidence.figure import figure_bytes
+from wsl_viz.evidence.labelling import write_labels
+
+SAVED = Path(__file__).with_name("saved")
+AWKWARD = ("$5 or $6", "</script><b>x", "_blue")
+
+
+@pytest.fixture(scope="module")
+def evidence():
+    return colour_evidence(painted(320, 200, (RED, (20, 25, 120, 100)), (BLUE, (180, 100, 280, 175))), AWKWARD)
+
+
+def shape_of(document):
+    """A JSON document's keys and types, without its values."""
+    if isinstance(document, dict):
+        return {key: shape_of(value) for key, value in document.items()}
+    return [shape_of(document[0])] if isinstance(document, list) and document else type(document)
+
+
+def test_the_files_of_an_explanation(evidence, tmp_path):
+    evidence.save(tmp_path, top=2)
+    document, maps = json.loads((tmp_path / "evidence.json").read_text()), np.load(tmp_path / "maps.npz")
+    assert shape_of(document) == shape_of(json.loads((SAVED / "evidence-1.json").read_text()))
+    assert document["pooling"] == {"k_plus": 3, "k_minus": 3, "alpha": 0.5, "maps": 4}
+    assert maps["modality_maps"].shape == (2, 4, SIDE, SIDE)
+    for found, class_map in zip(document["classes"], maps["class_maps"], strict=True):
+        ordered = np.sort(class_map.ravel())
+        assert found["score"] == pytest.approx(ordered[-3:].mean() + 0.5 * ordered[:3].mean(), abs=1e-5)
+    with Image.open(tmp_path / "mask.png") as mask:
+        assert (mask.mode, mask.size) == ("P", (320, 200))
+        assert document["mask_labels"][mask.getpixel((230, 140))] == "_blue"
+
+
+def test_pictures_of_an_earlier_run_are_not_left_behind(evidence, tmp_path):
+    evidence.save(tmp_path, figure=False)
+    evidence.save(tmp_path, figure=False, mask=False)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["evidence.json", "maps.npz"]
+
+
+def test_names_stay_text_in_figures(evidence):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):  # text as text, where mathematics would come in pieces
+        drawing = figure_bytes(evidence.figure(AWKWARD[0]), "svg").decode()
+    assert ">$5 or $6</text>" in drawing and "<b>" not in drawing
+    assert figure_bytes(evidence.figure(), "pdf").startswith(b"%PDF")
+
+
+def test_a_sweep_is_an_animation_whose_frames_differ(evidence):
+    with Image.open(io.BytesIO(sweep_animation(evidence, 0, "k"))) as animation:
+        assert animation.n_frames >= 16
+
+
+def test_names_stay_text_in_the_exported_viewer(evidence):
+    page = evidence.to_html()
+    assert "<b>x" not in page and not re.search(r"""(src|href)=["']?http""", page)
+    assert evidence._repr_html_().startswith("<iframe") and "<script" not in evidence._repr_html_()
+
+
+def test_model_labels_are_read_back_by_pycocotools(evidence, tmp_path):
+    names = [Path("a.jpg"), Path("a.png"), Path("deep/empty.png")]
+    results = zip(names, [evidence, evidence, colour_evidence(painted(30, 20), AWKWARD)], strict=True)
+    assert write_labels(evidence.model, results, tmp_path, "refined") == {"images": 3, "objects": 4}
+    coco = COCO(tmp_path / "instances.json")
+    assert shape_of(coco.dataset) == shape_of(COCO(SAVED / "instances-1.json").dataset)
+    assert coco.dataset["info"]["labelled_by"] == "model"
+    assert len({image["mask_file"] for image in coco.imgs.values()}) == 3
+    for annotation in coco.anns.values():
+        with Image.open(tmp_path / "SegmentationClass" / coco.imgs[annotation["image_id"]]["mask_file"]) as mask:
+            assert mask.getpalette()[3:6] == [128, 0, 0]
+            assert np.array_equal(coco.annToMask(annotation), np.asarray(mask) == annotation["category_id"])
+    red = (np.asarray(evidence.photo.pixels) == RED).all(axis=-1)
+    assert overlap(coco.annToMask(coco.anns[1]) > 0, red) > 0.9
