@@ -87,6 +87,11 @@ def test_a_column_of_remarks_is_left_out_and_named():
     assert "ignored: column 5 (Remarks)" in data.summary()
 
 
+def test_a_bags_number_is_the_same_with_a_decimal_point():
+    data = read_bags(b"bag,label,f1\n1,0,5\n1.0,0,6\n1.1,1,7\n1.10,1,8", "t.csv")
+    assert (data.ids, len(data.bags[0])) == (("1", "1.1", "1.10"), 2)
+
+
 def test_a_bags_rows_need_not_be_together():
     data = read_bags(text([HEADER, ROWS[0], *ROWS[2:], ROWS[1]]), "t.csv")
     assert_clean(data)
@@ -161,6 +166,8 @@ def changed(row, column, value, header=(HEADER,)):
         ("t.csv", changed(4, 1, "0", ()), "row 5, column 2: bag 'c' has two labels"),
         ("t.csv", changed(2, 3, ""), r"row 4, column 4 \(f2\): a number is missing"),
         ("t.csv", changed(0, 2, "NA", ()), "row 1, column 3: 'NA' is not a number"),
+        ("t.csv", text([[*HEADER, "f3"], *([*row, "NA"] for row in ROWS)]), r"row 2, column 5 \(f3\): 'NA' is not"),
+        ("t.csv", text([[*HEADER, "f3"], *([*row, f"{at}.5%"] for at, row in enumerate(ROWS))]), "'0.5%' is not"),
         ("t.csv", changed(2, 1, "?"), "row 4, column 2 .*label is missing"),
         ("t.csv", changed(2, 0, ""), "row 4, column 1 .*bag is missing"),
         ("t.csv", text([["bag", "label", "class", "f"], *ROWS]), r"\(label\) and column 3 \(class\) could each be"),

@@ -16,6 +16,8 @@ _TITLES = {
     "label": (r"(bag)?(labels?|class|target)(name|id)?", r"category|outcome|diagnosis"),
 }
 _INSTANCE_TITLE = r"(instance|conformation)(id|name|no|number|index|label)?|id|index|row|unnamed\d*"
+MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+_QUANTITY = re.compile(r"[-+−($€£]{0,2}\d[\d.,]*\s?[^\d_]{0,4}")  # 12%, 3.5 mm, $4
 _HEADER_SEARCH_ROWS = 20
 _MOSTLY = 0.6
 
@@ -116,14 +118,14 @@ def _names_instances(table: Table, column: int, bag_is_known: bool, c45: bool) -
         return False  # it may name bags of one instance each
     counts = any(cells == [str(number) for number in range(start, start + len(cells))] for start in (0, 1))
     titled = bool(table.header and table.header[column])
-    return (counts and (column == 0 or not titled)) or (
-        len(set(cells)) == len(cells) and not any(map(is_number, cells))
-    )
+    return (counts and (column == 0 or not titled)) or (len(set(cells)) == len(cells) and _is_remarks(cells))
 
 
-def _is_remarks(cells: np.ndarray) -> bool:
-    """Text without one number. An empty column is a feature whose values are missing."""
-    return not any(map(is_number, cells)) and any(cells)
+def _is_remarks(cells: np.ndarray | list[str]) -> bool:
+    """Text without one number. A column of gaps, or of numbers with units, is a feature that must be mended."""
+    if any(map(is_number, cells)):
+        return False
+    return not all(cell.casefold() in MISSING or _QUANTITY.fullmatch(cell) for cell in cells)
 
 
 def _by_content(table: Table, free: list[int], bag: int | None, label: int | None) -> tuple[int, int]:

@@ -1,18 +1,19 @@
 """Reading bags from a text table, a spreadsheet, a C4.5 file or a MATLAB file."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, folded, group_rows
-from wsl_viz.bags.columns import Columns, Roles, describe, find_header, find_roles
+from wsl_viz.bags.columns import MISSING, Columns, Roles, describe, find_header, find_roles
 from wsl_viz.bags.matlab import read_matlab
 from wsl_viz.data.tables import TABLE_SUFFIXES, Table, read_table
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_TABLE_BYTES
 
 BAG_SUFFIXES = TABLE_SUFFIXES | {".data", ".mat"}
-_MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+_WHOLE_NUMBER = re.compile(r"^(\d+)[.,]0$")
 
 
 def read_bags(
@@ -40,7 +41,7 @@ def read_bags(
 
 
 def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> BagSet:
-    ids = _filled(table, roles.bag, "bag")
+    ids = [_WHOLE_NUMBER.sub(r"\1", bag) for bag in _filled(table, roles.bag, "bag")]
     groups = group_rows([folded(bag) for bag in ids])
     labels = []
     if roles.label is not None and (table.cells[:, roles.label] != "").any():
@@ -69,7 +70,7 @@ def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> 
 def _filled(table: Table, column: int, role: str) -> list[str]:
     cells = table.cells[:, column].tolist()
     for row, cell in enumerate(cells):
-        if cell.casefold() in _MISSING:
+        if cell.casefold() in MISSING:
             raise WslVizError(f"{table.where(row, column)}: the {role} is missing.")
     return list(cells)
 

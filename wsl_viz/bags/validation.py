@@ -92,9 +92,8 @@ def make_folds(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (training, test) bags of each fold. Whatever would fail later is refused here."""
     if len(data.classes) < 2:
-        raise WslVizError(
-            f"{data.name}: training needs bags of two classes or more, and there are {len(data.classes)}."
-        )
+        found = f"all have the label {data.classes[0]!r}" if data.classes else "have no labels"
+        raise WslVizError(f"{data.name}: training needs two classes or more, and these bags {found}.")
     counts = np.bincount(data.targets)
     folds = max(2, min(USUAL_FOLDS, counts.min())) if folds is None else folds
     if folds < 2 or not 1 <= repeats <= MAX_REPEATS or not 0 <= seed < 2**32:

@@ -10,22 +10,12 @@ import streamlit as st
 from wsl_viz.bags.model import Prediction
 from wsl_viz.bags.toy import SEPARATIONS, Round
 from wsl_viz.evidence.colours import AGAINST, FOR
+from wsl_viz.ui.charts import ACCENT, NEUTRAL
 
-NEUTRAL, ACCENT = "#8a94a0", "#17868e"
 _METHOD_LINES = {"SyMIL": (ACCENT, "solid", "circle"), "LSVM": (NEUTRAL, "dash", "square")}
 _CLASSES = ((1, "Positive", FOR, "triangle-up"), (-1, "Negative", AGAINST, "circle"))
 _BAGS_DRAWN, _CLOUD_BAGS, _SPAN = 160, 60, 4.5
 _MAX_BARS = 200
-
-
-def show(figure: go.Figure, key: str, height: int) -> None:
-    figure.update_layout(
-        height=height,
-        margin={"l": 0, "r": 4, "t": 4, "b": 0},
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-        dragmode=False,
-    )
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
 
 
 def boundary_chart(bags: np.ndarray, signs: np.ndarray, state: Round) -> go.Figure:

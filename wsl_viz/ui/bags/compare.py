@@ -14,9 +14,10 @@ from wsl_viz.data.tables import csv_text
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import Job, load_job
 from wsl_viz.ui.access import require_owner
-from wsl_viz.ui.bags.charts import folds_chart, show
+from wsl_viz.ui.bags.charts import folds_chart
 from wsl_viz.ui.bags.inspector import choose_bag, inspect_bag
 from wsl_viz.ui.bags.upload import Upload, upload_bags
+from wsl_viz.ui.charts import show
 from wsl_viz.ui.jobs_panel import jobs_panel, start_job
 from wsl_viz.ui.page import plain, showing_errors
 

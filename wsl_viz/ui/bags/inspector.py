@@ -6,7 +6,8 @@ from scipy.sparse import issparse
 
 from wsl_viz.bags import BagSet
 from wsl_viz.bags.model import Prediction
-from wsl_viz.ui.bags.charts import instances_chart, show
+from wsl_viz.ui.bags.charts import instances_chart
+from wsl_viz.ui.charts import show
 from wsl_viz.ui.page import plain
 
 _HEIGHT = 260

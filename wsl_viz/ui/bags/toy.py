@@ -3,7 +3,8 @@
 import streamlit as st
 
 from wsl_viz.bags.toy import MODELS, SEPARATIONS, toy_accuracy, toy_bags, training_rounds
-from wsl_viz.ui.bags.charts import accuracy_curve, boundary_chart, show
+from wsl_viz.ui.bags.charts import accuracy_curve, boundary_chart
+from wsl_viz.ui.charts import show
 
 _HEIGHT = 370
 _STORIES = {
