@@ -25,7 +25,6 @@ from wsl_viz.evidence.settings import LEVELS
 from wsl_viz.nets.model import Model
 from wsl_viz.nets.store import load_model
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.training.cache import CacheTooSmallError
 from wsl_viz.training.regions import Regions
 
 CHUNK = 32  # images in the feature cache at a time
@@ -61,6 +60,7 @@ def evaluate(
     if absent := [names[column] for column in matching.columns.values() if not (targets[:, column] > 0).any()]:
         notes.warn(f"No image of this split shows these classes, so they have no AP: {some(absent, 10)}.")
 
+    progress.step("Loading the backbone", 0, 0)
     model.backbone(progress)
     places, scores = Places(samples, matching, notes), torch.empty(targets.shape)
     for index, features in enumerate(_features(model, samples, notes)):
@@ -117,10 +117,7 @@ def _features(model: Model, samples: Sequence[Sample], progress: Progress) -> It
         paths = [sample.path for sample in samples[start : start + CHUNK]]
         scales = [Regions(paths, model.backbone(), scale, progress) for scale in model.config.scales]
         for regions in scales:
-            try:
-                regions.cache.fill()
-            except CacheTooSmallError:
-                regions.cache.stores = False
+            regions.cache.fill_if_it_fits()
         for index in range(len(paths)):
             yield [regions[index] for regions in scales]
 

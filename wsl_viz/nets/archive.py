@@ -17,6 +17,7 @@ MEMBERS = re.compile(
     re.ASCII,
 )
 MAX_MODEL_BYTES = 4 * 2**30
+MAX_SMALL_FILE_BYTES = 16 * 2**20  # for all but the weights
 
 
 def pack_model(folder: Path) -> bytes:
@@ -56,6 +57,8 @@ def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, so
         raise WslVizError(f"{source}: it unpacks to more than the limit of {MAX_MODEL_BYTES >> 30} GB for a model.")
     try:
         for name, info in members.items():
+            if info.file_size > MAX_SMALL_FILE_BYTES and not name.endswith(".safetensors"):
+                raise WslVizError(f"its {name} is past the limit of {MAX_SMALL_FILE_BYTES >> 20} MB.")
             (folder / name).parent.mkdir(exist_ok=True)
             with archive.open(info) as packed, (folder / name).open("wb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)

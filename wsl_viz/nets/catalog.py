@@ -1,9 +1,10 @@
 """The models on this machine, by name. Listing them loads no weights."""
 
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from wsl_viz.storage import APP_ROOT, home
 
 DEFAULT_MODEL = "voc"
 SHIPPED = APP_ROOT / "models"
+_DRAFT_SECONDS = 24 * 3600  # a draft this old was left by a process that was killed
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ def check_new_name(name: str, overwrite: bool = False) -> Path:
 def publishing(name: str, overwrite: bool = False) -> Iterator[Path]:
     """Yield a hidden, empty folder, which becomes the model `name` if the block succeeds."""
     draft = check_new_name(name, overwrite).with_name(f".{uuid.uuid4().hex}")
+    _sweep_drafts(draft.parent)
     draft.mkdir(parents=True)
     try:
         yield draft
@@ -101,6 +104,13 @@ def _discard(folder: Path, then_move: Path | None = None) -> None:
     if then_move:
         then_move.rename(folder)
     shutil.rmtree(hidden)
+
+
+def _sweep_drafts(root: Path) -> None:
+    for draft in root.glob("." + "[0-9a-f]" * 32):
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
+                shutil.rmtree(draft)
 
 
 def _own_folder(name: str) -> Path:

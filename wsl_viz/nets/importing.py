@@ -49,7 +49,7 @@ def import_model(
     """Store `file` as the model `name`. Nothing in it is run.
 
     A checkpoint stores no class names, M, pooling or size, so they are given here: `settings` are k_plus, k_minus
-    and alpha. wildcat.pytorch's defaults are k = 20% on both sides and alpha = 0.7.
+    and alpha. For wildcat.pytorch they default to the paper's: k+ = 20%, k- = k+ and alpha = 0.7.
     """
     source = source or ("the file" if isinstance(file, bytes) else Path(file).name)
     content = file if isinstance(file, bytes) else Path(file).read_bytes()
@@ -62,7 +62,8 @@ def import_model(
             unpack_model(archive, root, folder, source)
         else:
             weights = _read_weights(content, source)
-            own = Pooling("20%", "20%", 0.7) if "classifier.0.weight" in weights else PRESETS["average"]
+            k = settings.get("k_plus") or "20%"
+            own = Pooling(k, k, 0.7) if "classifier.0.weight" in weights else PRESETS["average"]
             names = [one.strip() for one in classes or () if one.strip()]
             try:
                 _convert(weights, folder, names, maps, size, own.changed(pooling, **settings), source)
@@ -117,6 +118,8 @@ def _convert(
     network = ResNet(ARCHITECTURES[blocks, "layer1.0.conv3.weight" in weights], weights)
     weight, bias = weights["fc.weight"].flatten(1).float(), weights["fc.bias"].float()
 
+    if not all(value.isfinite().all() for value in weights.values()):
+        raise WslVizError(f"{source}: its weights hold values that are not numbers.")
     outputs = len(weight)
     if wildcat and not (classes or maps):
         raise WslVizError(f"{source}: a wildcat.pytorch checkpoint does not store M: give it, or the class names.")

@@ -66,14 +66,14 @@ class CachedFeatures:
         keys = (hashlib.sha256(recipe + path.read_bytes()).hexdigest()[:40] for path in self.paths)
         self.entries = [cache_folder() / f"{key}.npy" for key in keys]
         self.stores = True  # without it, a missing entry is computed on each use
+        self._checked: set[int] = set()
 
     def __len__(self) -> int:
         return len(self.paths)
 
     def __getitem__(self, index: int) -> Tensor:
-        entry = self.entries[index]
         try:
-            return torch.from_numpy(np.load(entry, mmap_mode="c"))
+            return self._read(index)
         except FileNotFoundError:
             pass
         except Exception:  # NumPy's header parser raises many types
@@ -99,8 +99,24 @@ class CachedFeatures:
             done += len(batch)
             self.progress.step(f"Extracting features at {self.size} px", done, len(missing))
 
+    def fill_if_it_fits(self) -> None:
+        """For work that reads each image only once or twice, which a small cache need not stop."""
+        try:
+            self.fill()
+        except CacheTooSmallError:
+            self.stores = False
+
     def extract(self, paths: list[Path]) -> Tensor:
         return self.backbone.features([to_input(read_photo(path).pixels, self.size) for path in paths])
+
+    def _read(self, index: int) -> Tensor:
+        features = torch.from_numpy(np.load(self.entries[index], mmap_mode="c"))
+        if index not in self._checked:
+            self._checked.add(index)
+            # Stray bytes read as half floats are soon NaN, which would ruin a whole run.
+            if features.shape[2:] != (self.backbone.network.width,) or not features.sum(dtype=torch.float32).isfinite():
+                raise ValueError("these are not features")
+        return features
 
     def _compute(self, indices: list[int]) -> Tensor:
         features = self.extract([self.paths[index] for index in indices]).half().contiguous()

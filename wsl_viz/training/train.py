@@ -80,12 +80,15 @@ def prepare(
     samples = (*training, *validation)
     fitter = Fitter(dataset, samples, range(len(training), len(samples)), settings, team, progress, workdir)
     settings.chosen_loss(dataset.multi_label)
+    progress.step("Loading the backbone", 0, 0)
     backbone = load_backbone(settings.backbone, str(team.device), fast=True, progress=progress)
     regions = [
         Regions([sample.path for sample in samples], backbone, scale, progress) for scale in _scales(settings, backbone)
     ]
-    if not settings.fine_tune:
-        for one in regions:
+    for one in regions:
+        if settings.fine_tune:
+            one.cache.stores = False  # a few images are read, once, to standardise the features
+        else:
             one.cache.fill(team.rank, team.size)
     team.wait()
     return fitter, regions
@@ -127,7 +130,7 @@ def _fine_tune(fitter: Fitter, untuned: Regions, name: str, overwrite: bool) -> 
         network.cpu().save(Path(folder))
         tuned = Backbone(Path(folder), fitter.team.device, untuned.cache.backbone.dtype)
         regions = Regions(untuned.cache.paths, tuned, untuned.scale, fitter.progress)
-        regions.cache.fill()
+        regions.cache.fill_if_it_fits()
         _publish(fitter, [regions], [head], [head], name, overwrite)
 
 

@@ -31,7 +31,7 @@ def import_form() -> None:
         stem = PurePath(file.name).name.split(".")[0] if file else ""
         name = st.text_input("Name for the model", placeholder=stem).strip() or stem
         if st.button("Import the model", type="primary", icon=":material/upload:", disabled=not file) and file:
-            settings: dict[str, Any] = {"k_plus": k_plus or None, "k_minus": k_minus or k_plus or None, "alpha": alpha}
+            settings: dict[str, Any] = {"k_plus": k_plus or None, "k_minus": k_minus or None, "alpha": alpha}
             with showing_errors(), st.spinner("Importing"):
                 check_not_promised(name)
                 model = import_model(

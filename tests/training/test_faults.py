@@ -1,0 +1,111 @@
+"""The real work of each job, ended part-way. tests/jobs covers how the queue then shows it."""
+
+import multiprocessing
+import os
+import signal
+import sys
+
+import pytest
+import torch
+
+import wsl_viz
+from tests.training.tiny import OPTIONS, Notes, train
+from wsl_viz.errors import WslVizError
+from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of
+from wsl_viz.nets.catalog import list_models
+from wsl_viz.training import job
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and sets a limit on files")
+
+
+class Fated(Notes):
+    """Calls `fate` at the nth report of a stage."""
+
+    def __init__(self, stage, nth, fate):
+        super().__init__()
+        self.stage, self.nth, self.fate = stage, nth, fate
+
+    def step(self, stage, done, total):
+        super().step(stage, done, total)
+        if stage.startswith(self.stage) and self.count(self.stage) == self.nth:
+            self.fate()
+
+
+def forked(work):
+    """The exit code of `work` in a child process, which has no imports to wait for."""
+    child = multiprocessing.get_context("fork").Process(target=lambda: (torch.set_num_threads(1), work()))
+    child.start()
+    child.join()
+    return child.exitcode
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fill_disk():
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+
+def params(data, **options):
+    return {"data": str(data), "name": "resumed", "options": OPTIONS | {"patches": False} | options}
+
+
+def own_models():
+    return [entry.name for entry in list_models() if not entry.shipped]
+
+
+def assert_same_head(name, other):
+    torch.testing.assert_close(*(wsl_viz.load_model(one).heads[0].weight for one in (name, other)))
+
+
+def test_a_job_killed_at_every_stage_loses_nothing_and_gives_the_same_model(multi, tmp_path, monkeypatch):
+    train(multi, "whole", patches=False)
+    monkeypatch.setattr("wsl_viz.training.cache.cache_folder", lambda: tmp_path / "cold")
+    stages = {"Checking": 1, "Loading": 1, "Extracting": 9, "Training": 12, "Calibrating": 10, "Finding modalities": 2}
+    for stage, nth in stages.items():
+        progress = Fated(stage, nth, die)
+        assert forked(lambda progress=progress: job.run(params(multi), tmp_path, progress)) == -signal.SIGKILL
+        assert own_models() == ["whole"]
+    notes = Notes()
+    assert job.run(params(multi), tmp_path, notes)["scores"] == {"map": 100}
+    assert notes.count("Extracting") == notes.count("Training") == notes.count("Calibrating") == 0
+    assert_same_head("resumed", "whole")
+    # Killed once more, after it stored the model and before it said so.
+    assert job.run(params(multi), tmp_path, Notes())["model"] == "resumed"
+    with pytest.raises(WslVizError, match="already exists"):
+        job.run(params(multi), tmp_path / "another job", Notes())
+
+
+def test_fine_tuning_resumes_from_its_last_epoch(single, tmp_path):
+    train(single, "whole", fine_tune=True, patches=False)
+    tuning, notes = params(single, fine_tune=True), Notes()
+    assert forked(lambda: job.run(tuning, tmp_path, Fated("Fine-tuning", 10, die))) == -signal.SIGKILL
+    job.run(tuning, tmp_path, notes)
+    assert [record["epoch"] for record in notes.records] == [3, 4]
+    assert_same_head("resumed", "whole")
+
+
+def test_a_full_disk_is_named_at_every_stage_that_writes(multi, tmp_path, home):
+    def fails_for_want_of_disk(stage):
+        with pytest.raises(OSError) as failure:
+            job.run(params(multi), tmp_path, Fated(stage, 2, fill_disk))
+        assert cause_of(failure.value, tmp_path) == OUT_OF_DISK
+
+    for stage in ("Extracting", "Training", "Calibrating", "Finding modalities"):
+        assert forked(lambda stage=stage: fails_for_want_of_disk(stage)) == 0
+        assert not own_models() and not list(tmp_path.rglob(".*"))
+    notes = Notes()
+    assert job.run(params(multi), tmp_path, notes)["scores"] == {"map": 100}
+    assert not notes.warnings
+
+
+def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(single, tmp_path):
+    train(single, "whole", workdir=tmp_path, patches=False)
+    [checkpoint] = (tmp_path / "checkpoints").glob("Training*")
+    checkpoint.write_bytes(checkpoint.read_bytes()[:300])
+    train(single, "again", workdir=tmp_path, progress=(notes := Notes()), patches=False)
+    assert "is damaged" in notes.warnings[0] and (len(notes.records), notes.count("Calibrating")) == (4, 0)
+    assert_same_head("again", "whole")
