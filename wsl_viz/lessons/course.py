@@ -1,0 +1,30 @@
+"""The lessons in order. Their words and pictures are in viewer/web/lesson_*.js."""
+
+from dataclasses import dataclass
+
+LESSONS = ("Bags", "Pooling", "Negative evidence", "Training", "Modalities", "Masks", "Four models")
+
+
+@dataclass(frozen=True)
+class Screen:
+    """One idea. `kind` names the class in lessons.js that draws it, and its claim in claims.py."""
+
+    lesson: int  # counted from 1, like `part`
+    part: int
+    kind: str
+    example: str | None  # found with tools/find_lesson_examples.py; None if the screen shows no photo
+    models: tuple[str, ...] = ("voc",)
+
+
+SCREENS = (
+    Screen(1, 1, "bag", "dogs"),
+    Screen(2, 1, "grids", None, ()),
+    Screen(2, 2, "pooling", "dogs"),
+    Screen(3, 1, "flip", "cat", ("imagenet",)),
+    Screen(4, 1, "training", "dogs", ("voc-resnet50", "voc")),
+    Screen(5, 1, "modalities", "cat"),
+    Screen(5, 2, "collapse", "cat"),
+    Screen(6, 1, "mask", "dogs"),
+    Screen(6, 2, "gate", "wine"),
+    Screen(7, 1, "family", "photographer"),
+)

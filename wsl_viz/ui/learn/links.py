@@ -1,0 +1,50 @@
+"""Links into and out of the course. The browser keeps the address up to date, so Python reads it only on arrival."""
+
+from collections.abc import Mapping
+
+import streamlit as st
+
+from wsl_viz.examples import EXAMPLES
+from wsl_viz.lessons.course import SCREENS
+from wsl_viz.ui.explore.session import explorer
+from wsl_viz.ui.gallery import gallery
+from wsl_viz.ui.learn.session import Learner, Place
+from wsl_viz.ui.page import page
+
+
+def read_address(link: Mapping[str, str]) -> tuple[Place, list[str]]:
+    """The place that an address names, and a notice for each value that had to be replaced."""
+    notices = []
+
+    def chosen(name: str, choices: list[str]) -> str | None:
+        if name in link and link[name] not in choices:
+            notices.append(f"There is no {name} “{link[name][:60]}”, so the default is shown.")
+            return None
+        return link.get(name)
+
+    lesson = chosen("lesson", [str(screen.lesson) for screen in SCREENS]) or "1"
+    parts = {str(screen.part): i for i, screen in enumerate(SCREENS) if str(screen.lesson) == lesson}
+    screen, photo = parts[chosen("part", list(parts)) or "1"], chosen("example", list(EXAMPLES))
+    return Place(screen=screen, photo=photo, presenting=link.get("present") == "1"), notices
+
+
+def arrive(state: Learner) -> None:
+    """Go where the address says or, if it says nothing, to where this tab left off."""
+    if "learn-component" in st.session_state:  # Streamlit forgets a component when its page is left
+        return
+    place, state.notices = state.place.model_copy(update={"presenting": False}), []
+    if link := st.query_params.to_dict():
+        place, state.notices = read_address(link)
+    state.move(place)
+
+
+def leave(state: Learner) -> None:
+    """Follow a link that the learner has chosen. Staying in the session lets an uploaded photo come along."""
+    wanted, state.exit = state.exit, None
+    if wanted is None:
+        return
+    if wanted.page == "Explore":
+        explorer().links.clear()  # Explore ignores an address that it has itself written
+        if state.place.photo in gallery().uploads:
+            explorer().choose_photo(state.place.photo)
+    st.switch_page(page(wanted.page), query_params=wanted.query)

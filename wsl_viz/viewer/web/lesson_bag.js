@@ -1,0 +1,90 @@
+// Lesson 1: the photo's regions leave their places and line up by score, and the class's score does not notice.
+
+import { el, percent, signed } from "./dom.js";
+import { TRENDS, exploreLink, plateRow, plural, scored, shareSlider, subjectOf, trend } from "./lesson_parts.js";
+import { Legend, Plate } from "./picture.js";
+import { ClassMap } from "./scene.js";
+import { Slider } from "./sliders.js";
+
+const SHEET_SIDE = 448;
+
+export class BagLesson {
+  constructor({ scenes }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.start = { sorted: 0 };
+    this.solution = { sorted: 1 };
+    this.controls = [new Slider(shareSlider("sorted", "Sort the regions", percent), change)];
+    this.plates = [new Plate(), new Plate()];
+    this.legend = new Legend();
+    this.legend.draw(this.scene, this.limit);
+    this.stage = el(".loose.scale-only", {}, plateRow(this.scene, this.plates), this.legend.node);
+    this.tile = Math.ceil(SHEET_SIDE / this.scene.side);
+    this.size = this.tile * this.scene.side;
+    const photo = el("img", { src: this.scene.photo });
+    photo.onload = () => {
+      const context = new OffscreenCanvas(this.size, this.size).getContext("2d");
+      context.imageSmoothingQuality = "high";
+      context.drawImage(photo, 0, 0, this.size, this.size);
+      this.pixels = new Uint32Array(context.getImageData(0, 0, this.size, this.size).data.buffer);
+      this.drawTiles(this.sorted);
+    };
+  }
+
+  reached({ sorted }) {
+    return sorted >= 0.9;
+  }
+
+  /** Call `paint(region, from, to, width)` for each row of pixels of each tile, best region last and so on top. */
+  eachRow(sorted, paint) {
+    const { tile, size, scene, map } = this;
+    const corner = (place) => [(place % scene.side) * tile, Math.floor(place / scene.side) * tile];
+    for (let rank = scene.count - 1; rank >= 0; rank--) {
+      const region = map.order[rank];
+      const [[x0, y0], [x1, y1]] = [corner(region), corner(rank)];
+      const to = Math.round(y0 + (y1 - y0) * sorted) * size + Math.round(x0 + (x1 - x0) * sorted);
+      // A pixel is left clear between tiles, which draws the grid.
+      for (let row = 0; row < tile - 1; row++) paint(region, (y0 + row) * size + x0, to + row * size, tile - 1);
+    }
+  }
+
+  drawTiles(sorted) {
+    const { size, pixels, map, limit } = this;
+    const [regions, scores] = this.plates;
+    this.sorted = sorted;
+    regions.layer([sorted, pixels], size, size, (sheet) => {
+      if (!pixels) return;
+      this.eachRow(sorted, (_, from, to, width) => {
+        for (let x = 0; x < width; x++) sheet[to + x] = pixels[from + x];
+      });
+    });
+    this.colours ??= Uint32Array.from(
+      map.values,
+      (v) => scores.table[Math.round((v / limit) * 127 + 127)] | (255 << 24),
+    );
+    scores.layer([sorted], size, size, (sheet) => {
+      this.eachRow(sorted, (region, _, to, width) => {
+        for (let x = 0; x < width; x++) sheet[to + x] = this.colours[region];
+      });
+    });
+  }
+
+  draw(state) {
+    const { scene, map, name, found } = this;
+    this.inOrder ??= new ClassMap(Float32Array.from(map.order, (region) => map.values[region])).pool(scene.own).score;
+    const above = map.values.filter((value) => value > 0).length;
+    this.controls[0].draw(scene, state);
+    this.plates[0].describe(scene, plural(scene.count, "region"), `${scene.side} × ${scene.side}`);
+    this.plates[1].describe(scene, `Each one's score for ${name}`, `together: ${signed(found.score)}`);
+    this.drawTiles(state.sorted);
+    return {
+      title: "An image is a bag of regions",
+      idea: `This model learnt from labels such as “${name}”, never from boxes. It scores every region, then pools those scores into one.${this.caveat}`,
+      question: `The photo scores ${signed(found.score)} for ${name}. Move the scored regions out of their places: what happens to that score?`,
+      choices: TRENDS,
+      correct: trend(found.score, this.inOrder),
+      hint: "Drag all the way, to line them up from best to worst.",
+      answer: `Sorted, ${scored(name, this.inOrder)}: pooling ignores where a region is. Yet the ${plural(above, "region")} above zero (${percent(above / scene.count)}) now lead the bag, picked out with no box to learn from.`,
+      links: [exploreLink(scene, name, scene.own)],
+    };
+  }
+}

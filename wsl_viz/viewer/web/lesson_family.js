@@ -1,0 +1,66 @@
+// Lesson 7: the thesis's four models as four settings of one equation.
+
+import { chooser, el, setText, signed } from "./dom.js";
+import { Equation } from "./equation.js";
+import { exploreLink, plateRow, subjectOf } from "./lesson_parts.js";
+import { Plate } from "./picture.js";
+
+const FAMILY = [
+  { name: "SyMIL", preset: "mantra", adds: "An SVM for two classes, where h− is the best region of the other class." },
+  { name: "MANTRA", preset: "mantra", adds: "An SVM for many classes or a ranking, where h− is evidence against." },
+  { name: "WELDON", preset: "weldon", adds: "A network trained end to end, with k regions a side in place of one." },
+  { name: "WILDCAT", preset: "wildcat", adds: "Gives h− its own weight α, and each class M maps." },
+];
+
+export class FamilyLesson {
+  constructor({ scenes, presets }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.poolings = FAMILY.map(({ preset }) => presets[preset]);
+    this.start = { model: 0, tried: [0] };
+    this.solution = { model: FAMILY.length - 1, tried: [...FAMILY.keys()] };
+    const choose = (value) => change({ model: Number(value), tried: [...new Set([...this.tried, Number(value)])] });
+    this.controls = [chooser("Model", { ...FAMILY.map(({ name }) => name) }, choose)];
+    [this.plate, this.equation, this.adds] = [new Plate().hoverable(), new Equation(), el("p.adds")];
+    this.rows = FAMILY.map(({ name }, i) => {
+      const { k_plus, k_minus, alpha } = this.poolings[i];
+      const cells = [k_plus, k_minus, alpha, ""].map((value) => el("td", {}, String(value)));
+      return el("tr", {}, el("th", { scope: "row" }, name), ...cells);
+    });
+    const head = el("tr", {}, ...["Model", "k+", "k−", "α", "score"].map((text) => el("th", { scope: "col" }, text)));
+    const table = el("table.family", { "data-testid": "family" }, head, ...this.rows);
+    const side = el(".aside", {}, table, this.adds);
+    this.stage = el(".loose", {}, this.equation.node, el(".beside", {}, plateRow(this.scene, [this.plate]), side));
+  }
+
+  reached({ tried }) {
+    return tried.length === FAMILY.length;
+  }
+
+  draw({ model, tried }) {
+    const { scene, map, name, poolings } = this;
+    const [pooling, scores] = [poolings[model], poolings.map((one) => map.pool(one).score)];
+    this.tried = tried;
+    this.controls[0].press(String(model));
+    this.plate.describe(scene, `As ${FAMILY[model].name} pools it`, "");
+    this.plate.evidence(map, pooling, this.limit);
+    this.equation.draw(name, map.pool(pooling), pooling, map.regions(pooling));
+    setText(this.adds, FAMILY[model].adds);
+    this.rows.forEach((row, i) => {
+      row.classList.toggle("now", i === model);
+      setText(row.lastChild, tried.includes(i) ? signed(scores[i]) : "?");
+    });
+    const gaps = scores.slice(1).map((score, i) => Math.abs(score - scores[i]));
+    const pairs = gaps.map((_, i) => `${FAMILY[i].name} and ${FAMILY[i + 1].name}`);
+    const same = gaps.indexOf(Math.min(...gaps));
+    return {
+      title: "One equation, four models",
+      idea: `Score = mean of the k+ best regions + α × mean of the k− worst. Here each model's setting pools the same map.${this.caveat}`,
+      question: "Which two give the same score?",
+      choices: pairs,
+      correct: same,
+      hint: "Try all four.",
+      answer: `${pairs[same]} both give ${signed(scores[same])}: they share a pooling and differ in what they learn. WELDON gives ${signed(scores[2])} and WILDCAT ${signed(scores[3])}.`,
+      links: [{ title: "Train the SVMs in Bags", page: "Bags" }, exploreLink(scene, name, pooling)],
+    };
+  }
+}

@@ -1,0 +1,105 @@
+// Lesson 6: a point and a mask from a class's map, and two ways in which they go wrong.
+
+import { sum } from "./compare.js";
+import { el, percent, signed, whenChanged } from "./dom.js";
+import { coverage, exploreLink, extent, plateRow, subjectOf } from "./lesson_parts.js";
+import { coarseMask, paintMask } from "./masks.js";
+import { Legend, Plate } from "./picture.js";
+import { Scene } from "./scene.js";
+import { SLIDERS, Slider } from "./sliders.js";
+
+const STRICT_THRESHOLD = 0.9;
+
+export class MaskLesson {
+  constructor({ scenes }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.start = { threshold: this.scene.thresholds.argmax };
+    this.solution = { threshold: STRICT_THRESHOLD };
+    this.controls = [new Slider({ ...SLIDERS.threshold, title: "Background threshold" }, change)];
+    this.plates = [new Plate().hoverable(), new Plate()];
+    const legend = new Legend();
+    legend.draw(this.scene, this.limit);
+    this.stage = el(".loose.no-tails", {}, plateRow(this.scene, this.plates), legend.node);
+    [this.usual, this.strict] = [this.start, this.solution].map((state) => coverage(this.mask(state)));
+  }
+
+  mask({ threshold }) {
+    return coarseMask(this.scene, this.scene.maps, [this.found.label], threshold);
+  }
+
+  reached({ threshold }) {
+    return threshold >= STRICT_THRESHOLD;
+  }
+
+  draw(state) {
+    const { scene, name, map, usual, strict } = this;
+    const [mask, kept] = [this.mask(state), usual ? strict / usual : 0];
+    this.controls[0].draw(scene, state);
+    this.plates[0].describe(scene, "The point", `the peak of ${name}`);
+    this.plates[0].heat(map.values, this.limit);
+    this.plates[0].mark({ points: `M${scene.centre(map.order[0]).join(" ")}h0` });
+    this.plates[0].readout = (region) => signed(map.values[region]);
+    this.plates[1].describe(scene, "The mask", `covers ${percent(coverage(mask))}`);
+    paintMask(this.plates[1], mask);
+    return {
+      title: "From scores to points and masks",
+      idea: `The map's peak is a point on the object. Wherever the map beats a background threshold is its mask.${this.caveat}`,
+      question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
+      choices: ["Under a third", "About half", "Over two thirds"],
+      correct: kept < 1 / 3 ? 0 : kept <= 2 / 3 ? 1 : 2,
+      hint: "Raise it, then lower it to 0.",
+      answer: `${percent(kept)} is left at ${STRICT_THRESHOLD}. A label rewards the most telling part, not the outline: too high keeps only that part, too low takes in the surroundings. And there is one point, however many objects.`,
+      links: [exploreLink(scene, name, scene.own, { tab: "mask", threshold: state.threshold, level: "argmax" })],
+    };
+  }
+}
+
+export class GateLesson {
+  constructor({ scenes }, change) {
+    const scene = new Scene(scenes[0]);
+    const { ranked, present } = scene.rank(scene.own);
+    const absent = ranked.filter((one) => !present.includes(one.label));
+    this.scene = scene;
+    this.doubtful = absent.reduce((best, one) => (one.top > best.top ? one : best), ranked.at(-1));
+    this.start = { ...scene.own };
+    this.solution = { alpha: 0 };
+    this.controls = [new Slider(SLIDERS.alpha, change)];
+    this.plates = [new Plate().hoverable(), new Plate()];
+    this.key = el(".mask-key", { "data-testid": "mask-legend" });
+    this.stage = el(".loose", {}, plateRow(scene, this.plates), this.key);
+    this.presentChanged = whenChanged();
+  }
+
+  reached({ alpha }) {
+    return alpha <= 0.05 || this.doubtful.top + alpha * this.doubtful.low > 0;
+  }
+
+  draw(state) {
+    const { scene } = this;
+    const { label, top, low } = this.doubtful;
+    const [name, map, { byLabel, present }] = [scene.classes[label], scene.maps[label], scene.rank(state)];
+    this.controls[0].draw(scene, state);
+    this.plates[0].describe(scene, name, sum(byLabel[label]));
+    this.plates[0].evidence(map, state, extent(map));
+    this.presentChanged([present.join()], () => {
+      this.plates[1].describe(scene, "The mask", "every class above zero");
+      paintMask(this.plates[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax));
+      const { distinct } = scene.colours;
+      const chip = (c) => el("span.chip", { style: `--colour:${distinct[c % distinct.length]}` }, scene.classes[c]);
+      this.key.replaceChildren(...(present.length ? present.map(chip) : ["No class is present."]));
+    });
+    return {
+      title: "A mask is only as right as its score",
+      idea: "Every map has a peak, even for a class that is not there. So only classes that score above zero get a mask.",
+      question: `“${name}” scores ${signed(this.doubtful.score)} and has no mask. Without negative evidence, does it get one?`,
+      choices: ["Yes", "No"],
+      correct: top > 0 ? 0 : 1,
+      hint: "Lower α to 0.",
+      answer:
+        top > 0
+          ? `Below α = ${(top / -low).toFixed(2)}, a whole ${name} mask appears at once. Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one.`
+          : `Even its best regions score ${signed(top)}, so no α lets ${name} in. If there really is one, the mask misses all of it.`,
+      links: [exploreLink(scene, name, state, { tab: "mask" })],
+    };
+  }
+}

@@ -1,0 +1,112 @@
+// Lesson 5: M maps whose mean is the class's map, and why M maps that are simply averaged in training end up as one.
+
+import { el, percent, setText, signed } from "./dom.js";
+import { TRENDS, exploreLink, extent, plateRow, scored, shareSlider, subjectOf, trend } from "./lesson_parts.js";
+import { Modalities, Multiples, paintModalities } from "./modalities.js";
+import { Plate } from "./picture.js";
+import { ClassMap } from "./scene.js";
+import { SLIDERS, Slider } from "./sliders.js";
+
+const MOST_SHOWN_MAPS = 8;
+const ALIKE_ABOVE = 0.95;
+
+export class ModalitiesLesson {
+  constructor({ scenes, modalities }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.modalities = new Modalities(modalities, this.map);
+    this.start = { maps: 1 };
+    this.solution = { maps: 4 };
+    this.controls = [new Slider({ ...SLIDERS.maps, range: () => [1, MOST_SHOWN_MAPS, 1] }, change)];
+    this.plates = [new Plate().hoverable(), new Plate().hoverable()];
+    this.multiples = new Multiples();
+    this.stage = el(".loose", {}, plateRow(this.scene, this.plates), this.multiples.node);
+  }
+
+  reached({ maps }) {
+    return maps >= this.solution.maps;
+  }
+
+  draw(state) {
+    const { scene, name, found, modalities } = this;
+    const mean = modalities.without(state.maps, []);
+    const { score } = mean.pool(scene.own);
+    this.controls[0].draw(scene, state);
+    this.plates[0].describe(scene, `M = ${state.maps}`, "a colour for each map");
+    paintModalities(this.plates[0], modalities, state.maps, []);
+    this.plates[1].describe(scene, "Their mean", scored(name, score));
+    this.plates[1].evidence(mean, scene.own, this.limit);
+    this.multiples.draw(scene, modalities.split(state.maps));
+    const likeness = modalities.correlations[state.maps - 1];
+    return {
+      title: "Modalities: one class, several maps",
+      idea: `WILDCAT gives a class M maps, so that each can follow one part. They are averaged into one map before pooling.${this.caveat}`,
+      question: `With one map, ${scored(name, found.score)}. Split it into four: what happens to the score?`,
+      choices: TRENDS,
+      correct: trend(found.score, score),
+      hint: "Raise M, and watch both pictures.",
+      answer: `With M = ${state.maps}, ${scored(name, score)}. ${likeness === null ? "" : `The maps differ (correlation ${signed(likeness)}), but their mean is the same map. `}M changes what you can see, not what the model decides.`,
+      links: [exploreLink(scene, name, scene.own, { tab: "modalities", maps: state.maps })],
+    };
+  }
+}
+
+/** The mean correlation between the pairs of maps, as in evidence/modalities.py. */
+function meanCorrelation(maps) {
+  const units = maps.map((values) => {
+    const mean = values.reduce((total, value) => total + value, 0) / values.length;
+    const length = Math.sqrt(values.reduce((total, value) => total + (value - mean) ** 2, 0)) || 1;
+    return Float64Array.from(values, (value) => (value - mean) / length);
+  });
+  const pairs = units.flatMap((a, i) => units.slice(i + 1).map((b) => a.reduce((dot, v, r) => dot + v * b[r], 0)));
+  return pairs.reduce((total, value) => total + value, 0) / pairs.length;
+}
+
+export class CollapseLesson {
+  constructor({ scenes, modalities }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.layer = new Modalities(modalities, this.map).layer;
+    this.trained = meanCorrelation(this.layer);
+    this.start = { learnt: 0 };
+    this.solution = { learnt: 1 };
+    // The shared part soon swamps the rest, so the slider gives its first few per cent most of the room.
+    this.share = (learnt) => learnt ** 4;
+    const spec = shareSlider("learnt", "Share of what training added", (learnt) => percent(this.share(learnt)));
+    this.controls = [new Slider(spec, change)];
+    this.plates = this.layer.map(() => new Plate(96));
+    this.likeness = el("b", { "data-testid": "correlation" });
+    this.stage = el(
+      ".beside.wide",
+      {},
+      plateRow(this.scene, this.plates, Math.ceil(Math.sqrt(this.plates.length))),
+      el(".aside", {}, el("p.readout", {}, this.likeness, el("span", {}, "correlation between the maps"))),
+    );
+  }
+
+  reached({ learnt }) {
+    return learnt >= 0.9;
+  }
+
+  draw(state) {
+    const { scene, name, map, layer, trained } = this;
+    // Every map got the same updates, so a map less the mean of them all is what is left of its random start.
+    const removed = 1 - this.share(state.learnt);
+    const maps = layer.map((values) => values.map((value, region) => value - removed * map.values[region]));
+    const limit = extent(...maps.map((values) => new ClassMap(values)));
+    this.controls[0].draw(scene, state);
+    this.plates.forEach((plate, m) => {
+      plate.describe(scene, `Map ${m + 1}`, "");
+      plate.heat(maps[m], limit);
+    });
+    setText(this.likeness, signed(meanCorrelation(maps), 4));
+    return {
+      title: "Why averaged maps collapse",
+      idea: `These are the ${layer.length} maps of “${name}” in the layer as published, with their mean taken away. What remains is their random start.${this.caveat}`,
+      question: "Training only ever sees their average. Put back what it added: what does each map show?",
+      choices: ["Its own part", "The same thing"],
+      correct: trained > ALIKE_ABOVE ? 1 : 0,
+      hint: "Drag to 100%, which is the trained layer.",
+      answer: `Trained, they correlate at ${signed(trained, 4)}. An average hands every map the same gradient, so nothing pulls them apart. The parts on the last screen come from clustering the regions instead.`,
+      links: [exploreLink(scene, name, scene.own, { tab: "modalities" })],
+    };
+  }
+}

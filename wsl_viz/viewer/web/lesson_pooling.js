@@ -1,0 +1,165 @@
+// Lesson 2: max, top-k and average, on three small bags that can be edited and then on a photo.
+
+import { Curve } from "./curve.js";
+import { el, percent, setText, signed } from "./dom.js";
+import { exploreLink, plateRow, plural, scored, subjectOf } from "./lesson_parts.js";
+import { Plate } from "./picture.js";
+import { ClassMap } from "./scene.js";
+import { SLIDERS, Slider } from "./sliders.js";
+
+const SMALL_BAGS = [
+  { name: "A", story: "one glitch", values: [0, 1, 0, 0, 0, 0, 0, 9, 1, 0, 0, 0, 0, 0, 1, 0] },
+  { name: "B", story: "a small object", values: [0, 0, 0, 0, 0, 7, 6, 0, 0, 6, 7, 0, 0, 0, 1, 0] },
+  { name: "C", story: "a haze", values: [3, 2, 3, 3, 2, 3, 3, 2, 3, 3, 2, 3, 3, 2, 3, 3] },
+];
+const SMALL_SCENE = { count: 16 };
+const CELL_LIMIT = 9;
+
+function topK(k) {
+  return { k_plus: k, k_minus: 0, alpha: 0 };
+}
+
+function poolingName(k, regions) {
+  return k === 1 ? "max" : k === regions ? "average" : `top ${k}`;
+}
+
+const K_SLIDER = {
+  ...SLIDERS.kPlus,
+  title: "k best regions",
+  text: (k, scene) => (k === 1 || k === scene.count ? `${k} · ${poolingName(k, scene.count)}` : String(k)),
+};
+
+export class GridsLesson {
+  constructor(_, change) {
+    this.start = { k_plus: 1, bags: SMALL_BAGS.map((bag) => bag.values) };
+    this.solution = { k_plus: SMALL_SCENE.count };
+    this.controls = [new Slider(K_SLIDER, change)];
+    this.bags = SMALL_BAGS.map(({ name, story, values }, b) => {
+      const cells = values.map((_, region) => {
+        const edit = () => {
+          const value = Math.max(-CELL_LIMIT, Math.min(CELL_LIMIT, cell.valueAsNumber || 0));
+          change({ bags: this.values.with(b, this.values[b].with(region, value)) });
+        };
+        const cell = el("input", {
+          type: "number",
+          min: -CELL_LIMIT,
+          max: CELL_LIMIT,
+          step: "any",
+          "aria-label": `Bag ${name}, row ${(region >> 2) + 1}, column ${(region % 4) + 1}`,
+          oninput: edit,
+          onfocus: () => cell.select(),
+          onblur: () => {
+            cell.value = this.values[b][region];
+          },
+        });
+        return cell;
+      });
+      const [score, note] = [el("b", { "data-testid": `bag-${name}` }), el("span")];
+      const title = el("p", {}, el("b", {}, name), ` ${story}`);
+      const node = el(".small-bag", {}, title, el(".cells", {}, ...cells), el("p.pooled", {}, note, score));
+      return { node, cells, score, note };
+    });
+    this.strip = Array.from({ length: SMALL_SCENE.count }, () => el("span"));
+    this.record = el(".record", {}, el("p.note", {}, "The winner at each k"), el(".winners", {}, ...this.strip));
+    this.stage = el(".loose", {}, el(".small-bags", {}, ...this.bags.map((bag) => bag.node)), this.record);
+  }
+
+  reached({ k_plus }) {
+    return k_plus > SMALL_SCENE.count * 0.75;
+  }
+
+  draw(state, revealed) {
+    const { count } = SMALL_SCENE;
+    const k = state.k_plus;
+    this.values = state.bags;
+    const maps = state.bags.map((values) => new ClassMap(Float32Array.from(values)));
+    const winners = this.strip.map((_, i) => {
+      const scores = maps.map((map) => map.pool(topK(i + 1)).score);
+      const best = SMALL_BAGS.filter((_, b) => scores[b] > Math.max(...scores) - 1e-6);
+      return best.length > 1 ? "=" : best[0].name;
+    });
+    this.controls[0].draw(SMALL_SCENE, state);
+    maps.forEach((map, b) => {
+      this.drawBag(b, map, k, winners[k - 1]);
+    });
+    this.strip.forEach((node, i) => {
+      setText(node, revealed || i < k ? winners[i] : "?");
+      node.className = `${node.textContent === "B" ? "wanted" : ""} ${i === k - 1 ? "now" : ""}`;
+    });
+    const good = winners.flatMap((name, i) => (name === "B" ? [i + 1] : []));
+    const unbroken = good.length > 2 && good.at(-1) - good[0] === good.length - 1;
+    const span = unbroken ? `from k = ${good[0]} to ${good.at(-1)}` : `at k = ${good.join(", ")}`;
+    const picks = (name) => (name === "=" ? "is tied" : `picks ${name}`);
+    return {
+      title: "Max, average, or in between",
+      idea: "Pooling takes the mean of a bag's k best regions. With k = 1 that is the max; with all of them, the average.",
+      question: "Only bag B holds the object. Which pooling puts it first?",
+      choices: ["Max", "Average", "Only in between", "None"],
+      correct: winners[0] === "B" ? 0 : winners.at(-1) === "B" ? 1 : good.length ? 2 : 3,
+      hint: `Raise k to ${count}. Then type your own numbers into the bags.`,
+      answer: `Max ${picks(winners[0])}: one region decides, so it is fragile. Average ${picks(winners.at(-1))}: every region counts, so a small object is blurred away. B ${good.length ? `wins ${span}` : "never wins"}.`,
+    };
+  }
+
+  drawBag(b, map, k, winner) {
+    const { node, cells, score, note } = this.bags[b];
+    const { plus } = map.regions(topK(k));
+    cells.forEach((cell, region) => {
+      const value = this.values[b][region];
+      if (!cell.matches(":focus")) cell.value = value; // or a lone minus sign could not be typed
+      cell.style.setProperty("--strength", `${(Math.abs(value) / CELL_LIMIT) * 70}%`);
+      cell.className = `${value < 0 ? "negative" : ""} ${plus.includes(region) ? "counted" : ""}`;
+    });
+    setText(note, poolingName(k, SMALL_SCENE.count));
+    setText(score, signed(map.pool(topK(k)).score));
+    node.classList.toggle("winner", winner === SMALL_BAGS[b].name);
+  }
+}
+
+export class PoolingLesson {
+  constructor({ scenes }, change) {
+    Object.assign(this, subjectOf(scenes[0]));
+    this.start = topK(1);
+    this.solution = topK(this.scene.count);
+    this.controls = [new Slider(K_SLIDER, change)];
+    [this.plate, this.curve] = [new Plate().hoverable(), new Curve()];
+    this.score = el("b", { "data-testid": "class-score" });
+    this.reading = el("span");
+    const side = el(".aside", {}, el("p.readout", {}, this.score, this.reading), this.curve.node);
+    this.stage = el(".beside", {}, plateRow(this.scene, [this.plate]), side);
+    // The mean of the k best can only fall as k grows.
+    this.lastYes = this.map.order.findLastIndex((_, i) => this.map.pool(topK(i + 1)).score > 0) + 1;
+  }
+
+  reached({ k_plus }) {
+    return k_plus >= this.scene.count * 0.9;
+  }
+
+  draw(state) {
+    const { scene, map, name, lastYes } = this;
+    const [{ score }, average] = [map.pool(state), map.pool(this.solution).score];
+    this.controls[0].draw(scene, state);
+    this.plate.describe(scene, name, `the best ${plural(state.k_plus, "region")}, outlined`);
+    this.plate.evidence(map, state, this.limit);
+    this.curve.draw(map, map.regions(state));
+    setText(this.score, signed(score));
+    setText(this.reading, `${poolingName(state.k_plus, scene.count)}: ${score > 0 ? name : `no ${name}`}`);
+    const share = percent(map.values.filter((value) => value > 0).length / scene.count);
+    const ending =
+      average > 0
+        ? "they outweigh the rest, so even the average says yes"
+        : lastYes
+          ? `beyond k = ${lastYes} the background outvotes them`
+          : "no k says yes";
+    return {
+      title: "The same choice on a real photo",
+      idea: `A score above zero means “present”. Max stakes it on one region; the average mixes in all the background.${this.caveat}`,
+      question: `With max, ${scored(name, map.peak)}. Average all ${plural(scene.count, "region")}: is it present then?`,
+      choices: ["Yes", "No"],
+      correct: average > 0 ? 0 : 1,
+      hint: "Raise k until every region counts.",
+      answer: `On average ${scored(name, average)}. ${share} of the regions are above zero, and ${ending}.`,
+      links: [exploreLink(scene, name, state)],
+    };
+  }
+}
