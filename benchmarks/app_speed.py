@@ -1,0 +1,103 @@
+"""Explore in Chromium: start-up, uploads, slider steps and memory: python -m benchmarks.app_speed FOLDER_OF_PHOTOS"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+from playwright.sync_api import Browser, Page, expect
+from transformers import Dinov2Model
+
+from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
+from tests.driving import Server, chromium, new_page, serving
+from wsl_viz.nets.hub import backbone_folder
+
+BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.from_pretrained(r'{}')"
+SLIDERS = ", ".join(f"[data-testid={name}]" for name in ("k-plus", "k-minus", "alpha", "maps"))
+VIEWS = {
+    "`imagenet`, 1,000 classes": "?example=coffee&model=imagenet",
+    "`voc`, 32 x 32, M = 8, mask showing": "?example=astronaut&model=voc&maps=8&tab=mask",
+    "`voc`, 32 x 32, modalities showing": "?example=astronaut&model=voc&maps=8&tab=modalities",
+}
+
+
+def open_view(page: Page, server: Server, query: str = "") -> None:
+    page.goto(f"{server.url}/{query}")
+    page.get_by_test_id("class-score").wait_for()
+
+
+def settle(page: Page) -> None:
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
+
+
+def upload(page: Page, path: Path) -> None:
+    """Returns once the file's evidence is on screen."""
+    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(path)
+    shown = page.get_by_test_id("stage").locator("img").element_handle()
+    page.wait_for_function("([image, name]) => image.alt.startsWith(name)", arg=[shown, path.name])
+
+
+def slider_steps(page: Page, sliders: str = SLIDERS) -> np.ndarray:
+    """The 95th percentile, in ms, of a step's work and of its time to the screen."""
+    script = Path(__file__).with_name("stepping.js").read_text(encoding="utf-8").strip().removesuffix(";")
+    return np.percentile(page.locator(sliders).evaluate_all(script), 95, axis=0)
+
+
+def start_up(browser: Browser, home: str, rounds: int) -> list[float]:
+    bare = [sys.executable, "-c", BARE_START.format(backbone_folder("dinov2-small"))]
+    times = []
+    for _ in range(rounds):
+        page, start = new_page(browser), time.perf_counter()
+        with serving(home) as server:
+            open_view(page, server)
+            ours = time.perf_counter() - start
+            page.close()
+        times.append((ours, seconds(partial(subprocess.run, bare, check=True, capture_output=True))))
+    return np.median(times, axis=0).tolist()
+
+
+def uploads(page: Page, paths: list[Path]) -> list[float]:
+    network = Dinov2Model.from_pretrained(backbone_folder("dinov2-small"))
+    ours, bare = [], []
+    for path in paths:
+        settle(page)
+        bare.append(seconds(partial(forward, network, stock_input(path))))
+        ours.append(seconds(partial(upload, page, path)))
+    return [statistics.median(ours), statistics.median(bare)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home, chromium() as browser:
+        waits = {
+            "start to first evidence; importing torch and Streamlit and loading DINOv2": start_up(
+                browser, home, args.rounds
+            )
+        }
+        with serving(home) as server:
+            page = new_page(browser)
+            open_view(page, server)
+            waits["upload to evidence; a stock forward pass"] = uploads(page, images_in(args.folder, 4 * args.rounds))
+            print_table(
+                ["Ours; against", "Ours, s", "Against, s", "Ratio"], ([n, a, b, a / b] for n, (a, b) in waits.items())
+            )
+            rows = []
+            for title, query in VIEWS.items():
+                open_view(page, server, query)
+                settle(page)
+                rows.append([title, *slider_steps(page).tolist()])
+            print_table(["A slider step, p95", "Work, ms", "To the screen, ms"], rows)
+            print(f"The app holds {psutil.Process(server.pid).memory_info().rss >> 20} MB, with both models loaded.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""What the benchmarks share: a stopwatch, the stock forward pass that ratios are taken against, and tables."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from wsl_viz.data.dataset import Sample
+from wsl_viz.data.images import is_image, read_photo
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.explain import from_features
+from wsl_viz.nets.backbone import normalise, to_input
+from wsl_viz.nets.hub import backbone_folder
+from wsl_viz.nets.model import Model
+from wsl_viz.training.regions import Regions
+
+SIZE = 448
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def race(entries: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Each entry's median time after a warm-up. They take turns, so that a drift of the machine slows all alike."""
+    times = [[seconds(work) for work in entries.values()] for _ in range(1 + rounds)]
+    return {name: statistics.median(taken[1:]) for name, taken in zip(entries, zip(*times, strict=True), strict=True)}
+
+
+def images_in(folder: Path, count: int) -> list[Path]:
+    return [path for path in sorted(folder.iterdir())[:count] if is_image(path)]
+
+
+def stock_resnet() -> nn.Module:
+    """The `imagenet` model's weights, as timm loads them."""
+    network = timm.create_model("resnet50").eval()
+    network.load_state_dict(load_file(backbone_folder("resnet50") / "model.safetensors"))
+    return network
+
+
+def stock_input(path: Path) -> Tensor:
+    return normalise(to_input(read_photo(path).pixels, SIZE)[None]).contiguous()
+
+
+@torch.no_grad()
+def forward(network: nn.Module, batch: Tensor) -> Any:
+    return network(batch)
+
+
+def explained(model: Model, samples: Sequence[Sample]) -> Iterator[tuple[Sample, Evidence]]:
+    """Each sample with its evidence, through the feature cache."""
+    regions = Regions([sample.path for sample in samples], model.backbone(), model.config.scales[0])
+    for index, sample in enumerate(samples):
+        yield sample, from_features(model, read_photo(sample.path), [regions[index]])
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+    print()
