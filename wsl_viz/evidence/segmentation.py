@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from wsl_viz.evidence.evidence import Evidence
 
 # The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
-THRESHOLDS = {"argmax": 0.3, "crf": 0.3, "refined": 0.3}
+THRESHOLDS = {"argmax": 0.5, "crf": 0.5, "refined": 0.45}
+# An object's plainer parts score below zero, so a map's floor is this mix of its lowest, its mean and all maps' mean.
+FLOOR = {"lowest": 0.4, "mean": 0.1, "overall": 0.2}
 MAX_SEGMENTED = 20
 MASK_SIDE = 1024
 CRF_SIDE = 160
@@ -107,11 +109,13 @@ def mask_labels(evidence: "Evidence") -> tuple[str, ...]:
     return ("background", *(classes if len(classes) < 255 else [classes[c] for c in evidence.present[:MAX_SEGMENTED]]))
 
 
-def strengths(class_maps: np.ndarray) -> np.ndarray:
-    """Maps [K, h, w] scaled so that each peaks at 1. Zero stays zero, unless a map never rises above it."""
-    peaks, lowest = class_maps.max(axis=(1, 2), keepdims=True), class_maps.min(axis=(1, 2), keepdims=True)
-    floors = np.where(peaks > 0, 0, lowest)
-    return (class_maps - floors) / np.maximum(peaks - floors, 1e-12)
+def strengths(class_maps: np.ndarray, present: list[int]) -> np.ndarray:
+    """The present ones of the maps [C, h, w], each scaled from 0 at its floor to 1 at its peak."""
+    maps = class_maps[present]
+    peaks, lowest, means = (reduce(maps, axis=(1, 2), keepdims=True) for reduce in (np.max, np.min, np.mean))
+    floors = FLOOR["lowest"] * lowest + FLOOR["mean"] * means + FLOOR["overall"] * class_maps.mean()
+    floors = np.where(peaks > np.maximum(floors, 0), floors, lowest)
+    return (maps - floors) / np.maximum(peaks - floors, 1e-12)
 
 
 def segment(evidence: "Evidence", level: str, threshold: float | None, hidden: Collection[int]) -> Segmentation:
@@ -139,7 +143,7 @@ def _planes(
     evidence: "Evidence", present: list[int], level: str, threshold: float, size: tuple[int, int]
 ) -> np.ndarray:
     """How strongly the background and each present class claim each pixel: [1 + K, height, width] at some size."""
-    maps = strengths(evidence.class_maps[present])
+    maps = strengths(evidence.class_maps, present)
     if level == "refined":
         return refine(maps, threshold, evidence)
     image = np.asarray(evidence.photo.within(CRF_SIDE))

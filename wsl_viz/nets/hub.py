@@ -40,6 +40,10 @@ def backbone_folder(backbone: str, progress: Progress = SILENT) -> Path:
         for folder in (Path(local) / name, Path(local) / Path(name).name):
             if all((folder / file).is_file() for file in FILES):
                 return folder
+    if "/" not in name:
+        raise WslVizError(
+            f"There is no backbone {name!r}: give one of {', '.join(KNOWN_BACKBONES)}, a hub name or a folder."
+        )
     try:
         return [_fetch(name, file, progress) for file in FILES][-1].parent
     except Exception as error:  # the hub client, its HTTP library and the disk each raise their own

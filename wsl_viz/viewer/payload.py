@@ -12,7 +12,7 @@ from wsl_viz.evidence.colours import DISTINCT, DIVERGING
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.export import image_bytes
 from wsl_viz.evidence.modalities import mean_correlation
-from wsl_viz.evidence.segmentation import MAX_SEGMENTED, THRESHOLDS
+from wsl_viz.evidence.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS
 from wsl_viz.evidence.settings import LEVELS, PRESET_TITLES, PRESETS
 from wsl_viz.limits import MAX_MAPS
 from wsl_viz.viewer.view import View
@@ -61,6 +61,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
         "maps": _packed(evidence.class_maps, "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
         "thresholds": THRESHOLDS,
+        "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,
     }
 
