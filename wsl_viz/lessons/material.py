@@ -13,7 +13,7 @@ PHOTO_SIDE = 900
 def material(screen: Screen, seen: Sequence[Evidence]) -> payload.Payload:
     """`seen` is the photo's evidence under each of the screen's models."""
     sent: payload.Payload = {"scenes": [payload.scene(evidence, PHOTO_SIDE) for evidence in seen]}
-    if screen.kind == "flip":
+    if screen.kind in ("flip", "practice"):
         flip = clearest_flip(seen[0])
         sent["k"] = flip.k if flip else 1
     elif screen.kind == "training":

@@ -23,6 +23,14 @@ from wsl_viz.ui.running import run_model
 from wsl_viz.viewer import payload
 
 KEPT_RESULTS = 6  # one photo under every model of the course
+SHEETS = (
+    "learn.css",
+    "learn_card.css",
+    "learn_stage.css",
+    "lesson_pooling.css",
+    "lesson_flip.css",
+    "lesson_tables.css",
+)
 
 
 def supply(state: Learner) -> payload.Payload | None:
@@ -50,14 +58,15 @@ def show_lessons(state: Learner, supplied: payload.Payload | None) -> None:
         "material": supplied,
         "failed": supplied is None and not state.drawn,
     }
-    mount("learn", "learn.css", data, state.hear)
+    mount("learn", SHEETS, data, state.hear)
 
 
 def _material(index: int, chosen: str | None) -> payload.Payload:
     screen = SCREENS[index]
     photo = screen.example and (chosen or screen.example)
     seen = [_remembering()(load_model(name), gallery()[photo]) for name in screen.models] if photo else []
-    return material(screen, seen) | {"screen": index, "photo": photo}
+    shows = EXAMPLES[photo].shows if photo in EXAMPLES else ()
+    return material(screen, seen) | {"screen": index, "photo": photo, "shows": shows}
 
 
 def _remembering() -> Callable[[Model, Photo], Evidence]:

@@ -28,7 +28,7 @@ export class Course {
     this.photos = el(".photos", { role: "group", "aria-label": "Repeat on another photo" });
     this.credit = el("span.note.credit");
     this.waiting = el("p.unready", { role: "status" });
-    this.slot = el(".slot");
+    this.slot = el(".slot", { tabindex: -1, role: "group", "aria-label": "Lesson" });
     this.node = el(
       ".course",
       { "data-testid": "course" },
@@ -37,10 +37,10 @@ export class Course {
       el(
         ".foot",
         {},
+        el(".pager", {}, this.present, this.back, this.position, this.next),
         this.photos,
         this.credit,
         el("span.note.keys", {}, "← → screens · ↑ ↓ control · A answer · Esc leave"),
-        el(".pager", {}, this.present, this.back, this.position, this.next),
       ),
     );
     parent.append(el(".wsl", {}, this.node));
@@ -83,6 +83,7 @@ export class Course {
     const { photo } = this.place;
     if (!(screen in this.data.screens)) return;
     this.go({ screen, photo: photo in this.data.credits ? null : photo });
+    this.slot.focus({ preventScroll: true }); // so that Tab reaches the new question first
     if (this.node.getBoundingClientRect().top < 0) this.node.scrollIntoView();
   }
 
@@ -99,12 +100,14 @@ export class Course {
     this.pending = setTimeout(() => this.report(state), ASK_DELAY_MS);
   }
 
-  /** While presenting, left and right always turn the page, and a slider follows up and down. */
+  /** Left and right turn the page, unless an input needs them. While presenting, a slider has up and down instead. */
   pressed(event) {
-    const typing = event.composedPath()[0].type === "number" && !event.key.match(/^(Page|Escape)/);
-    if (!this.place.presenting || typing || event.altKey || event.ctrlKey || event.metaKey) return;
+    const [[focused], { presenting }] = [event.composedPath(), this.place];
+    const typing = focused.type === "number" && !/^(Page|Escape)/.test(event.key);
+    const turning = /^Arrow(Left|Right)/.test(event.key) && this.node.contains(focused) && !focused.matches("input");
+    if (!(presenting || turning) || typing || event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key in TURNS) this.turnTo(this.place.screen + TURNS[event.key]);
-    else if (event.key in NUDGES) this.card?.nudge(NUDGES[event.key], event.composedPath()[0]);
+    else if (event.key in NUDGES) this.card?.nudge(NUDGES[event.key], focused);
     else if (event.key.toLowerCase() === "a") this.card?.solve();
     else if (event.key === "Escape") this.go({ presenting: false });
     else return;

@@ -79,7 +79,8 @@ export class Card {
   draw() {
     const told = this.lesson.draw(this.state, this.revealed);
     // A prediction was of the question as it stood.
-    if (told.question !== this.words.question.textContent) this.guess = null;
+    if (told.question !== this.words.question.textContent || told.correct !== this.correct) this.guess = null;
+    this.correct = told.correct;
     for (const [name, node] of Object.entries(this.words)) setText(node, told[name]);
     this.drawChoices(told);
     const { revealed, guess } = this;
@@ -87,7 +88,7 @@ export class Card {
       this.outcome,
       !revealed || guess === null ? "" : guess === told.correct ? "As you predicted. " : "Not quite. ",
     );
-    setText(this.answer, revealed ? told.answer : "The answer appears here once you have tried it.");
+    setText(this.answer, revealed ? told.answer : guess === null ? "Make a prediction, then try it." : "Now try it.");
     setText(this.solver, revealed ? "Start again" : "Show me");
     this.node.classList.toggle("revealed", revealed);
     this.drawLinks(told.links ?? []);
@@ -96,13 +97,14 @@ export class Card {
   drawChoices({ choices, correct }) {
     const make = (i) => {
       const choose = () => {
-        this.guess = i;
+        if (!this.revealed) this.guess = i;
         this.draw();
       };
       return el("button", { type: "button", onclick: choose });
     };
     keepChildren(this.choices, choices.length, make).forEach((button, i) => {
       setText(button, choices[i]);
+      button.ariaDisabled = this.revealed;
       button.ariaPressed = i === this.guess;
       button.classList.toggle("right", this.revealed && i === correct);
       button.classList.toggle("wrong", this.revealed && i === this.guess && i !== correct);

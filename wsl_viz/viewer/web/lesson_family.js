@@ -2,7 +2,7 @@
 
 import { chooser, el, setText, signed } from "./dom.js";
 import { Equation } from "./equation.js";
-import { exploreLink, plateRow, subjectOf } from "./lesson_parts.js";
+import { TRENDS, exploreLink, plateRow, subjectOf, trend } from "./lesson_parts.js";
 import { Plate } from "./picture.js";
 
 const FAMILY = [
@@ -41,7 +41,7 @@ export class FamilyLesson {
     const [pooling, scores] = [poolings[model], poolings.map((one) => map.pool(one).score)];
     this.tried = tried;
     this.controls[0].press(String(model));
-    this.plate.describe(scene, `As ${FAMILY[model].name} pools it`, "");
+    this.plate.describe(scene, `As ${FAMILY[model].name} pools it`, `for ${name}`);
     this.plate.evidence(map, pooling, this.limit);
     this.equation.draw(name, map.pool(pooling), pooling, map.regions(pooling));
     setText(this.adds, FAMILY[model].adds);
@@ -49,17 +49,16 @@ export class FamilyLesson {
       row.classList.toggle("now", i === model);
       setText(row.lastChild, tried.includes(i) ? signed(scores[i]) : "?");
     });
-    const gaps = scores.slice(1).map((score, i) => Math.abs(score - scores[i]));
-    const pairs = gaps.map((_, i) => `${FAMILY[i].name} and ${FAMILY[i + 1].name}`);
-    const same = gaps.indexOf(Math.min(...gaps));
+    const [, mantra, weldon, wildcat] = scores;
+    const [{ low }, [before, after]] = [map.pool(poolings[2]), poolings.slice(2).map((one) => one.alpha)];
     return {
       title: "One equation, four models",
       idea: `Score = mean of the k+ best regions + α × mean of the k− worst. Here each model's setting pools the same map.${this.caveat}`,
-      question: "Which two give the same score?",
-      choices: pairs,
-      correct: same,
+      question: `WILDCAT is WELDON with α lowered from ${before} to ${after}. What happens to the score?`,
+      choices: TRENDS,
+      correct: trend(weldon, wildcat),
       hint: "Try all four.",
-      answer: `${pairs[same]} both give ${signed(scores[same])}: they share a pooling and differ in what they learn. WELDON gives ${signed(scores[2])} and WILDCAT ${signed(scores[3])}.`,
+      answer: `h− is ${signed(low)}, so giving it less weight takes the score from ${signed(weldon)} to ${signed(wildcat)}. SyMIL and MANTRA both give ${signed(mantra)}: they pool alike and differ in what they learn.`,
       links: [{ title: "Train the SVMs in Bags", page: "Bags" }, exploreLink(scene, name, pooling)],
     };
   }

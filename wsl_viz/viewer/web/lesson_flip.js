@@ -1,6 +1,5 @@
 // Lesson 3: each class's score is a line over alpha, and the ranking flips where two lines cross.
 
-import { sum, verdict } from "./compare.js";
 import { el, setText, show, signed, whenChanged } from "./dom.js";
 import { exploreLink, extent, plateRow } from "./lesson_parts.js";
 import { Plate } from "./picture.js";
@@ -8,6 +7,7 @@ import { Scene } from "./scene.js";
 import { SLIDERS, Slider } from "./sliders.js";
 
 const MOST_FLIP_REGIONS = 30;
+const FLIP_GUESSES = [0.2, 0.5, 0.8];
 const BOTH_TAILS = {
   id: "k",
   title: "k regions a side",
@@ -25,11 +25,12 @@ function twoSided(k, alpha) {
 class Race {
   constructor() {
     this.lines = [el("path.first"), el("path.second")];
-    [this.cursor, this.crossing, this.dots] = [el("path.cursor"), el("path.crossing"), el("path.dots")];
+    this.dots = [el("path.first.dot"), el("path.second.dot")];
+    [this.cursor, this.crossing] = [el("path.cursor"), el("path.crossing")];
     const box = { viewBox: "0 0 1 1", preserveAspectRatio: "none", role: "img", "aria-label": "Score against alpha" };
     this.names = [el("span.first"), el("span.second")];
     this.mark = el("b.mark", { "data-testid": "flip" });
-    const svg = el("svg", box, this.cursor, this.crossing, ...this.lines, this.dots);
+    const svg = el("svg", box, this.cursor, this.crossing, ...this.lines, ...this.dots);
     this.node = el(
       ".race",
       {},
@@ -45,9 +46,9 @@ class Race {
     const at = (one, x) => `${x} ${0.06 + (0.88 * (high - one.top - x * one.low)) / (high - low || 1)}`;
     pair.forEach((one, i) => {
       this.lines[i].setAttribute("d", `M${at(one, 0)}L${at(one, revealed ? 1 : alpha)}`);
-      setText(this.names[i], `${one.title} ${signed(one.score)}`);
+      this.dots[i].setAttribute("d", `M${at(one, alpha)}h0`);
+      setText(this.names[i], one.title);
     });
-    this.dots.setAttribute("d", pair.map((one) => `M${at(one, alpha)}h0`).join(""));
     this.cursor.setAttribute("d", `M${alpha} 0V1`);
     const marked = revealed && flip !== null;
     this.crossing.setAttribute("d", marked ? `M${flip} 0V1` : "");
@@ -58,16 +59,45 @@ class Race {
   }
 }
 
+/** Why the leader at alpha 0 keeps or loses its lead, in the numbers under the two pictures. */
+function reasoning([first, second], flip) {
+  const [lead, cost] = [signed(first.top - second.top), signed(second.low - first.low)];
+  const start = `“${first.title}” starts ${lead} ahead on h+`;
+  if (flip !== null)
+    return `${start}, but its h− is ${cost} worse. The lead is gone at α = ${lead} ÷ ${cost} = ${flip.toFixed(2)}.`;
+  return `${start}, and its h− is ${second.low > first.low ? `only ${cost}` : "no"} worse, so it wins at every α up to 1.`;
+}
+
+/** Whether the flip is for the better, where it is known what the photo `shows`. */
+function judgement([first, second], shows) {
+  const [was, is] = [first, second].map((one) => shows.includes(one.title));
+  return was === is ? "" : is ? " Here h− puts a wrong answer right." : " Here h− spoils a right answer.";
+}
+
 export class FlipLesson {
-  constructor({ scenes, k }, change) {
+  constructor({ scenes, k, shows }, change) {
     this.scene = new Scene(scenes[0]);
+    this.shows = shows;
     this.start = { k, alpha: 0 };
     this.solution = { alpha: 1 };
     this.controls = [new Slider(SLIDERS.alpha, change), new Slider(BOTH_TAILS, change)];
     this.plates = [new Plate().hoverable(), new Plate().hoverable()];
+    this.sums = this.plates.map((plate) => {
+      const terms = { top: el("span.tail"), low: el("span.tail.against"), score: el("b") };
+      plate.caption.append(terms.top, " + α × ", terms.low, " = ", terms.score);
+      return terms;
+    });
     this.race = new Race();
     this.stage = el(".loose.contest", {}, plateRow(this.scene, this.plates), this.race.node);
     this.countChanged = whenChanged();
+  }
+
+  get heading() {
+    return {
+      title: "Negative evidence can overturn the answer",
+      idea: "Score = h+ + α × h−. A class's best regions (h+, solid outline) speak for it; its worst (h−, dotted) speak against it.",
+      hint: "Raise α. Then see whether a larger k still flips.",
+    };
   }
 
   /** The winner at alpha 0, its best rival at alpha 1, and the alpha at which that rival overtakes it, or null. */
@@ -91,32 +121,38 @@ export class FlipLesson {
     const [pooling, { labels, flip }] = [twoSided(state.k, state.alpha), this.contest(state.k)];
     const pair = labels.map((label) => ({ title: scene.classes[label], ...scene.maps[label].pool(pooling) }));
     const limit = extent(...labels.map((label) => scene.maps[label]));
-    const leader = scene.maps.reduce(
-      (best, map, label) => (map.pool(pooling).score > scene.maps[best].pool(pooling).score ? label : best),
-      labels[0],
-    );
+    const scores = scene.maps.map((map) => map.pool(pooling).score);
+    const leader = scores.indexOf(Math.max(...scores));
     for (const slider of this.controls) slider.draw(scene, state);
     pair.forEach((one, i) => {
       const plate = this.plates[i];
-      plate.describe(scene, one.title, `h+ ${signed(one.top, 1)} · h− ${signed(one.low, 1)}`);
+      plate.setScene(scene, `The evidence for ${one.title}`);
+      setText(plate.title, one.title);
+      for (const [term, node] of Object.entries(this.sums[i])) setText(node, signed(one[term]));
       plate.evidence(scene.maps[labels[i]], pooling, limit);
       plate.figure.classList.toggle("winner", labels[i] === leader);
-      plate.figure.title = sum(one);
     });
     this.race.draw(pair, state.alpha, flip, revealed);
     const [first, second] = pair.map((one) => one.title);
-    const turning =
-      flip === null ? `With k = ${state.k}, no α changes the winner.` : `The two swap at α = ${flip.toFixed(2)}.`;
-    const third = labels.includes(leader) ? "" : ` Here ${scene.classes[leader]} is ahead of both.`;
+    const misses = FLIP_GUESSES.map((guess) => Math.abs(guess - flip));
+    const third = labels.includes(leader) ? "" : ` At this α, “${scene.classes[leader]}” is ahead of both.`;
     return {
-      title: "Negative evidence can overturn the answer",
-      idea: "Score = h+ + α × h−. A class's best regions (h+, solid outline) speak for it; its worst (h−, dotted) speak against it.",
-      question: `At α = 0, “${first}” wins. From their h+ and h−, when will “${second}” overtake it?`,
-      choices: ["Before α = 0.5", "From 0.5 to 1", "Never"],
-      correct: flip === null ? 2 : flip < 0.5 ? 0 : 1,
-      hint: "Raise α. Then see whether a larger k still flips.",
-      answer: `${turning} At α = ${state.alpha.toFixed(2)}, ${verdict(...pair)}${third}`,
+      ...this.heading,
+      question: `At α = 0, “${first}” wins. Near which α will “${second}” overtake it?`,
+      choices: [...FLIP_GUESSES.map(String), "Never"],
+      correct: flip === null ? FLIP_GUESSES.length : misses.indexOf(Math.min(...misses)),
+      answer: `${reasoning(pair, flip)}${flip === null ? "" : judgement(pair, this.shows)}${third}`,
       links: [exploreLink(scene, scene.classes[leader], pooling, { tab: "compare" })],
+    };
+  }
+}
+
+export class PracticeLesson extends FlipLesson {
+  get heading() {
+    return {
+      title: "Your turn: work out the flip",
+      idea: "Another model, the same rule: divide the gap between the two h+ by the gap between the two h−.",
+      hint: "Work it out first. Then raise α to check.",
     };
   }
 }

@@ -43,7 +43,7 @@ export class MaskLesson {
     paintMask(this.plates[1], mask);
     return {
       title: "From scores to points and masks",
-      idea: `The map's peak is a point on the object. Wherever the map beats a background threshold is its mask.${this.caveat}`,
+      idea: `The map's peak gives a point. Wherever the map beats a threshold, as a share of that peak, is the mask.${this.caveat}`,
       question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
       choices: ["Under a third", "About half", "Over two thirds"],
       correct: kept < 1 / 3 ? 0 : kept <= 2 / 3 ? 1 : 2,
@@ -55,11 +55,11 @@ export class MaskLesson {
 }
 
 export class GateLesson {
-  constructor({ scenes }, change) {
+  constructor({ scenes, shows }, change) {
     const scene = new Scene(scenes[0]);
     const { ranked, present } = scene.rank(scene.own);
     const absent = ranked.filter((one) => !present.includes(one.label));
-    this.scene = scene;
+    Object.assign(this, { scene, shows });
     this.doubtful = absent.reduce((best, one) => (one.top > best.top ? one : best), ranked.at(-1));
     this.start = { ...scene.own };
     this.solution = { alpha: 0 };
@@ -83,11 +83,21 @@ export class GateLesson {
     this.plates[0].evidence(map, state, extent(map));
     this.presentChanged([present.join()], () => {
       this.plates[1].describe(scene, "The mask", "every class above zero");
-      paintMask(this.plates[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax));
+      // The doubtful class gets the first and loudest colour, as its own may be a grey.
       const { distinct } = scene.colours;
-      const chip = (c) => el("span.chip", { style: `--colour:${distinct[c % distinct.length]}` }, scene.classes[c]);
+      const colours = present.map((c, i) => (c === label ? 0 : 1 + (i % (distinct.length - 1))));
+      paintMask(this.plates[1], {
+        ...coarseMask(scene, scene.maps, present, scene.thresholds.argmax),
+        present: colours,
+      });
+      const chip = (c, i) => el("span.chip", { style: `--colour:${distinct[colours[i]]}` }, scene.classes[c]);
       this.key.replaceChildren(...(present.length ? present.map(chip) : ["No class is present."]));
     });
+    const truth = !this.shows.length
+      ? "Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one."
+      : this.shows.includes(name)
+        ? "There really is one, so h− cost a true mask."
+        : "There is none in the photo: h− was keeping a false mask out.";
     return {
       title: "A mask is only as right as its score",
       idea: "Every map has a peak, even for a class that is not there. So only classes that score above zero get a mask.",
@@ -97,7 +107,7 @@ export class GateLesson {
       hint: "Lower α to 0.",
       answer:
         top > 0
-          ? `Below α = ${(top / -low).toFixed(2)}, a whole ${name} mask appears at once. Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one.`
+          ? `Below α = ${(top / -low).toFixed(2)}, a whole ${name} mask appears at once. ${truth}`
           : `Even its best regions score ${signed(top)}, so no α lets ${name} in. If there really is one, the mask misses all of it.`,
       links: [exploreLink(scene, name, state, { tab: "mask" })],
     };

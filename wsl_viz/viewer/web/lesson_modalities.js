@@ -19,7 +19,8 @@ export class ModalitiesLesson {
     this.controls = [new Slider({ ...SLIDERS.maps, range: () => [1, MOST_SHOWN_MAPS, 1] }, change)];
     this.plates = [new Plate().hoverable(), new Plate().hoverable()];
     this.multiples = new Multiples();
-    this.stage = el(".loose", {}, plateRow(this.scene, this.plates), this.multiples.node);
+    this.scene.limit = this.limit; // the small maps share the scale of their mean, not that of all classes
+    this.stage = el(".loose.parts", {}, plateRow(this.scene, this.plates), this.multiples.node);
   }
 
   reached({ maps }) {
@@ -34,7 +35,7 @@ export class ModalitiesLesson {
     this.plates[0].describe(scene, `M = ${state.maps}`, "a colour for each map");
     paintModalities(this.plates[0], modalities, state.maps, []);
     this.plates[1].describe(scene, "Their mean", scored(name, score));
-    this.plates[1].evidence(mean, scene.own, this.limit);
+    this.plates[1].heat(mean.values, this.limit);
     this.multiples.draw(scene, modalities.split(state.maps));
     const likeness = modalities.correlations[state.maps - 1];
     return {
@@ -70,7 +71,7 @@ export class CollapseLesson {
     this.solution = { learnt: 1 };
     // The shared part soon swamps the rest, so the slider gives its first few per cent most of the room.
     this.share = (learnt) => learnt ** 4;
-    const spec = shareSlider("learnt", "Share of what training added", (learnt) => percent(this.share(learnt)));
+    const spec = shareSlider("learnt", "What training added", (learnt) => percent(this.share(learnt)));
     this.controls = [new Slider(spec, change)];
     this.plates = this.layer.map(() => new Plate(96));
     this.likeness = el("b", { "data-testid": "correlation" });
@@ -100,12 +101,12 @@ export class CollapseLesson {
     setText(this.likeness, signed(meanCorrelation(maps), 4));
     return {
       title: "Why averaged maps collapse",
-      idea: `These are the ${layer.length} maps of “${name}” in the layer as published, with their mean taken away. What remains is their random start.${this.caveat}`,
-      question: "Training only ever sees their average. Put back what it added: what does each map show?",
+      idea: `As published, the ${layer.length} maps of “${name}” start at random and are trained only through their average.${this.caveat}`,
+      question: "Here is what is left of those random starts. Add what training taught them: what does each map show?",
       choices: ["Its own part", "The same thing"],
       correct: trained > ALIKE_ABOVE ? 1 : 0,
       hint: "Drag to 100%, which is the trained layer.",
-      answer: `Trained, they correlate at ${signed(trained, 4)}. An average hands every map the same gradient, so nothing pulls them apart. The parts on the last screen come from clustering the regions instead.`,
+      answer: `Trained, they correlate at ${signed(trained, 4)}. An average hands every map the same gradient, so nothing pulls them apart. The parts on the previous screen come from clustering the regions instead.`,
       links: [exploreLink(scene, name, scene.own, { tab: "modalities" })],
     };
   }

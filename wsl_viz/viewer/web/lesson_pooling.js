@@ -14,6 +14,7 @@ const SMALL_BAGS = [
 ];
 const SMALL_SCENE = { count: 16 };
 const CELL_LIMIT = 9;
+const CELL_MOVES = { ArrowLeft: -1, ArrowRight: 1 };
 
 function topK(k) {
   return { k_plus: k, k_minus: 0, alpha: 0 };
@@ -46,8 +47,15 @@ export class GridsLesson {
           max: CELL_LIMIT,
           step: "any",
           "aria-label": `Bag ${name}, row ${(region >> 2) + 1}, column ${(region % 4) + 1}`,
+          tabindex: region ? -1 : 0,
           oninput: edit,
           onfocus: () => cell.select(),
+          // A bag is one stop for Tab. Left and right walk through it, and up and down change the number.
+          onkeydown: (event) => {
+            if (!(event.key in CELL_MOVES)) return;
+            event.preventDefault();
+            cells.at((region + CELL_MOVES[event.key]) % cells.length).focus();
+          },
           onblur: () => {
             cell.value = this.values[b][region];
           },
@@ -94,7 +102,7 @@ export class GridsLesson {
       title: "Max, average, or in between",
       idea: "Pooling takes the mean of a bag's k best regions. With k = 1 that is the max; with all of them, the average.",
       question: "Only bag B holds the object. Which pooling puts it first?",
-      choices: ["Max", "Average", "Only in between", "None"],
+      choices: ["Max", "Average", "In between", "None"],
       correct: winners[0] === "B" ? 0 : winners.at(-1) === "B" ? 1 : good.length ? 2 : 3,
       hint: `Raise k to ${count}. Then type your own numbers into the bags.`,
       answer: `Max ${picks(winners[0])}: one region decides, so it is fragile. Average ${picks(winners.at(-1))}: every region counts, so a small object is blurred away. B ${good.length ? `wins ${span}` : "never wins"}.`,
@@ -139,7 +147,7 @@ export class PoolingLesson {
     const { scene, map, name, lastYes } = this;
     const [{ score }, average] = [map.pool(state), map.pool(this.solution).score];
     this.controls[0].draw(scene, state);
-    this.plate.describe(scene, name, `the best ${plural(state.k_plus, "region")}, outlined`);
+    this.plate.describe(scene, name, `${plural(state.k_plus, "region")} outlined`);
     this.plate.evidence(map, state, this.limit);
     this.curve.draw(map, map.regions(state));
     setText(this.score, signed(score));

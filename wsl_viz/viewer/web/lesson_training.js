@@ -17,7 +17,7 @@ const TRAINED_WITH = ["max", "max + min"];
 export class TrainingLesson {
   constructor({ scenes, measured, scoredOn }, change) {
     const { scene, found, name, caveat } = subjectOf(scenes[1]);
-    Object.assign(this, { name, caveat, measured, scoredOn, label: found.label });
+    Object.assign(this, { name, caveat, measured, label: found.label });
     this.scenes = [new Scene(scenes[0]), scene];
     this.start = { shown: "maps", threshold: scene.thresholds.argmax };
     this.solution = { shown: "masks" };
@@ -68,7 +68,9 @@ export class TrainingLesson {
       });
     });
     const gains = MEASURES.map(({ key }) => measured[1][key] - measured[0][key]);
-    const listed = MEASURES.map(({ title }, i) => `${title.toLowerCase()} by ${signed(gains[i], 1)}`).join(", ");
+    const listed = MEASURES.map(
+      ({ title }, i) => `${title.toLowerCase()} ${gains[i] > 0 ? "+" : ""}${signed(gains[i], 1)}`,
+    ).join(", ");
     return {
       title: "Why train with negative evidence",
       idea: `Two heads learnt from the same network and labels. Max corrects one region per photo; max + min also corrects the worst.${this.caveat}`,
@@ -76,7 +78,7 @@ export class TrainingLesson {
       choices: MEASURES.map(({ title }) => title),
       correct: gains.indexOf(Math.max(...gains)),
       hint: "Switch to masks. Can any threshold rescue the left one?",
-      answer: `On ${this.scoredOn}, h− lifts ${listed}. In this photo the ${name} mask covers ${covered[0]} without it and ${covered[1]} with it.`,
+      answer: `With h−: ${listed}. In this photo the ${name} mask covers ${covered[0]} without it and ${covered[1]} with it.`,
       links: [exploreLink(scenes[1], name, scenes[1].own, { tab: "mask" })],
     };
   }

@@ -2,7 +2,7 @@
 
 import { BagLesson } from "./lesson_bag.js";
 import { FamilyLesson } from "./lesson_family.js";
-import { FlipLesson } from "./lesson_flip.js";
+import { FlipLesson, PracticeLesson } from "./lesson_flip.js";
 import { GateLesson, MaskLesson } from "./lesson_masks.js";
 import { CollapseLesson, ModalitiesLesson } from "./lesson_modalities.js";
 import { GridsLesson, PoolingLesson } from "./lesson_pooling.js";
@@ -13,6 +13,7 @@ export const SCREEN_KINDS = {
   grids: GridsLesson,
   pooling: PoolingLesson,
   flip: FlipLesson,
+  practice: PracticeLesson,
   training: TrainingLesson,
   modalities: ModalitiesLesson,
   collapse: CollapseLesson,
