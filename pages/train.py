@@ -18,14 +18,15 @@ if classroom():
 setup, results = st.columns([2, 3], gap="medium")
 with setup:
     with st.container():
-        picked = pick_dataset("train")
+        picked, split = pick_dataset("train"), None
     with st.container(), showing_errors():
         if picked:
-            training_form(*picked)
+            split = training_form(*picked)
     with showing_errors():
         cache_controls()
 with results:
     with st.container():
         jobs_panel(["train"], training_details)
     if picked:
-        preview_dataset(picked[1])
+        with showing_errors():
+            preview_dataset(picked[1], split)

@@ -86,7 +86,8 @@ def test_a_study_retrains_each_setting_once_even_when_it_is_resumed(multi, tmp_p
     with pytest.raises(KeyboardInterrupt):
         study_job.run(params, tmp_path, Stopping())
     assert [one.title for one in load_study(tmp_path).finished("ladder")] == ["Max", "Top 3", "Max + min"]
-    assert study_job.run(params, tmp_path, notes := Notes()) == {"heads": 16}
+    notes = Notes()
+    assert study_job.run(params, tmp_path, notes) == {"heads": 16}
     trained = {int(stage.split()[2]) for stage, _ in notes.steps if stage.startswith("Training head")}
     assert trained == set(range(4, 17)) - {11, 13}  # M = 1 and M = 4 are steps of the ladder too
     study = load_study(tmp_path)

@@ -63,7 +63,9 @@ def test_a_model_on_a_local_backbone_takes_it_along_and_tells_no_path(mine):
     assert wsl_viz.import_model(content, "copy").backbone().folder == mine.with_name("copy") / "backbone"
 
 
-@pytest.mark.parametrize("name", ["", "..", "../up", "a/b", "a\\b", "/abs", "C:x", ".hidden", "-x", "NUL", "a\n", "x" * 200])
+@pytest.mark.parametrize(
+    "name", ["", "..", "../up", "a/b", "a\\b", "/abs", "C:x", ".hidden", "-x", "NUL", "a\n", "x" * 200]
+)
 def test_a_name_cannot_become_a_path(mine, tmp_path, name):
     before = sorted(tmp_path.rglob("*"))
     for action in (lambda: rename_model("mine", name), lambda: delete_model(name), publishing(name).__enter__):

@@ -97,7 +97,9 @@ def test_vgg16_slides_fc6_over_the_image_and_trains(single, tmp_path):
     network = randomised(lambda: timm.create_model("vgg16", num_classes=0))
     (folder := tmp_path / "vgg16").mkdir()
     (folder / "config.json").write_text('{"architecture": "vgg16"}')
-    save_file({key: value for key, value in network.state_dict().items() if "fc2" not in key}, folder / "model.safetensors")
+    save_file(
+        {key: value for key, value in network.state_dict().items() if "fc2" not in key}, folder / "model.safetensors"
+    )
     model = train(two_classes(single, tmp_path), backbone=str(folder), sizes=(256,), patches=False)
     evidence = wsl_viz.explain(image := IMAGE.resize((256, 256)), model)
     np.testing.assert_allclose(evidence.grid.boxes(np.array([1])), [[32, 0, 256, 224]])
@@ -145,7 +147,9 @@ def test_a_checkpoint_runs_no_code(tmp_path, legacy):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("content", [b"", b"not a model", saved([1, 2]), saved({"fc.weight": torch.zeros(2, 2)})], ids=len)
+@pytest.mark.parametrize(
+    "content", [b"", b"not a model", saved([1, 2]), saved({"fc.weight": torch.zeros(2, 2)})], ids=len
+)
 def test_anything_else_is_refused_by_name(content, home):
     with pytest.raises(WslVizError, match=r"^thing\.pth: not a "):
         wsl_viz.import_model(content, "thing", source="thing.pth")

@@ -23,10 +23,11 @@ def test_the_windows_are_those_of_table_4_1():
 def test_a_model_scores_as_its_svm_does_but_for_calibration(single, solver, estimator):
     model = train(single, solver=solver, region_scales=(50,), patches=False)
     paths = sorted((single / "JPEGImages").iterdir())
-    bags = Regions(paths, model.backbone(), model.config.scales[0]).batch(range(24))
+    as_in_training = wsl_viz.load_model(model.name, fast=True).backbone()
+    bags = Regions(paths, as_in_training, model.config.scales[0]).batch(range(24))
     fitted = estimator(C=model.config.training["svm_c"]).fit(bags[:18].numpy(), np.arange(18) % 3)
     scores, expected = model.own_scores([bags.unflatten(1, (6, 6))]).numpy(), fitted.decision_function(bags.numpy())
-    assert np.corrcoef((scores - scores.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.99
+    assert np.corrcoef((scores - scores.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.9999
     assert model.config.scores == {"accuracy": 100}
 
 

@@ -41,7 +41,7 @@ def test_the_ap_loss_is_the_worst_over_all_rankings(seed):
 
 @pytest.mark.parametrize("loss", [one_versus_all, ap_ranking])
 def test_a_class_that_is_left_out_gets_no_gradient(loss):
-    scores = (0.1 * randn(4, 1)).requires_grad_()
+    scores = torch.tensor([[-1.0], [2], [0], [1]], requires_grad=True)  # the positive ranks last
     loss(scores, torch.tensor([[1], [-1], [0], [0]])).backward()
     assert (scores.grad[:, 0] != 0).tolist() == [True, False, True, True]
 

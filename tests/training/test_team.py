@@ -36,6 +36,8 @@ def test_fine_tuning_under_torchrun_matches_one_process(multi):
     assert (done.returncode, done.stdout.count("Saved two")) == (0, 1), done.stderr
     two = wsl_viz.load_model("two")
     backbones = [load_file(model.folder / "backbone" / "model.safetensors") for model in (one, two)]
+    for weights in backbones:  # a ranking ignores this shift, so its gradient is rounding error, which Adam amplifies
+        del weights["layernorm.bias"]
     torch.testing.assert_close(*backbones, atol=2e-4, rtol=0)
     torch.testing.assert_close(two.heads[0].weight, one.heads[0].weight, atol=1e-2, rtol=1e-2)
 

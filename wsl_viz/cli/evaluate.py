@@ -9,7 +9,9 @@ from wsl_viz.cli.options import add_device
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help="class folders, a zip, a label table, VOC, COCO, or 'shapes'")
     parser.add_argument("--model", required=True, metavar="M", help="a name or a model's folder")
-    parser.add_argument("--split", metavar="S", help="default: val, else test, else everything")
+    parser.add_argument(
+        "--split", metavar="S", help="default: val, else test, else all; held-out is what training set aside"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--exact", action="store_true", help="keep the backbone in 32 bits")
     add_device(parser)

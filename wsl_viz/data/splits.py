@@ -29,6 +29,11 @@ def training_split(dataset: Dataset, split: str | None = None, seed: int = 0) ->
     return hold_out(training, VALIDATION_SHARE, seed)
 
 
+def describe_training(dataset: Dataset, images: int) -> str:
+    """For a model's card."""
+    return f"{dataset.name}, {images:,} images"
+
+
 def evaluation_split(dataset: Dataset, split: str | None = None) -> tuple[str, Samples]:
     """The name and images of `split`; by default val, else test, else whatever there is."""
     return _choose(dataset, split, ("val", "test", UNSPLIT, "trainval", "train"))

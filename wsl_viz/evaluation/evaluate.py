@@ -12,9 +12,9 @@ from wsl_viz.data.dataset import Dataset, Sample
 from wsl_viz.data.files import some
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.data.splits import evaluation_split
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation import metrics
+from wsl_viz.evaluation.held_out import images_to_score
 from wsl_viz.evaluation.matching import match_classes
 from wsl_viz.evaluation.places import Places
 from wsl_viz.evaluation.report import Report
@@ -43,19 +43,20 @@ def evaluate(
 ) -> Report:
     """Score `model` on a split of `data`: by default val, else test, else whatever there is.
 
+    On the data that the model was trained on, the split "held-out" is the images that training set aside.
     The backbone computes in 16 bits where the processor can, as it does in training, unless `exact` is set.
     """
     model = model if isinstance(model, Model) else load_model(model)
     model = replace(model, device=device or model.device, fast=not exact)
     dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
-    split, listed = evaluation_split(dataset, split)
+    split, listed, seen = images_to_score(model.config, dataset, split)
     matching, notes = match_classes(dataset, model), _Notes(progress)
     # A multi-label image without a known class is still a negative for all of them.
     samples = [one for one in listed if dataset.multi_label or one.labels[0] in matching.columns]
     targets, names = matching.targets(samples), [model.classes[label] for label in matching.labels]
     if not (targets > 0).any():
         raise WslVizError(f"No image of {dataset.name} ({split}) shows a class that {model.name} knows.")
-    for warning in (*dataset.warnings, *matching.warnings):
+    for warning in (*dataset.warnings, *matching.warnings, *seen):
         notes.warn(warning)
     if absent := [names[column] for column in matching.columns.values() if not (targets[:, column] > 0).any()]:
         notes.warn(f"No image of this split shows these classes, so they have no AP: {some(absent, 10)}.")

@@ -53,7 +53,7 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
 
 def _grids(fitter: Fitter, regions: Regions, side: int) -> dict[int, Grid]:
     """Where the regions lie in each validation image that has boxes."""
-    region_scale = regions.cache.backbone.network.region_scale(regions.scale.size) or 1 / side
+    region_scale = regions.region_scale or 1 / side
     boxed = [index for index in fitter.validation if fitter.samples[index].boxes is not None]
     photos = ((index, read_photo(fitter.samples[index].path)) for index in boxed)
     return {index: Grid(side, region_scale, photo.width, photo.height) for index, photo in photos}

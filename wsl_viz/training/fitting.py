@@ -74,7 +74,10 @@ class Fitter:
         """A head on frozen features. A `watched` fit records its curves and previews."""
         if self.settings.solver:
             truth, multi_label = self.targets[indices], self.dataset.multi_label
-            return solve(regions, indices, truth, multi_label, self.settings, self.progress, stage)
+            head = solve(regions, indices, truth, multi_label, self.settings, self.progress, stage)
+            if watched:
+                self._preview(0, head, regions)
+            return head
         classifier = self._classifier(regions, indices)
         epochs = descend(
             classifier, lambda batch, _: regions.batch(batch), indices, torch.from_numpy(self.targets),
@@ -125,14 +128,17 @@ class Fitter:
             name, value = headline(scores, self.targets[self.validation], self.dataset.multi_label)
             values[name] = value
         self.progress.record(epoch=epoch, scale=str(regions.scale), **values)
+        self._preview(epoch, head, regions)
+
+    def _preview(self, epoch: int, head: Head, regions: Regions) -> None:
+        """An SVM has no epochs, and its one preview is numbered 0."""
         if self.workdir and (chosen := self._previewed):
             shown = [self.samples[index] for index in chosen]
             maps = [
                 head.class_maps(regions[index])[:, sample.labels[0]].numpy()
                 for index, sample in zip(chosen, shown, strict=True)
             ]
-            region_scale = regions.cache.backbone.network.region_scale(regions.scale.size)
-            write_preview(self.workdir / "previews" / f"{epoch:04}.webp", shown, maps, region_scale)
+            write_preview(self.workdir / "previews" / f"{epoch:04}.webp", shown, maps, regions.region_scale)
 
 
 class _LiveRegions(Regions):

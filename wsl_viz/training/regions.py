@@ -25,6 +25,11 @@ class Regions:
             else CachedFeatures(paths, backbone, scale.size, progress)
         )
 
+    @property
+    def region_scale(self) -> float | None:
+        """A region's side as a share of the image's, or None where the regions tile it."""
+        return self.scale.region_scale or self.cache.backbone.network.region_scale(self.scale.size)
+
     def __getitem__(self, index: int) -> Tensor:
         features = self.cache[index].float()
         if self.scale.region_scale is None or self.scale.crops:

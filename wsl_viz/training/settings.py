@@ -10,6 +10,8 @@ from wsl_viz.limits import MAX_SIZE, MIN_SIZE
 from wsl_viz.nets.config import Maps, first_fault
 
 SOLVERS = {"symil": "SyMIL", "mantra": "MANTRA", "lssvm": "LSSVM"}
+# The name MANTRA is kept for its own solver: gradient descent on its pooling is another method.
+POOLINGS = PRESET_TITLES | {"mantra": "Max + min"}
 LOSSES = {"cross-entropy": "Cross-entropy", "one-vs-all": "One versus all", "ap": "AP ranking"}
 
 
@@ -61,7 +63,7 @@ class TrainSettings(BaseModel):
         if self.solver:
             return f"{SOLVERS[self.solver]} (latent SVM)"
         notes = [", pooled before the classifier"] * self.pool_first + [", fine-tuned"] * self.fine_tune
-        return PRESET_TITLES[self.pooling.lower()] + "".join(notes)
+        return POOLINGS[self.pooling.lower()] + "".join(notes)
 
     def chosen_pooling(self) -> Pooling:
         if self.solver:

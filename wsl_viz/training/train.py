@@ -14,7 +14,7 @@ from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.data.splits import hold_out, split_warnings, training_split
+from wsl_viz.data.splits import describe_training, hold_out, split_warnings, training_split
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.metrics import headline
 from wsl_viz.nets.backbone import Backbone, load_backbone
@@ -173,7 +173,7 @@ def _publish(
         maps=settings.maps,
         layer_maps=heads[0].weight.shape[1],
         pool_first=settings.pool_first,
-        data=f"{dataset.name}, {fitter.validation.start:,} images",
+        data=describe_training(dataset, fitter.validation.start),
         scored_on=f"{len(fitter.validation):,} validation images",
         scores={figure: round(value, 2) for figure, value in figures},
         training=settings.model_dump(exclude={"backbone", "description"})

@@ -12,15 +12,16 @@ from wsl_viz.data.dataset import UNSPLIT, Dataset, Sample
 from wsl_viz.data.files import absolute
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import SHAPES, read_dataset, store_upload
+from wsl_viz.data.splits import Samples, split_warnings, training_split
 from wsl_viz.progress import Progress
 from wsl_viz.ui.access import require_owner
-from wsl_viz.ui.charts import chart_text
+from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.page import plain, showing_errors
 
 _ORIGINS = {"shapes": "Shapes", "zip": "Upload a zip", "folder": "Upload a folder", "path": "On this computer"}
 _LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC or COCO."
-_SPLIT_COLOURS = {"train": "#17868e", UNSPLIT: "#17868e", "val": "#e69f00", "test": "#8f7ad6", "trainval": "#8a94a0"}
+_ABOUT_SHAPES = "Every “ring and cross” image has a ring too: only the absence of a cross makes an image a “ring”."
 _CHARTED_CLASSES = 40
 _THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
 
@@ -44,10 +45,11 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
     return None
 
 
-def preview_dataset(dataset: Dataset) -> None:
-    """Class counts in each split, some of the images, and what was skipped."""
-    show_warnings(dataset.warnings)
-    st.plotly_chart(_counts_chart(dataset), config={"displayModeBar": False})
+def preview_dataset(dataset: Dataset, split: str | None = None) -> None:
+    """Class counts as training on `split` would divide them, some of the images, and what was skipped."""
+    training, validation = training_split(dataset, split)
+    show_warnings([*dataset.warnings, *split_warnings(dataset.classes, training, validation)])
+    show(_counts_chart(dataset, training, validation), "class-counts", 200 if len(dataset.classes) < 9 else 260)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         for sample in _examples(dataset):
             with showing_errors():
@@ -118,34 +120,26 @@ def _remembered(key: str, source: str) -> Dataset:
         f"{len(samples):,} {'images' if name == UNSPLIT else name}" for name, samples in dataset.splits.items()
     )
     labels = "multi-label" if dataset.multi_label else "single-label"
-    st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}")
+    about = f"  \n{_ABOUT_SHAPES}" if source == SHAPES else ""
+    st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}{about}")
     return dataset
 
 
-def _counts_chart(dataset: Dataset) -> go.Figure:
-    splits = dict(dataset.splits)
-    if {"train", "val"} <= splits.keys():
-        splits.pop("trainval", None)  # it would count their images twice
-    counts = {name: _class_counts(samples, len(dataset.classes)) for name, samples in splits.items()}
-    shown = np.sort(np.argsort(-np.sum(list(counts.values()), axis=0), kind="stable")[:_CHARTED_CLASSES])
-    names = [chart_text(dataset.classes[index]) for index in shown]
-    figure = go.Figure(
-        [
-            go.Bar(x=names, y=one[shown], name=name, marker_color=_SPLIT_COLOURS[name], hovertemplate="%{x}: %{y:,}")
-            for name, one in counts.items()
-        ]
-    )
-    among = (
-        f"The {len(shown)} largest of {len(dataset.classes):,} classes" if len(shown) < len(dataset.classes) else None
-    )
+def _counts_chart(dataset: Dataset, training: Samples, validation: Samples) -> go.Figure:
+    uses = [("to train on", training, ACCENT), ("to validate on", validation, NEUTRAL)]
+    totals = _class_counts((*training, *validation), len(dataset.classes))
+    shown = np.sort(np.argsort(-totals, kind="stable")[:_CHARTED_CLASSES])
+    figure, names = go.Figure(), [chart_text(dataset.classes[index]) for index in shown]
+    for use, samples, colour in uses:
+        counts = _class_counts(samples, len(totals))[shown]
+        figure.add_bar(x=names, y=counts, name=f"{len(samples):,} {use}", marker_color=colour)
+    figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
+    among = f"The {len(shown)} largest of {len(totals):,} classes" if len(shown) < len(totals) else None
     return figure.update_layout(
         barmode="stack",
-        height=200 if len(shown) < 9 else 260,
-        margin={"l": 0, "r": 0, "t": 8, "b": 0},
         xaxis={"type": "category", "title": among, "dtick": 1},
         yaxis={"title": "Images"},
-        legend={"orientation": "h", "y": 1, "yanchor": "bottom", "x": 1, "xanchor": "right", "traceorder": "normal"},
-        showlegend=UNSPLIT not in counts,
+        legend={"traceorder": "normal"},
     )
 
 

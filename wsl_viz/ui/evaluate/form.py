@@ -3,24 +3,23 @@
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.data.splits import evaluation_split
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.held_out import HELD_OUT, images_to_score, own_split
 from wsl_viz.evaluation.matching import match_classes
 from wsl_viz.evaluation.study import PARTS
 from wsl_viz.nets.catalog import list_models
-from wsl_viz.nets.config import BUNDLED
+from wsl_viz.nets.config import BUNDLED, ModelConfig
 from wsl_viz.nets.model import Model
 from wsl_viz.nets.store import load_model
 from wsl_viz.ui.jobs_panel import start_job
 
 
 def evaluation_form(source: str, dataset: Dataset) -> None:
-    if not (names := _best_first(dataset)):
+    if not (configs := _best_first(dataset)):
         raise WslVizError("There is no model to evaluate: train or import one.")
-    splits = list(dataset.splits)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Model", names, key=f"evaluate-model-{dataset.name}")
-        split = st.selectbox("Split", splits, splits.index(evaluation_split(dataset)[0]), width=110)
+        name = st.selectbox("Model", list(configs), key=f"evaluate-model-{dataset.name}")
+        split = st.selectbox("Split", _splits(dataset, configs[name]), width=125)
         pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:")
         with st.popover("Retrain and compare", icon=":material/science:"):
             st.caption(
@@ -37,11 +36,18 @@ def evaluation_form(source: str, dataset: Dataset) -> None:
         start_job("study", f"Retrained on {dataset.name}", {"data": source, "parts": parts, "options": options})
 
 
-def _best_first(dataset: Dataset) -> list[str]:
-    """The models' names, starting with those that know the most of the data's classes."""
+def _best_first(dataset: Dataset) -> dict[str, ModelConfig]:
+    """The models, starting with those that know the most of the data's classes."""
     wanted = {name.casefold() for name in dataset.classes}
-    known = {one.name: {name.casefold() for name in one.config.classes} for one in list_models() if one.config}
-    return sorted(known, key=lambda name: -len(known[name] & wanted))
+    configs = [(entry.name, entry.config) for entry in list_models() if entry.config]
+    return dict(sorted(configs, key=lambda one: -len(wanted.intersection(map(str.casefold, one[1].classes)))))
+
+
+def _splits(dataset: Dataset, config: ModelConfig) -> list[str]:
+    """The default first, which is never one that the model learned from if there is a choice."""
+    default, _, seen = images_to_score(config, dataset, None)
+    held_out = [HELD_OUT] if seen and own_split(config, dataset)[1] else []
+    return list(dict.fromkeys([*held_out, default, *dataset.splits]))
 
 
 def _features_of(model: Model) -> dict[str, object]:

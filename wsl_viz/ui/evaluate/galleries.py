@@ -9,10 +9,12 @@ from PIL import Image, ImageOps
 
 from wsl_viz.data.files import some
 from wsl_viz.data.images import read_photo
+from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.cases import Case, fixed_and_broken, worst_mistakes
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evidence.colours import paint_mask
 from wsl_viz.evidence.settings import LEVELS
+from wsl_viz.nets.catalog import list_models
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain, showing_errors
 
@@ -79,6 +81,8 @@ def _cases(report: Report, cases: Sequence[Case], key: str, condition: str) -> N
 
 def _open_button(report: Report, image: int, class_name: str | None, key: str) -> None:
     if st.button("Open in Explore", icon=":material/center_focus_strong:", size="small", key=key):
+        if report.model not in [entry.name for entry in list_models()]:
+            raise WslVizError(f"The model {report.model} has since been renamed or deleted.")
         open_in_explore(report.model, Path(report.paths[image]), class_name)
 
 

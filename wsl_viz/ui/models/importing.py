@@ -9,7 +9,7 @@ from wsl_viz.evidence.settings import MAX_ALPHA
 from wsl_viz.limits import MAX_MAPS, MAX_SIZE, MIN_SIZE
 from wsl_viz.nets.importing import import_model
 from wsl_viz.ui.access import require_owner
-from wsl_viz.ui.models.names import check_not_promised
+from wsl_viz.ui.models.names import check_not_promised, free_name
 from wsl_viz.ui.page import plain, showing_errors
 
 
@@ -28,8 +28,8 @@ def import_form() -> None:
     with upload:
         st.caption("Only weights are read: nothing in the file is run.")
         file = st.file_uploader("A wsl-viz zip, a wildcat.pytorch checkpoint, or a timm or torchvision ResNet")
-        stem = PurePath(file.name).name.split(".")[0] if file else ""
-        name = st.text_input("Name for the model", placeholder=stem).strip() or stem
+        stem = free_name(PurePath(file.name).name.split(".")[0]) if file else ""
+        name = st.text_input("Name for the model", placeholder=stem, key="import-name").strip() or stem
         if st.button("Import the model", type="primary", icon=":material/upload:", disabled=not file) and file:
             settings: dict[str, Any] = {"k_plus": k_plus or None, "k_minus": k_minus or None, "alpha": alpha}
             with showing_errors(), st.spinner("Importing"):

@@ -1,32 +1,32 @@
 """The settings of a training run, and the button that queues it."""
 
-import re
-from itertools import count
 from typing import Any
 
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.settings import MAX_ALPHA, MAX_BETA, PRESET_TITLES, PRESETS
+from wsl_viz.evidence.settings import MAX_ALPHA, MAX_BETA, PRESETS
 from wsl_viz.limits import MAX_MAPS
-from wsl_viz.nets.catalog import check_new_name, list_models
+from wsl_viz.nets.catalog import check_new_name
 from wsl_viz.nets.hub import KNOWN_BACKBONES
-from wsl_viz.training.settings import LOSSES, SOLVERS, TrainSettings, train_settings
+from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings, train_settings
 from wsl_viz.ui.jobs_panel import start_job
-from wsl_viz.ui.models.names import check_not_promised
+from wsl_viz.ui.models.names import check_not_promised, free_name
 from wsl_viz.ui.page import plain
 
 _DEFAULTS = TrainSettings()
 _SVM = "svm-"
-_METHODS = PRESET_TITLES | {_SVM + solver: f"{title} (latent SVM)" for solver, title in SOLVERS.items()}
+_METHODS = POOLINGS | {_SVM + solver: f"{title} (latent SVM)" for solver, title in SOLVERS.items()}
 _SIZES = sorted({128, 224, 280, 336, 448, 560, *_DEFAULTS.sizes})
 _COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
 
 
-def training_form(source: str, dataset: Dataset) -> None:
+def training_form(source: str, dataset: Dataset) -> str | None:
+    """Returns the split that was chosen to train on, if there is a choice."""
     start = st.container(horizontal=True, vertical_alignment="bottom")
-    name = start.text_input("Model name", placeholder=(suggested := _free_name(dataset.name))).strip() or suggested
+    suggested = free_name(dataset.name)
+    name = start.text_input("Model name", placeholder=suggested, key="train-name").strip() or suggested
     pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
     notes = st.container()
     with st.expander("Settings", icon=":material/tune:"):
@@ -38,17 +38,12 @@ def training_form(source: str, dataset: Dataset) -> None:
             check_new_name(name)
             check_not_promised(name)
             start_job("train", name, {"data": source, "name": name, "options": options})
+            st.rerun()  # to suggest the next name
         sizes = ", ".join(map(str, settings.sizes))
         notes.caption(plain(f"{settings.method} on {settings.backbone} at {sizes} px · {settings.chosen_pooling()}"))
     except WslVizError as error:
         notes.error(plain(error), icon=":material/error:")
-
-
-def _free_name(data_name: str) -> str:
-    stem = re.sub(r"[^\w -]+", "-", data_name)[:60].strip("- ") or "model"
-    taken = {entry.name.casefold() for entry in list_models()}
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if name.casefold() not in taken)
+    return options.get("split")
 
 
 def _options(dataset: Dataset) -> dict[str, Any]:
@@ -67,6 +62,11 @@ def _options(dataset: Dataset) -> dict[str, Any]:
         st.caption("With no size chosen, the default is used.")
     options = {"backbone": backbone, "sizes": sorted(sizes) or None}
     options |= _svm(method.removeprefix(_SVM)) if method.startswith(_SVM) else _pooling(method) | _descent(dataset)
+    options["patches"] = st.checkbox(
+        "Keep training patches",
+        _DEFAULTS.patches,
+        help="Small pieces of your images, which show what a modality means.",
+    )
     if len(splits := [split for split in dataset.splits if split != "test"]) > 1:
         options["split"] = st.selectbox("Split to train on", splits)
     return options | {"description": st.text_input("Description", placeholder="For the model's card")}

@@ -61,7 +61,7 @@ def _previews(job: Job) -> None:
     if not job.active and len(epochs) > 1:  # while it runs, the latest is shown
         epoch = st.select_slider("Evidence for the true class, after epoch", epochs, epoch, key=f"{job.id}-epoch")
     else:
-        st.caption(f"Evidence for the true class, after epoch {epoch}")
+        st.caption("Evidence for the true class" + f", after epoch {epoch}" * bool(epoch))
     with Image.open(epochs[epoch]) as strip, st.container(horizontal=True, wrap=False, gap="xsmall"):
         for place, (_, name) in enumerate(shown):
             tile = strip.crop((place * (SIDE + GAP), 0, place * (SIDE + GAP) + SIDE, SIDE)).convert("RGB")
