@@ -19,13 +19,13 @@ class Screen:
 SCREENS = (
     Screen(1, 1, "bag", "dogs"),
     Screen(2, 1, "grids", None, ()),
-    Screen(2, 2, "pooling", "dogs"),
+    Screen(2, 2, "pooling", "wine"),
     Screen(3, 1, "flip", "cat", ("imagenet",)),
     Screen(3, 2, "practice", "mountain", ("imagenet",)),
     Screen(4, 1, "training", "dogs", ("voc-max", "voc-max-min")),
-    Screen(5, 1, "modalities", "astronaut"),
-    Screen(5, 2, "collapse", "astronaut"),
+    Screen(5, 1, "modalities", "photographer"),
+    Screen(5, 2, "collapse", "photographer"),
     Screen(6, 1, "mask", "dogs"),
     Screen(6, 2, "gate", "wine"),
-    Screen(7, 1, "family", "photographer"),
+    Screen(7, 1, "family", "astronaut"),
 )

@@ -29,7 +29,7 @@ export class FamilyLesson {
     const head = el("tr", {}, ...["Model", "k+", "k−", "α", "score"].map((text) => el("th", { scope: "col" }, text)));
     const table = el("table.family", { "data-testid": "family" }, head, ...this.rows);
     const side = el(".aside", {}, table, this.adds);
-    this.stage = el(".loose", {}, this.equation.node, el(".beside", {}, plateRow(this.scene, [this.plate]), side));
+    this.stage = el(".loose", {}, this.equation.node, el(".beside.even", {}, plateRow(this.scene, [this.plate]), side));
   }
 
   reached({ tried }) {

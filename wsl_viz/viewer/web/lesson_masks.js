@@ -43,7 +43,7 @@ export class MaskLesson {
     paintMask(this.plates[1], mask);
     return {
       title: "From scores to points and masks",
-      idea: `The map's peak gives a point. Wherever the map beats a threshold, as a share of that peak, is the mask.${this.caveat}`,
+      idea: `The map's peak gives a point. The mask is wherever the map beats a threshold, on a scale where the peak is 1.${this.caveat}`,
       question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
       choices: ["Under a third", "About half", "Over two thirds"],
       correct: kept < 1 / 3 ? 0 : kept <= 2 / 3 ? 1 : 2,
