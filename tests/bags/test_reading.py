@@ -132,7 +132,7 @@ def test_matlab(variables):
 
 @pytest.mark.parametrize(
     ("negative", "positive"),
-    [(["-1", "-1.0"], ["+1", "1"]), (["non-musk", "Non-Musk"], ["musqu\u00e9", "MUSQUE\u0301"])],
+    [(["-1", "-1.0"], ["+1", "1"]), (["non-musk", "Non-Musk."], ["musqu\u00e9", "MUSQUE\u0301"])],
 )
 def test_spellings_of_a_label_are_one_class_and_the_negative_one_comes_first(negative, positive):
     rows = [[bag, [negative, positive][int(label)][at % 2], *rest] for at, (bag, label, *rest) in enumerate(ROWS)]
@@ -173,6 +173,7 @@ def changed(row, column, value, header=(HEADER,)):
         ("t.csv", text([["bag", "label", "class", "f"], *ROWS]), r"\(label\) and column 3 \(class\) could each be"),
         ("t.csv", text([HEADER[:2], *(row[:2] for row in ROWS)]), "no column of features"),
         ("t.csv", text(row[2:] * 2 for row in ROWS), "no columns look like bags"),
+        ("t.csv", text([["bag", "f1", "f2"], *([row[0], *row[2:]] for row in ROWS)]), "no column of labels"),
         ("t.csv", b"one\ntwo", "needs columns"),
         ("t.names", b"0,1.", r"\.data file"),
         ("t.mat", b"MATLAB 5.0" * 30, "not a readable MATLAB file"),

@@ -55,10 +55,10 @@ def folded(text: str) -> str:
 
 
 def label_key(label: str) -> tuple[int, float, str]:
-    """What makes two labels the same (1, +1 and 1.0; Yes and yes), and sorts a negative one first."""
+    """What makes two labels the same (1, +1 and 1.0; "Yes" and "yes."), and sorts a negative one first."""
     if is_number(label) and re.fullmatch(r"[-+−]?\d*[.,]?\d*", label):
         return 1, float(label.replace(",", ".").replace("−", "-")), ""
-    word = folded(label)
+    word = folded(label).removesuffix(".")
     return 0 if _NEGATIVE_WORDS.match(word) else 2, 0.0, word
 
 

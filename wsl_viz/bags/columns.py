@@ -146,6 +146,10 @@ def _by_content(table: Table, free: list[int], bag: int | None, label: int | Non
     ]
     if len(fitting) == 1:
         return fitting[0]
+    if not fitting and bag is not None:
+        raise WslVizError(
+            f"{table.name}: no column of labels was found; title it label, or choose it (--label-column)."
+        )
     options = ", or ".join(f"bags in {describe(table, b)} with labels in {describe(table, y)}" for b, y in fitting)
     fault = f"the columns are ambiguous: {options}" if fitting else "no columns look like bags with one label each"
     raise WslVizError(
