@@ -12,7 +12,7 @@ from wsl_viz.bags.toy import toy_bags
 from wsl_viz.bags.validation import MAX_REPEATS, USUAL_FOLDS, make_folds
 from wsl_viz.data.tables import csv_text
 from wsl_viz.errors import WslVizError
-from wsl_viz.jobs import Job, load_job
+from wsl_viz.jobs import Job, list_jobs, load_job
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.bags.charts import folds_chart
 from wsl_viz.ui.bags.inspector import choose_bag, inspect_bag
@@ -22,6 +22,11 @@ from wsl_viz.ui.jobs_panel import jobs_panel, start_job
 from wsl_viz.ui.page import plain, showing_errors
 
 _KERNELS = {"linear": "Linear", "rbf": "RBF"}
+_LAYOUT = """\
+bag,label,f1,f2
+a,active,0.4,1.2
+a,active,2.1,0.3
+b,inactive,0.7,0.9"""
 
 
 def compare_methods() -> None:
@@ -32,8 +37,15 @@ def compare_methods() -> None:
             _start(upload)
         else:
             st.caption("A row for each instance: its bag, the bag's label, then its features.")
+            st.code(_LAYOUT, language=None)
             st.download_button("An example file", _example, "toy-bags.csv", "text/csv", icon=":material/download:")
     with results:
+        if not list_jobs(["bags"]):
+            st.info(
+                "Upload bags and cross-validate several methods on the same folds. Their accuracies appear here, with "
+                "each bag's h+ and h−, the predictions and the trained models.",
+                icon=":material/info:",
+            )
         jobs_panel(["bags"], _results)
 
 
