@@ -34,6 +34,11 @@ def test_format_1_still_loads():
     assert (second.label, second.instance_scores.tolist()) == ("no", [-2.5])
 
 
+def test_a_models_radius_means_asinh_scaling():
+    [one] = load_model(altered(radius=2)).predict(read_bags(b"bag,f1,f2\na,9,3", "t.csv", n_features=2))
+    assert one.instance_scores == pytest.approx([np.arcsinh(2) - np.arcsinh(3) / 2 + 0.5])
+
+
 def test_other_features_are_refused(bags_file):
     data = read_bags(bags_file)
     with pytest.raises(WslVizError, match="4 features, where the model takes 2"):

@@ -33,6 +33,7 @@ class Description(BaseModel):
     features: tuple[str, ...]
     settings: list[dict[str, float]]
     gamma: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    radius: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,8 @@ def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
     """Train on all the bags."""
     pipeline, settings = recipe.train(data.bags, data.targets, seed)
     known = {"method": recipe.method, "kernel": recipe.kernel, "classes": data.classes, "features": data.features}
-    gamma = getattr(pipeline[-1], "gamma_", None)
-    return BagModel(Description.model_validate(known | {"settings": settings, "gamma": gamma}), pipeline)
+    fitted = {"settings": settings, "gamma": getattr(pipeline[-1], "gamma_", None), "radius": pipeline[0].radius_}
+    return BagModel(Description.model_validate(known | fitted), pipeline)
 
 
 def accuracy(data: BagSet, predictions: list[Prediction]) -> float:
@@ -143,7 +144,7 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
         return array
 
     scaler, classifier = BagScaler(), clone(METHODS[description.method].estimator).set_params(kernel=description.kernel)
-    scaler.mean_ = take("mean", len(description.features) or -1)
+    scaler.mean_, scaler.radius_ = take("mean", len(description.features) or -1), description.radius
     width, n_classes = len(scaler.mean_), len(description.classes)
     scaler.scale_, scaler.n_features_in_, classifier.n_features_in_ = take("scale", width), width, width
     rows = 1 if n_classes == 2 and len(take("intercept", -1)) == 1 else n_classes

@@ -13,27 +13,38 @@ from wsl_viz.svm.spaces import centre_and_radius
 
 
 class BagScaler(TransformerMixin, BaseEstimator):
-    """(x - mean_) / scale_, such that instances lie at a root mean squared distance of 1 from their mean.
+    """Puts instances, as float32, at a root mean squared distance of 1 from their mean, so one range of C suits all.
 
-    One range of C then suits every data set. Dense features are first standardised one by one. Sparse ones are
-    divided by a single number, which keeps their zeros and their weighting, such as tf-idf. The result is float32.
+    Dense features become asinh((x - mean_) / scale_) / radius_. A max or a min would otherwise select a bag's outliers;
+    asinh draws them in and keeps their order.
+
+    Sparse features become x / scale_, the same for all, which keeps their zeros and their weighting, such as tf-idf.
+    `radius_` is then None.
     """
+
+    radius_: float | None
 
     def fit(self, X: Bags, y: Any = None) -> Self:
         instances, _ = pack(X)
         self.n_features_in_ = instances.shape[1]
         if sparse.issparse(instances):
-            self.mean_ = np.zeros(self.n_features_in_)
+            self.mean_, self.radius_ = np.zeros(self.n_features_in_), None
             self.scale_ = np.full(self.n_features_in_, centre_and_radius(instances)[1])
         else:
-            standard = StandardScaler().fit(instances)
-            varying = np.sum(standard.var_ / standard.scale_**2)
-            self.mean_, self.scale_ = standard.mean_, standard.scale_ * np.sqrt(max(1, varying))
+            standard = StandardScaler()
+            standardised = standard.fit_transform(instances)
+            self.mean_, self.scale_ = standard.mean_, standard.scale_
+            # The floor keeps the rounding errors of constant features from being magnified.
+            self.radius_ = max(0.1, centre_and_radius(np.arcsinh(standardised, out=standardised))[1])
         return self
 
     def transform(self, X: Bags) -> list[Matrix]:
         check_is_fitted(self)
         instances, layout = pack(X, self.n_features_in_)
-        if sparse.issparse(instances) and not self.mean_.any():
+        if sparse.issparse(instances) and self.radius_ is None:
             return layout.split((instances @ sparse.diags_array(1 / self.scale_)).astype(np.float32))
-        return [((bag - self.mean_) / self.scale_).astype(np.float32) for bag in layout.split(instances)]
+        return [self._dense(bag).astype(np.float32) for bag in layout.split(instances)]
+
+    def _dense(self, bag: Matrix) -> np.ndarray:
+        standardised = (bag - self.mean_) / self.scale_
+        return np.arcsinh(standardised) / self.radius_ if self.radius_ else standardised
