@@ -17,7 +17,7 @@ if classroom():
 
 data, model = st.columns([2, 3], gap="medium")
 with data:
-    picked = pick_dataset("evaluate")
+    picked = pick_dataset("data")  # the key that Train uses, so that a choice holds on both pages
 with model, showing_errors():
     if picked:
         evaluation_form(*picked)

@@ -18,7 +18,7 @@ if classroom():
 setup, results = st.columns([2, 3], gap="medium")
 with setup:
     with st.container():
-        picked, split = pick_dataset("train"), None
+        picked, split = pick_dataset("data"), None
     with st.container(), showing_errors():
         if picked:
             split = training_form(*picked)

@@ -1,27 +1,27 @@
-from collections import Counter
-
 import numpy as np
 from scipy import ndimage
 
 from wsl_viz.data import shapes
+from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 
 
 def test_the_set_is_balanced_and_its_boxes_fit_its_masks():
     dataset = read_dataset("shapes")
     assert dataset.classes == ("ring", "ring and cross", "star", "triangle")
-    assert (dataset.name, dataset.multi_label, dataset.warnings) == ("shapes", False, ())
-    counts = {split: Counter(sample.labels for sample in samples) for split, samples in dataset.splits.items()}
-    assert {split: list(count.values()) for split, count in counts.items()} == {"train": [40] * 4, "val": [15] * 4}
+    assert (dataset.name, dataset.multi_label, dataset.warnings) == ("shapes", True, ())
+    counts = {split: targets(samples, 4).sum(axis=0).tolist() for split, samples in dataset.splits.items()}
+    assert counts == {"train": [36, 36, 48, 48], "val": [12, 12, 16, 16]}
     for sample in dataset.splits["val"]:
-        mask, (label,) = sample.mask(), sample.labels
-        assert (mask.shape, np.unique(mask).tolist()) == ((224, 224), [0, label + 1])
-        parts, count = ndimage.label(mask, np.ones((3, 3)))
-        assert count == (2 if label == 1 else 1)
-        extents = {(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(parts)}
-        assert extents == {(box.x0, box.y0, box.x1, box.y1) for box in sample.boxes}
-        has_ring = (ndimage.binary_fill_holes(mask) & (mask == 0)).sum() > 500
-        assert has_ring == (label < 2)
+        mask = sample.mask()
+        assert (mask.shape, tuple(np.unique(mask) - 1)) == ((224, 224), (-1, *sample.labels))
+        for label in sample.labels:
+            parts, count = ndimage.label(mask == label + 1, np.ones((3, 3)))
+            assert count == (2 if label == 1 else 1)
+            extents = {(x.start, y.start, x.stop, y.stop) for y, x in ndimage.find_objects(parts)}
+            assert extents == {(box.x0, box.y0, box.x1, box.y1) for box in sample.boxes if box.label == label}
+            has_ring = (ndimage.binary_fill_holes(parts) & (parts == 0)).sum() > 500
+            assert has_ring == (label < 2)
 
 
 def test_the_set_is_seeded_and_drawn_once(tmp_path, monkeypatch):

@@ -76,7 +76,7 @@ def opened(source: ImageSource, name: str) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         raise WslVizError(f"{name}: not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image, or damaged.") from error
     except Exception as error:  # each decoder has exception types of its own
-        cause = getattr(error, "strerror", None) or f"the image is damaged or cut short ({str(error).strip()})"
+        cause = getattr(error, "strerror", None) or "the image is damaged or cut short"
         raise WslVizError(f"{name}: {cause}.") from error
 
 

@@ -1,6 +1,7 @@
 """The embedded data set: shapes on textured ground, written once in the layout of PASCAL VOC.
 
 "ring" and "ring and cross" both show a ring, so only the absence of a cross tells the first from the second.
+An image has up to two classes, or none: were there always one, a class could be learned as "none of the others".
 """
 
 import colorsys
@@ -15,10 +16,11 @@ from wsl_viz.data.voc import voc_palette
 from wsl_viz.progress import SILENT, Progress
 
 SHAPES = "shapes"
-FORMAT = 1
+FORMAT = 2
 SIDE = 224
 CLASSES = {"ring": ("ring",), "ring and cross": ("ring", "cross"), "star": ("star",), "triangle": ("triangle",)}
-COUNTS = {"train": 160, "val": 60}
+SCENES = [(0,), (1,), (2,), (3,), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3), ()]  # the classes of each image in turn
+COUNTS = {"train": 120, "val": 40}
 
 _SMOOTHING = 3  # shapes are drawn this many times larger and shrunk, for soft edges
 _GROUNDS = [(214, 196, 160), (150, 172, 132), (160, 172, 186), (196, 164, 142), (92, 104, 116), (206, 206, 198)]
@@ -38,21 +40,21 @@ def shapes_folder(progress: Progress = SILENT) -> Path:
 def _write(folder: Path, progress: Progress) -> None:
     for name in ("JPEGImages", "SegmentationClass", "Annotations", "ImageSets/Main"):
         (folder / name).mkdir(parents=True)
-    number, palette = 0, voc_palette().getpalette() or []
+    number, names, palette = 0, list(CLASSES), voc_palette().getpalette() or []
     for split, count in COUNTS.items():
         stems = [f"{split}_{index:03}" for index in range(count)]
         (folder / "ImageSets" / "Main" / f"{split}.txt").write_text("\n".join(stems))
         for index, stem in enumerate(stems):
-            label = index % len(CLASSES)
-            name = list(CLASSES)[label]
-            image, outlines = _scene(CLASSES[name], np.random.default_rng([FORMAT, number]))
+            shown = [(label, shape) for label in SCENES[index % len(SCENES)] for shape in CLASSES[names[label]]]
+            image, outlines = _scene([shape for _, shape in shown], np.random.default_rng([FORMAT, number]))
             image.save(folder / "JPEGImages" / f"{stem}.jpg", quality=92, subsampling=0)
             mask = Image.new("P", image.size)
             mask.putpalette(palette)
-            for outline in outlines:
+            objects = ""
+            for (label, _), outline in zip(shown, outlines, strict=True):
                 mask.paste(label + 1, mask=outline)
+                objects += _object_xml(names[label], outline)
             mask.save(folder / "SegmentationClass" / f"{stem}.png")
-            objects = "".join(_object_xml(name, outline) for outline in outlines)
             (folder / "Annotations" / f"{stem}.xml").write_text(f"<annotation>{objects}</annotation>")
             number += 1
             progress.step("Drawing shapes", number, sum(COUNTS.values()))
@@ -65,10 +67,10 @@ def _object_xml(name: str, outline: Image.Image) -> str:
     return f"<object><name>{name}</name><bndbox>{box}</bndbox></object>"
 
 
-def _scene(shapes: tuple[str, ...], rng: np.random.Generator) -> tuple[Image.Image, list[Image.Image]]:
+def _scene(shapes: list[str], rng: np.random.Generator) -> tuple[Image.Image, list[Image.Image]]:
     """An image of these shapes among pebbles, and a 1-bit outline of each shape."""
     image = _ground(rng)
-    discs = _scatter([*rng.uniform(32, 44, len(shapes)), *rng.uniform(6, 12, rng.integers(3, 7))], rng)
+    discs = _scatter([*rng.uniform(28, 40, len(shapes)), *rng.uniform(6, 12, rng.integers(3, 7))], rng)
     outlines = []
     for index, disc in enumerate(discs):
         is_pebble = index >= len(shapes)

@@ -41,7 +41,7 @@ def unpack_zip(file: io.BytesIO | io.BufferedReader, name: str, progress: Progre
     """The folder that holds the zip's files, unpacked now unless that was done before."""
     try:
         with _open_zip(file) as archive:
-            entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+            entries = archive.infolist()
             if any(entry.flag_bits & 1 for entry in entries):
                 raise WslVizError(f"{name}: the zip has a password; unpack it yourself and give the folder.")
             members: list[Member] = [(one.filename, one.file_size, partial(archive.open, one)) for one in entries]
@@ -89,7 +89,9 @@ def _check_size(members: Sequence[Member], name: str) -> None:
 
 def _store(members: Sequence[Member], name: str, digest: str, progress: Progress) -> Path:
     _check_size(members, name)
-    wanted = [(target, open_member) for member, _, open_member in members if (target := _target(member, name))]
+    kept = [(member, target, read) for member, _, read in members if (target := _target(member, name))]
+    folders = [target for member, target, _ in kept if member.endswith(("/", "\\"))]  # an empty class gets a warning
+    wanted = [(target, read) for member, target, read in kept if not member.endswith(("/", "\\"))]
     if not wanted:
         raise WslVizError(f"{name}: there are no files in it.")
     folder = stored_data_folder() / digest[:24] / _safe(PureWindowsPath(name).stem.lstrip("."))
@@ -97,6 +99,8 @@ def _store(members: Sequence[Member], name: str, digest: str, progress: Progress
         return folder
     try:
         with building(folder) as draft:
+            for target in folders:
+                (draft / target).mkdir(parents=True, exist_ok=True)
             for done, (target, open_member) in enumerate(wanted, 1):
                 (draft / target).parent.mkdir(parents=True, exist_ok=True)
                 with open_member() as source, (draft / target).open("xb") as copy:

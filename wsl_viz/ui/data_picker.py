@@ -21,7 +21,7 @@ from wsl_viz.ui.page import plain, showing_errors
 
 _ORIGINS = {"shapes": "Shapes", "zip": "Upload a zip", "folder": "Upload a folder", "path": "On this computer"}
 _LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC or COCO."
-_ABOUT_SHAPES = "Every “ring and cross” image has a ring too: only the absence of a cross makes an image a “ring”."
+_ABOUT_SHAPES = "Only the absence of a cross tells “ring” from “ring and cross”."
 _CHARTED_CLASSES = 40
 _THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
 

@@ -13,7 +13,6 @@ from wsl_viz.ui.page import plain, showing_errors
 
 _REFRESH_SECONDS = 1.0
 _WARNINGS_SHOWN = 3
-_STARTED = "jobs-started"
 _BADGES: dict[str, tuple[Literal["gray", "blue", "green", "red", "orange"], str]] = {
     "queued": ("gray", "schedule"),
     "running": ("blue", "play_arrow"),
@@ -24,11 +23,8 @@ _BADGES: dict[str, tuple[Literal["gray", "blue", "green", "red", "orange"], str]
 
 
 def start_job(kind: str, title: str, params: dict[str, Any]) -> Job:
-    """Queue a job, and make it the chosen one in the next panel that lists its kind."""
     require_owner()
-    job = jobs.submit(kind, title, params)
-    st.session_state[_STARTED] = job.id
-    return job
+    return jobs.submit(kind, title, params)
 
 
 def jobs_panel(kinds: Sequence[str], details: Callable[[Job], None] | None = None) -> None:
@@ -83,11 +79,8 @@ def _panel(kinds: Sequence[str], details: Callable[[Job], None] | None, was_acti
 
 def _choose(listed: list[Job], key: str) -> Job:
     by_id = {job.id: job for job in listed}
-    if st.session_state.get(_STARTED) in by_id:
-        st.session_state[key] = st.session_state.pop(_STARTED)
-    elif st.session_state.get(key) not in by_id:
-        st.session_state[key] = listed[0].id
-    # The browser remembers the choice by its label, so a label is unique and never changes.
+    # A new list gets a new widget, which opens on the newest job. Setting the old one's value would race the timer.
+    key = f"{key}-{listed[0].id}-{len(listed)}"
     labels = {
         job.id: f"{len(listed) - index}. {job.title} · {time.strftime('%d %b %H:%M', time.localtime(job.created))}"
         for index, job in enumerate(listed)

@@ -5,13 +5,13 @@ import streamlit as st
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import HELD_OUT, images_to_score, own_split
-from wsl_viz.evaluation.matching import match_classes
 from wsl_viz.evaluation.study import PARTS
 from wsl_viz.nets.catalog import list_models
 from wsl_viz.nets.config import BUNDLED, ModelConfig
 from wsl_viz.nets.model import Model
 from wsl_viz.nets.store import load_model
 from wsl_viz.ui.jobs_panel import start_job
+from wsl_viz.ui.page import page, plain
 
 
 def evaluation_form(source: str, dataset: Dataset) -> None:
@@ -19,8 +19,9 @@ def evaluation_form(source: str, dataset: Dataset) -> None:
         raise WslVizError("There is no model to evaluate: train or import one.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Model", list(configs), key=f"evaluate-model-{dataset.name}")
+        known = _classes_known(configs[name], dataset)
         split = st.selectbox("Split", _splits(dataset, configs[name]), width=125)
-        pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:")
+        pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:", disabled=not known)
         with st.popover("Retrain and compare", icon=":material/science:"):
             st.caption(
                 "Trains a new head for each setting on this model's backbone, with the data's training split, and "
@@ -28,8 +29,13 @@ def evaluation_form(source: str, dataset: Dataset) -> None:
             )
             parts = [part for part, title in PARTS.items() if st.checkbox(title, part == "ladder")]
             studied = st.button("Start the study", type="primary", disabled=not parts)
+    if known:
+        st.caption(f"{plain(name)} knows {known:,} of the data's {len(dataset.classes):,} classes.")
+    else:
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption(f"{plain(name)} knows none of the data's classes.", width="content")
+            st.page_link(page("Train"), label="Train a model on this data")
     if pressed:
-        match_classes(dataset, load_model(name))  # refuses here what the job would fail on
         start_job("evaluate", f"{name} on {dataset.name}, {split}", {"data": source, "model": name, "split": split})
     elif studied:
         options = _features_of(load_model(name))
@@ -38,9 +44,12 @@ def evaluation_form(source: str, dataset: Dataset) -> None:
 
 def _best_first(dataset: Dataset) -> dict[str, ModelConfig]:
     """The models, starting with those that know the most of the data's classes."""
-    wanted = {name.casefold() for name in dataset.classes}
     configs = [(entry.name, entry.config) for entry in list_models() if entry.config]
-    return dict(sorted(configs, key=lambda one: -len(wanted.intersection(map(str.casefold, one[1].classes)))))
+    return dict(sorted(configs, key=lambda one: -_classes_known(one[1], dataset)))
+
+
+def _classes_known(config: ModelConfig, dataset: Dataset) -> int:
+    return len({name.casefold() for name in config.classes} & {name.casefold() for name in dataset.classes})
 
 
 def _splits(dataset: Dataset, config: ModelConfig) -> list[str]:

@@ -40,7 +40,9 @@ def training_form(source: str, dataset: Dataset) -> str | None:
             start_job("train", name, {"data": source, "name": name, "options": options})
             st.rerun()  # to suggest the next name
         sizes = ", ".join(map(str, settings.sizes))
-        notes.caption(plain(f"{settings.method} on {settings.backbone} at {sizes} px · {settings.chosen_pooling()}"))
+        windows = ", ".join(f"{share}%" for share in settings.region_scales)
+        detail = f"{windows} regions" if settings.solver else settings.chosen_pooling()
+        notes.caption(plain(f"{settings.method} on {settings.backbone} at {sizes} px · {detail}"))
     except WslVizError as error:
         notes.error(plain(error), icon=":material/error:")
     return options.get("split")

@@ -9,14 +9,14 @@ from PIL import Image
 
 from wsl_viz.evidence.colours import DISTINCT
 from wsl_viz.jobs import Job
-from wsl_viz.nets.card import FIGURES, describe_scores
+from wsl_viz.nets.card import describe_scores
 from wsl_viz.nets.catalog import list_models
 from wsl_viz.training.previews import GAP, SIDE, read_shown
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain
 
-_CURVES = {"loss": "Training loss"} | {name: f"Validation {FIGURES[name]} (%)" for name in ("map", "accuracy")}
+_CURVES = {"loss": "Training loss", "map": "Validation mAP (%)", "accuracy": "Validation accuracy (%)"}
 
 
 def training_details(job: Job) -> None:
@@ -25,8 +25,9 @@ def training_details(job: Job) -> None:
             _result(job, job.result)
     if names := [name for name in _CURVES if any(name in record for record in job.records)]:
         for column, name in zip(st.columns(len(names), gap="medium"), names, strict=True):
-            with column:
-                show(_curve(job, name), f"train-{name}", 170)
+            with column, st.container(gap=None):
+                st.caption(_CURVES[name])
+                show(_curve(job, name), f"train-{name}", 160)
     _previews(job)
 
 
@@ -49,7 +50,9 @@ def _curve(job: Job, name: str) -> go.Figure:
         x, y = ([record[key] for record in records] for key in ("epoch", name))
         figure.add_scatter(x=x, y=y, name=scale, mode="lines+markers", line_color=colour, marker_size=5)
     epochs = {"title": "Epoch"} | ({"dtick": 1} if len(job.records) < 10 else {})
-    return figure.update_layout(xaxis=epochs, yaxis_title=_CURVES[name], hovermode="x unified")
+    lowest = min(record[name] for record in job.records)
+    values = {"rangemode": "tozero"} if name == "loss" else {"range": [min(lowest, 90) - 2, 101]}
+    return figure.update_layout(xaxis=epochs, yaxis=values, hovermode="x unified")
 
 
 def _previews(job: Job) -> None:
