@@ -56,7 +56,7 @@ def build(data: Path, name: str, score: bool) -> None:
         config = config.model_copy(update={"scores": scores, "scored_on": f"{source.name} {split}"})
         print(name, figures)
     if name in FOR_LESSONS:
-        heads = tuple(replace(head, projection=None, prototypes=None) for head in heads)
+        heads = tuple(replace(head, projection=None, prototypes=None, segmenter=None) for head in heads)
     shutil.rmtree(SHIPPED / name, ignore_errors=True)
     (SHIPPED / name).mkdir()
     write_model(SHIPPED / name, config, heads, model.fusion)

@@ -1,72 +1,106 @@
 """Our best mask: settle the regions by how alike their features are, then pull the edges onto the photo's."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-if TYPE_CHECKING:
-    from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.grid import Grid
+
+SIDE = 256  # pixels, on the photo's longer side
+COLOUR_BINS = 16  # on each axis of CIELAB
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """Constants of the product, chosen once on the masks of VOC 2007 train."""
+    """Constants of the product, chosen once on the masks of VOC 2007 train. The weights are in logits."""
 
     neighbours: float = 0.09  # the share of the regions that each one listens to
     likeness: float = 10.0  # how fast a neighbour's say falls with its cosine
     nearness: float = 7.0  # and with its squared distance, in image sides
-    sharpness: float = 13.0  # from strengths to logits
-    border: float = 6.0  # for the background, where a region looks like the image's edge
-    agreement: float = 4.8  # for the label that a region's neighbours have
-    typicality: float = 2.0  # for a class, where a region looks like the rest of it
-    side: int = 256
+    sharpness: float = 7.0  # for a class's strength, and for the background's threshold
+    border: float = 3.5  # for the background, where a region looks like the image's edge
+    agreement: float = 3.8  # for the label that a region's neighbours have
+    typicality: float = 1.3  # for a class, where a region looks like the rest of it
+    objectness: float = 15.5  # against the background, where the segmenter sees an object
+    naming: float = 2.8  # for the class that the segmenter sees
+    palette: float = 3.0  # for the label that pixels of the same colour have
+    balance: float = 0.2  # how far a small label's palette is made to count as much as a large one's
     dilations: tuple[int, ...] = (1, 2, 4, 8, 12)
     colour: float = 0.1
     rounds: int = 8
-    softness: float = 0.5
 
 
 RECIPE = Recipe()
 
 
-def refine(strengths: np.ndarray, threshold: float, evidence: "Evidence", recipe: Recipe = RECIPE) -> np.ndarray:
-    """Maps [K, side, side] that peak at 1, to the beliefs [1 + K, height, width] of the background and each class."""
-    logits = settle(torch.from_numpy(strengths), threshold, evidence.features, recipe).numpy()
-    image = torch.tensor(np.asarray(evidence.photo.within(recipe.side))).permute(2, 0, 1).float()
-    planes = np.stack([evidence.grid.upsample(one, image.shape[2], image.shape[1]) for one in logits])
-    return follow_colours((torch.from_numpy(planes) * recipe.softness).softmax(dim=0), image, recipe).numpy()
+def refine(
+    strengths: np.ndarray, threshold: float, features: Tensor, votes: Tensor | None, grid: Grid, image: np.ndarray
+) -> Tensor:
+    """Maps [K, side, side] that peak at 1, to logits [1 + K, height, width] over an RGB image, background first.
+
+    `votes` [1 + K, regions] are the segmenter's, where the model has one.
+    """
+    logits = settle(torch.from_numpy(strengths), threshold, Neighbourhood(features), votes).numpy()
+    planes = np.stack([grid.upsample(one, image.shape[1], image.shape[0]) for one in logits])
+    return match_palettes(torch.from_numpy(planes), image)
 
 
-def settle(strengths: Tensor, threshold: float, features: Tensor, recipe: Recipe) -> Tensor:
+class Neighbourhood:
+    """For each region of features [side, side, D], the regions that look most like it."""
+
+    def __init__(self, features: Tensor, recipe: Recipe = RECIPE) -> None:
+        side, flat = features.shape[0], features.flatten(0, 1)
+        # Without what the whole image shares, the cosine tells an object from its surroundings.
+        self.unit = functional.normalize(flat - flat.mean(dim=0), dim=1)
+        cosines, nearest = (self.unit @ self.unit.T).topk(max(1, round(recipe.neighbours * side**2)), sorted=False)
+        places = torch.cartesian_prod(torch.arange(side), torch.arange(side))
+        distances = (torch.cdist(places / side, places / side) ** 2).gather(1, nearest)
+        weights = (recipe.likeness * cosines - recipe.nearness * distances).softmax(dim=1)
+        self.walk = torch.zeros(side**2, side**2).scatter_(1, nearest, weights)
+        self.mean = torch.zeros(side**2, side**2).scatter_(1, nearest, 1 / nearest.shape[1])
+        self.edge = ((places == 0) | (places == side - 1)).any(dim=1).float()
+
+
+def settle(
+    strengths: Tensor, threshold: float, around: Neighbourhood, votes: Tensor | None, recipe: Recipe = RECIPE
+) -> Tensor:
     """Mean-field inference between regions that look alike: strengths [K, side, side] to logits [1 + K, side, side]."""
-    side, flat = strengths.shape[-1], features.flatten(0, 1)
-    # Without what the whole image shares, the cosine tells an object from its surroundings.
-    unit = functional.normalize(flat - flat.mean(dim=0), dim=1)
-    cosines, nearest = (unit @ unit.T).topk(max(1, round(recipe.neighbours * side**2)), sorted=False)
-    places = torch.cartesian_prod(torch.arange(side), torch.arange(side))
-    distances = ((places[:, None] - places[nearest]) / side).square().sum(dim=-1)
-    walk = (recipe.likeness * cosines - recipe.nearness * distances).softmax(dim=1)
-
-    edge = ((places == 0) | (places == side - 1)).any(dim=1).float()
-    spread = torch.cat([edge[None], strengths.flatten(1).clamp(min=0)])
-    for _ in range(2):
-        spread = (spread[:, nearest] * walk).sum(dim=-1)
-    classes = spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)
-    logits = unary = torch.cat([recipe.sharpness * threshold + recipe.border * spread[:1], recipe.sharpness * classes])
-    for _ in range(4):
+    spread = torch.cat([around.edge[None], strengths.flatten(1).clamp(min=0)]) @ around.walk.T @ around.walk.T
+    background = recipe.sharpness * threshold + recipe.border * spread[:1]
+    classes = recipe.sharpness * spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)
+    if votes is not None:
+        background = background + recipe.objectness * (votes[:1] + threshold - 1)
+        classes = classes + recipe.naming * votes[1:]
+    logits = unary = torch.cat([background, classes])
+    for _ in range(3):
         beliefs = logits.softmax(dim=0)
-        logits = unary + recipe.agreement * beliefs[:, nearest].mean(dim=-1)
-        logits[1:] += recipe.typicality * functional.normalize(beliefs[1:] @ unit, dim=1) @ unit.T
-    return logits.unflatten(1, (side, side))
+        typical = functional.normalize(beliefs[1:] @ around.unit, dim=1) @ around.unit.T
+        logits = unary + recipe.agreement * beliefs @ around.mean.T
+        logits = logits + recipe.typicality * functional.pad(typical, (0, 0, 1, 0))
+    return logits.unflatten(1, strengths.shape[1:])
 
 
-def follow_colours(beliefs: Tensor, image: Tensor, recipe: Recipe) -> Tensor:
+def match_palettes(logits: Tensor, image: np.ndarray, recipe: Recipe = RECIPE) -> Tensor:
+    """Each pixel of logits [L, H, W] leans to the label that its colour has elsewhere in the image."""
+    lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB).reshape(-1, 3).astype(np.int64)
+    lab[:, 1:] = (2 * lab[:, 1:] - 128).clip(0, 255)  # photos use only the middle of a and b
+    bins = torch.from_numpy((lab * COLOUR_BINS >> 8) @ [COLOUR_BINS**2, COLOUR_BINS, 1])
+    refined = unary = logits.flatten(1)
+    for _ in range(2):
+        counts = unary.new_zeros(len(unary), COLOUR_BINS**3).index_add(1, bins, refined.softmax(dim=0))
+        counts = counts / (counts.sum(dim=1, keepdim=True) + 1) ** recipe.balance
+        refined = unary + recipe.palette * (counts / (counts.sum(dim=0) + 1e-6) + 0.05).log()[:, bins]
+    return refined.view_as(logits)
+
+
+def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe = RECIPE) -> Tensor:
     """Each pixel of beliefs [L, H, W] repeatedly takes the mean of its neighbours, the like-coloured ones most."""
-    reach, (height, width) = max(recipe.dilations), image.shape[1:]
+    reach, (height, width) = max(recipe.dilations), image.shape[:2]
+    colours = torch.tensor(image).permute(2, 0, 1).float().contiguous()
     corners = [
         (reach + down * step, reach + across * step)
         for step in recipe.dilations
@@ -79,7 +113,7 @@ def follow_colours(beliefs: Tensor, image: Tensor, recipe: Recipe) -> Tensor:
         padded = functional.pad(planes, (reach,) * 4, mode="replicate")
         return [padded[:, top : top + height, left : left + width] for top, left in corners]
 
-    distances = torch.stack([(other - image).abs_().sum(dim=0) for other in neighbours(image)])
+    distances = torch.stack([(other - colours).abs_().sum(dim=0) for other in neighbours(colours)])
     # Measured against the local contrast, a faint edge in a flat area holds as well as a strong one in clutter.
     weights = distances.div_(-recipe.colour * distances.mean(dim=0) - 0.1).clamp_(min=-30).softmax(dim=0)
     for _ in range(recipe.rounds):

@@ -11,9 +11,8 @@ import torch
 from PIL import Image
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence import crf
+from wsl_viz.evidence import crf, refinement
 from wsl_viz.evidence.colours import class_colour
-from wsl_viz.evidence.refinement import refine
 from wsl_viz.evidence.settings import LEVELS
 
 if TYPE_CHECKING:
@@ -145,7 +144,10 @@ def _planes(
     """How strongly the background and each present class claim each pixel: [1 + K, height, width] at some size."""
     maps = strengths(evidence.class_maps, present)
     if level == "refined":
-        return refine(maps, threshold, evidence)
+        image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
+        votes = evidence.head.votes(features.flatten(0, 1), present)
+        logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image)
+        return refinement.follow_edges(logits.softmax(dim=0), image).numpy()
     image = np.asarray(evidence.photo.within(CRF_SIDE))
     width, height = size if level == "argmax" else image.shape[1::-1]
     upsampled = [evidence.grid.upsample(one, width, height) for one in maps]

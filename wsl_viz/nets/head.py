@@ -17,6 +17,7 @@ class Head:
     bias: Tensor  # [C, L]
     projection: Tensor | None = None  # [D, P]: the space that the prototypes live in
     prototypes: Tensor | None = None  # [C, 136, P]: 1 for M = 1, then 2 for M = 2, and so on to 16
+    segmenter: Tensor | None = None  # [1 + C, D + 1]: weights and a bias, for the background and each class
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:
@@ -30,6 +31,13 @@ class Head:
     def layer_maps(self, features: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
         return self.weight[label] @ features.T + self.bias[label, :, None]
+
+    def votes(self, features: Tensor, labels: list[int]) -> Tensor | None:
+        """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
+        if self.segmenter is None:
+            return None
+        rows = self.segmenter[[0, *(label + 1 for label in labels)]]
+        return rows[:, :-1] @ features.T + rows[:, -1:]
 
     def scores(self, features: Tensor, pooling: Pooling, pool_first: bool = False) -> Tensor:
         """Features [..., regions, D] to [..., C]. `pool_first` is architecture B of Table 6.2."""

@@ -34,6 +34,8 @@ def write_model(
         tensors |= {f"{index}.weight": head.weight.float(), f"{index}.bias": head.bias.float()}
         if head.projection is not None and head.prototypes is not None:
             tensors |= {f"{index}.projection": head.projection.half(), f"{index}.prototypes": head.prototypes.half()}
+        if head.segmenter is not None:
+            tensors[f"{index}.segmenter"] = head.segmenter.float()
     (folder / WEIGHTS).write_bytes(save({key: value.detach().cpu().contiguous() for key, value in tensors.items()}))
     (folder / "config.json").write_text(config.model_dump_json(indent=1) + "\n", encoding="utf-8")
     (folder / "README.md").write_text(model_card(config), encoding="utf-8")
@@ -63,10 +65,13 @@ def _shared(folder: Path, written: tuple[int, ...], device: str | None, fast: bo
     classes, scales, heads = len(config.classes), len(config.scales), []
     for index in range(scales):
         weight = take(f"{index}.weight", classes, config.layer_maps, None)
-        projection = prototypes = None
+        projection = prototypes = segmenter = None
         if f"{index}.prototypes" in tensors:
             projection = take(f"{index}.projection", weight.shape[-1], None)
             prototypes = take(f"{index}.prototypes", classes, sum(range(MAX_MAPS + 1)), projection.shape[-1])
-        heads.append(Head(weight, take(f"{index}.bias", classes, config.layer_maps), projection, prototypes))
+        if f"{index}.segmenter" in tensors:
+            segmenter = take(f"{index}.segmenter", 1 + classes, weight.shape[-1] + 1)
+        bias = take(f"{index}.bias", classes, config.layer_maps)
+        heads.append(Head(weight, bias, projection, prototypes, segmenter))
     fusion = (take("fusion.weight", classes, scales * classes), take("fusion.bias", classes)) if scales > 1 else None
     return Model(folder, config, tuple(heads), fusion, device, fast)

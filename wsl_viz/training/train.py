@@ -1,4 +1,4 @@
-"""From labelled images to a stored model: features, heads, calibration, fusion, prototypes."""
+"""From labelled images to a stored model: features, heads, calibration, fusion, prototypes, a segmenter."""
 
 import hashlib
 import shutil
@@ -32,6 +32,7 @@ from wsl_viz.training.fitting import Fitter
 from wsl_viz.training.fusion import fuse
 from wsl_viz.training.prototypes import add_prototypes
 from wsl_viz.training.regions import Regions
+from wsl_viz.training.segmenter import add_segmenter
 from wsl_viz.training.settings import TrainSettings, train_settings
 from wsl_viz.training.team import Team, joining
 
@@ -180,12 +181,12 @@ def _publish(
         | ({} if settings.solver else asdict(fitter.schedule)),
         classes=dataset.classes,
     )
+    trained_on = fitter.targets[: fitter.validation.start]
     with publishing(name, overwrite) as folder:
         for index, one in enumerate(regions):
             patches = folder / "patches" / str(index) if settings.patches else None
-            heads[index] = add_prototypes(
-                heads[index], one, fitter.targets[: fitter.validation.start], fitter.progress, patches
-            )
+            heads[index] = add_prototypes(heads[index], one, trained_on, fitter.progress, patches)
+            heads[index] = add_segmenter(heads[index], one, trained_on, fitter.progress)
         if settings.fine_tune:
             shutil.copytree(regions[0].cache.backbone.folder, folder / "backbone")
         write_model(folder, config, heads, fusion)

@@ -59,7 +59,8 @@ def _only(evidence: Evidence, labels: list[int]) -> Evidence:
     if len(labels) == len(model.classes):
         return evidence
     prototypes = None if head.prototypes is None else head.prototypes[rows]
-    head = replace(head, weight=head.weight[rows], bias=head.bias[rows], prototypes=prototypes)
+    segmenter = None if head.segmenter is None else head.segmenter[[0, *(label + 1 for label in labels)]]
+    head = replace(head, weight=head.weight[rows], bias=head.bias[rows], prototypes=prototypes, segmenter=segmenter)
     config = model.config.model_copy(update={"classes": tuple(model.classes[label] for label in labels)})
     model = replace(model, config=config, heads=(head,) * len(model.heads))
     return replace(evidence, model=model, class_maps=evidence.class_maps[labels], verdict=None)
