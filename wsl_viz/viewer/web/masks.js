@@ -11,7 +11,8 @@ export function coarseMask(scene, maps, present, threshold) {
   const best = new Float32Array(values.length).fill(threshold);
   present.forEach((label, i) => {
     const map = maps[label];
-    const mixed = scene.floor.lowest * map.lowest + (scene.floor.mean * map.sums.at(-1)) / scene.count + scene.floor.offset;
+    const mixed =
+      scene.floor.lowest * map.lowest + (scene.floor.mean * map.sums.at(-1)) / scene.count + scene.floor.offset;
     const floor = map.peak > Math.max(mixed, 0) ? mixed : map.lowest;
     map.fine ??= scene.upsample(map.values, COARSE_SIDE).map((v) => (v - floor) / Math.max(map.peak - floor, 1e-12));
     for (let pixel = 0; pixel < values.length; pixel++) {
