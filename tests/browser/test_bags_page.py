@@ -2,7 +2,6 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.driving import serving
 from tests.svm.samples import planted_csv
 from wsl_viz.bags import load_model
 
@@ -54,11 +53,3 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     upload(page, "bags-apply", "new.csv", b"bag,f1,f2,f3,f4\nq,0,4,0,0\nq,0,0,0,0\nr,4,0,0,0")
     expect(page.get_by_role("heading", name="SyMIL on 2 bags")).to_be_visible()
     expect(page.get_by_text("Predicted **<b>x</b>** :")).to_be_visible()
-
-
-def test_a_classroom_gets_the_toy_experiment_only(page, tmp_path):
-    with serving(tmp_path, WSL_VIZ_CLASSROOM="1") as server:
-        page.goto(f"{server.url}/bags")
-        expect(page.get_by_text("classroom mode")).to_be_visible()
-        expect(page.get_by_role("slider", name="Separation")).to_be_visible()
-        assert page.locator("input[type=file]").count() == page.get_by_role("tab").count() == 0

@@ -17,8 +17,10 @@ from wsl_viz.evaluation.study import load_study
 @pytest.mark.parametrize(("name", "scales"), [("model-1", 1), ("model-1-no-prototypes", 2)])
 def test_a_model_names_the_right_classes_and_has_modalities(multi, name, scales):
     evidence = wsl_viz.explain(photo(multi, 1), FORMATS / name, maps=3)
-    assert len(evidence.model.heads) == scales and (evidence.verdict > 0).tolist() == [False, True, True]
+    assert len(evidence.model.heads) == scales and (evidence.scores > 0).tolist() == [False, True, True]
     np.testing.assert_allclose(evidence.modality_maps(1).mean(axis=0), evidence.class_maps[1], atol=1e-4)
+    assert evidence.segment().found == {2: "green", 3: "red"}
+    assert (evidence.head.segmenter is None) == (evidence.head.prototypes is None) == ("no-prototypes" in name)
 
 
 def test_a_checkpoint_is_taken_up_where_it_ended(multi, tmp_path):

@@ -19,13 +19,13 @@ if TYPE_CHECKING:
     from wsl_viz.evidence.evidence import Evidence
 
 # The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
-THRESHOLDS = {"argmax": 0.5, "crf": 0.5, "refined": 0.45}
+THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
 # An object's plainer parts score below zero, so a map's floor is this mix of its lowest, its mean and all maps' mean.
 FLOOR = {"lowest": 0.4, "mean": 0.1, "overall": 0.2}
 MAX_SEGMENTED = 20
 MASK_SIDE = 1024
 CRF_SIDE = 160
-CRF_SHARPNESS = 6.0
+CRF_SHARPNESS = 9.0
 UNSURE_BELOW = 0.5
 SMALLEST_OBJECT = 0.05  # of the class's largest piece
 
@@ -128,14 +128,23 @@ def segment(evidence: "Evidence", level: str, threshold: float | None, hidden: C
     size = max(1, round(photo.width * shrink)), max(1, round(photo.height * shrink))
     bounded = np.zeros(size[::-1], dtype=np.uint8)
     if present:
+        places = _strongest(_planes(evidence, present, level, threshold, size), size)
+        if not places.any():  # refining can smooth a faint object away, though the model says that it is there
+            places = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
         values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
-        best = np.full(size[::-1], -np.inf, dtype=np.float32)
-        for value, plane in zip([0, *values], _planes(evidence, present, level, threshold, size), strict=True):
-            enlarged = cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
-            bounded[enlarged > best] = value
-            best = np.maximum(best, enlarged)
+        bounded = np.array([0, *values], dtype=np.uint8)[places]
     unsure = not evidence.model.config.multi_label and evidence.probabilities[present[0]] < UNSURE_BELOW
     return Segmentation(evidence, labels, bounded, level, bool(unsure))
+
+
+def _strongest(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The arg-max of planes enlarged to `size`, one at a time to bound the memory."""
+    places, best = np.zeros(size[::-1], dtype=np.uint8), np.full(size[::-1], -np.inf, dtype=np.float32)
+    for place, plane in enumerate(planes):
+        enlarged = cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+        places[enlarged > best] = place
+        best = np.maximum(best, enlarged)
+    return places
 
 
 def _planes(

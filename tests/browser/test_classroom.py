@@ -1,0 +1,24 @@
+import shutil
+
+from playwright.sync_api import expect
+
+from tests.browser.exploring import open_explore
+from tests.driving import serving
+from tests.training.tiny import FORMATS
+
+
+def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page, tmp_path):
+    shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "teachers")
+    with serving(tmp_path, WSL_VIZ_CLASSROOM="1") as server:
+        for path in ("train", "evaluate", "bags", "models"):
+            page.goto(f"{server.url}/{path}")
+            expect(page.get_by_text("classroom mode")).to_be_visible()
+            assert page.locator("input[type=file], input[type=text]").count() == page.get_by_role("tab").count() == 0
+        expect(page.locator(".st-key-open-teachers")).to_be_visible()
+        assert (
+            page.get_by_role("button", name="Delete").count() == page.get_by_role("button", name="Rename").count() == 0
+        )
+
+        open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
+        expect(page.get_by_role("alert")).to_contain_text("model")
+        expect(page.get_by_test_id("class-name")).to_have_text("cat")

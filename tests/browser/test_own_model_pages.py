@@ -1,0 +1,112 @@
+"""Train, Evaluate and Models, as one practitioner would go through them."""
+
+import re
+import shutil
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.exploring import press
+from tests.training.tiny import BACKBONE, FORMATS, squares
+
+MARKUP = "<b>blue</b> **$x$**"
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    return squares(tmp_path_factory.mktemp("own") / "squares", multi_label=True, names=(MARKUP, "green", "red"))
+
+
+def visit(page, title):
+    page.get_by_role("link", name=title).first.click()
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+
+
+def enter(field, text):
+    field.fill(str(text))
+    field.press("Enter")
+
+
+def button(page, title):
+    """Streamlit puts an icon's name in front of a button's."""
+    return page.get_by_role("button", name=re.compile(rf"(^| ){title}$"))
+
+
+def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data, tmp_path):
+    page.goto(f"{server.url}/train")
+    expect(page.get_by_text("4 classes, multi-label")).to_be_visible()
+    page.get_by_text("Upload a zip").click()
+    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(
+        shutil.make_archive(tmp_path / "set", "zip", data)
+    )
+    expect(page.get_by_text("3 classes, multi-label · 18 train, 6 val")).to_be_visible()
+    expect(page.get_by_test_id("stImageCaption").first).to_contain_text("<b>blue</b> **$x$**")
+    page.get_by_text("Settings", exact=True).click()
+    enter(page.get_by_role("combobox", name="Backbone"), BACKBONE)
+    page.get_by_text("128", exact=True).click()
+    expect(page.get_by_text("at 128, 336 px")).to_be_visible()
+    page.get_by_text("336", exact=True).click()
+    expect(page.get_by_text("backbone at 128 px")).to_be_visible()
+    enter(page.get_by_label("Model name"), "voc")
+    button(page, "Train").click()
+    expect(page.get_by_role("alert")).to_contain_text("choose another name")
+    enter(page.get_by_label("Model name"), "colours")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    button(page, "Train").click()
+    expect(button(page, "Cancel")).to_be_visible()
+
+    page.reload()  # a new session: the job belongs to no tab
+    expect(page.get_by_text("on 6 validation images")).to_be_visible()
+    expect(page.get_by_text("Validation mAP (%)")).to_be_visible()
+    button(page, "Open in Explore").click()
+    expect(page.get_by_test_id("class-name")).to_have_text(MARKUP)
+
+    visit(page, "Evaluate")
+    page.get_by_text("On this computer").click()
+    enter(page.get_by_label("Path of a folder, a zip, a table or a COCO file", exact=True), data)
+    expect(page.get_by_text("colours knows 3 of the data's 3 classes")).to_be_visible()
+    button(page, "Evaluate").click()
+    expect(page.get_by_test_id("stMetric").filter(has_text="Images")).to_contain_text("6")
+    for tab, words in {
+        "Confusion": "counts against each true one",
+        "Points and boxes": "boxes reach 0.5 IoU",
+        "Worst mistakes": "of 6 images have a wrong answer",
+        "Find me a case": "Negative evidence broke",
+        "Re-pooled": "The same weights, pooled another way",
+        "Masks": f"True: {MARKUP}",
+    }.items():
+        page.get_by_role("tab", name=tab).click()
+        expect(page.get_by_text(words).first).to_be_visible()
+    button(page, "Open in Explore").nth(2).click()
+    expect(page.get_by_test_id("class-name")).to_have_text("red")
+
+
+def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, server, data, tmp_path):
+    archive = shutil.make_archive(tmp_path / "brought", "zip", FORMATS / "model-1")
+    page.goto(f"{server.url}/models")
+    page.get_by_role("tab", name="Import").click()
+    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(archive)
+    button(page, "Import the model").click()
+    expect(page.get_by_text("Imported brought: WILDCAT, 3 classes")).to_be_visible()
+
+    page.get_by_role("tab", name="Label a folder").click()
+    enter(page.get_by_label("A folder of images on this computer"), data / "JPEGImages")
+    enter(page.get_by_role("combobox", name="Label with"), "brought")
+    button(page, "Label the images").click()
+    with page.expect_download() as labels:
+        button(page, "Download the labels").click()
+    assert sum(name.endswith(".png") for name in zipfile.ZipFile(labels.value.path()).namelist()) == 24
+
+    page.get_by_role("tab", name="All models").click()
+    page.locator(".st-key-rename-brought button").click()
+    enter(page.get_by_label("New name"), "../up")
+    expect(page.get_by_role("dialog")).to_contain_text("cannot be a model's name")
+    enter(page.get_by_label("New name"), "kept")
+    with page.expect_download() as model:
+        page.locator(".st-key-download-kept button").click()
+    assert any(name.endswith("weights.safetensors") for name in zipfile.ZipFile(model.value.path()).namelist())
+    page.locator(".st-key-delete-kept button").click()
+    press(page, "Delete it")
+    expect(page.locator(".st-key-open-kept")).to_have_count(0)
+    assert not (server.home / "models" / "kept").exists()
