@@ -9,9 +9,7 @@ MARKUP = "**<b>x</b>** :red[y]"
 
 
 def open_bags(page, server):
-    page.goto(server.url)  # so that the page under test is not the server's first
-    expect(page.get_by_role("link", name="Bags")).to_be_visible()
-    page.get_by_role("link", name="Bags").click()
+    page.goto(f"{server.url}/bags")
     expect(page.get_by_text("Five-fold cross-validation")).to_be_visible()
 
 

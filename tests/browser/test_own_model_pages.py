@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.exploring import press
+from tests.driving import serving
 from tests.training.tiny import BACKBONE, FORMATS, squares
 
 MARKUP = "<b>blue</b> **$x$**"
@@ -16,6 +17,13 @@ MARKUP = "<b>blue</b> **$x$**"
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     return squares(tmp_path_factory.mktemp("own") / "squares", multi_label=True, names=(MARKUP, "green", "red"))
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """A server whose very first request is for a sub-page, which Streamlit treats differently."""
+    with serving(tmp_path_factory.mktemp("own-home")) as running:
+        yield running
 
 
 def visit(page, title):

@@ -46,6 +46,10 @@ def start_page(title: str, heading: bool = True) -> None:
     MultiPartParser.spool_max_size = sys.maxsize
     if not _routed.get():  # Streamlit serves the first request for a sub-page without app.py
         _navigation()
+        if not st.session_state.get("rerouted"):
+            # From now on app.py runs, which gives widgets other identities: this run's would lose the first click.
+            st.session_state["rerouted"] = True
+            st.rerun()
     st.html(Path(__file__).with_name("page.css"))
     if heading:
         st.title(title, anchor=False)
