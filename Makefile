@@ -1,7 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Byte-compiling all of PyTorch takes minutes, and Python compiles what it uses anyway.
-INSTALL := $(BIN)/python -m pip install --no-compile --disable-pip-version-check
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
 
 .PHONY: run test lint setup
 

@@ -35,8 +35,10 @@ class Contest:
         try:
             average = wsl_viz.load_model(rival)
         except wsl_viz.WslVizError:
-            options = {"backbone": config.backbone, "sizes": [config.scales[0].size], "maps": 1, "patches": False}
-            average = wsl_viz.train(data, rival, split="train", pooling="average", **options)
+            backbone, sizes = config.backbone, [config.scales[0].size]
+            average = wsl_viz.train(
+                data, rival, backbone=backbone, sizes=sizes, pooling="average", maps=1, patches=False
+            )
         weight, bias = average.heads[0].weight[:, 0], average.heads[0].bias[:, 0]
         linear = torch.nn.Linear(weight.shape[1], weight.shape[0])
         linear.load_state_dict({"weight": weight, "bias": bias})

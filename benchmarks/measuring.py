@@ -39,7 +39,7 @@ def images_in(folder: Path, count: int) -> list[Path]:
     return [path for path in sorted(folder.iterdir())[:count] if is_image(path)]
 
 
-def stock_resnet() -> nn.Module:
+def stock_resnet() -> Any:
     """The `imagenet` model's weights, as timm loads them."""
     network = timm.create_model("resnet50").eval()
     network.load_state_dict(load_file(backbone_folder("resnet50") / "model.safetensors"))

@@ -51,7 +51,8 @@ class Places:
                 self.hits[index, column] = peak_hits(evidence.class_maps[own], evidence.grid, boxes)
                 if index in self._for_boxes:
                     box = _predicted_box(evidence, own, masks)
-                    self.overlaps.append((column, *((0, 0) if box is None else metrics.box_overlaps(box, boxes))))
+                    iou, inside = (0.0, 0.0) if box is None else metrics.box_overlaps(box, boxes)
+                    self.overlaps.append((column, iou, inside))
 
     def _add_masks(self, index: int, evidence: Evidence) -> dict[str, Segmentation]:
         if (read := self.samples[index].mask) is None:

@@ -50,4 +50,4 @@ def _normalised_gaussian(targets: Tensor, sources: Tensor) -> Tensor:
     """[T, S]. The target's own squared length is the same along a row, so the softmax needs only the other terms."""
     weights = torch.addmm(-(sources**2).sum(dim=1) / 2, targets, sources.T).softmax(dim=1)
     # Denormal numbers would make every later product many times slower.
-    return torch.nn.functional.threshold_(weights, 1e-12, 0)
+    return torch.nn.functional.threshold(weights, 1e-12, 0, inplace=True)

@@ -62,7 +62,7 @@ def _options(dataset: Dataset) -> dict[str, Any]:
     )
     if not sizes:
         st.caption("With no size chosen, the default is used.")
-    options = {"backbone": backbone, "sizes": sorted(sizes) or None}
+    options: dict[str, Any] = {"backbone": backbone, "sizes": sorted(sizes) or None}
     options |= _svm(method.removeprefix(_SVM)) if method.startswith(_SVM) else _pooling(method) | _descent(dataset)
     options["patches"] = st.checkbox(
         "Keep training patches",
