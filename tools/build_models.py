@@ -19,7 +19,10 @@ RECIPES: dict[str, dict[str, Any]] = {
         "backbone": "resnet50",
         "k_plus": "10%",
         "k_minus": "10%",
+        "alpha": 0.4,
         "learning_rate": 0.006,
+        "batch_size": 64,
+        "epochs": 8,
         "description": f"{VOC}, on the network closest to the thesis's.",
     },
     "voc-max": {

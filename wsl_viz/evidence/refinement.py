@@ -21,7 +21,8 @@ class Recipe:
     neighbours: float = 0.09  # the share of the regions that each one listens to
     likeness: float = 10.0  # how fast a neighbour's say falls with its cosine
     nearness: float = 7.0  # and with its squared distance, in image sides
-    sharpness: float = 7.0  # for a class's strength, and for the background's threshold
+    sharpness: float = 7.0  # for a class's strength
+    caution: float = 7.0  # for the background's threshold
     border: float = 3.2  # for the background, where a region looks like the image's edge
     agreement: float = 6.5  # for the label that a region's neighbours have
     typicality: float = 1.2  # for a class, where a region looks like the rest of it
@@ -34,26 +35,39 @@ class Recipe:
     rounds: int = 8
 
 
-RECIPE = Recipe()
+FINE = Recipe()
+# A convolutional network's regions are larger, and its maps fall off faster from an object's most telling part.
+COARSE = Recipe(caution=4.6, border=1.5, agreement=8.5, palette=6.0, balance=0.4)
+
+
+def recipe_for(size: int, side: int) -> Recipe:
+    """For an input of `size` pixels that gives `side` regions across."""
+    return COARSE if size >= 32 * side else FINE
 
 
 def refine(
-    strengths: np.ndarray, threshold: float, features: Tensor, votes: Tensor | None, grid: Grid, image: np.ndarray
+    strengths: np.ndarray,
+    threshold: float,
+    features: Tensor,
+    votes: Tensor | None,
+    grid: Grid,
+    image: np.ndarray,
+    recipe: Recipe,
 ) -> Tensor:
     """Maps [K, side, side] that peak at 1, to logits [1 + K, height, width] over an RGB image, background first.
 
     `votes` [1 + K, regions] are the segmenter's, where the model has one.
     """
-    logits = settle(torch.from_numpy(strengths), threshold, Neighbourhood(features), votes).numpy()
+    logits = settle(torch.from_numpy(strengths), threshold, Neighbourhood(features, recipe), votes, recipe).numpy()
     planes = np.stack([grid.upsample(one, image.shape[1], image.shape[0]) for one in logits])
-    return match_palettes(torch.from_numpy(planes), image)
+    return match_palettes(torch.from_numpy(planes), image, recipe)
 
 
 class Neighbourhood:
     """For each region of features [side, side, D], the regions that look most like it."""
 
-    def __init__(self, features: Tensor, recipe: Recipe = RECIPE) -> None:
-        side, flat = features.shape[0], features.flatten(0, 1)
+    def __init__(self, features: Tensor, recipe: Recipe) -> None:
+        side, flat = features.shape[0], functional.normalize(features.flatten(0, 1), dim=1)
         # Without what the whole image shares, the cosine tells an object from its surroundings.
         self.unit = functional.normalize(flat - flat.mean(dim=0), dim=1)
         cosines, nearest = (self.unit @ self.unit.T).topk(max(1, round(recipe.neighbours * side**2)), sorted=False)
@@ -65,12 +79,10 @@ class Neighbourhood:
         self.edge = ((places == 0) | (places == side - 1)).any(dim=1).float()
 
 
-def settle(
-    strengths: Tensor, threshold: float, around: Neighbourhood, votes: Tensor | None, recipe: Recipe = RECIPE
-) -> Tensor:
+def settle(strengths: Tensor, threshold: float, around: Neighbourhood, votes: Tensor | None, recipe: Recipe) -> Tensor:
     """Mean-field inference between regions that look alike: strengths [K, side, side] to logits [1 + K, side, side]."""
     spread = torch.cat([around.edge[None], strengths.flatten(1).clamp(min=0)]) @ around.walk.T @ around.walk.T
-    background = recipe.sharpness * threshold + recipe.border * spread[:1]
+    background = recipe.caution * threshold + recipe.border * spread[:1]
     classes = recipe.sharpness * spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)
     if votes is not None:
         background = background + recipe.objectness * (votes[:1] + threshold - 1)
@@ -84,7 +96,7 @@ def settle(
     return logits.unflatten(1, strengths.shape[1:])
 
 
-def match_palettes(logits: Tensor, image: np.ndarray, recipe: Recipe = RECIPE) -> Tensor:
+def match_palettes(logits: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
     """Each pixel of logits [L, H, W] leans to the label that its colour has elsewhere in the image."""
     lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB).reshape(-1, 3).astype(np.int64)
     lab[:, 1:] = (2 * lab[:, 1:] - 128).clip(0, 255)  # photos use only the middle of a and b
@@ -97,7 +109,7 @@ def match_palettes(logits: Tensor, image: np.ndarray, recipe: Recipe = RECIPE) -
     return refined.view_as(logits)
 
 
-def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe = RECIPE) -> Tensor:
+def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
     """Each pixel of beliefs [L, H, W] repeatedly takes the mean of its neighbours, the like-coloured ones most."""
     reach, (height, width) = max(recipe.dilations), image.shape[:2]
     colours = torch.tensor(image).permute(2, 0, 1).float().contiguous()

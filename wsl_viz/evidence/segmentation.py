@@ -155,8 +155,9 @@ def _planes(
     if level == "refined":
         image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
         votes = evidence.head.votes(features.flatten(0, 1), present)
-        logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image)
-        return refinement.follow_edges(logits.softmax(dim=0), image).numpy()
+        recipe = refinement.recipe_for(evidence.model.config.scales[evidence.scale].size, len(features))
+        logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image, recipe)
+        return refinement.follow_edges(logits.softmax(dim=0), image, recipe).numpy()
     image = np.asarray(evidence.photo.within(CRF_SIDE))
     width, height = size if level == "argmax" else image.shape[1::-1]
     upsampled = [evidence.grid.upsample(one, width, height) for one in maps]

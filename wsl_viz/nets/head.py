@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from torch import Tensor
+from torch.nn import functional
 
 from wsl_viz.evidence.pooling import pool
 from wsl_viz.evidence.settings import Pooling
@@ -36,11 +37,15 @@ class Head:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
         if self.segmenter is None:
             return None
-        rows = self.segmenter[[0, *(label + 1 for label in labels)]]
-        return rows[:, :-1] @ features.T + rows[:, -1:]
+        return self.segmenter[[0, *(label + 1 for label in labels)]] @ segmenter_inputs(features).T
 
     def scores(self, features: Tensor, pooling: Pooling, pool_first: bool = False) -> Tensor:
         """Features [..., regions, D] to [..., C]. `pool_first` is architecture B of Table 6.2."""
         if pool_first:
             return self.class_maps(pool(features.transpose(-1, -2), pooling).unsqueeze(-2)).squeeze(-1)
         return pool(self.class_maps(features), pooling)
+
+
+def segmenter_inputs(features: Tensor) -> Tensor:
+    """[regions, D] to unit length, so that an object's plain parts count as much as its telling ones, and a 1."""
+    return functional.pad(functional.normalize(features, dim=1), (0, 1), value=1)

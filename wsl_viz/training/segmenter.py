@@ -7,13 +7,12 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from wsl_viz.data.images import read_photo
 from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.refinement import refine
+from wsl_viz.evidence.refinement import recipe_for, refine
 from wsl_viz.evidence.segmentation import THRESHOLDS, strengths
-from wsl_viz.nets.head import Head
+from wsl_viz.nets.head import Head, segmenter_inputs
 from wsl_viz.progress import Progress
 from wsl_viz.training.regions import Regions
 
@@ -31,9 +30,9 @@ def add_segmenter(head: Head, regions: Regions, targets: np.ndarray, progress: P
     for done, image in enumerate(images, 1):
         features, labels = regions[image], np.flatnonzero(targets[image] > 0)
         pixels = np.asarray(read_photo(regions.cache.paths[image]).within(PHOTO_SIDE))
-        inputs = functional.pad(features.flatten(0, 1), (0, 1), value=1)
+        inputs = segmenter_inputs(features.flatten(0, 1))
         gram.addmm_(inputs.T, inputs)
-        moments[[0, *(labels + 1)]] += _own_mask(head, features, labels.tolist(), pixels) @ inputs
+        moments[[0, *(labels + 1)]] += _own_mask(head, features, labels.tolist(), pixels, regions.scale.size) @ inputs
         progress.step("Learning masks", done, len(images))
     gram.diagonal()[:-1] += RIDGE * gram.diagonal()[:-1].mean()
     return replace(head, segmenter=torch.linalg.solve(gram.double(), moments.double().T).T.float())
@@ -46,11 +45,13 @@ def _balanced(targets: np.ndarray) -> list[int]:
     return list(dict.fromkeys(image for turn in turns for image in turn if image is not None))[:IMAGES]
 
 
-def _own_mask(head: Head, features: Tensor, labels: list[int], pixels: np.ndarray) -> Tensor:
+def _own_mask(head: Head, features: Tensor, labels: list[int], pixels: np.ndarray, size: int) -> Tensor:
     """[1 + K, regions]: each region's share of the background and of the image's K labels."""
     side = len(features)
     maps = head.class_maps(features.flatten(0, 1)).unflatten(1, (side, side)).numpy()
     grid = Grid(side, 1 / side, pixels.shape[1], pixels.shape[0])
-    beliefs = refine(strengths(maps, labels), THRESHOLDS["refined"], features, None, grid, pixels).softmax(dim=0)
-    shares = [cv2.resize(one, (side, side), interpolation=cv2.INTER_AREA) for one in beliefs.numpy()]
+    logits = refine(
+        strengths(maps, labels), THRESHOLDS["refined"], features, None, grid, pixels, recipe_for(size, side)
+    )
+    shares = [cv2.resize(one, (side, side), interpolation=cv2.INTER_AREA) for one in logits.softmax(dim=0).numpy()]
     return torch.from_numpy(np.stack(shares)).flatten(1)
