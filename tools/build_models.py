@@ -40,7 +40,8 @@ RECIPES: dict[str, dict[str, Any]] = {
     "scenes": {
         "solver": "mantra",
         "sizes": (224,),
-        "region_scales": (50,),
+        "region_scales": (60,),
+        "svm_c": 300,
         "description": "The 15-Scene classes (labels by Oliva, Torralba, Fei-Fei, Perona, Lazebnik, Schmid and Ponce).",
     },
 }

@@ -153,3 +153,11 @@ def test_cccp_leaves_zero_when_large_bags_overlap(model):
     targets = np.arange(200) % 2
     bags = np.random.default_rng(0).normal(size=(200, 30, 2)) + 0.5 * targets[:, None, None]
     assert model.fit(bags, targets).score(bags, targets) > 0.7
+
+
+def test_mantra_gets_away_from_the_kink_at_zero():
+    """With these bags, the search from w = 0 finds no better point."""
+    random, targets = np.random.default_rng(6), np.arange(80) % 10
+    centres = random.normal(size=(10, 10))[targets][:, None] + 0.3 * random.normal(size=(80, 1, 10))
+    bags = (centres + random.normal(size=(80, 6, 10))) / 10
+    assert MANTRA(C=100).fit(bags, targets).score(bags, targets) == 1

@@ -70,7 +70,17 @@ class MANTRA(BagClassifier):
             value, gradient = risk(scores)
             return value, gradient if scores.any() else layout.spread(layout.sum(gradient)) * layout.uniform
 
-        return minimise(space, risk_sharing_ties, self.C, start, self.tol, self.max_planes, convex=False)
+        def risk_of_means(scores: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = risk(layout.spread(layout.sum(scores * layout.uniform)))
+            return value, layout.spread(layout.sum(gradient)) * layout.uniform
+
+        descend = partial(minimise, space, C=self.C, tol=self.tol, max_planes=self.max_planes)
+        run = descend(risk_sharing_ties, start=start, convex=False)
+        if run.w.any():
+            return run
+        # The risk has a kink at 0, where the search can stall. The convex problem on the bags' means leads away.
+        again = descend(risk_sharing_ties, start=descend(risk_of_means, start=start).w, convex=False)
+        return min(run, again, key=lambda one: one.objectives[-1])
 
 
 def _best_threshold(scores: np.ndarray, positive: np.ndarray) -> float:
