@@ -1,15 +1,21 @@
-"""What 16-bit arithmetic costs: python -m benchmarks.fast_path VOC_FOLDER --model voc"""
+"""What bfloat16 costs in accuracy: python -m benchmarks.fast_path VOC_FOLDER --model voc
+
+A CPU without bfloat16 emulates it, slowly, with the same rounding.
+"""
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+import torch
 
 import wsl_viz
 from benchmarks.measuring import explained, print_table
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.evaluation.metrics import mean_average_precision
+from wsl_viz.evidence.explain import from_features
+from wsl_viz.nets.backbone import Backbone, to_input
 
 
 def main() -> None:
@@ -18,16 +24,18 @@ def main() -> None:
     parser.add_argument("--model", default="voc")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth image of val")
     args = parser.parse_args()
-    exact, fast = wsl_viz.load_model(args.model), wsl_viz.load_model(args.model, fast=True)
+    exact = wsl_viz.load_model(args.model, device="cpu")
+    fast = Backbone(exact.backbone().folder, torch.device("cpu"), torch.bfloat16)
     samples = read_dataset(args.data).splits["val"][:: args.every]
     scores, shared = [], []
-    for sample, quick in explained(fast, samples):
-        slow = wsl_viz.explain(sample.path, exact)
+    for sample, slow in explained(exact, samples):
+        features = fast.features([to_input(slow.photo.pixels, exact.config.scales[0].size)])
+        quick = from_features(exact, slow.photo, list(features))
         scores.append((slow.scores, quick.scores))
         shared += [np.isin(quick.regions(label)[0], slow.regions(label)[0]).mean() for label in sample.labels]
     truth = targets(samples, len(exact.classes))
     figures = [mean_average_precision(one, truth) for one in np.swapaxes(scores, 0, 1)]
-    header = ["Model", "Images", "mAP, float32", f"mAP, {fast.backbone().dtype}", "h+ regions in common, %"]
+    header = ["Model", "Images", "mAP, float32", "mAP, bfloat16", "h+ regions in common, %"]
     print_table(header, [[f"`{args.model}`", len(samples), *figures, 100 * float(np.mean(shared))]])
 
 

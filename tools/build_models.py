@@ -25,20 +25,11 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epochs": 8,
         "description": f"{VOC}, on the network closest to the thesis's.",
     },
-    "voc-max": {
-        "backbone": "resnet50",
-        "pooling": "max",
-        "maps": 1,
-        "description": f"{VOC}, trained without h-, for lesson 4.",
-    },
-    "voc-max-min": {
-        "backbone": "resnet50",
-        "pooling": "mantra",
-        "maps": 1,
-        "description": f"{VOC}, trained with h-, for lesson 4.",
-    },
+    "voc-max": {"pooling": "max", "maps": 1, "description": f"{VOC}, trained without h-, for lesson 4."},
+    "voc-max-min": {"pooling": "mantra", "maps": 1, "description": f"{VOC}, trained with h-, for lesson 4."},
     "scenes": {
         "solver": "mantra",
+        "validation": False,
         "sizes": (224,),
         "region_scales": (60,),
         "svm_c": 300,
@@ -53,17 +44,18 @@ def build(data: Path, name: str, score: bool) -> None:
     source, split = (data / "scene15", "test") if name == "scenes" else (data / "VOC2007", "val")
     options = {"sizes": (448,), "split": "train", "patches": False} | RECIPES[name]
     model = train(source, f"rebuilt-{name}", overwrite=True, progress=TerminalProgress(), **options)
-    config, heads = model.config, model.heads
+    if name in FOR_LESSONS:
+        bare = (replace(head, projection=None, prototypes=None, segmenter=None) for head in model.heads)
+        model = replace(model, heads=tuple(bare))
+    config = model.config
     if score:
         figures = evaluate(source, model, split=split, progress=TerminalProgress()).figures
         scores = {figure: round(figures[figure], 1) for figure in SHOWN if figure in figures}
         config = config.model_copy(update={"scores": scores, "scored_on": f"{source.name} {split}"})
         print(name, figures)
-    if name in FOR_LESSONS:
-        heads = tuple(replace(head, projection=None, prototypes=None, segmenter=None) for head in heads)
     shutil.rmtree(SHIPPED / name, ignore_errors=True)
     (SHIPPED / name).mkdir()
-    write_model(SHIPPED / name, config, heads, model.fusion)
+    write_model(SHIPPED / name, config, model.heads, model.fusion)
     delete_model(model.name)
 
 

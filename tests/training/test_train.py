@@ -57,6 +57,16 @@ def test_every_pooling_and_loss_learns(single, options):
     assert not (model.folder / "patches").exists()
 
 
+def test_without_validation_every_training_image_is_learnt_from_and_no_score_is_claimed(single, tmp_path):
+    data = shutil.copytree(single, tmp_path / "squares")
+    (data / "ImageSets/Main/val.txt").rename(data / "ImageSets/Main/test.txt")
+    assert train(data, "usual", **QUICK).config.data == "squares, 15 images"
+    model = train(data, validation=False, progress=(notes := Notes()), **QUICK)
+    assert (model.config.data, model.config.scores, notes.warnings) == ("squares, 18 images", {}, [])
+    with pytest.raises(WslVizError, match="No images of squares were held out"):
+        wsl_viz.evaluate(data, model, split="held-out")
+
+
 def test_architecture_b_pools_the_features_before_the_classifier(multi):
     model = train(multi, pool_first=True, pooling="mantra", maps=2, **QUICK)
     evidence, [head] = wsl_viz.explain(photo(multi), model), model.heads

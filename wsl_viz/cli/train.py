@@ -14,6 +14,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--description", metavar="TEXT", help="for the model's card")
     parser.add_argument("--split", metavar="S", help="the split to train on (default: train, else everything)")
     parser.add_argument(
+        "--no-validation", dest="validation", action="store_false", help="set no images aside, and report no score"
+    )
+    parser.add_argument(
         "--backbone",
         metavar="B",
         help="dinov2-small (default), resnet18, resnet50, resnet101, vgg16, a hub name or a folder",

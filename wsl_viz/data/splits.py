@@ -16,13 +16,17 @@ _NO_CLASS = -1
 Samples = tuple[Sample, ...]
 
 
-def training_split(dataset: Dataset, split: str | None = None, seed: int = 0) -> tuple[Samples, Samples]:
+def training_split(
+    dataset: Dataset, split: str | None = None, seed: int = 0, validate: bool = True
+) -> tuple[Samples, Samples]:
     """The images to train on, and those to validate on.
 
     Validation is the data's own val if it shares no image with the training split. Otherwise it is a stratified
     fifth of that split, which is empty only if every image is the last of some class.
     """
     _, training = _choose(dataset, split, ("train", UNSPLIT, "trainval", "val"))
+    if not validate:
+        return training, ()
     validation = dataset.splits.get("val", ())
     if validation and {sample.path for sample in training}.isdisjoint(sample.path for sample in validation):
         return training, validation
@@ -65,10 +69,14 @@ def hold_out(samples: Sequence[Sample], share: float, seed: int = 0) -> tuple[Sa
     return kept, tuple(sample for index, sample in enumerate(samples) if is_held[index])
 
 
-def split_warnings(classes: Sequence[str], training: Sequence[Sample], validation: Sequence[Sample]) -> list[str]:
-    """Sentences that name the classes with no training image, and those with no validation image."""
+def split_warnings(
+    classes: Sequence[str], training: Sequence[Sample], validation: Sequence[Sample] | None
+) -> list[str]:
+    """Sentences that name the classes with no training image, and those with no validation image if any are wanted."""
     warnings = []
     for samples, use, outcome in [(training, "training", "learned"), (validation, "validation", "scored")]:
+        if samples is None:
+            continue
         shown = {label for sample in samples for label in sample.labels}
         if absent := [name for index, name in enumerate(classes) if index not in shown]:
             warnings.append(f"No {use} image shows these classes, so they cannot be {outcome}: {some(absent, 10)}.")

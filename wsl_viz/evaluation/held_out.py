@@ -15,7 +15,7 @@ def own_split(config: ModelConfig, dataset: Dataset) -> tuple[Samples, Samples]:
     split, seed = config.training.get("split"), config.training.get("seed")
     if config.classes == dataset.classes and isinstance(seed, int) and isinstance(split, str | None):
         with suppress(WslVizError):
-            training, validation = training_split(dataset, split, seed)
+            training, validation = training_split(dataset, split, seed, bool(config.training.get("validation", True)))
             if config.data == describe_training(dataset, len(training)):
                 return training, validation
     return (), ()
@@ -26,7 +26,7 @@ def images_to_score(config: ModelConfig, dataset: Dataset, split: str | None) ->
     training, validation = own_split(config, dataset)
     if split == HELD_OUT:
         if not validation:
-            raise WslVizError(f"This model was not trained on {dataset.name}, so none of its images were held out.")
+            raise WslVizError(f"No images of {dataset.name} were held out when this model was trained.")
         return split, validation, []
     split, samples = evaluation_split(dataset, split)
     seen = len({sample.path for sample in training} & {sample.path for sample in samples})

@@ -70,11 +70,10 @@ def _training(example: Example, without: Evidence, with_minimum: Evidence) -> Fi
     label, inside = with_minimum.ranking[0], _inside(example, with_minimum)
     worse, better = (_overlap(_strength(one, label) > THRESHOLDS["argmax"], inside) for one in (without, with_minimum))
     rescued = max(_overlap(_strength(without, label) > threshold, inside) for threshold in np.linspace(0, 1, 21))
-    scores = [one.model.config.scores for one in (without, with_minimum)]
+    before, after = (one.model.config.scores for one in (without, with_minimum))
+    *others, masks = (after[name] - before[name] for name in ("map", "localization_map", "miou"))
     conditions = {
-        "h- improves every measured score": all(
-            scores[1][name] > scores[0][name] for name in ("map", "localization_map", "miou")
-        ),
+        "of the measured scores, h- helps the masks most": masks > max(0, *others),
         "h- improves this mask": better > worse + 0.1,
         "no threshold rescues the mask without it": better > rescued,
     }

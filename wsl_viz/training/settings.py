@@ -25,6 +25,7 @@ class TrainSettings(BaseModel):
         tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)
     ] = (336,)
     split: str | None = None
+    validation: bool = True
     pooling: str = "wildcat"
     k_plus: Count | None = None
     k_minus: Count | None = None

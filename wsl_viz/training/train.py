@@ -73,8 +73,9 @@ def prepare(
     dataset: Dataset, settings: TrainSettings, team: Team, progress: Progress, workdir: Path | None
 ) -> tuple[Fitter, list[Regions]]:
     """Split the data and, unless the backbone will change, fill the feature cache for each scale."""
-    training, validation = training_split(dataset, settings.split, settings.seed)
-    for warning in (*dataset.warnings, *split_warnings(dataset.classes, training, validation)):
+    training, validation = training_split(dataset, settings.split, settings.seed, settings.validation)
+    absences = split_warnings(dataset.classes, training, validation if settings.validation else None)
+    for warning in (*dataset.warnings, *absences):
         progress.warn(warning)
     if len({sample.labels for sample in training}) < 2:
         raise WslVizError(f"{dataset.name}: every training image has the same labels, so there is nothing to learn.")
@@ -175,7 +176,7 @@ def _publish(
         layer_maps=heads[0].weight.shape[1],
         pool_first=settings.pool_first,
         data=describe_training(dataset, fitter.validation.start),
-        scored_on=f"{len(fitter.validation):,} validation images",
+        scored_on=f"{len(fitter.validation):,} validation images" if figures else "",
         scores={figure: round(value, 2) for figure, value in figures},
         training=settings.model_dump(exclude={"backbone", "description"})
         | ({} if settings.solver else asdict(fitter.schedule)),

@@ -15,6 +15,7 @@ from wsl_viz.training.previews import GAP, SIDE, read_shown
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain
+from wsl_viz.viewer.payload import jpeg_url
 
 _CURVES = {"loss": "Training loss", "map": "Validation mAP (%)", "accuracy": "Validation accuracy (%)"}
 
@@ -68,4 +69,5 @@ def _previews(job: Job) -> None:
     with Image.open(epochs[epoch]) as strip, st.container(horizontal=True, wrap=False, gap="xsmall"):
         for place, (_, name) in enumerate(shown):
             tile = strip.crop((place * (SIDE + GAP), 0, place * (SIDE + GAP) + SIDE, SIDE)).convert("RGB")
-            st.image(tile, plain(name), width=128, alt=f"The evidence for {name} in a validation image")
+            # Inline, because a served image is dropped at the next epoch, before a busy browser has fetched it.
+            st.image(jpeg_url(tile), plain(name), width=128, alt=f"The evidence for {name} in a validation image")
