@@ -35,7 +35,7 @@ EXAMPLES = {
     "astronaut": Example("voc", "NASA, public domain", ("person", "space shuttle"), ((0.04, 0.02, 0.72, 1),)),
     "photographer": Example("voc", "Lav Varshney, CC0", ("person", "tripod"), ((0, 0.12, 0.65, 1),)),
     "coffee": Example("imagenet", "Rachel Michetti, CC0", ("espresso", "cup"), ((0.28, 0.04, 0.69, 0.77),)),
-    "mountain": Example("imagenet", "Aitzol Berasategi, CC BY 4.0", ("Mountain", "alp")),
+    "mountain": Example("scenes", "Aitzol Berasategi, CC BY 4.0", ("Mountain", "alp")),
 }
 FIRST_EXAMPLE = "cat"
 

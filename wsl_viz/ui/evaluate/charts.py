@@ -85,7 +85,9 @@ def sweep(curves: Mapping[str, Mapping[float, float]], symbol: str, title: str, 
         figure.add_scatter(x=list(points), y=list(points.values()), name=name, mode="lines+markers", line=line)
     if own is not None:
         figure.add_vline(own, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
-    ticks = {"tickvals": sorted({value for points in curves.values() for value in points})} if symbol != "α" else {}
+    values = sorted({value for points in curves.values() for value in points})
+    spaced = [value for value in values if value == values[-1] or value < 0.8 * values[-1]]
+    ticks = {"tickvals": spaced} if symbol != "α" else {}
     return figure.update_layout(
         xaxis={"title": symbol, "type": "log" if symbol == "k" else "linear"} | ticks,
         yaxis={"title": title, "hoverformat": ".5~g"},
