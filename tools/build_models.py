@@ -13,6 +13,7 @@ from wsl_viz.nets.store import write_model
 from wsl_viz.training.train import train
 
 VOC = "The 20 PASCAL VOC classes (labels by Everingham, Van Gool, Williams, Winn and Zisserman)"
+PAIRED = {"backbone": "resnet50", "maps": 1}
 RECIPES: dict[str, dict[str, Any]] = {
     "voc": {"k_plus": "2%", "k_minus": "2%", "alpha": 0.5, "description": f"{VOC}, with the best maps and masks."},
     "voc-resnet50": {
@@ -25,8 +26,8 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epochs": 8,
         "description": f"{VOC}, on the network closest to the thesis's.",
     },
-    "voc-max": {"pooling": "max", "maps": 1, "description": f"{VOC}, trained without h-, for lesson 4."},
-    "voc-max-min": {"pooling": "mantra", "maps": 1, "description": f"{VOC}, trained with h-, for lesson 4."},
+    "voc-max": {**PAIRED, "pooling": "max", "description": f"{VOC}, trained without h-, for lesson 4."},
+    "voc-max-min": {**PAIRED, "pooling": "mantra", "description": f"{VOC}, trained with h-, for lesson 4."},
     "scenes": {
         "solver": "mantra",
         "validation": False,

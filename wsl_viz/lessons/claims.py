@@ -69,15 +69,13 @@ def _flip(example: Example, evidence: Evidence) -> Finding:
 def _training(example: Example, without: Evidence, with_minimum: Evidence) -> Finding:
     label, inside = with_minimum.ranking[0], _inside(example, with_minimum)
     worse, better = (_overlap(_strength(one, label) > THRESHOLDS["argmax"], inside) for one in (without, with_minimum))
-    rescued = max(_overlap(_strength(without, label) > threshold, inside) for threshold in np.linspace(0, 1, 21))
     before, after = (one.model.config.scores for one in (without, with_minimum))
     *others, masks = (after[name] - before[name] for name in ("map", "localization_map", "miou"))
     conditions = {
         "of the measured scores, h- helps the masks most": masks > max(0, *others),
         "h- improves this mask": better > worse + 0.1,
-        "no threshold rescues the mask without it": better > rescued,
     }
-    return Finding(conditions, better - rescued, f"overlap {worse:.2f} (at best {rescued:.2f}) against {better:.2f}")
+    return Finding(conditions, better - worse, f"overlap {worse:.2f} against {better:.2f}")
 
 
 def _modalities(example: Example, evidence: Evidence) -> Finding:

@@ -77,7 +77,7 @@ export class TrainingLesson {
       question: "Over many unseen photos, which score gains the most points from training with h−?",
       choices: MEASURES.map(({ title }) => title),
       correct: gains.indexOf(Math.max(...gains)),
-      hint: "Switch to masks. Can any threshold rescue the left one?",
+      hint: "Switch to masks, and compare them at several thresholds.",
       answer: `With h−: ${listed}. In this photo the ${name} mask covers ${covered[0]} without it and ${covered[1]} with it.`,
       links: [exploreLink(scenes[1], name, scenes[1].own, { tab: "mask" })],
     };
