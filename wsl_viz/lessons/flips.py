@@ -7,7 +7,7 @@ import numpy as np
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.settings import Pooling
 
-COUNTS = (1, 2, 3, 5, 10)  # with more regions than these, h- seldom decides
+COUNTS = (1, 2, 3, 5, 7, 10)  # with more regions than these, h- seldom decides
 
 
 @dataclass(frozen=True)
