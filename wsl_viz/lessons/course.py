@@ -22,7 +22,7 @@ SCREENS = (
     Screen(2, 2, "pooling", "wine"),
     Screen(3, 1, "flip", "cat", ("imagenet",)),
     Screen(3, 2, "practice", "mountain", ("imagenet",)),
-    Screen(4, 1, "training", "dogs", ("voc-max", "voc-max-min")),
+    Screen(4, 1, "training", "cat", ("voc-max", "voc-max-min")),
     Screen(5, 1, "modalities", "photographer"),
     Screen(5, 2, "collapse", "photographer"),
     Screen(6, 1, "mask", "dogs"),
