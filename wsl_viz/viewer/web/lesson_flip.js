@@ -151,7 +151,7 @@ export class PracticeLesson extends FlipLesson {
   get heading() {
     return {
       title: "Your turn: work out the flip",
-      idea: "Another model, the same rule: divide the gap between the two h+ by the gap between the two h−.",
+      idea: "Another photo, the same rule: divide the gap between the two h+ by the gap between the two h−.",
       hint: "Work it out first. Then raise α to check.",
     };
   }
