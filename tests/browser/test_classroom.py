@@ -21,4 +21,4 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
 
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
-        expect(page.get_by_test_id("class-name")).to_have_text("cat")
+        expect(page.get_by_test_id("class-name")).to_have_text("dog")

@@ -27,7 +27,7 @@ def cat():
 
 def test_it_opens_explained_and_fits_the_screen(page, server):
     open_explore(page, server)
-    expect(page.get_by_test_id("class-name")).to_have_text("cat")
+    expect(page.get_by_test_id("class-name")).to_have_text("dog")
     expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
     for part in ("stage", "k-plus", "k-minus", "alpha", "maps", "ranking", "modalities", "curve", "legend"):
         expect(page.get_by_test_id(part).first).to_be_in_viewport(ratio=0.99)
@@ -115,7 +115,7 @@ def test_a_link_reproduces_a_view_and_a_wrong_value_falls_back(page, server, cat
 
 
 def test_modalities_masks_and_comparisons(page, server, cat):
-    open_explore(page, server)
+    open_explore(page, server, "?example=cat")
     page.get_by_title("Switch modality 2 off or on").click()
     assert shown_score(page) == pytest.approx(cat.without_modalities("cat", [1])["cat"].score, abs=5e-3)
     page.get_by_test_id("reset").click()

@@ -20,14 +20,14 @@ class Example:
 
 
 EXAMPLES = {
-    "cat": Example(
-        "voc", "Stefan van der Walt, CC0", ("cat", "tabby", "tiger cat", "Egyptian cat"), ((0, 0, 0.87, 1),)
-    ),
     "dogs": Example(
         "voc",
         "Aitzol Berasategi, CC BY 4.0",
         ("dog", "cocker spaniel"),
         ((0.3, 0.1, 0.53, 0.37), (0.46, 0.42, 0.68, 0.74)),
+    ),
+    "cat": Example(
+        "voc", "Stefan van der Walt, CC0", ("cat", "tabby", "tiger cat", "Egyptian cat"), ((0, 0, 0.87, 1),)
     ),
     "wine": Example(
         "voc", "Jakub Mede, CC BY 4.0", ("bottle", "wine bottle", "loudspeaker"), ((0.45, 0.22, 0.54, 0.65),)
@@ -37,7 +37,7 @@ EXAMPLES = {
     "coffee": Example("imagenet", "Rachel Michetti, CC0", ("espresso", "cup"), ((0.28, 0.04, 0.69, 0.77),)),
     "mountain": Example("scenes", "Aitzol Berasategi, CC BY 4.0", ("Mountain", "alp")),
 }
-FIRST_EXAMPLE = "cat"
+FIRST_EXAMPLE = "dogs"
 
 
 @cache
