@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import Browser, Page, expect
+from playwright.sync_api import Browser, Locator, Page, expect
 from transformers import Dinov2Model
 
 from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
@@ -43,10 +43,10 @@ def upload(page: Page, path: Path) -> None:
     page.wait_for_function("([image, name]) => image.alt.startsWith(name)", arg=[shown, path.name])
 
 
-def slider_steps(page: Page, sliders: str = SLIDERS) -> np.ndarray:
+def steps(controls: Locator) -> np.ndarray:
     """The 95th percentile, in ms, of a step's work and of its time to the screen."""
     script = Path(__file__).with_name("stepping.js").read_text(encoding="utf-8").strip().removesuffix(";")
-    return np.percentile(page.locator(sliders).evaluate_all(script), 95, axis=0)
+    return np.percentile(controls.evaluate_all(script), 95, axis=0)
 
 
 def start_up(browser: Browser, home: str, rounds: int) -> list[float]:
@@ -94,7 +94,7 @@ def main() -> None:
             for title, query in VIEWS.items():
                 open_view(page, server, query)
                 settle(page)
-                rows.append([title, *slider_steps(page).tolist()])
+                rows.append([title, *steps(page.locator(SLIDERS)).tolist()])
             print_table(["A slider step, p95", "Work, ms", "To the screen, ms"], rows)
             print(f"The app holds {psutil.Process(server.pid).memory_info().rss >> 20} MB, with both models loaded.")
 

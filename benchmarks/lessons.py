@@ -2,11 +2,11 @@
 
 import argparse
 import tempfile
-from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import Page
 
+from benchmarks.app_speed import steps
 from benchmarks.measuring import print_table
 from tests.driving import chromium, new_page, serving
 from wsl_viz.lessons.course import SCREENS
@@ -16,9 +16,8 @@ BUDGET_MS = 34
 
 def control_steps(page: Page) -> list[float]:
     """For the screen's slowest control, the 95th percentile, in ms, of a step's work and of its time to the screen."""
-    script = Path(__file__).with_name("lessons.js").read_text(encoding="utf-8").strip().removesuffix(";")
     controls = page.locator(".knobs input, .knobs .chooser, .cells input[tabindex='0']").all()
-    return np.max([np.percentile(control.evaluate(script), 95, axis=0) for control in controls], axis=0).tolist()
+    return np.max([steps(control) for control in controls], axis=0).tolist()
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
-// Moves each slider once a frame. For each step, gives the milliseconds of work and those until the next frame is out.
-async (sliders) => {
+// Changes each slider, number or row of buttons once a frame.
+// For each step, gives the milliseconds of work and those until the next frame is out.
+async (controls) => {
   const frame = () => new Promise(requestAnimationFrame);
   // A message posted from a frame's callback arrives once that frame has been laid out and painted.
   const painted = () =>
@@ -8,14 +9,17 @@ async (sliders) => {
       channel.port1.onmessage = resolve;
       channel.port2.postMessage(0);
     });
+  const change = (control, step) => {
+    if (!control.matches("input")) return control.children[step % control.children.length].click();
+    control.value = Number(control.min) + (((step * 7) % 60) / 59) * (control.max - control.min);
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+  };
   const times = [];
-  for (const slider of sliders) {
-    const [lowest, highest] = [Number(slider.min), Number(slider.max)];
+  for (const control of controls) {
     for (let step = 0; step < 60; step++) {
       await frame();
       const start = performance.now();
-      slider.value = lowest + (((step * 7) % 60) / 59) * (highest - lowest);
-      slider.dispatchEvent(new Event("input", { bubbles: true }));
+      change(control, step);
       await painted();
       const work = performance.now() - start;
       await frame();

@@ -70,6 +70,11 @@ def test_the_usual_layouts_need_no_header(arrange):
     assert_clean(read_bags(text(arrange(at, row) for at, row in enumerate(ROWS)), "t.csv"))
 
 
+@pytest.mark.parametrize("start", [["Total", 4], ["GRAND TOTAL:", ""], ["", "Sum"]])
+def test_a_last_row_of_totals_is_not_a_bag(start):
+    assert_clean(read_bags(text([HEADER, *ROWS, [*start, 18.5, 21.125]]), "t.csv"))
+
+
 @pytest.mark.parametrize("header", [["sample", "sick", "x", "y"], ["bag", "label", 0, 1], [0, 1, 2, 3]])
 def test_other_headers_are_not_taken_for_data(header):
     assert_clean(read_bags(text([header, *ROWS]), "t.csv"))
