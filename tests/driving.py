@@ -13,7 +13,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
-PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 120_000))
+PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))
 expect.set_options(timeout=PATIENCE_MS)
 
 

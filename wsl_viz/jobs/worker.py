@@ -19,7 +19,7 @@ from wsl_viz.jobs.causes import cause_of
 from wsl_viz.jobs.reporting import JobProgress, log
 from wsl_viz.jobs.store import Job
 
-_NICENESS = 10
+_NICENESS = 5
 
 
 class _Stopped(BaseException):
