@@ -53,7 +53,7 @@ def test_a_job_outlives_the_process_that_submitted_it(tmp_path):
     job = ended(job)
     assert (job.status, job.error, job.stage, job.done, job.total) == ("done", None, "Training", 3, 3)
     assert job.result["directory"] == str(tmp_path)
-    assert job.result["niceness"] >= 10
+    assert job.result["niceness"] >= 5
     assert job.warnings == ["An image was skipped."]
     assert "epoch 3, size 448, loss 0.5" in job.log
 

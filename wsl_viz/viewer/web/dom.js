@@ -18,7 +18,14 @@ export function el(selector, attributes = {}, ...children) {
 }
 
 export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+  if (node.textContent === text) return;
+  // Changing a text node is cheaper to lay out than replacing it.
+  if (text && node.childNodes.length === 1 && node.firstChild.nodeType === Node.TEXT_NODE) node.firstChild.data = text;
+  else node.textContent = text;
+}
+
+export function setPressed(node, pressed) {
+  if (node.ariaPressed !== String(pressed)) node.ariaPressed = pressed;
 }
 
 export function show(node, visible) {
@@ -72,7 +79,7 @@ export function chooser(name, choices, choose) {
   );
   const node = el(".chooser", { role: "group", "aria-label": name }, ...buttons);
   node.press = (chosen) => {
-    for (const button of buttons) button.setAttribute("aria-pressed", button.value === chosen);
+    for (const button of buttons) setPressed(button, button.value === chosen);
   };
   return node;
 }

@@ -1,6 +1,6 @@
 // Masks: the coarse one that follows a drag, and the refined one that Python sends after it.
 
-import { el, keepChildren, setText } from "./dom.js";
+import { el, keepChildren, setPressed, setText } from "./dom.js";
 import { boxPath, rgb } from "./picture.js";
 
 const COARSE_SIDE = 160;
@@ -14,15 +14,20 @@ export function coarseMask(scene, maps, present, threshold) {
     const mixed =
       scene.floor.lowest * map.lowest + (scene.floor.mean * map.sums.at(-1)) / scene.count + scene.floor.offset;
     const floor = map.peak > Math.max(mixed, 0) ? mixed : map.lowest;
-    map.fine ??= scene.upsample(map.values, COARSE_SIDE).map((v) => (v - floor) / Math.max(map.peak - floor, 1e-12));
-    for (let pixel = 0; pixel < values.length; pixel++) {
-      if (map.fine[pixel] > best[pixel]) {
-        best[pixel] = map.fine[pixel];
-        values[pixel] = i + 1;
-      }
-    }
+    const strength = (value) => (value - floor) / Math.max(map.peak - floor, 1e-12);
+    map.fine ??= scene.upsample(map.values.map(strength), COARSE_SIDE);
+    claim(values, best, map.fine, i + 1);
   });
   return { values, present, width: COARSE_SIDE, height: COARSE_SIDE, objects: [], level: "coarse" };
+}
+
+function claim(values, best, strengths, value) {
+  for (let pixel = 0; pixel < values.length; pixel++) {
+    if (strengths[pixel] > best[pixel]) {
+      best[pixel] = strengths[pixel];
+      values[pixel] = value;
+    }
+  }
 }
 
 /** The fields of payload.py's `mask`, with its runs expanded. */
@@ -38,27 +43,37 @@ function classColour(scene, label) {
   return scene.colours.distinct[label % scene.colours.distinct.length];
 }
 
-export function paintMask(picture, mask, { hidden = [], outline = false, objects = false } = {}) {
-  const { scene } = picture;
-  const { values, width, height } = mask;
-  picture.layer([mask, hidden.join(), outline], width, height, (pixels) => {
-    const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
-    const colours = mask.present.map((label) => {
-      const [r, g, b] = rgb(classColour(scene, label));
-      return hidden.includes(label) ? null : r | (g << 8) | (b << 16);
-    });
-    const reach = Math.ceil(Math.max(width, height) / 200);
-    const differs = (i, other) => other >= 0 && other < values.length && values[other] !== values[i];
-    for (let i = 0; i < values.length; i++) {
-      const colour = colours[values[i] - 1] ?? null;
-      if (colour === null) pixels[i] = background;
-      else {
-        const x = i % width;
-        const across = (x >= reach && differs(i, i - reach)) || (x < width - reach && differs(i, i + reach));
-        const edge = across || differs(i, i - reach * width) || differs(i, i + reach * width);
-        pixels[i] = colour | (edge ? 255 << 24 : fill);
-      }
+/** RGBA pixels of a mask, with each class's edge opaque. */
+function maskPixels(scene, { values, width, height, present }, hidden, outline) {
+  const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
+  const colours = Int32Array.from([-1, ...present], (label) => {
+    if (label < 0 || hidden.includes(label)) return -1;
+    const [r, g, b] = rgb(classColour(scene, label));
+    return r | (g << 8) | (b << 16);
+  });
+  const pixels = new Uint32Array(values.length).fill(background);
+  const reach = Math.ceil(Math.max(width, height) / 200);
+  for (let y = 0, i = 0; y < height; y++) {
+    const up = y >= reach ? reach * width : 0;
+    const down = y < height - reach ? reach * width : 0;
+    for (let x = 0; x < width; x++, i++) {
+      const value = values[i];
+      if (colours[value] < 0) continue;
+      const across = (x >= reach && values[i - reach] !== value) || (x < width - reach && values[i + reach] !== value);
+      const edge = across || values[i - up] !== value || values[i + down] !== value;
+      pixels[i] = colours[value] | (edge ? 255 << 24 : fill);
     }
+  }
+  return pixels;
+}
+
+export function paintMask(picture, mask, { hidden = [], outline = false, objects = false } = {}) {
+  const style = `${hidden}:${outline}`;
+  picture.layer([mask, style], mask.width, mask.height, (pixels) => {
+    // Kept with the mask: two pictures show it, and a drag can return to it.
+    if (mask.painted?.style !== style)
+      mask.painted = { style, pixels: maskPixels(picture.scene, mask, hidden, outline) };
+    pixels.set(mask.painted.pixels);
   });
   const shown = objects ? mask.objects.filter((one) => !hidden.includes(one.label)) : [];
   picture.mark({
@@ -84,7 +99,7 @@ export class MaskLegend {
     };
     keepChildren(this.chips, present.length, chip).forEach((node, i) => {
       node.label = present[i];
-      node.ariaPressed = !hidden.includes(present[i]);
+      setPressed(node, !hidden.includes(present[i]));
       node.style.setProperty("--colour", classColour(scene, present[i]));
       setText(node, scene.classes[present[i]]);
     });

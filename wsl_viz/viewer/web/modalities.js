@@ -20,7 +20,7 @@ export class Modalities {
     if (!this.splits.has(maps)) {
       const [n, first] = [this.map.values.length, (maps * (maps - 1)) / 2];
       const part = (_, m) => {
-        const share = Float32Array.from(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map(
+        const share = new Float32Array(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map(
           (v) => v / 65535,
         );
         return { share, values: share.map((a, region) => a * this.map.values[region]), row: first + m };

@@ -71,7 +71,8 @@ export class Picture {
       const pixels = new ImageData(width, height);
       this.frame.classList.remove("heated");
       fill(new Uint32Array(pixels.data.buffer));
-      Object.assign(this.canvas, { width, height }).getContext("2d").putImageData(pixels, 0, 0);
+      if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
+      this.canvas.getContext("2d").putImageData(pixels, 0, 0);
     });
   }
 

@@ -1,6 +1,6 @@
 // The classes, best first, each bar split into its h+ and h- parts.
 
-import { el, keepChildren, percent, setText, signed } from "./dom.js";
+import { el, keepChildren, percent, setPressed, setText, signed } from "./dom.js";
 
 export class Ranking {
   constructor(choose) {
@@ -24,9 +24,10 @@ export class Ranking {
       const [place, name, chance, score, bars] = row.children;
       if (row.label !== one.label || row.title !== scene.classes[one.label]) {
         row.label = one.label;
-        name.textContent = row.title = scene.classes[one.label];
+        row.title = scene.classes[one.label];
+        setText(name, row.title);
       }
-      if (row.ariaPressed !== String(one.label === chosen)) row.ariaPressed = one.label === chosen;
+      setPressed(row, one.label === chosen);
       setText(place, String(one.place));
       setText(chance, percent(one.probability));
       setText(score, signed(one.score));
