@@ -15,10 +15,15 @@ from pathlib import Path
 import psutil
 
 import wsl_viz
-from benchmarks.measuring import print_table
+from benchmarks.measuring import print_table, seconds
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.nets.catalog import delete_model
+from wsl_viz.nets.devices import pick_device
+from wsl_viz.progress import SILENT
 from wsl_viz.storage import home
+from wsl_viz.training.settings import train_settings
+from wsl_viz.training.team import Team
+from wsl_viz.training.train import prepare
 
 NAME = "benchmark"
 PER_CLASS = 30
@@ -50,6 +55,13 @@ def run(storage: Path, data: str | Path, *options: str) -> list[object]:
     return [round(taken), peak >> 20, score]
 
 
+def one_head(voc: Path) -> float:
+    """The seconds of a head's gradient descent alone."""
+    settings = train_settings(sizes=[448])
+    fitter, [regions] = prepare(read_dataset(voc), settings, Team(pick_device()), SILENT, None)
+    return seconds(lambda: fitter.fit(regions, range(fitter.validation.start), "", watched=False))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -63,6 +75,7 @@ def main() -> None:
             ["VOC at 448 px, features cached", *run(warm, data / "VOC2007", "--size", "448")],
         ]
     print_table(["Data", "Seconds", "Peak MB", "Accuracy or mAP"], rows)
+    print(f"One head on the VOC features: {one_head(data / 'VOC2007'):.0f} s")
 
 
 if __name__ == "__main__":
