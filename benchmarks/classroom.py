@@ -67,6 +67,7 @@ def long_day(browser: Browser, server: Server, paths: list[Path], count: int, mo
     page, resident = new_page(browser), {}
     open_view(page, server, f"?model={model}")
     for done, path in enumerate(islice(cycle(paths), count), 1):
+        expect(page.get_by_test_id("stFileUploaderDropzoneInput")).to_have_count(1)  # it is renewed after each
         upload(page, path)
         if done in (count // 10, count):
             resident[done] = psutil.Process(server.pid).memory_info().rss >> 20
