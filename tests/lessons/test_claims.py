@@ -42,4 +42,5 @@ def test_a_claim_fails_on_the_wrong_photo_truth_or_models():
     assert broken(flip, replace(EXAMPLES[flip.example], shows=("zebra",))) == ["the winner at alpha 1 is right"]
     elsewhere = replace(EXAMPLES[mask.example], boxes=((0.9, 0.9, 1, 1),))
     assert "the point is on the subject" in broken(mask, elsewhere)
-    assert "h- improves this mask" in broken(replace(training, models=training.models[::-1]))
+    swapped = broken(replace(training, models=training.models[::-1]))
+    assert {"of the measured scores, h- helps the masks most", "h- improves this mask"} <= set(swapped)

@@ -1,6 +1,6 @@
 // A class's M modalities: their maps, the colour-coded overlay, and the small multiples.
 
-import { decode, el, keepChildren, percent, setText, show } from "./dom.js";
+import { decode, el, keepChildren, percent, setPressed, setText, show } from "./dom.js";
 import { Picture, rgb } from "./picture.js";
 import { ClassMap } from "./scene.js";
 
@@ -83,7 +83,10 @@ export class Multiples {
       tile.picture.setScene(scene);
       tile.picture.heat(values, scene.limit);
       tile.style.setProperty("--colour", share ? scene.colours.distinct[m] : "gray");
-      if (this.toggle) Object.assign(tile, { disabled: !share, ariaPressed: !off.includes(m) });
+      if (this.toggle) {
+        tile.disabled = !share;
+        setPressed(tile, !off.includes(m));
+      }
       setText(caption.children[1], share && regions ? `h+ ${mean(share, regions.plus)}` : "");
       setText(caption.children[2], share && regions?.minus.length ? `h− ${mean(share, regions.minus)}` : "");
       show(strip, patches && share);
