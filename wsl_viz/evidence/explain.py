@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 from torch import Tensor
@@ -12,8 +13,11 @@ from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.grid import Grid
 from wsl_viz.evidence.settings import Count, Pooling
 from wsl_viz.nets.catalog import DEFAULT_MODEL
+from wsl_viz.nets.lanes import in_lanes
 from wsl_viz.nets.model import Model
 from wsl_viz.nets.store import load_model
+
+DECODERS = 8  # a GPU's batch takes longer to decode than to run
 
 
 def explain(
@@ -60,16 +64,17 @@ def from_features(model: Model, photo: Photo, features: Sequence[Tensor], scale:
 def explain_files(
     model: Model, paths: Sequence[Path], scale: int | None = None
 ) -> Iterator[tuple[Path, Evidence | WslVizError]]:
-    """Each file's evidence, or the reason that it has none. The next batch is decoded while this one runs."""
-    size = model.backbone().batch_size
-    with ThreadPoolExecutor(min(size, 8)) as decoders:
-        ahead = decoders.map(_try_reading, paths[:size])
-        for start in range(0, len(paths), size):
-            read, ahead = list(ahead), decoders.map(_try_reading, paths[start + size : start + 2 * size])
-            photos = [photo for photo in read if isinstance(photo, Photo)]
-            results = iter(explain_photos(model, photos, scale) if photos else [])
-            for path, photo in zip(paths[start : start + size], read, strict=True):
-                yield path, next(results) if isinstance(photo, Photo) else photo
+    """Each file's evidence, or the reason that it has none."""
+
+    def explain_batch(batch: Sequence[Path]) -> list[Evidence | WslVizError]:
+        read = list(decoders.map(_try_reading, batch))
+        photos = [photo for photo in read if isinstance(photo, Photo)]
+        results = iter(explain_photos(model, photos, scale) if photos else [])
+        return [next(results) if isinstance(photo, Photo) else photo for photo in read]
+
+    with ThreadPoolExecutor(DECODERS) as decoders:
+        batches = in_lanes(explain_batch, paths, model.backbone().batch_size)
+        yield from zip(paths, chain.from_iterable(batches), strict=True)
 
 
 def _try_reading(path: Path) -> Photo | WslVizError:

@@ -54,8 +54,11 @@ def grow_prototypes(points: np.ndarray, up_to: int, rounds: int = 4) -> np.ndarr
         members = np.flatnonzero(nearest == np.bincount(nearest, distance).argmax())
         farthest = members[distance[members].argmax()] if len(members) else 0
         centres = np.vstack([centres, points[farthest]])
+        member = np.empty(0)
         for _ in range(rounds):
-            member = (points @ centres.T).argmax(axis=1) == np.arange(count)[:, None]
+            earlier, member = member, (points @ centres.T).argmax(axis=1) == np.arange(count)[:, None]
+            if np.array_equal(member, earlier):
+                break
             centres = np.where(member.any(axis=1, keepdims=True), _unit(member.astype(points.dtype) @ points), centres)
         grown.append(centres)
     return np.concatenate(grown)
@@ -78,7 +81,7 @@ def mean_correlation(maps: np.ndarray) -> float | None:
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], 1e-12)
 
 
 @cache

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -35,25 +36,21 @@ def normalise(batch: Tensor) -> Tensor:
 
 
 class Backbone:
-    """Immutable and shared between threads. Passes run one at a time, which bounds memory under load."""
+    """Immutable and shared between threads."""
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         self.folder, self.device, self.dtype = folder, device, dtype
-        self.network = load_network(folder)
+        self.network = load_network(folder).to(device)
         self.network.freeze(dtype)
-        self.network.to(device)
         self.batch_size = 1 if device.type == "cpu" else 16
-        self._running = threading.Lock()
+        # An accelerator takes one batch at a time, which bounds its memory. MPS is not safe between threads.
+        self._running = nullcontext() if device.type == "cpu" else threading.Lock()
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for backbones that give equal features."""
         with (self.folder / "model.safetensors").open("rb") as weights:
             return f"{hashlib.file_digest(weights, 'sha256').hexdigest()}-{self.dtype}"
-
-    @property
-    def busy(self) -> bool:
-        return self._running.locked()
 
     def features(self, inputs: Sequence[Tensor]) -> Tensor:
         """`to_input` images to float32 features [B, rows, columns, D], on the CPU."""

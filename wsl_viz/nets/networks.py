@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsl_viz.errors import WslVizError
+from wsl_viz.nets.fused import FusedBlock, can_fuse
 
 RESNETS = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
 # A config can also name code to fetch, so only these plain values are read from it.
@@ -44,7 +45,7 @@ class Network(nn.Module):
         return None
 
     def freeze(self, dtype: torch.dtype) -> None:
-        """Rewrite the network, in place, for quick inference in `dtype`. It cannot be trained or saved after."""
+        """Rewrite the network, in place, for quick inference in `dtype`. It cannot be moved, trained or saved after."""
         self.eval().requires_grad_(False)
         self.dtype = dtype
 
@@ -100,8 +101,12 @@ class ResNet(TimmNetwork):
                     setattr(parent, norm_name, nn.Identity())
         self.body.to(memory_format=torch.channels_last)
         # The first stage stays in float32: in bfloat16 it alone moves the features by 9%, the rest by 2.5%.
-        for stage in (self.body.layer2, self.body.layer3, self.body.layer4):
-            stage.to(dtype)
+        stages = self.body.layer1, self.body.layer2, self.body.layer3, self.body.layer4
+        for stage, precision in zip(stages, (torch.float32, dtype, dtype, dtype), strict=True):
+            stage.to(precision)
+            if precision == torch.float32 and can_fuse(self.body.conv1.weight.device):
+                for index, block in enumerate(stage):
+                    stage[index] = FusedBlock(block)
 
 
 class Vgg16(TimmNetwork):

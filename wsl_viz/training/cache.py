@@ -6,7 +6,6 @@ import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from torch import Tensor
 from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.nets.backbone import Backbone, to_input
+from wsl_viz.nets.lanes import in_lanes
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import home, replacing
 
@@ -93,9 +93,8 @@ class CachedFeatures:
         first = self.extract([self.paths[missing[0]]]).half()
         self._make_room(first.nbytes)
         self._store(missing[:1], first)
-        remaining, done = iter(missing[1:]), 1
-        while batch := list(islice(remaining, self.backbone.batch_size)):
-            self._compute(batch)
+        done = 1
+        for batch in in_lanes(self._compute, missing[1:], self.backbone.batch_size):
             done += len(batch)
             self.progress.step(f"Extracting features at {self.size} px", done, len(missing))
 
@@ -118,13 +117,13 @@ class CachedFeatures:
                 raise ValueError("these are not features")
         return features
 
-    def _compute(self, indices: list[int]) -> Tensor:
+    def _compute(self, indices: Sequence[int]) -> Tensor:
         features = self.extract([self.paths[index] for index in indices]).half().contiguous()
         if self.stores:
             self._store(indices, features)
         return features
 
-    def _store(self, indices: list[int], features: Tensor) -> None:
+    def _store(self, indices: Sequence[int], features: Tensor) -> None:
         for index, one in zip(indices, features, strict=True):
             content = io.BytesIO()  # writing to a file itself, NumPy does not say that the disk is full
             np.save(content, one.contiguous().numpy())

@@ -1,5 +1,6 @@
 """Running a model for a page: with the download and the wait shown, and the examples' results shared."""
 
+import threading
 from functools import lru_cache
 
 import streamlit as st
@@ -11,6 +12,8 @@ from wsl_viz.examples import EXAMPLES, example_photo
 from wsl_viz.nets.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.ui.page import plain
+
+_turn = threading.Lock()  # visitors queue for the processor, which bounds memory under load
 
 
 class _Bar(Progress):
@@ -27,14 +30,16 @@ def run_model(model: Model, photo: Photo, scale: int | None = None) -> Evidence:
     """The caller has checked that this visitor may use the model."""
     bar = _Bar()
     with st.spinner("Loading the model…"):
-        backbone = model.backbone(bar)
+        model.backbone(bar)
     bar.slot.empty()
-    with st.spinner("Waiting for the model, which is busy with other photos…" if backbone.busy else "Looking…"):
-        if photo.name in EXAMPLES and photo is example_photo(photo.name):
-            return _example(model, photo, scale)
+    with st.spinner("Waiting for the model, which is busy with other photos…" if _turn.locked() else "Looking…"):
+        shared = photo.name in EXAMPLES and photo is example_photo(photo.name)
+        return (_explain_example if shared else _explain)(model, photo, scale)
+
+
+def _explain(model: Model, photo: Photo, scale: int | None) -> Evidence:
+    with _turn:
         return explain_photos(model, [photo], scale)[0]
 
 
-@lru_cache(maxsize=24)
-def _example(model: Model, photo: Photo, scale: int | None) -> Evidence:
-    return explain_photos(model, [photo], scale)[0]
+_explain_example = lru_cache(maxsize=24)(_explain)
