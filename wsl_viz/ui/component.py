@@ -8,7 +8,7 @@ import streamlit as st
 from wsl_viz.viewer.assets import script, styles
 
 
-def mount(name: str, css: str | tuple[str, ...], data: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> None:
+def mount(name: str, sheets: tuple[str, ...], data: dict[str, Any], hear: Callable[[dict[str, Any]], None]) -> None:
     """Show `<name>_component.js`. `hear` gets each state that the browser reports, before the page runs again."""
     key = f"{name}-component"
 
@@ -16,6 +16,5 @@ def mount(name: str, css: str | tuple[str, ...], data: dict[str, Any], hear: Cal
         if isinstance(state := st.session_state[key].get("state"), dict):
             hear(state)
 
-    sheet = styles(css) if isinstance(css, str) else styles(*css)
-    component = st.components.v2.component(f"wsl_viz_{name}", js=script(f"{name}_component.js"), css=sheet)
+    component = st.components.v2.component(f"wsl_viz_{name}", js=script(f"{name}_component.js"), css=styles(*sheets))
     component(key=key, data=data, on_state_change=changed)

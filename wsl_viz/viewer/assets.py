@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
+VIEWER_SHEETS = ("viewer.css", "ranking.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
 

@@ -10,7 +10,7 @@ import torch
 
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.viewer import payload
-from wsl_viz.viewer.assets import WEB, script, styles
+from wsl_viz.viewer.assets import VIEWER_SHEETS, WEB, script, styles
 from wsl_viz.viewer.view import View
 
 # With the photo, these keep a page under 5 MB.
@@ -41,7 +41,7 @@ def standalone_page(evidence: Evidence, view: View | None = None) -> str:
     }
     return Template((WEB / "standalone.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(f"{evidence.photo.name} · {evidence.model.name}"),
-        css=styles("viewer.css", "standalone.css"),
+        css=styles(*VIEWER_SHEETS, "standalone.css"),
         js=script("standalone.js"),
         data=json.dumps(data).replace("<", "\\u003c"),  # so that no name can close the script element
     )

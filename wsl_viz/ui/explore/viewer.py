@@ -8,6 +8,7 @@ from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.running import run_model
 from wsl_viz.viewer import payload
+from wsl_viz.viewer.assets import VIEWER_SHEETS
 
 SIDE_BY_SIDE = 640  # pixels, for a photo that shares the stage
 
@@ -37,7 +38,7 @@ def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> paylo
 
 
 def show_viewer(state: Explorer, data: payload.Payload) -> None:
-    mount("explore", "viewer.css", data, state.hear)
+    mount("explore", VIEWER_SHEETS, data, state.hear)
 
 
 def _edited(evidence: Evidence, edits: tuple[Edit, ...]) -> payload.Payload:

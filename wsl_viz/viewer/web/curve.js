@@ -1,6 +1,6 @@
 // A class's region scores from best to worst, with the two selected tails marked.
 
-import { el, setText, signed, whenChanged } from "./dom.js";
+import { el, setAttribute, setText, signed, whenChanged } from "./dom.js";
 
 export class Curve {
   constructor() {
@@ -29,8 +29,8 @@ export class Curve {
       return `${path}V${y(map.ascending[n - to])}`;
     };
     const tail = (from, to) => (to > from ? `M${from / n} ${y(0)}${steps(from, to)}V${y(0)}Z` : "");
-    this.paths[0].setAttribute("d", tail(0, plus.length));
-    this.paths[1].setAttribute("d", tail(n - minus.length, n));
+    setAttribute(this.paths[0], "d", tail(0, plus.length));
+    setAttribute(this.paths[1], "d", tail(n - minus.length, n));
     this.mapChanged([map], () => {
       this.paths[2].setAttribute("d", `M0 ${y(0)}H1`);
       this.paths[3].setAttribute("d", `M0 ${y(map.peak)}${steps(0, n)}`);

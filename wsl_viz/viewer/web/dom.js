@@ -24,8 +24,13 @@ export function setText(node, text) {
   else node.textContent = text;
 }
 
+/** Setting an attribute to the value it has would still restyle the node. */
+export function setAttribute(node, name, value) {
+  if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+}
+
 export function setPressed(node, pressed) {
-  if (node.ariaPressed !== String(pressed)) node.ariaPressed = pressed;
+  setAttribute(node, "aria-pressed", String(pressed));
 }
 
 export function show(node, visible) {

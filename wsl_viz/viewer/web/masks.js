@@ -1,7 +1,7 @@
 // Masks: the coarse one that follows a drag, and the refined one that Python sends after it.
 
 import { el, keepChildren, setPressed, setText } from "./dom.js";
-import { boxPath, rgb } from "./picture.js";
+import { boxPath, packedRgb } from "./picture.js";
 
 const COARSE_SIDE = 160;
 
@@ -46,11 +46,9 @@ function classColour(scene, label) {
 /** RGBA pixels of a mask, with each class's edge opaque. */
 function maskPixels(scene, { values, width, height, present }, hidden, outline) {
   const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
-  const colours = Int32Array.from([-1, ...present], (label) => {
-    if (label < 0 || hidden.includes(label)) return -1;
-    const [r, g, b] = rgb(classColour(scene, label));
-    return r | (g << 8) | (b << 16);
-  });
+  const colours = Int32Array.from([-1, ...present], (label) =>
+    label < 0 || hidden.includes(label) ? -1 : packedRgb(classColour(scene, label)),
+  );
   const pixels = new Uint32Array(values.length).fill(background);
   const reach = Math.ceil(Math.max(width, height) / 200);
   for (let y = 0, i = 0; y < height; y++) {

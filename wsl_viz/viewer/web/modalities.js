@@ -1,7 +1,7 @@
 // A class's M modalities: their maps, the colour-coded overlay, and the small multiples.
 
 import { decode, el, keepChildren, percent, setPressed, setText, show } from "./dom.js";
-import { Picture, rgb } from "./picture.js";
+import { Picture, packedRgb } from "./picture.js";
 import { ClassMap } from "./scene.js";
 
 /** The fields of payload.py's `modalities`, for one class's map. */
@@ -30,6 +30,17 @@ export class Modalities {
     return this.splits.get(maps);
   }
 
+  /** How strongly the class is at each of size x size places, from 0 to 255. */
+  opacity(scene, size) {
+    if (this.opaque?.length !== size * size) {
+      const { values, peak, lowest } = this.map;
+      const floor = peak > 0 ? 0 : lowest;
+      const strength = values.map((value) => 255 * ((3 * (value - floor)) / (peak - floor || 1) - 0.3));
+      this.opaque = new Uint8ClampedArray(scene.upsample(strength, size));
+    }
+    return this.opaque;
+  }
+
   /** The class's map when the modalities in `off` are set to zero. */
   without(maps, off) {
     const key = `${maps}:${off}`;
@@ -46,16 +57,11 @@ export class Modalities {
 export function paintModalities(picture, modalities, maps, off) {
   const { scene, detail } = picture;
   picture.layer([modalities, maps, off.join()], detail, detail, (pixels) => {
-    const { values, peak, lowest } = modalities.map;
-    const floor = peak > 0 ? 0 : lowest;
-    const strength = scene.upsample(values, detail);
-    const shares = modalities.split(maps).map((part) => scene.upsample(part.share, detail));
-    const colours = scene.colours.distinct.map(rgb).map(([r, g, b]) => r | (g << 8) | (b << 16));
+    const shares = modalities.split(maps).map((part) => part.share);
+    const [leaders, opacity] = [scene.highest(shares, detail), modalities.opacity(scene, detail)];
+    const colours = Int32Array.from(scene.colours.distinct, (colour, m) => (off.includes(m) ? -1 : packedRgb(colour)));
     for (let i = 0; i < pixels.length; i++) {
-      let best = 0;
-      for (let m = 1; m < maps; m++) if (shares[m][i] > shares[best][i]) best = m;
-      const alpha = Math.max(0, Math.min(1, (3 * (strength[i] - floor)) / (peak - floor || 1) - 0.3));
-      pixels[i] = off.includes(best) ? 0 : colours[best] | (Math.round(alpha * 255) << 24);
+      if (colours[leaders[i]] >= 0) pixels[i] = colours[leaders[i]] | (opacity[i] << 24);
     }
   });
   picture.mark();
@@ -76,7 +82,6 @@ export class Multiples {
   /** `parts` are those of `Modalities.split`, or only {values} for the published layer's maps. */
   draw(scene, parts, { off = [], regions, patches } = {}) {
     const mean = (share, among) => percent(among.reduce((sum, region) => sum + share[region], 0) / among.length);
-    this.node.classList.toggle("many", parts.length > 6);
     keepChildren(this.node, parts.length, (m) => this.tile(m)).forEach((tile, m) => {
       const { share, values, row } = parts[m];
       const [, caption, strip] = tile.children;

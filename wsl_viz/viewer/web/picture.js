@@ -1,9 +1,15 @@
 // A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
 
-import { el, setText, show, signed, whenChanged } from "./dom.js";
+import { el, setAttribute, setText, show, signed, whenChanged } from "./dom.js";
 
-export function rgb(colour) {
+function rgb(colour) {
   return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+}
+
+/** A colour as the low three bytes of a canvas's pixel. */
+export function packedRgb(colour) {
+  const [r, g, b] = rgb(colour);
+  return r | (g << 8) | (b << 16);
 }
 
 /** 255 RGBA colours from the most negative to the most positive. As in colours.py, zero is the clearest. */
@@ -19,6 +25,10 @@ function heatTable(stops) {
   return new Uint32Array(table.buffer);
 }
 
+function colourise(pixels, values, gain, table) {
+  for (let i = 0; i < values.length; i++) pixels[i] = table[Math.max(0, Math.min(254, values[i] * gain + 127.5)) | 0];
+}
+
 export function boxPath([x0, y0, x1, y1]) {
   return `M${x0} ${y0}H${x1}V${y1}H${x0}Z`;
 }
@@ -27,13 +37,15 @@ export function boxPath([x0, y0, x1, y1]) {
 function outlinePath(scene, regions) {
   if (scene.regionScale > scene.step + 1e-6) return regions.map((region) => boxPath(scene.box(region))).join("");
   const [inside, side] = [new Set(regions), scene.side];
+  const edges = Array.from({ length: side + 1 }, (_, i) => (i / side).toFixed(4));
   let path = "";
   for (const region of regions) {
-    const [x0, y0, x1, y1] = scene.box(region).map((value) => value.toFixed(4));
+    const [column, row] = [region % side, Math.floor(region / side)];
+    const [x0, y0, x1, y1] = [edges[column], edges[row], edges[column + 1], edges[row + 1]];
     if (!inside.has(region - side)) path += `M${x0} ${y0}H${x1}`;
     if (!inside.has(region + side)) path += `M${x0} ${y1}H${x1}`;
-    if (region % side === 0 || !inside.has(region - 1)) path += `M${x0} ${y0}V${y1}`;
-    if (region % side === side - 1 || !inside.has(region + 1)) path += `M${x1} ${y0}V${y1}`;
+    if (column === 0 || !inside.has(region - 1)) path += `M${x0} ${y0}V${y1}`;
+    if (column === side - 1 || !inside.has(region + 1)) path += `M${x1} ${y0}V${y1}`;
   }
   return path;
 }
@@ -81,9 +93,7 @@ export class Picture {
     this.layer([values, limit], this.detail, this.detail, (pixels) => {
       this.frame.classList.add("heated");
       const fine = upsampled ? values : this.scene.upsample(values, this.detail);
-      for (let i = 0; i < fine.length; i++) {
-        pixels[i] = this.table[Math.max(0, Math.min(254, Math.round((fine[i] / limit) * 127 + 127)))];
-      }
+      colourise(pixels, fine, 127 / limit, this.table);
     });
   }
 
@@ -95,8 +105,7 @@ export class Picture {
   }
 
   setPath(name, path) {
-    if (this.paths[name][0].getAttribute("d") === path) return;
-    for (const node of this.paths[name]) node.setAttribute("d", path);
+    for (const node of this.paths[name]) setAttribute(node, "d", path);
   }
 
   evidence(map, pooling, limit = this.scene.limit) {

@@ -122,21 +122,56 @@ export class Scene {
     return Math.round(this.onGrid(y)) * this.side + Math.round(this.onGrid(x));
   }
 
+  /** Where each of `size` pixels across the image lies between the regions' centres. */
+  places(size) {
+    const places = new Float32Array(size);
+    for (let i = 0; i < size; i++) places[i] = this.onGrid((i + 0.5) / size);
+    return places;
+  }
+
+  /** Fill `row` with a map's values at a place between two of its rows. */
+  blendRows(values, place, row) {
+    const { side } = this;
+    const above = Math.floor(place);
+    const below = Math.min(above + 1, side - 1);
+    const down = place - above;
+    for (let x = 0; x < side; x++) row[x] = values[above * side + x] * (1 - down) + values[below * side + x] * down;
+  }
+
   /** A map as size x size values, interpolated between the regions' centres. */
   upsample(values, size) {
-    const { side } = this;
-    const places = Float32Array.from({ length: size }, (_, i) => this.onGrid((i + 0.5) / size));
+    const [places, row] = [this.places(size), new Float32Array(this.side + 1)];
     const result = new Float32Array(size * size);
-    const row = new Float32Array(side + 1);
     for (let y = 0; y < size; y++) {
-      const above = Math.floor(places[y]);
-      const [below, down] = [Math.min(above + 1, side - 1), places[y] - above];
-      for (let x = 0; x < side; x++) row[x] = values[above * side + x] * (1 - down) + values[below * side + x] * down;
+      this.blendRows(values, places[y], row);
+      for (let x = 0; x < size; x++) result[y * size + x] = between(row, places[x]);
+    }
+    return result;
+  }
+
+  /** Which of some maps is highest at each of size x size places. Only the leaders to its left and right compete. */
+  highest(maps, size) {
+    const [places, leaders] = [this.places(size), new Uint8Array(this.side + 1)];
+    const rows = maps.map(() => new Float32Array(this.side + 1));
+    const result = new Uint8Array(size * size);
+    for (let y = 0; y < size; y++) {
+      leaders.fill(0);
+      for (let m = 0; m < maps.length; m++) {
+        this.blendRows(maps[m], places[y], rows[m]);
+        for (let x = 0; x < this.side; x++) if (rows[m][x] > rows[leaders[x]][x]) leaders[x] = m;
+      }
       for (let x = 0; x < size; x++) {
-        const left = Math.floor(places[x]);
-        result[y * size + x] = row[left] + (row[left + 1] - row[left]) * (places[x] - left);
+        const left = leaders[places[x] | 0];
+        const right = leaders[(places[x] | 0) + 1];
+        const leftWins = left === right || between(rows[left], places[x]) >= between(rows[right], places[x]);
+        result[y * size + x] = leftWins ? left : right;
       }
     }
     return result;
   }
+}
+
+function between(row, place) {
+  const left = place | 0;
+  return row[left] + (row[left + 1] - row[left]) * (place - left);
 }

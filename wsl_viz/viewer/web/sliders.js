@@ -1,6 +1,6 @@
 // The sliders. `change(values, settled)` is called at every step of a drag, and once more when it ends.
 
-import { el, percent, setText } from "./dom.js";
+import { el, percent, setAttribute, setText } from "./dom.js";
 import { countOf } from "./scene.js";
 
 function regionSlider(field, id, title, min) {
@@ -77,6 +77,6 @@ export class Slider {
     this.scene = scene;
     if (this.input.valueAsNumber !== value) this.input.value = value;
     setText(this.value, this.spec.text(value, scene));
-    this.input.setAttribute("aria-valuetext", this.value.textContent);
+    setAttribute(this.input, "aria-valuetext", this.value.textContent);
   }
 }

@@ -39,7 +39,7 @@ export class Viewer {
       oninput: () => this.draw(),
       onkeydown: (event) => {
         event.stopPropagation(); // Streamlit has single-key shortcuts
-        if (event.key === "Enter") this.ranking.node.firstChild?.click();
+        if (event.key === "Enter") this.ranking.chooseFirst();
       },
     });
     this.ranking = new Ranking(choose);
