@@ -1,10 +1,13 @@
+import numpy as np
 import pytest
+import torch
 from playwright.sync_api import expect
 
 import wsl_viz
 from tests.browser.exploring import set_sliders, shown_score
 from tests.evidence.making import RED, colour_evidence, painted
 from wsl_viz.examples import example_photo
+from wsl_viz.viewer.assets import script
 
 
 def test_names_stay_text_and_regions_land_on_the_object(page):
@@ -28,3 +31,33 @@ def test_a_notebook_shows_a_thousand_classes_live(page):
     set_sliders(frame, k_plus=3, k_minus=5, alpha=0.5)
     expected = evidence.with_settings(k_plus=3, k_minus=5, alpha=0.5)[evidence.ranking[0]]
     assert shown_score(frame) == pytest.approx(expected.score, abs=2e-3)
+
+
+def test_each_row_of_the_ranking_has_its_own_bar_to_one_scale(page):
+    evidence = colour_evidence(painted(160, 160, (RED, (80, 0, 160, 120))))
+    page.set_content(evidence.to_html())
+    rows = [row.bounding_box() for row in page.locator(".class-row").all()]
+    ticks = page.locator(".ranking > .bars .net").evaluate("""path => {
+        const parts = path.getAttribute("d").split("M").slice(1).map((part) => part.split(/[ v]/).map(Number));
+        return parts.map(([x, y]) => new DOMPoint(x, y).matrixTransform(path.getScreenCTM()).toJSON());
+    }""")
+    assert all(row["y"] < tick["y"] < row["y"] + row["height"] for row, tick in zip(rows, ticks, strict=True))
+    places, scores = np.array([tick["x"] for tick in ticks]), evidence.scores[evidence.ranking]
+    assert (places - places[-1]) / np.ptp(places) == pytest.approx((scores - scores[-1]) / np.ptp(scores), abs=0.01)
+    chosen = page.locator(".class-row .net").bounding_box()
+    assert chosen["x"] + chosen["width"] / 2 == pytest.approx(places[0], abs=1)
+
+
+@pytest.mark.parametrize(("count", "agreement"), [(1, 1), (2, 1), (8, 0.95)])
+def test_the_highest_modality_is_that_of_the_maps_upsampled_one_by_one(page, count, agreement):
+    shares = np.random.default_rng(count).dirichlet([0.2] * count, 36).T
+    module = script("scene.js").replace("export ", "")
+    found = page.evaluate(
+        f"""maps => {{ {module}
+            const scene = new Scene({{side: 6, regionScale: 1 / 6, classes: []}}, new Float32Array());
+            return [...scene.highest(maps, 48)];
+        }}""",
+        shares.tolist(),
+    )
+    fine = torch.nn.functional.interpolate(torch.tensor(shares).reshape(1, count, 6, 6), 48, mode="bilinear")
+    assert np.mean(found == fine[0].argmax(dim=0).ravel().numpy()) >= agreement

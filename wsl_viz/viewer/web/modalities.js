@@ -76,13 +76,14 @@ export class Multiples {
   /** `toggle(m)` switches a modality off or on. Without it the maps are only shown. */
   constructor(toggle) {
     this.toggle = toggle;
+    this.tiles = []; // kept while M is lower
     this.node = el(".multiples", { role: "group", "aria-label": "Modality maps", "data-testid": "modalities" });
   }
 
   /** `parts` are those of `Modalities.split`, or only {values} for the published layer's maps. */
   draw(scene, parts, { off = [], regions, patches } = {}) {
     const mean = (share, among) => percent(among.reduce((sum, region) => sum + share[region], 0) / among.length);
-    keepChildren(this.node, parts.length, (m) => this.tile(m)).forEach((tile, m) => {
+    keepChildren(this.node, parts.length, (m) => (this.tiles[m] ??= this.tile(m))).forEach((tile, m) => {
       const { share, values, row } = parts[m];
       const [, caption, strip] = tile.children;
       tile.picture.setScene(scene);

@@ -2,6 +2,8 @@
 
 import { el, setAttribute, setText, show, signed, whenChanged } from "./dom.js";
 
+const MARKS = ["grid", "minus", "plus", "boxes", "points", "hover"]; // the last is on top
+
 function rgb(colour) {
   return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
 }
@@ -55,14 +57,8 @@ export class Picture {
     this.detail = detail;
     this.image = el("img", { draggable: "false", alt: "" });
     this.canvas = el("canvas");
-    this.paths = {};
-    const svg = el("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" });
-    for (const name of ["grid", "minus", "plus", "boxes", "points", "hover"]) {
-      this.paths[name] = [el(`path.halo.${name}`), el(`path.${name}`)];
-      svg.append(...this.paths[name]);
-    }
     this.tip = el(".tip", { hidden: "" });
-    this.frame = el(".frame", {}, this.image, this.canvas, svg, this.tip);
+    this.frame = el(".frame", {}, this.image, this.canvas);
     this.node = el(".picture", {}, this.frame);
     this.layerChanged = whenChanged();
   }
@@ -99,13 +95,22 @@ export class Picture {
 
   /** Set the named marks' SVG paths, and clear the others. */
   mark(marks = {}) {
-    for (const name of Object.keys(this.paths)) {
+    for (const name of MARKS) {
       if (name !== "hover") this.setPath(name, marks[name] ?? "");
     }
   }
 
   setPath(name, path) {
-    for (const node of this.paths[name]) setAttribute(node, "d", path);
+    if (path) this.paths ??= this.addPaths();
+    for (const node of this.paths?.[name] ?? []) setAttribute(node, "d", path);
+  }
+
+  /** Most small pictures never have a mark, and are quicker without the paths. */
+  addPaths() {
+    const paths = Object.fromEntries(MARKS.map((name) => [name, [el(`path.halo.${name}`), el(`path.${name}`)]]));
+    const box = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" };
+    this.canvas.after(el("svg", box, ...Object.values(paths).flat()));
+    return paths;
   }
 
   evidence(map, pooling, limit = this.scene.limit) {
@@ -130,6 +135,7 @@ export class Picture {
 
   /** Show the score of the region under the pointer. */
   hoverable() {
+    this.frame.append(this.tip);
     this.frame.onpointermove = (event) => {
       const [x, y] = this.place(event);
       const region = this.scene.regionAt(x, y);

@@ -81,7 +81,7 @@ export class Viewer {
       ),
     );
     parent.append(el(".wsl", {}, this.node));
-    [this.receivedChanged, this.coarseChanged] = [whenChanged(), whenChanged()];
+    [this.poolingChanged, this.receivedChanged, this.coarseChanged] = [whenChanged(), whenChanged(), whenChanged()];
     this.update(data);
   }
 
@@ -122,7 +122,10 @@ export class Viewer {
     const modalities = this.modalities.get(view.label);
     const reduced = modalities && view.off.length > 0;
     const maps = reduced ? scene.maps.with(view.label, modalities.without(view.maps, view.off)) : scene.maps;
-    const [map, result] = [maps[view.label], scene.rank(view, maps)];
+    this.poolingChanged([maps, view.k_plus, view.k_minus, view.alpha, view.beta], () => {
+      this.result = scene.rank(view, maps);
+    });
+    const [map, result] = [maps[view.label], this.result];
     const [regions, mask] = [map.regions(view), this.mask(maps, result.present)];
 
     this.node.style.setProperty("--opacity", view.opacity);
