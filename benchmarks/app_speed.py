@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import Browser, Locator, Page, expect
+from playwright.sync_api import Browser, Page
 from transformers import Dinov2Model
 
+from benchmarks.browsing import open_view, settle, steps, upload
 from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
-from tests.driving import Server, chromium, new_page, serving
+from tests.driving import chromium, new_page, serving
 from wsl_viz.nets.hub import backbone_folder
 
 BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.from_pretrained(r'{}')"
@@ -25,28 +26,6 @@ VIEWS = {
     "`voc`, 32 x 32, M = 8, mask showing": "?example=astronaut&model=voc&maps=8&tab=mask",
     "`voc`, 32 x 32, modalities showing": "?example=astronaut&model=voc&maps=8&tab=modalities",
 }
-
-
-def open_view(page: Page, server: Server, query: str = "") -> None:
-    page.goto(f"{server.url}/{query}")
-    page.get_by_test_id("class-score").wait_for()
-
-
-def settle(page: Page) -> None:
-    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
-
-
-def upload(page: Page, path: Path) -> None:
-    """Returns once the file's evidence is on screen."""
-    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(path)
-    shown = page.get_by_test_id("stage").locator("img").element_handle()
-    page.wait_for_function("([image, name]) => image.alt.startsWith(name)", arg=[shown, path.name])
-
-
-def steps(controls: Locator) -> np.ndarray:
-    """The 95th percentile, in ms, of a step's work and of its time to the screen."""
-    script = Path(__file__).with_name("stepping.js").read_text(encoding="utf-8").strip().removesuffix(";")
-    return np.percentile(controls.evaluate_all(script), 95, axis=0)
 
 
 def start_up(browser: Browser, home: str, rounds: int) -> list[float]:

@@ -1,6 +1,7 @@
 """A class on one server, in real browser tabs: python -m benchmarks.classroom FOLDER_OF_PHOTOS"""
 
 import argparse
+import base64
 import os
 import tempfile
 import time
@@ -8,21 +9,15 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
-from playwright.sync_api import Browser, Page, expect
+from playwright.sync_api import Browser, expect
 
-from benchmarks.app_speed import open_view, upload
+from benchmarks.browsing import open_view, page_script, upload
 from benchmarks.measuring import images_in, print_table
 from tests.driving import PATIENCE_MS, Server, chromium, new_page, serving
 from wsl_viz import jobs
 
-WAITING = "[data-testid=stSpinner]"
+NOTICE_SECONDS = 20  # enough to hand every tab its photo
 SHARED_NAME = "photo.jpg"
-
-
-def slider_moves_the_score(page: Page) -> bool:
-    before = page.get_by_test_id("class-score").inner_text()
-    page.get_by_test_id("k-plus").fill("300")
-    return page.get_by_test_id("class-score").inner_text() != before
 
 
 def lecture(browser: Browser, server: Server, paths: list[Path]) -> None:
@@ -33,27 +28,26 @@ def lecture(browser: Browser, server: Server, paths: list[Path]) -> None:
         page.on("pageerror", lambda error: errors.append(error))
         open_view(page, server)
     job = jobs.submit("train", "shapes", {"data": "shapes", "name": "shapes", "options": {"sizes": [448]}})
-    start, told, live = time.perf_counter(), 0, 0
-    for page, path in zip(pages, paths, strict=True):
-        file = {"name": SHARED_NAME, "mimeType": "image/jpeg", "buffer": path.read_bytes()}
-        page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(file)  # type: ignore[arg-type]
-    for page in reversed(pages):
-        if page.locator(WAITING).count():
-            told, live = told + 1, live + slider_moves_the_score(page)
+    start, viewers = time.time() + NOTICE_SECONDS, [page.get_by_test_id("viewer") for page in pages]
+    for viewer, path in zip(viewers, paths, strict=True):
+        photo_file = {"base64": base64.b64encode(path.read_bytes()).decode(), "name": SHARED_NAME}
+        viewer.evaluate(page_script("visitor.js"), photo_file | {"moment": 1000 * start})
     seen = []
     for page in pages:
         photo = page.get_by_test_id("stage").locator(f"img[alt^='{SHARED_NAME}']")
         expect(photo).to_be_visible(timeout=5 * PATIENCE_MS)
         seen.append(photo.get_attribute("src"))
-    taken, state = time.perf_counter() - start, jobs.load_job(job.id).status
+    taken, state = time.time() - start, jobs.load_job(job.id).status
     jobs.cancel(job.id)
+    visits = [viewer.evaluate("viewer => viewer.visit") for viewer in viewers]
     errors += [one for page in pages for one in page.locator("[data-testid=stException], [role=alert]").all()]
     rows: list[list[object]] = [
         ["visitors", len(pages)],
         ["different photos on their screens", len(set(seen))],
         ["with exactly one upload listed", sum(page.get_by_title(SHARED_NAME).count() == 1 for page in pages)],
         ["errors", len(errors)],
-        ["seen waiting with a message, and whose sliders moved meanwhile", f"{told}, {live}"],
+        ["told to wait", sum(visit["told"] for visit in visits)],
+        ["whose slider moved the score meanwhile", sum(visit["live"] for visit in visits)],
         ["seconds until the last had evidence", taken],
         ["the training job was then", state],
         ["resident MB", psutil.Process(server.pid).memory_info().rss >> 20],

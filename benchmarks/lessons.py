@@ -6,7 +6,7 @@ import tempfile
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.app_speed import steps
+from benchmarks.browsing import steps
 from benchmarks.measuring import print_table
 from tests.driving import chromium, new_page, serving
 from wsl_viz.lessons.course import SCREENS

@@ -29,6 +29,8 @@ def read(tmp_path_factory):
         ("class_id,Class name,note,path\n0,cat,a,1.jpg\n1,dog,b,2.jpg\n0,Cat,c,3.jpg", SINGLE),
         ("Exported,today\nfile,label\n1.jpg,cat\n2.jpg,dog\n3.jpg,cat", SINGLE),
         ("file,cat,dog\n1.jpg,1e+00,0\n2.jpg,0.0,TRUE\n3.jpg,yes,no", SINGLE),
+        ("file,cat,dog\n1.jpg,1,1\n2.jpg,0,1\n3.jpg,1,0\nTotal:,2,2", MULTI),
+        ("label,file\ncat,1.jpg\ndog,2.jpg\ntotal,3.jpg", SINGLE | {"3.jpg": "total"}),
         ("file,cat,dog\n1.jpg,x,x\n2.jpg,,x\n3.jpg,x,", MULTI),
         ("file,cat,dog\n1.jpg,1,1\n2.jpg,-1,1\n3.jpg,1,-1", MULTI),
         ("file,labels\n1.jpg,cat,dog\n2.jpg,dog\n3.jpg,cat", MULTI),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,6 @@ _TITLES = {
     "label": (r"(bag)?(labels?|class|target)(name|id)?", r"category|outcome|diagnosis"),
 }
 _INSTANCE_TITLE = r"(instance|conformation)(id|name|no|number|index|label)?|id|index|row|unnamed\d*"
-_TOTAL = r"(grand)?(totals?|sum)"
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _QUANTITY = re.compile(r"[-+−($€£]{0,2}\d[\d.,]*\s?[^\d_]{0,4}")  # 12%, 3.5 mm, $4
 _HEADER_SEARCH_ROWS = 20
@@ -51,14 +50,6 @@ def find_header(table: Table) -> Table:
     counting = first[-3:] == [str(number) for number in range(len(first))][-3:]  # as pandas titles unnamed columns
     named = any(re.fullmatch(_TITLES["bag"][0], _key(cell)) for cell in first)
     return table.with_header() if 2 * sum(titled) > len(titled) or named or (counting and len(first) > 3) else table
-
-
-def without_totals(table: Table) -> Table:
-    """A spreadsheet's last row of sums would otherwise be read as a bag."""
-    for column, cell in enumerate(table.cells[-1].tolist()):
-        if re.fullmatch(_TOTAL, _key(cell)) and len(table.cells) > 1 and cell not in table.cells[:-1, column]:
-            return replace(table, cells=table.cells[:-1], rows=table.rows[:-1])
-    return table
 
 
 def find_roles(table: Table, chosen: Columns, c45: bool = False, n_features: int | None = None) -> Roles:

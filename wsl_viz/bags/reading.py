@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, folded, group_rows
-from wsl_viz.bags.columns import MISSING, Columns, Roles, describe, find_header, find_roles, without_totals
+from wsl_viz.bags.columns import MISSING, Columns, Roles, describe, find_header, find_roles
 from wsl_viz.bags.matlab import read_matlab
 from wsl_viz.data.tables import TABLE_SUFFIXES, Table, read_table
 from wsl_viz.errors import WslVizError
@@ -35,7 +35,7 @@ def read_bags(
         if (len(source) if isinstance(source, bytes) else Path(source).stat().st_size) > MAX_TABLE_BYTES:
             raise WslVizError(f"{name}: past the limit of {MAX_TABLE_BYTES // 2**20} MB a file.")
         return read_matlab(source if isinstance(source, bytes) else Path(source).read_bytes(), name, positive)
-    table = without_totals(find_header(read_table(source, name)))
+    table = find_header(read_table(source, name)).without_totals()
     c45 = suffix == ".data" and not table.header
     return _from_table(table, find_roles(table, columns or Columns(), c45, n_features), positive, c45)
 

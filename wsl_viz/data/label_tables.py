@@ -101,6 +101,8 @@ def _with_file_column(table: Table, tree: Tree) -> tuple[Table, int]:
     titled = [row for row in range(first) if words(names[row]) and _FILE_TITLE.fullmatch("".join(words(names[row])))]
     if first:
         table = table.with_header(titled[-1] if titled else 0 if by_stem else first - 1)
+    if not names_image(table.cells[-1, column]):
+        table = table.without_totals(slice(column + 1))
     return table, column
 
 

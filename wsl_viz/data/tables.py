@@ -24,6 +24,7 @@ TABLE_SUFFIXES = SPREADSHEET_SUFFIXES | {".csv", ".tsv", ".txt"}
 _SEPARATORS = "\t;|,"  # on a tie the earlier wins, since a comma may be a decimal mark
 _TEXT = np.dtypes.StringDType()
 _BLOCK_ROWS = 2_000
+_TOTAL = re.compile(r"[\W_]*(grand[\W_]*)?(totals?|sum)[\W_]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,13 @@ class Table:
         if not len(cells):
             raise WslVizError(f"{self.name}: there are no rows under the header.")
         return replace(self, cells=cells, rows=rows, header=tuple(header.tolist()))
+
+    def without_totals(self, columns: slice = slice(None)) -> "Table":
+        """Drop a last row of sums, which one of `columns` marks with a word like "Total" that no other row has."""
+        for cells in self.cells[:, columns].T:
+            if _TOTAL.fullmatch(cells[-1]) and len(cells) > 1 and cells[-1] not in cells[:-1]:
+                return replace(self, cells=self.cells[:-1], rows=self.rows[:-1])
+        return self
 
     def where(self, row: int, column: int) -> str:
         """A cell's place, to start a message with: "bags.csv, row 7, column 3 (f1)"."""

@@ -21,6 +21,7 @@ from wsl_viz.storage import home, replacing
 
 FORMAT = 1
 DEFAULT_LIMIT_GB = 20
+HELD_BYTES = 200 << 20  # a small set stays in memory, since opening its files would take half of each epoch
 
 
 class CacheTooSmallError(WslVizError):
@@ -67,6 +68,7 @@ class CachedFeatures:
         self.entries = [cache_folder() / f"{key}.npy" for key in keys]
         self.stores = True  # without it, a missing entry is computed on each use
         self._checked: set[int] = set()
+        self._held: dict[int, Tensor] = {}
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -109,12 +111,16 @@ class CachedFeatures:
         return self.backbone.features([to_input(read_photo(path).pixels, self.size) for path in paths])
 
     def _read(self, index: int) -> Tensor:
+        if index in self._held:
+            return self._held[index]
         features = torch.from_numpy(np.load(self.entries[index], mmap_mode="c"))
         if index not in self._checked:
             self._checked.add(index)
             # Stray bytes read as half floats are soon NaN, which would ruin a whole run.
             if features.shape[2:] != (self.backbone.network.width,) or not features.sum(dtype=torch.float32).isfinite():
                 raise ValueError("these are not features")
+        if features.nbytes * len(self) <= HELD_BYTES:
+            self._held[index] = features.clone()
         return features
 
     def _compute(self, indices: Sequence[int]) -> Tensor:
