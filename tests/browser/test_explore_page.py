@@ -62,6 +62,20 @@ def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrai
     assert not [path for path in server.home.rglob("*") if path.is_file() and b"PNG" in path.read_bytes()[:8]]
 
 
+def test_sliders_moved_while_an_upload_waits_do_not_bring_the_old_photo_back(page, server, portrait):
+    elsewhere = []
+    page.on("request", lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or elsewhere.append(sent.url))
+    open_explore(page, server)
+    upload(page, png("mine.png", portrait))
+    for step in range(1, 7):
+        page.wait_for_timeout(150)
+        set_sliders(page, k_plus=step)
+    expect(stage_photo(page)).to_have_attribute("alt", "mine.png, with the evidence for person")
+    press(page, "cat")
+    expect(page.get_by_test_id("class-name")).to_have_text("cat")
+    assert elsewhere == []
+
+
 def test_the_score_follows_a_held_drag_and_the_keyboard_without_python(page, server):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))

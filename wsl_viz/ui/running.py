@@ -1,6 +1,6 @@
 """Running a model for a page: with the download and the wait shown, and the examples' results shared."""
 
-import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import lru_cache
 
 import streamlit as st
@@ -13,7 +13,7 @@ from wsl_viz.nets.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.ui.page import plain
 
-_turn = threading.Lock()  # visitors queue for the processor, which bounds memory under load
+_queue = ThreadPoolExecutor(1)  # one photo at a time, first come first served, which bounds memory under load
 
 
 class _Bar(Progress):
@@ -32,14 +32,21 @@ def run_model(model: Model, photo: Photo, scale: int | None = None) -> Evidence:
     with st.spinner("Loading the model…"):
         model.backbone(bar)
     bar.slot.empty()
-    with st.spinner("Waiting for the model, which is busy with other photos…" if _turn.locked() else "Looking…"):
-        shared = photo.name in EXAMPLES and photo is example_photo(photo.name)
-        return (_explain_example if shared else _explain)(model, photo, scale)
+    shared = photo.name in EXAMPLES and photo is example_photo(photo.name)
+    # A slider moved during the wait runs the page again, which must keep its place in the queue.
+    request = _request_example if shared else st.session_state.setdefault("request", lru_cache(maxsize=1)(_request))
+    result = request(model, photo, scale)
+    with st.spinner("Waiting for the model, which is busy with other photos…"):
+        while not (result.running() or result.done()):
+            wait([result], timeout=0.2)
+    with st.spinner("Looking…"):
+        if result.exception():
+            request.cache_clear()  # a GPU that was full may have room next time
+        return result.result()[0]
 
 
-def _explain(model: Model, photo: Photo, scale: int | None) -> Evidence:
-    with _turn:
-        return explain_photos(model, [photo], scale)[0]
+def _request(model: Model, photo: Photo, scale: int | None) -> Future[list[Evidence]]:
+    return _queue.submit(explain_photos, model, [photo], scale)
 
 
-_explain_example = lru_cache(maxsize=24)(_explain)
+_request_example = lru_cache(maxsize=24)(_request)

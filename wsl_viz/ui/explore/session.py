@@ -38,6 +38,7 @@ class Explorer:
     upload_model: str = EXAMPLES[FIRST_EXAMPLE].model  # the examples' own models do not displace the user's choice
     evidence: Evidence | None = None
     scene: payload.Payload = field(default_factory=dict)
+    browser_photo: str = FIRST_EXAMPLE  # the photo in the browser's own copy of the view
     seen: bool = False  # the browser has drawn `scene`
     links: deque[dict[str, str]] = field(default_factory=lambda: deque(maxlen=50))  # the last addresses written
     notices: list[str] = field(default_factory=list)
@@ -57,10 +58,12 @@ class Explorer:
         if self.evidence is None or state.get("scene") != self.scene["id"]:
             return
         with suppress(ValidationError):
-            view, before = View.model_validate(state.get("view")), self.view.photo
-            if 0 <= view.label < len(self.evidence.model.classes) and view.photo in gallery():
-                self.view, self.seen = view, True
-                if view.photo != before:
+            view = View.model_validate(state.get("view"))
+            if 0 <= view.label < len(self.evidence.model.classes):
+                # While an upload waits for the model, the browser still names the photo that it has on screen.
+                self.view, self.seen = view.model_copy(update={"photo": self.view.photo}), True
+                if view.photo != self.browser_photo and view.photo in gallery():
+                    self.browser_photo = view.photo
                     self.choose_photo(view.photo)
                     self.notices, gallery().faults = [], []
 
@@ -85,6 +88,7 @@ class Explorer:
         wanted = self.wanted_class or (old.model.classes[view.label] if old and old.photo is photo else None)
         label = model.label(wanted) if wanted and wanted in model.classes else view.pooled(evidence).ranking[0]
         self.view, self.wanted_class = view.model_copy(update={"label": label}), None
+        self.browser_photo = view.photo
         self.evidence, self.scene, self.seen, self._memory = evidence, payload.scene(evidence), False, {}
         return evidence
 
