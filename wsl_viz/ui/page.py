@@ -41,7 +41,7 @@ def run_app() -> None:
 
 
 def start_page(title: str, heading: bool = True) -> None:
-    st.set_page_config(page_title=f"{title} · wsl-viz", page_icon=Path(__file__).with_name("icon.svg"), layout="wide")
+    st.set_page_config(page_title=f"{title} · wsl-viz", layout="wide")
     # The server would otherwise spool any upload above 1 MB to a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
     if not _routed.get():  # Streamlit serves the first request for a sub-page without app.py
@@ -72,4 +72,6 @@ def showing_errors() -> Iterator[None]:
 
 
 def _navigation() -> StreamlitPage:
+    # Without an icon of ours by now, the browser would fetch the page's own from Google Fonts.
+    st.set_page_config(page_icon=Path(__file__).with_name("icon.svg"))
     return st.navigation([page(title) for title in PAGES], position="top")

@@ -83,7 +83,8 @@ export class Multiples {
   /** `parts` are those of `Modalities.split`, or only {values} for the published layer's maps. */
   draw(scene, parts, { off = [], regions, patches } = {}) {
     const mean = (share, among) => percent(among.reduce((sum, region) => sum + share[region], 0) / among.length);
-    keepChildren(this.node, parts.length, (m) => (this.tiles[m] ??= this.tile(m))).forEach((tile, m) => {
+    while (this.tiles.length < parts.length) this.tiles.push(this.tile(this.tiles.length));
+    keepChildren(this.node, parts.length, (m) => this.tiles[m]).forEach((tile, m) => {
       const { share, values, row } = parts[m];
       const [, caption, strip] = tile.children;
       tile.picture.setScene(scene);
