@@ -66,10 +66,10 @@ def test_sliders_moved_while_an_upload_waits_do_not_bring_the_old_photo_back(pag
     elsewhere = []
     page.on("request", lambda sent: sent.url.startswith((server.url, "data:", "blob:")) or elsewhere.append(sent.url))
     open_explore(page, server)
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
     upload(page, png("mine.png", portrait))
-    for step in range(1, 7):
-        page.wait_for_timeout(150)
-        set_sliders(page, k_plus=step)
+    page.wait_for_timeout(500)  # the photo is read by now, and on a CPU still in the backbone
+    set_sliders(page, k_plus=7)
     expect(stage_photo(page)).to_have_attribute("alt", "mine.png, with the evidence for person")
     press(page, "cat")
     expect(page.get_by_test_id("class-name")).to_have_text("cat")

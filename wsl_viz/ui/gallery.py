@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from wsl_viz.data.images import Photo, read_photo
 from wsl_viz.errors import WslVizError
@@ -82,7 +83,10 @@ def show_faults() -> None:
 
 def _receive(key: str) -> None:
     photos, received, context = gallery(), st.session_state[key], get_script_run_ctx()
-    files = received if isinstance(received, list) else [received] if received else []
+    # A slider moved during the wait sends the widget's files again, which were read and dropped by then.
+    files = [one for one in (received if isinstance(received, list) else [received]) if isinstance(one, UploadedFile)]
+    if not files:
+        return
     photos.faults, photos.batches = [], photos.batches + 1  # a new key empties the widget
     if len(files) > MAX_SESSION_PHOTOS:
         extra = len(files) - MAX_SESSION_PHOTOS
