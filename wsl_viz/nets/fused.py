@@ -4,6 +4,8 @@ Weights are packed ahead, and the ReLU and the shortcut are applied as a convolu
 those of the plain layers, and no compiler is needed.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -23,8 +25,8 @@ class FusedConvolution:
 
     def add_to(self, shortcut: Tensor, maps: Tensor) -> Tensor:
         """relu(shortcut + convolution(maps)), written over `shortcut`."""
-        add_then_relu = "add", 1.0, "relu", [], ""
-        return torch.ops.mkldnn._convolution_pointwise_.binary(shortcut, maps, *self._arguments(maps), *add_then_relu)
+        convolve = torch.ops.mkldnn._convolution_pointwise_.binary
+        return convolve(shortcut, maps, *self._arguments(maps), "add", 1.0, "relu", [], "")
 
     def _arguments(self, maps: Tensor) -> tuple[object, ...]:
         """The best packing depends on the shape and the threads. Converting a wrong one takes longer than a pass."""
@@ -38,10 +40,10 @@ class FusedConvolution:
 class FusedBlock(nn.Module):
     """Stands in for timm's BasicBlock or Bottleneck, once batch norm is folded. It overwrites its input."""
 
-    def __init__(self, block: nn.Module) -> None:
+    def __init__(self, block: Any) -> None:
         super().__init__()
         *self.inner, self.last = (FusedConvolution(one) for one in block.children() if isinstance(one, nn.Conv2d))
-        self.downsample = FusedConvolution(block.downsample[0]) if isinstance(block.downsample, nn.Sequential) else None
+        self.downsample = FusedConvolution(block.downsample[0]) if block.downsample else None
 
     def forward(self, maps: Tensor) -> Tensor:
         shortcut = self.downsample(maps, "none") if self.downsample else maps
