@@ -9,7 +9,7 @@ from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation import study_job
 from wsl_viz.evaluation.study import PARTS, SYMBOLS, Variant, load_study
-from wsl_viz.nets.card import FIGURES
+from wsl_viz.evaluation.titles import FIGURES
 
 
 def table(variants: Sequence[Variant]) -> str:

@@ -17,7 +17,7 @@ from transformers import Dinov2Model
 from benchmarks.browsing import open_view, settle, steps, upload
 from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
 from tests.driving import chromium, new_page, serving
-from wsl_viz.nets.hub import backbone_folder
+from wsl_viz.encoders.hub import backbone_folder
 
 BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.from_pretrained(r'{}')"
 SLIDERS = ", ".join(f"[data-testid={name}]" for name in ("k-plus", "k-minus", "alpha", "maps"))

@@ -21,7 +21,7 @@ from wsl_viz.evaluation.places import peak_hits, true_boxes
 from wsl_viz.evidence.edits import Erase, apply_edits, at_random
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
-from wsl_viz.nets.model import Model
+from wsl_viz.models.model import Model
 
 DELETED = (0.05, 0.15, 0.3)  # shares of the image
 
@@ -47,7 +47,7 @@ class Contest:
 
     def maps(self, evidence: Evidence, label: int) -> dict[str, np.ndarray]:
         features = evidence.features.permute(2, 0, 1)[None].clone().requires_grad_()
-        offsets = np.indices(evidence.class_maps.shape[1:]) - (evidence.grid.side - 1) / 2
+        offsets = np.indices(evidence.class_maps.shape[1:]) - (evidence.grid.rows - 1) / 2
         return {
             f"`{self.model.name}`": evidence.class_maps[label],
             "Grad-CAM": self.grad_cam(features, [ClassifierOutputTarget(label)])[0],

@@ -18,7 +18,7 @@ from torchcam.methods import CAM, LayerCAM
 import wsl_viz
 from benchmarks.measuring import forward, images_in, print_table, race, seconds, stock_input, stock_resnet
 from wsl_viz.cli.main import main as command
-from wsl_viz.evidence.settings import LEVELS
+from wsl_viz.masks.levels import LEVELS
 
 CLASSES = 5
 BARE = ("--no-figure", "--no-mask")

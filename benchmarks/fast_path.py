@@ -13,9 +13,9 @@ import wsl_viz
 from benchmarks.measuring import explained, print_table
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.evaluation.metrics import mean_average_precision
+from wsl_viz.encoders.backbone import Backbone, to_input
 from wsl_viz.evidence.explain import from_features
-from wsl_viz.nets.backbone import Backbone, to_input
+from wsl_viz.metrics import mean_average_precision
 
 
 def main() -> None:

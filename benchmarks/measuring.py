@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import is_image, read_photo
+from wsl_viz.encoders.backbone import normalise, to_input
+from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_features
-from wsl_viz.nets.backbone import normalise, to_input
-from wsl_viz.nets.hub import backbone_folder
-from wsl_viz.nets.model import Model
+from wsl_viz.models.model import Model
 from wsl_viz.training.regions import Regions
 
 SIZE = 448

@@ -17,8 +17,8 @@ import psutil
 import wsl_viz
 from benchmarks.measuring import print_table, seconds
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.nets.catalog import delete_model
-from wsl_viz.nets.devices import pick_device
+from wsl_viz.encoders.devices import pick_device
+from wsl_viz.models.catalog import delete_model
 from wsl_viz.progress import SILENT
 from wsl_viz.storage import home
 from wsl_viz.training.settings import train_settings

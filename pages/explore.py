@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.explore.downloads import downloads
 from wsl_viz.ui.explore.links import open_link, write_link
 from wsl_viz.ui.explore.session import explorer

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
 from wsl_viz.ui.models.cards import model_cards
 from wsl_viz.ui.models.importing import import_form

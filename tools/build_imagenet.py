@@ -2,13 +2,14 @@
 
 from safetensors.torch import load_file
 
-from wsl_viz.evidence.settings import PRESETS, Pooling
-from wsl_viz.nets.catalog import SHIPPED
-from wsl_viz.nets.config import ModelConfig, Scale
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.hub import KNOWN_BACKBONES, backbone_folder
-from wsl_viz.nets.importing import imagenet_classes
-from wsl_viz.nets.store import write_model
+from wsl_viz.encoders.hub import KNOWN_BACKBONES, backbone_folder
+from wsl_viz.models.catalog import SHIPPED
+from wsl_viz.models.config import ModelConfig, Scale
+from wsl_viz.models.head import Head
+from wsl_viz.models.importing import imagenet_classes
+from wsl_viz.models.store import write_model
+from wsl_viz.pooling.presets import PRESETS
+from wsl_viz.pooling.settings import Pooling
 
 
 def main() -> None:

@@ -8,8 +8,8 @@ from typing import Any
 
 from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.evaluation.evaluate import evaluate
-from wsl_viz.nets.catalog import SHIPPED, delete_model
-from wsl_viz.nets.store import write_model
+from wsl_viz.models.catalog import SHIPPED, delete_model
+from wsl_viz.models.store import write_model
 from wsl_viz.training.train import train
 
 VOC = "The 20 PASCAL VOC classes (labels by Everingham, Van Gool, Williams, Winn and Zisserman)"

@@ -14,7 +14,7 @@ from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.examples import EXAMPLES, Example, example_photo
 from wsl_viz.lessons.claims import check
 from wsl_viz.lessons.course import SCREENS, Screen
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.store import load_model
 
 Candidate = tuple[Photo, Example]
 

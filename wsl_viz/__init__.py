@@ -11,14 +11,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wsl_viz.api import Evidence, explain
     from wsl_viz.errors import WslVizError
     from wsl_viz.evaluation.evaluate import evaluate
-    from wsl_viz.evidence.evidence import Evidence
-    from wsl_viz.evidence.explain import explain
-    from wsl_viz.evidence.pooling import pool
-    from wsl_viz.evidence.settings import PRESETS, Pooling
-    from wsl_viz.nets.importing import import_model
-    from wsl_viz.nets.store import load_model
+    from wsl_viz.models.importing import import_model
+    from wsl_viz.models.store import load_model
+    from wsl_viz.pooling.functional import pool
+    from wsl_viz.pooling.presets import PRESETS
+    from wsl_viz.pooling.settings import Pooling
     from wsl_viz.training.train import train
 
 __all__ = [
@@ -35,15 +35,15 @@ __all__ = [
 ]
 
 _MODULES = {
-    "PRESETS": "evidence.settings",
-    "Evidence": "evidence.evidence",
-    "Pooling": "evidence.settings",
+    "PRESETS": "pooling.presets",
+    "Evidence": "api",
+    "Pooling": "pooling.settings",
     "WslVizError": "errors",
     "evaluate": "evaluation.evaluate",
-    "explain": "evidence.explain",
-    "import_model": "nets.importing",
-    "load_model": "nets.store",
-    "pool": "evidence.pooling",
+    "explain": "api",
+    "import_model": "models.importing",
+    "load_model": "models.store",
+    "pool": "pooling.functional",
     "train": "training.train",
 }
 

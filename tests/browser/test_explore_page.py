@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 import wsl_viz
 from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, stage_photo, upload
 from tests.driving import new_page
-from wsl_viz.evidence.settings import PRESET_TITLES
 from wsl_viz.examples import example_photo
+from wsl_viz.pooling.presets import PRESET_TITLES
 
 MARKUP = "<img src=x> **a** $b$.png"
 

@@ -11,10 +11,10 @@ from safetensors.torch import load_file
 
 import wsl_viz
 from wsl_viz.cli.main import main
+from wsl_viz.encoders.backbone import normalise, to_input
+from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.nets.backbone import normalise, to_input
-from wsl_viz.nets.catalog import SHIPPED
-from wsl_viz.nets.hub import backbone_folder
+from wsl_viz.models.catalog import SHIPPED
 
 
 def test_a_folder_is_explained_past_its_broken_file(tmp_path, capsys):
@@ -83,7 +83,7 @@ def test_without_a_network_the_message_says_what_to_fetch(monkeypatch, tmp_path)
     def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("wsl_viz.nets.hub.hf_hub_download", offline)
+    monkeypatch.setattr("wsl_viz.encoders.hub.hf_hub_download", offline)
     with pytest.raises(wsl_viz.WslVizError, match=r"model\.safetensors.*named dinov2-base.*WSL_VIZ_BACKBONES"):
         backbone_folder("nobody/dinov2-base")
     (tmp_path / "dinov2-base").mkdir()

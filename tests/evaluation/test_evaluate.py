@@ -13,7 +13,8 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation import job, study_job
 from wsl_viz.evaluation.report import load_report
 from wsl_viz.evaluation.study import PARTS, load_study, variants
-from wsl_viz.evidence.settings import LEVELS, PRESETS
+from wsl_viz.masks.levels import LEVELS
+from wsl_viz.pooling.presets import PRESETS
 
 MODEL = FORMATS / "model-1"
 

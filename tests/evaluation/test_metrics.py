@@ -3,7 +3,7 @@ import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import accuracy_score, average_precision_score, jaccard_score
 
-from wsl_viz.evaluation import metrics
+from wsl_viz import metrics
 
 
 @pytest.fixture

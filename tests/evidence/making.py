@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from PIL import Image
 
+from wsl_viz.api import Evidence
 from wsl_viz.data.images import Photo
-from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.settings import Pooling
-from wsl_viz.nets.config import ModelConfig, Scale
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.model import Model
+from wsl_viz.grid import Grid
+from wsl_viz.models.config import ModelConfig, Scale
+from wsl_viz.models.head import Head
+from wsl_viz.models.model import Model
+from wsl_viz.pooling.settings import Pooling
 
 SIDE = 16
 POOLING = Pooling(3, 3, 0.5)
@@ -40,7 +40,7 @@ def colour_evidence(image, classes=("red", "green", "blue"), multi_label=True, s
     config = ModelConfig(method="colours", backbone="none", multi_label=multi_label, scales=scales, classes=classes)
     photo = Photo(name, image, *(size or image.size))
     maps = head.class_maps(features.flatten(0, 1)).reshape(3, SIDE, SIDE).contiguous().numpy()
-    grid = Grid(SIDE, 1 / SIDE, photo.width, photo.height)
+    grid = Grid(SIDE, SIDE, photo.width, photo.height)
     return Evidence(Model(Path("colours"), config, (head,)), photo, 0, features, maps, grid, POOLING, 4)
 
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import wsl_viz
+from wsl_viz.encoders.backbone import load_backbone, to_input
+from wsl_viz.encoders.devices import pick_device
 from wsl_viz.examples import example_photo
-from wsl_viz.nets.backbone import load_backbone, to_input
-from wsl_viz.nets.devices import pick_device
 
 
 @pytest.mark.parametrize(

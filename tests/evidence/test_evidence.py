@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tests.evidence.making import RED, SIDE, colour_evidence, painted
 from wsl_viz import WslVizError
 from wsl_viz.evidence.edits import BLANK, Erase, Paint, Patch, apply_edits, at_random
-from wsl_viz.evidence.grid import Grid
 from wsl_viz.evidence.modalities import grow_prototypes, mean_correlation
+from wsl_viz.grid import Grid
 
 
 @pytest.fixture(scope="module")
@@ -68,14 +68,6 @@ def test_a_flat_image_gives_finite_results():
     assert not flat.segment().mask.any()
 
 
-@given(st.integers(2, 9), st.floats(0.12, 0.9))
-def test_upsampling_puts_each_value_at_its_regions_centre(side, region_scale):
-    grid = Grid(side, region_scale, 900, 600)
-    centres = grid.centres(np.arange(side**2))
-    across = grid.upsample(centres[:, 0].reshape(side, side), 900, 600)
-    assert np.allclose(across[300, centres[:, 0].astype(int)], centres[:, 0], atol=900 * grid.step / 30 + 1)
-
-
 def test_edits_change_only_their_place(evidence):
     photo, donor = evidence.photo, colour_evidence(painted(50, 50, ((1, 2, 3), (0, 0, 50, 50)))).photo
     edits = [
@@ -91,5 +83,5 @@ def test_edits_change_only_their_place(evidence):
 
 @given(st.sets(st.integers(0, SIDE**2 - 1), min_size=1, max_size=40), st.integers(0, 99))
 def test_a_random_erasure_has_the_same_area(regions, seed):
-    moved = at_random(Erase(regions=tuple(regions)), Grid(SIDE, 1 / SIDE, 1, 1), seed).regions
+    moved = at_random(Erase(regions=tuple(regions)), Grid(SIDE, SIDE, 1, 1), seed).regions
     assert len(set(moved)) == len(regions) and moved != tuple(regions)

@@ -10,9 +10,9 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from tests.evidence.making import BLUE, RED, SIDE, colour_evidence, overlap, painted
-from wsl_viz.evidence.animation import sweep_animation
-from wsl_viz.evidence.figure import figure_bytes
-from wsl_viz.evidence.labelling import write_labels
+from wsl_viz.exports.labelling import write_labels
+from wsl_viz.figures.animation import sweep_animation
+from wsl_viz.figures.figure import figure_bytes
 
 SAVED = Path(__file__).with_name("saved")
 AWKWARD = ("$5 or $6", "</script><b>x", "_blue")

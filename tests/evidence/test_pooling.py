@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wsl_viz import PRESETS, Pooling, WslVizError, pool
-from wsl_viz.evidence.settings import count_of
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.pooling.settings import count_of
 
 tied_scores = st.lists(st.integers(-3, 3).map(float), min_size=1, max_size=7)
 
@@ -70,4 +71,4 @@ def test_counts_and_shares(k, count):
 )
 def test_bad_settings_are_refused(bad):
     with pytest.raises(WslVizError, match="must"):
-        Pooling().changed(**bad)
+        Adjustment(**bad)

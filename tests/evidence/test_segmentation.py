@@ -5,8 +5,8 @@ from scipy.special import softmax
 
 from tests.evidence.making import BLUE, RED, colour_evidence, overlap, painted
 from wsl_viz import WslVizError
-from wsl_viz.evidence.crf import Kernels, mean_field
-from wsl_viz.evidence.settings import LEVELS
+from wsl_viz.masks.crf import Kernels, mean_field
+from wsl_viz.masks.levels import LEVELS
 
 PATCHES = (RED, (28, 27, 113, 92)), (RED, (207, 105, 291, 173)), (BLUE, (188, 18, 270, 71))
 

@@ -9,7 +9,7 @@ from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.examples import EXAMPLES, example_photo
 from wsl_viz.lessons.claims import check
 from wsl_viz.lessons.course import SCREENS
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.store import load_model
 
 WITH_PHOTOS = {screen.kind: screen for screen in SCREENS if screen.example}
 

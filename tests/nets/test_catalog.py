@@ -12,12 +12,12 @@ import wsl_viz
 from tests.data.making import zip_bytes
 from tests.training.tiny import BACKBONE, FORMATS, photo
 from wsl_viz.cli.main import main
+from wsl_viz.encoders import hub
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets import hub
-from wsl_viz.nets.archive import pack_model
-from wsl_viz.nets.card import facts, model_card
-from wsl_viz.nets.catalog import DEFAULT_MODEL, delete_model, list_models, publishing, rename_model
-from wsl_viz.nets.config import read_config
+from wsl_viz.models.archive import pack_model
+from wsl_viz.models.card import facts, model_card
+from wsl_viz.models.catalog import DEFAULT_MODEL, delete_model, list_models, publishing, rename_model
+from wsl_viz.models.config import read_config
 
 EXAMPLE = FORMATS / "model-1"
 
@@ -75,7 +75,7 @@ def test_a_name_cannot_become_a_path(mine, tmp_path, name):
 
 
 def test_a_shipped_model_is_never_a_target(tmp_path, monkeypatch):
-    monkeypatch.setattr("wsl_viz.nets.catalog.SHIPPED", tmp_path / "shipped")
+    monkeypatch.setattr("wsl_viz.models.catalog.SHIPPED", tmp_path / "shipped")
     shutil.copytree(EXAMPLE, tmp_path / "shipped" / DEFAULT_MODEL)
     for action in (delete_model, lambda name: rename_model(name, "x"), lambda name: publishing(name, True).__enter__()):
         with pytest.raises(WslVizError):

@@ -3,10 +3,10 @@ import threading
 import pytest
 import torch
 
+from wsl_viz.encoders.backbone import load_backbone, normalise, to_input
+from wsl_viz.encoders.lanes import LANES, in_lanes
+from wsl_viz.encoders.networks import load_network
 from wsl_viz.examples import example_photo
-from wsl_viz.nets.backbone import load_backbone, normalise, to_input
-from wsl_viz.nets.lanes import LANES, in_lanes
-from wsl_viz.nets.networks import load_network
 
 
 @pytest.fixture

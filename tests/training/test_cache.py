@@ -8,9 +8,9 @@ import torch
 
 from tests.training.tiny import BACKBONE, Notes, photo
 from wsl_viz.cli.main import main
+from wsl_viz.encoders.backbone import load_backbone
+from wsl_viz.encoders.cache import CachedFeatures, cache_bytes
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.backbone import load_backbone
-from wsl_viz.training.cache import CachedFeatures, cache_bytes
 
 ENTRY_BYTES = 8 * 8 * 16 * 2
 

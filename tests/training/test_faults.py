@@ -12,7 +12,7 @@ import wsl_viz
 from tests.training.tiny import OPTIONS, Notes, train
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.catalog import list_models
 from wsl_viz.training import job
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and sets a limit on files")
@@ -63,7 +63,7 @@ def assert_same_head(name, other):
 
 def test_a_job_killed_at_every_stage_loses_nothing_and_gives_the_same_model(multi, tmp_path, monkeypatch):
     train(multi, "whole", patches=False)
-    monkeypatch.setattr("wsl_viz.training.cache.cache_folder", lambda: tmp_path / "cold")
+    monkeypatch.setattr("wsl_viz.encoders.cache.cache_folder", lambda: tmp_path / "cold")
     stages = {"Checking": 1, "Loading": 1, "Extracting": 9, "Training": 12, "Calibrating": 10, "Finding modalities": 2}
     for stage, nth in stages.items():
         progress = Fated(stage, nth, die)

@@ -5,15 +5,15 @@ import torch
 import wsl_viz
 from tests.training.tiny import FLAGS, photo, train
 from wsl_viz.cli.main import main
+from wsl_viz.encoders.windows import pool_windows, window_grid
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.windows import pool_windows, window_grid
 from wsl_viz.svm import LSSVM, MANTRA, SyMIL
 from wsl_viz.training import latent
 from wsl_viz.training.regions import Regions
 
 
 def test_the_windows_are_those_of_table_4_1():
-    assert [window_grid(share / 10).side ** 2 for share in range(3, 11)] == [64, 49, 36, 25, 16, 9, 4, 1]
+    assert [window_grid(share / 10).regions for share in range(3, 11)] == [64, 49, 36, 25, 16, 9, 4, 1]
     features = torch.randn(10, 10, 4, generator=torch.Generator().manual_seed(0))
     mean = features[2:5, 7:].mean(dim=(0, 1))
     torch.testing.assert_close(pool_windows(features, 0.3)[2, 7], mean / mean.norm())

@@ -5,8 +5,8 @@ import pytest
 import torch
 from sklearn.metrics import average_precision_score, log_loss
 
-from wsl_viz.evidence.settings import PRESETS
-from wsl_viz.nets.head import Head
+from wsl_viz.models.head import Head
+from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.training.calibration import Calibration, calibrate
 from wsl_viz.training.losses import ap_ranking, cross_entropy, one_versus_all
 

@@ -10,7 +10,7 @@ def test_the_segmenter_learns_outlines_from_labels_alone(multi):
     model = train(multi, sizes=(128,), patches=False)
     evidence = wsl_viz.explain(photo(multi, 1), model)
     truth = Image.open(multi / "SegmentationClass" / "val01.png")
-    coarse = np.asarray(truth.resize((evidence.grid.side,) * 2, Image.Resampling.NEAREST)).ravel()
+    coarse = np.asarray(truth.resize(evidence.grid.shape[::-1], Image.Resampling.NEAREST)).ravel()
     votes = evidence.head.votes(evidence.features.flatten(0, 1), [0, 1, 2])
     assert np.mean(votes.argmax(dim=0).numpy() == coarse) > 0.9 > np.mean(coarse == 0)
     for value in (2, 3):

@@ -44,7 +44,7 @@ def test_fine_tuning_under_torchrun_matches_one_process(multi):
 
 def test_two_processes_share_the_extraction_and_give_the_same_model(multi, tmp_path, monkeypatch):
     one, port = train(multi, "one", patches=False), free_port()
-    monkeypatch.setattr("wsl_viz.training.cache.cache_folder", lambda: tmp_path / "cold")
+    monkeypatch.setattr("wsl_viz.encoders.cache.cache_folder", lambda: tmp_path / "cold")
 
     def member(rank):
         torch.set_num_threads(1)

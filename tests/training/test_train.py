@@ -10,10 +10,10 @@ import wsl_viz
 from tests.training.tiny import BACKBONE, COLOURS, FLAGS, Notes, photo, train
 from wsl_viz.cli.main import main
 from wsl_viz.data.images import read_photo
+from wsl_viz.encoders.backbone import Backbone
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.settings import PRESETS
-from wsl_viz.nets.backbone import Backbone
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.catalog import list_models
+from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.training.augmentation import augment
 from wsl_viz.training.previews import read_shown
 from wsl_viz.training.prototypes import PATCH_SIDE, PATCHES
@@ -79,7 +79,7 @@ def test_architecture_b_pools_the_features_before_the_classifier(multi):
 def test_several_sizes_get_a_head_each_and_a_fusion(multi):
     model = train(multi, sizes=(96, 64), **QUICK)
     small, large = (wsl_viz.explain(photo(multi), model, scale=scale) for scale in (0, 1))
-    assert (small.grid.side, large.grid.side, model.config.scores) == (8, 12, {"map": 100})
+    assert (small.grid.rows, large.grid.rows, model.config.scores) == (8, 12, {"map": 100})
     weight, bias = (part.numpy() for part in model.fusion)
     np.testing.assert_allclose(small.verdict, weight @ np.r_[small.scores, large.scores] + bias, atol=1e-4)
     assert (small.verdict > 0).tolist() == [True, False, False]

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import wsl_viz
-from wsl_viz.data.voc import voc_palette
+from wsl_viz.colours import voc_palette
 from wsl_viz.progress import Progress
 
 FORMATS = Path(__file__).parents[1] / "formats"

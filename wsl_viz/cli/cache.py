@@ -8,7 +8,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.training.cache import cache_bytes, cache_folder, cache_limit, clear_cache
+    from wsl_viz.encoders.cache import cache_bytes, cache_folder, cache_limit, clear_cache
 
     if args.clear:
         clear_cache()

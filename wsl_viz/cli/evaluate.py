@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from wsl_viz.cli.terminal import TerminalProgress
     from wsl_viz.evaluation.evaluate import evaluate
-    from wsl_viz.nets.card import FIGURES
+    from wsl_viz.evaluation.titles import FIGURES
 
     report = evaluate(
         args.data, args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()

@@ -16,17 +16,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     batch = ImageBatch(args)
 
-    from wsl_viz.evidence.export import write_evidence
+    from wsl_viz.exports.explanation import write_evidence
+    from wsl_viz.masks.segmentation import segment
+    from wsl_viz.viewer.standalone import standalone_page
 
     args.out.mkdir(parents=True, exist_ok=True)
     for name, evidence in batch:
-        segmentation = evidence.segment(args.level, args.threshold) if args.figure or args.mask else None
+        segmentation = segment(evidence, args.level, args.threshold) if args.figure or args.mask else None
         try:
             write_evidence(
                 evidence, args.out / name, args.top, figure=args.figure, mask=args.mask, segmentation=segmentation
             )
             if args.html:
-                (args.out / name / "viewer.html").write_text(evidence.to_html(), encoding="utf-8")
+                (args.out / name / "viewer.html").write_text(standalone_page(evidence), encoding="utf-8")
         except OSError as error:
             batch.fail(f"{args.out / name}: cannot write the results there ({error.strerror}).")
     return batch.status

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.nets.importing import import_model
+    from wsl_viz.models.importing import import_model
 
     classes = args.classes.read_text(encoding="utf-8-sig", errors="replace").splitlines() if args.classes else None
     settings = {name: getattr(args, name) for name in ("pooling", "k_plus", "k_minus", "alpha", "beta", "maps", "size")}

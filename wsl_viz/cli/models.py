@@ -9,8 +9,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from wsl_viz.cli.terminal import say
-    from wsl_viz.nets.card import describe_scores
-    from wsl_viz.nets.catalog import list_models
+    from wsl_viz.models.card import describe_scores
+    from wsl_viz.models.catalog import list_models
 
     rows = []
     for entry in list_models():

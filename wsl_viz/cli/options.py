@@ -2,15 +2,17 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS, PRESETS, Pooling, check_maps
+from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.pooling.presets import PRESETS
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from wsl_viz.evidence.evidence import Evidence
-    from wsl_viz.nets.model import Model
+    from wsl_viz.models.model import Model
 
 
 def positive(text: str) -> int:
@@ -32,6 +34,11 @@ def add_pooling(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--maps", type=int, metavar="M", help="modalities a class, 1 to 16")
 
 
+def adjustment(args: argparse.Namespace) -> Adjustment:
+    """What `add_pooling` read."""
+    return Adjustment(args.pooling, args.k_plus, args.k_minus, args.alpha, args.beta, args.maps)
+
+
 def add_images(parser: argparse.ArgumentParser) -> None:
     """What `ImageBatch` reads."""
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
@@ -49,14 +56,10 @@ class ImageBatch:
     """The images that `add_images` named. Each failure is said at once, and makes `status` 1."""
 
     def __init__(self, args: argparse.Namespace) -> None:
-        self.settings: dict[str, Any] = {name: getattr(args, name) for name in ("k_plus", "k_minus", "alpha", "beta")}
-        # Refuse a bad setting before the seconds that loading takes.
-        Pooling().changed(**self.settings)
-        if args.maps is not None:
-            check_maps(args.maps)
+        self.adjustment = adjustment(args)  # refuses a bad setting before the seconds that loading takes
 
-        from wsl_viz.nets.catalog import DEFAULT_MODEL
-        from wsl_viz.nets.store import load_model
+        from wsl_viz.models.catalog import DEFAULT_MODEL
+        from wsl_viz.models.store import load_model
 
         self.args, self.status = args, 0
         self.model: Model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast)
@@ -73,5 +76,4 @@ class ImageBatch:
 
         args = self.args
         names = find_images(args.paths, args.out, self.fail)
-        settings = self.settings | {"pooling": args.pooling, "maps": args.maps}
-        return explain_all(self.model, names, TerminalProgress(), self.fail, args.scale, **settings)
+        return explain_all(self.model, names, TerminalProgress(), self.fail, args.scale, self.adjustment)

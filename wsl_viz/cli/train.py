@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     train_settings(**options)  # refuses a bad setting before the seconds that importing torch takes
 
     from wsl_viz.cli.terminal import TerminalProgress
-    from wsl_viz.nets.card import describe_scores
+    from wsl_viz.models.card import describe_scores
     from wsl_viz.training.train import train
 
     model = train(

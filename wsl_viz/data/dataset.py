@@ -27,6 +27,7 @@ class Sample:
 
     `ignored` holds the classes whose only instances are difficult; they are not in `labels`.
     `mask()` is [height, width] integers: 0 for background, c + 1 for class c, and -1 for void.
+    `digest` is the `content_digest` of the file's bytes, as they were when the set was read.
     """
 
     path: Path
@@ -34,6 +35,7 @@ class Sample:
     ignored: tuple[int, ...] = ()
     boxes: tuple[Box, ...] | None = None
     mask: Callable[[], np.ndarray] | None = None
+    digest: str = ""
 
 
 @dataclass(frozen=True)

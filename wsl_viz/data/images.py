@@ -1,10 +1,12 @@
 """Any common image file, as upright 8-bit RGB."""
 
+import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pillow_heif
@@ -28,12 +30,24 @@ ImageSource = str | Path | bytes | Image.Image | np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """An upright image. `width` and `height` are the original's; `pixels` may be a smaller RGB copy."""
+    """An upright image. `width` and `height` are the original's; `pixels` may be a smaller RGB copy.
+
+    Photos with one `digest` have the same pixels. It is that of the bytes that were decoded, or else of the pixels.
+    """
 
     name: str
     pixels: Image.Image
     width: int
     height: int
+    digest: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.digest:
+            sizes = f"{self.width} {self.height} {self.pixels.size}".encode()
+            object.__setattr__(self, "digest", content_digest(sizes + self.pixels.tobytes()))
+
+    def with_pixels(self, pixels: Image.Image) -> "Photo":
+        return replace(self, pixels=pixels, digest="")
 
     def within(self, side: int) -> Image.Image:
         """The pixels, shrunk if need be so that the longer side is at most `side`."""
@@ -44,6 +58,17 @@ class Photo:
         return self.pixels.resize(size, Image.Resampling.BILINEAR)
 
 
+def content_digest(content: bytes) -> str:
+    """What an image is known by, whatever its file is called."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def image_bytes(image: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
 def read_photo(source: ImageSource, name: str | None = None, *, full_size: bool = False) -> Photo:
     """Read a path, a file's bytes, a Pillow image or an array [height, width(, channels)].
 
@@ -51,15 +76,20 @@ def read_photo(source: ImageSource, name: str | None = None, *, full_size: bool 
     WORKING_SIDE or more, which makes a phone photo several times quicker to decode.
     """
     name = name or (str(source) if isinstance(source, str | Path) else "image")
+    if isinstance(source, str | Path):
+        with opened(source, name):  # which refuses what is no image before all of it is read
+            source = Path(source).read_bytes()
+    digest = content_digest(source) + "-full" * full_size if isinstance(source, bytes) else ""
     with opened(source, name) as image:
-        return _decode(image, name, full_size)
+        return _decode(image, name, full_size, digest)
 
 
-def check_image(path: Path, name: str) -> None:
-    """Raise what `read_photo` would for a broken file, but sooner: a JPEG is decoded at an eighth of its size."""
+def check_image(path: Path, name: str) -> str:
+    """The file's digest. Raises what `read_photo` would, but sooner: a JPEG is decoded at an eighth of its size."""
     with opened(path, name) as image:
         image.draft("L", (1, 1))
         image.load()
+        return content_digest(path.read_bytes())
 
 
 @contextmanager
@@ -102,7 +132,7 @@ def _open(source: ImageSource, name: str) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
 
 
-def _decode(image: Image.Image, name: str, full_size: bool) -> Photo:
+def _decode(image: Image.Image, name: str, full_size: bool, digest: str) -> Photo:
     width, height = image.size
     if not full_size:
         image.draft(None, (WORKING_SIDE, WORKING_SIDE))
@@ -113,7 +143,7 @@ def _decode(image: Image.Image, name: str, full_size: bool) -> Photo:
     ImageOps.exif_transpose(image, in_place=True)
     pixels = _to_rgb(image)
     factor = min(pixels.size) // WORKING_SIDE
-    return Photo(name, pixels.reduce(factor) if factor > 1 and not full_size else pixels, width, height)
+    return Photo(name, pixels.reduce(factor) if factor > 1 and not full_size else pixels, width, height, digest)
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

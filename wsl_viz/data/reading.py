@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
-from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
+from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing
 from wsl_viz.data.files import Tree, absolute, some
 from wsl_viz.data.images import check_image
 from wsl_viz.data.label_tables import read_label_tables
@@ -102,13 +102,18 @@ def _list_tables(tree: Tree, has_class_folders: bool) -> tuple[Listing | None, l
 
 def _checked(name: str, tree: Tree, listing: Listing, progress: Progress) -> Dataset:
     """Leave out broken images and empty classes, and say so."""
-    faults = _image_faults(list(dict.fromkeys(sample.path for _, sample in listing.samples)), tree.short, progress)
+    checked = _check_images(list(dict.fromkeys(sample.path for _, sample in listing.samples)), tree.short, progress)
+    faults = {path: found for path, found in checked.items() if isinstance(found, WslVizError)}
     warnings = (
         tree.unreadable + listing.warnings + [f"Skipped {fault}" for fault in islice(faults.values(), _NAMED_FAULTS)]
     )
     if len(faults) > _NAMED_FAULTS:
         warnings.append(f"Skipped {len(faults) - _NAMED_FAULTS:,} more images that cannot be read.")
-    samples = [(split, sample) for split, sample in listing.samples if sample.path not in faults]
+    samples = [
+        (split, replace(one, digest=digest))
+        for split, one in listing.samples
+        if isinstance(digest := checked[one.path], str)
+    ]
     used = sorted({label for _, sample in samples for label in sample.labels})
     if not used:
         raise WslVizError(" ".join([f"{tree.root}: no labelled image can be read.", *warnings[:1]]))
@@ -121,7 +126,9 @@ def _checked(name: str, tree: Tree, listing: Listing, progress: Progress) -> Dat
         else:
             warnings.append(f"Left out classes that have no image: {some(empty, 10)}.")
             classes, numbers = tuple(classes[index] for index in used), {old: new for new, old in enumerate(used)}
-            samples = [(split, Sample(one.path, tuple(numbers[old] for old in one.labels))) for split, one in samples]
+            samples = [
+                (split, replace(one, labels=tuple(numbers[old] for old in one.labels))) for split, one in samples
+            ]
 
     splits = {split: tuple(sample for where, sample in samples if where == split) for split in (*SPLITS, UNSPLIT)}
     if splits[UNSPLIT] and len(splits[UNSPLIT]) < len(samples):
@@ -135,18 +142,19 @@ def _checked(name: str, tree: Tree, listing: Listing, progress: Progress) -> Dat
     return Dataset(name, classes, multi_label, {split: one for split, one in splits.items() if one}, tuple(warnings))
 
 
-def _image_faults(paths: list[Path], short: Callable[[Path], str], progress: Progress) -> dict[Path, str]:
-    def fault(path: Path) -> str | None:
-        try:
-            check_image(path, short(path))
-        except WslVizError as error:
-            return str(error)
-        return None
+def _check_images(paths: list[Path], short: Callable[[Path], str], progress: Progress) -> dict[Path, str | WslVizError]:
+    """Each image's digest, or its fault."""
 
-    faults: dict[Path, str] = {}
+    def check(path: Path) -> str | WslVizError:
+        try:
+            return check_image(path, short(path))
+        except WslVizError as error:
+            return error
+
+    checked: dict[Path, str | WslVizError] = {}
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
         for start in range(0, len(paths), 64):
             batch = paths[start : start + 64]
-            faults |= {path: found for path, found in zip(batch, pool.map(fault, batch), strict=True) if found}
+            checked |= zip(batch, pool.map(check, batch), strict=True)
             progress.step("Checking images", start + len(batch), len(paths))
-    return faults
+    return checked

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
+from wsl_viz.colours import voc_palette
 from wsl_viz.data.files import stored_data_folder
 from wsl_viz.data.uploads import building
-from wsl_viz.data.voc import voc_palette
 from wsl_viz.progress import SILENT, Progress
 
 SHAPES = "shapes"

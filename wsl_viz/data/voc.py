@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
+from wsl_viz.colours import voc_palette
 from wsl_viz.data.dataset import Box, Listing, boxed_sample
 from wsl_viz.data.files import Tree, folded, some
 from wsl_viz.data.images import SUFFIXES, opened
@@ -118,15 +119,3 @@ def _read_mask(path: Path, class_count: int) -> np.ndarray:
     if mask.ndim != 2 or mask.max() > class_count:
         raise WslVizError(f"{path}: a mask holds 0, a class's number from 1 to {class_count}, or {_VOID} for void.")
     return mask
-
-
-def voc_palette() -> Image.Image:
-    """An image that carries VOC's colours, in which the bits of a value are dealt out to red, green and blue."""
-    colours = [
-        sum((value >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))
-        for value in range(256)
-        for channel in range(3)
-    ]
-    image = Image.new("P", (1, 1))
-    image.putpalette(colours)
-    return image

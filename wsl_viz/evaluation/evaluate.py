@@ -8,22 +8,22 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wsl_viz import metrics
 from wsl_viz.data.dataset import Dataset, Sample
 from wsl_viz.data.files import some
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation import metrics
 from wsl_viz.evaluation.held_out import images_to_score
 from wsl_viz.evaluation.matching import match_classes
 from wsl_viz.evaluation.places import Places
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_features
-from wsl_viz.evidence.pooling import tails
-from wsl_viz.evidence.settings import LEVELS
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.store import load_model
+from wsl_viz.masks.levels import LEVELS
+from wsl_viz.models.model import Model
+from wsl_viz.models.store import load_model
+from wsl_viz.pooling.functional import tails
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training.regions import Regions
 
@@ -67,7 +67,7 @@ def evaluate(
     for index, features in enumerate(_features(model, samples, notes)):
         evidence = from_features(model, read_photo(samples[index].path), features)
         if index == 0:
-            regions = evidence.grid.side**2
+            regions = evidence.grid.regions
             counts = [*(k for k in LADDER if k < regions), regions] if targets.size <= MAX_LADDER_SCORES else []
             pooled = torch.empty(len(samples), 2, 1 + len(counts), len(names))
         scores[index] = model.own_scores(features)[matching.labels]

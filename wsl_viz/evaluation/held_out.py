@@ -5,7 +5,7 @@ from contextlib import suppress
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.splits import Samples, describe_training, evaluation_split, training_split
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.config import ModelConfig
+from wsl_viz.models.config import ModelConfig
 
 HELD_OUT = "held-out"
 

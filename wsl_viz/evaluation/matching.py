@@ -7,7 +7,7 @@ import numpy as np
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.model import Model
+from wsl_viz.models.model import Model
 
 
 @dataclass(frozen=True)

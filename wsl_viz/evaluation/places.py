@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from wsl_viz import metrics
 from wsl_viz.data.dataset import Sample
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation import metrics
 from wsl_viz.evaluation.matching import Matching
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.segmentation import Segmentation
-from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS
+from wsl_viz.grid import Grid
+from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.segmentation import Segmentation, segment
 from wsl_viz.progress import Progress
 
 MAX_BOX_IMAGES = 500  # a box needs a mask, which costs far more than a score
@@ -63,7 +63,7 @@ class Places:
             self.progress.warn(f"Left out a mask: {error}")
             return {}
         values = {evidence.model.classes[self.matching.labels[one]]: one + 1 for one in self.matching.columns.values()}
-        masks, drawn = {level: evidence.segment(level) for level in LEVELS}, [truth]
+        masks, drawn = {level: segment(evidence, level) for level in LEVELS}, [truth]
         for counts, mask in zip(self.pixels, masks.values(), strict=True):
             table = np.array([0, *(values.get(name, 0) for name in mask.labels[1:])], dtype=np.int16)
             drawn.append(_resized(table[mask.bounded], truth.shape[1], truth.shape[0]))
@@ -78,7 +78,7 @@ def _predicted_box(evidence: Evidence, label: int, masks: dict[str, Segmentation
     if evidence.model.config.scales[evidence.scale].region_scale:
         return np.array(evidence[label].h_plus[0])
     if DEFAULT_LEVEL not in masks:
-        masks[DEFAULT_LEVEL] = evidence.segment()
+        masks[DEFAULT_LEVEL] = segment(evidence)
     name = evidence.model.classes[label]
     return next((np.array(found.box) for found in masks[DEFAULT_LEVEL].objects if found.name == name), None)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from wsl_viz import metrics
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation import metrics
-from wsl_viz.evidence.settings import DEFAULT_LEVEL
+from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.storage import replacing
 
 FORMAT = 1

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.settings import Pooling
+from wsl_viz.pooling.settings import Pooling
 from wsl_viz.storage import replacing
 
 FILE = "study.json"

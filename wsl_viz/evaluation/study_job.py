@@ -10,13 +10,13 @@ import torch
 
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import read_dataset
+from wsl_viz.encoders.devices import pick_device
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.metrics import ranking_figures
 from wsl_viz.evaluation.places import peak_hits, true_boxes
 from wsl_viz.evaluation.study import Study, load_study, variants
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.nets.devices import pick_device
-from wsl_viz.nets.head import Head
+from wsl_viz.grid import Grid
+from wsl_viz.metrics import ranking_figures
+from wsl_viz.models.head import Head
 from wsl_viz.progress import Progress
 from wsl_viz.training.fitting import Fitter
 from wsl_viz.training.regions import Regions
@@ -56,7 +56,7 @@ def _grids(fitter: Fitter, regions: Regions, side: int) -> dict[int, Grid]:
     region_scale = regions.region_scale or 1 / side
     boxed = [index for index in fitter.validation if fitter.samples[index].boxes is not None]
     photos = ((index, read_photo(fitter.samples[index].path)) for index in boxed)
-    return {index: Grid(side, region_scale, photo.width, photo.height) for index, photo in photos}
+    return {index: Grid(side, side, photo.width, photo.height, (region_scale,) * 2) for index, photo in photos}
 
 
 def _figures(fitter: Fitter, head: Head, regions: Regions, grids: dict[int, Grid]) -> dict[str, float]:

@@ -1,1 +1,1 @@
-"""From class maps to scores, regions, modalities, masks and files."""
+"""From class maps to scores, regions and modalities."""

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from wsl_viz.data.images import is_image
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_files
 from wsl_viz.limits import MAX_FILES
-from wsl_viz.nets.model import Model
+from wsl_viz.models.model import Model
+from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.progress import Progress
 
 
@@ -41,13 +41,13 @@ def explain_all(
     progress: Progress,
     fail: Callable[[str], None],
     scale: int | None = None,
-    **settings: Any,
+    adjustment: Adjustment | None = None,
 ) -> Iterator[tuple[Path, Evidence]]:
-    """(relative name, evidence) for each image that can be read. `settings` are those of `with_settings`."""
+    """(relative name, evidence) for each image that can be read."""
     model.backbone(progress)
     for done, (path, result) in enumerate(explain_files(model, list(names), scale), 1):
         if isinstance(result, Evidence):
-            yield names[path], result.with_settings(**settings)
+            yield names[path], result.adjusted(adjustment or Adjustment())
         else:
             fail(str(result))
         progress.step("Images", done, len(names))

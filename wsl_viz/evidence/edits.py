@@ -1,7 +1,6 @@
 """Editing a photo to test its evidence: paint, paste a patch, or erase regions. Places are shares of the image."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
 from wsl_viz.data.images import Photo
-from wsl_viz.evidence.grid import Grid
+from wsl_viz.grid import Grid
 
 BLANK = (124, 116, 104)  # ImageNet's mean colour, which the networks see as zero
 
@@ -44,7 +43,7 @@ def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable
     draw, size = ImageDraw.Draw(image), np.array(image.size)
     for edit in edits:
         if isinstance(edit, Erase):
-            boxes = replace(grid, width=image.width, height=image.height).boxes(np.array(edit.regions, dtype=int))
+            boxes = grid.over(*image.size).boxes(np.array(edit.regions, dtype=int))
             for box in boxes.round().astype(int).tolist():
                 image.paste(BLANK, box)
         elif isinstance(edit, Paint):
@@ -57,14 +56,14 @@ def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable
                 draw.circle(point, radius, BLANK)
         elif donor is not None:
             _paste(image, donor(edit.photo).pixels, edit)
-    return replace(photo, pixels=image)
+    return photo.with_pixels(image)
 
 
 def at_random(erase: Erase, grid: Grid, seed: int = 0) -> Erase:
     """The same shape shifted to a random place, wrapping around the edges: equal in area, and as much in one piece."""
-    rows, columns = np.divmod(np.array(erase.regions, dtype=int), grid.side)
-    down, across = divmod(int(np.random.default_rng(seed).integers(1, max(2, grid.side**2))), grid.side)
-    return Erase(regions=tuple(((rows + down) % grid.side * grid.side + (columns + across) % grid.side).tolist()))
+    rows, columns = np.divmod(np.array(erase.regions, dtype=int), grid.columns)
+    down, across = divmod(int(np.random.default_rng(seed).integers(1, max(2, grid.regions))), grid.columns)
+    return Erase(regions=tuple(((rows + down) % grid.rows * grid.columns + (columns + across) % grid.columns).tolist()))
 
 
 def _paste(image: Image.Image, donor: Image.Image, patch: Patch) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,15 +12,12 @@ from torch import Tensor
 from wsl_viz.data.images import Photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence import modalities
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.pooling import tails
-from wsl_viz.evidence.segmentation import Segmentation, segment
-from wsl_viz.evidence.settings import DEFAULT_LEVEL, Count, Pooling, check_maps
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.model import Model
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from wsl_viz.grid import Grid
+from wsl_viz.models.head import Head
+from wsl_viz.models.model import Model
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.pooling.functional import tails
+from wsl_viz.pooling.settings import Pooling
 
 Point = tuple[float, float]
 Rectangle = tuple[float, float, float, float]
@@ -48,31 +44,24 @@ class Evidence:
     model: Model
     photo: Photo
     scale: int  # which of the model's scales the maps are from
-    features: Tensor  # [side, side, D]
-    class_maps: np.ndarray  # [C, side, side]
+    features: Tensor  # [rows, columns, D]
+    class_maps: np.ndarray  # [C, rows, columns]
     grid: Grid
     pooling: Pooling
-    maps: int
+    modality_count: int  # M
     verdict: Tensor | None = None  # the model's own scores [C], where they are not a pooling of `class_maps`
 
     def __repr__(self) -> str:
         leaders = ", ".join(f"{best.name} {best.probability:.0%}" for best in self.best(3))
         return f"Evidence({self.photo.name!r}, model={self.model.name!r}: {leaders})"
 
-    def with_settings(
-        self,
-        *,
-        k_plus: Count | None = None,
-        k_minus: Count | None = None,
-        alpha: float | None = None,
-        maps: int | None = None,
-        pooling: str | Pooling | None = None,
-        beta: float | None = None,
-    ) -> "Evidence":
-        """The same maps pooled another way, at once. `pooling` may name a preset, which the others then adjust."""
-        base, preset = (pooling, None) if isinstance(pooling, Pooling) else (self.pooling, pooling)
-        changed = base.changed(preset, k_plus=k_plus, k_minus=k_minus, alpha=alpha, beta=beta)
-        return replace(self, pooling=changed, maps=self.maps if maps is None else check_maps(maps))
+    def adjusted(self, adjustment: Adjustment) -> Self:
+        """The same maps pooled another way, at once."""
+        pooling = adjustment.applied_to(self.pooling)
+        return replace(self, pooling=pooling, modality_count=adjustment.maps or self.modality_count)
+
+    def pooled_by(self, pooling: Pooling) -> Self:
+        return replace(self, pooling=pooling)
 
     @property
     def head(self) -> Head:
@@ -80,7 +69,7 @@ class Evidence:
 
     @property
     def counts(self) -> tuple[int, int]:
-        return self.pooling.counts(self.grid.side**2)
+        return self.pooling.counts(self.grid.regions)
 
     @cached_property
     def _tails(self) -> tuple[Tensor, Tensor]:
@@ -144,48 +133,23 @@ class Evidence:
         return modalities.assignments(self._projected, self.class_maps[label].ravel(), stored, up_to)
 
     def modality_maps(self, name: str | int) -> np.ndarray:
-        """[M, side, side], whose mean is the class's map."""
+        """[M, rows, columns], whose mean is the class's map."""
         class_map = self.class_maps[self.model.label(name)]
-        return self.maps * self.assignments(name, self.maps)[-1].reshape(-1, *class_map.shape) * class_map
+        return (
+            self.modality_count
+            * self.assignments(name, self.modality_count)[-1].reshape(-1, *class_map.shape)
+            * class_map
+        )
 
-    def without_modalities(self, name: str | int, switched_off: Collection[int]) -> "Evidence":
+    def without_modalities(self, name: str | int, switched_off: Collection[int]) -> Self:
         """The evidence when some of a class's modality maps, counted from 0, are set to zero."""
         if not switched_off:
             return self
-        if not set(switched_off) <= set(range(self.maps)):
-            raise WslVizError(f"With M = {self.maps}, modalities are numbered 0 to {self.maps - 1}.")
+        if not set(switched_off) <= set(range(self.modality_count)):
+            raise WslVizError(
+                f"With M = {self.modality_count}, modalities are numbered 0 to {self.modality_count - 1}."
+            )
         class_maps = self.class_maps.copy()
         kept = np.delete(self.modality_maps(name), list(switched_off), axis=0)
-        class_maps[self.model.label(name)] = kept.sum(axis=0) / self.maps
+        class_maps[self.model.label(name)] = kept.sum(axis=0) / self.modality_count
         return replace(self, class_maps=class_maps)
-
-    def segment(
-        self, level: str = DEFAULT_LEVEL, threshold: float | None = None, hidden: Collection[str | int] = ()
-    ) -> Segmentation:
-        """A mask of the classes that are present. `level` is "argmax", "crf" or "refined"."""
-        return segment(self, level, threshold, {self.model.label(name) for name in hidden})
-
-    def figure(self, name: str | int | None = None, segmentation: Segmentation | None = None) -> "Figure":
-        """A Matplotlib figure for one class, by default the best."""
-        from wsl_viz.evidence.figure import draw_figure
-
-        return draw_figure(
-            self, self.ranking[0] if name is None else self.model.label(name), segmentation or self.segment()
-        )
-
-    def save(self, folder: str | Path, *, top: int = 20, figure: bool = True, mask: bool = True) -> None:
-        """Write evidence.json, maps.npz, mask.png and figure.png, as `wsl-viz explain` does."""
-        from wsl_viz.evidence.export import write_evidence
-
-        write_evidence(self, Path(folder), top, figure=figure, mask=mask)
-
-    def to_html(self) -> str:
-        """The live viewer as one page that needs no network."""
-        from wsl_viz.viewer.standalone import standalone_page
-
-        return standalone_page(self)
-
-    def _repr_html_(self) -> str:
-        from wsl_viz.viewer.standalone import notebook_frame
-
-        return notebook_frame(self)

@@ -7,38 +7,14 @@ from pathlib import Path
 
 from torch import Tensor
 
-from wsl_viz.data.images import ImageSource, Photo, read_photo
+from wsl_viz.data.images import Photo, read_photo
+from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.settings import Count, Pooling
-from wsl_viz.nets.catalog import DEFAULT_MODEL
-from wsl_viz.nets.lanes import in_lanes
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.store import load_model
+from wsl_viz.grid import Grid
+from wsl_viz.models.model import Model
 
 DECODERS = 8  # a GPU's batch takes longer to decode than to run
-
-
-def explain(
-    image: ImageSource,
-    model: str | Path | Model = DEFAULT_MODEL,
-    *,
-    k_plus: Count | None = None,
-    k_minus: Count | None = None,
-    alpha: float | None = None,
-    maps: int | None = None,
-    pooling: str | Pooling | None = None,
-    beta: float | None = None,
-    scale: int | None = None,
-) -> Evidence:
-    """What `model` sees in `image`: a path, a file's bytes, a Pillow image or an RGB array.
-
-    A setting left out is the model's own. `scale` counts a multi-scale model's scales from 0.
-    """
-    photo = read_photo(image)
-    [evidence] = explain_photos(model if isinstance(model, Model) else load_model(model), [photo], scale)
-    return evidence.with_settings(k_plus=k_plus, k_minus=k_minus, alpha=alpha, maps=maps, pooling=pooling, beta=beta)
 
 
 def explain_photos(model: Model, photos: Sequence[Photo], scale: int | None = None) -> list[Evidence]:
@@ -57,7 +33,7 @@ def from_features(model: Model, photo: Photo, features: Sequence[Tensor], scale:
     region_scale = chosen.region_scale or model.backbone().network.region_scale(chosen.size) or 1 / side
     maps = model.heads[scale].class_maps(features[scale].flatten(0, 1)).reshape(-1, side, side).contiguous()
     verdict = model.own_scores(features) if config.pool_first or model.fusion else None
-    grid = Grid(side, region_scale, photo.width, photo.height)
+    grid = Grid(side, side, photo.width, photo.height, (region_scale, region_scale))
     return Evidence(model, photo, scale, features[scale], maps.numpy(), grid, chosen.pooling, config.maps, verdict)
 
 

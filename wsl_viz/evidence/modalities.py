@@ -11,7 +11,7 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from wsl_viz.nets.head import Head
+from wsl_viz.models.head import Head
 
 DIMENSIONS = 128
 TEMPERATURE = 0.1

@@ -24,7 +24,7 @@ KINDS = {
     "train": "wsl_viz.training.job",
     "evaluate": "wsl_viz.evaluation.job",
     "study": "wsl_viz.evaluation.study_job",
-    "export": "wsl_viz.evidence.export_job",
+    "export": "wsl_viz.exports.label_job",
     "bags": "wsl_viz.bags.job",
 }
 STATE, RESULT, LOG = "job.json", "result.json", "log.txt"

@@ -7,10 +7,11 @@ import numpy as np
 
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.modalities import mean_correlation, strong_regions
-from wsl_viz.evidence.segmentation import THRESHOLDS, strengths
 from wsl_viz.examples import Example
 from wsl_viz.lessons.course import Screen
 from wsl_viz.lessons.flips import clearest_flip
+from wsl_viz.masks.segmentation import THRESHOLDS, strengths
+from wsl_viz.pooling.adjustment import Adjustment
 
 STRICT_THRESHOLD = 0.9  # as in lesson_masks.js
 SHOWN_MAPS = 4
@@ -79,7 +80,10 @@ def _training(example: Example, without: Evidence, with_minimum: Evidence) -> Fi
 
 
 def _modalities(example: Example, evidence: Evidence) -> Finding:
-    values, maps = _subject_map(evidence), evidence.with_settings(maps=SHOWN_MAPS).modality_maps(evidence.ranking[0])
+    values, maps = (
+        _subject_map(evidence),
+        evidence.adjusted(Adjustment(maps=SHOWN_MAPS)).modality_maps(evidence.ranking[0]),
+    )
     parts = maps.reshape(SHOWN_MAPS, -1)
     smallest = np.bincount(parts[:, strong_regions(values)].argmax(axis=0), minlength=SHOWN_MAPS).min()
     likeness = mean_correlation(maps)
@@ -120,7 +124,7 @@ def _gate(example: Example, evidence: Evidence) -> Finding:
 
 def _family(example: Example, evidence: Evidence) -> Finding:
     mantra, weldon, wildcat = (
-        evidence.with_settings(pooling=preset).scores[evidence.ranking[0]] for preset in ("mantra", "weldon", "wildcat")
+        evidence.adjusted(Adjustment(preset)).scores[evidence.ranking[0]] for preset in ("mantra", "weldon", "wildcat")
     )
     conditions = {
         "every model says yes": min(mantra, weldon, wildcat) > 0,
@@ -153,7 +157,7 @@ def _strength(evidence: Evidence, label: int) -> np.ndarray:
 
 def _inside(example: Example, evidence: Evidence) -> np.ndarray:
     """Whether each region's centre is in one of the subject's boxes."""
-    centres = evidence.grid.centres(np.arange(evidence.grid.side**2)) / (evidence.photo.width, evidence.photo.height)
+    centres = evidence.grid.centres(np.arange(evidence.grid.regions)) / (evidence.photo.width, evidence.photo.height)
     corners = np.reshape(example.boxes, (-1, 2, 1, 2))
     return ((corners[:, 0] <= centres) & (centres <= corners[:, 1])).all(axis=-1).any(axis=0)
 

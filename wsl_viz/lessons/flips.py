@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.settings import Pooling
+from wsl_viz.pooling.settings import Pooling
 
 COUNTS = (1, 2, 3, 5, 7, 10)  # with more regions than these, h- seldom decides
 
@@ -22,7 +22,7 @@ class Flip:
 
 
 def flip_at(evidence: Evidence, k: int) -> Flip | None:
-    top, both = (evidence.with_settings(pooling=Pooling(k, k, alpha)).scores for alpha in (0.0, 1.0))
+    top, both = (evidence.pooled_by(Pooling(k, k, alpha)).scores for alpha in (0.0, 1.0))
     before, after, low = int(top.argmax()), int(both.argmax()), both - top
     if before == after:
         return None
@@ -33,6 +33,6 @@ def flip_at(evidence: Evidence, k: int) -> Flip | None:
 def clearest_flip(evidence: Evidence) -> Flip | None:
     """Of the flips at small k: one that ends on the model's own answer, if any, and mid-way along alpha's slider."""
     own = evidence.ranking[0]
-    flips = (flip for k in COUNTS if k < evidence.grid.side**2 / 2 and (flip := flip_at(evidence, k)))
+    flips = (flip for k in COUNTS if k < evidence.grid.regions / 2 and (flip := flip_at(evidence, k)))
     # Tenths, so that the smallest k wins among flips that are about as clear.
     return min(flips, key=lambda f: (f.after != own, not f.direct, round(abs(f.alpha - 0.5), 1)), default=None)

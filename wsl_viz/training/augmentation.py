@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from wsl_viz.data.images import read_photo
-from wsl_viz.nets.backbone import to_input
+from wsl_viz.encoders.backbone import to_input
 
 
 def augment(path: Path, size: int, random: np.random.Generator) -> Tensor:

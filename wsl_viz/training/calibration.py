@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsl_viz.evidence.settings import MAX_BETA, Pooling
-from wsl_viz.nets.head import Head
+from wsl_viz.models.head import Head
+from wsl_viz.pooling.settings import MAX_BETA, Pooling
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from wsl_viz.evidence.pooling import pool
-from wsl_viz.evidence.settings import Pooling
-from wsl_viz.nets.backbone import normalise
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.networks import Network
+from wsl_viz.encoders.backbone import normalise
+from wsl_viz.encoders.networks import Network
+from wsl_viz.models.head import Head
+from wsl_viz.pooling.functional import pool
+from wsl_viz.pooling.settings import Pooling
 
 # The bias must travel much further than any one weight. Left slow, the weights do its job, and the maps suffer.
 BIAS_PACE = 20

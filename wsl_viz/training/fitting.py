@@ -13,10 +13,10 @@ from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.images import read_photo
-from wsl_viz.evaluation.metrics import headline
-from wsl_viz.nets.backbone import to_input
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.networks import Network
+from wsl_viz.encoders.backbone import to_input
+from wsl_viz.encoders.networks import Network
+from wsl_viz.metrics import headline
+from wsl_viz.models.head import Head
 from wsl_viz.progress import Progress
 from wsl_viz.training.augmentation import augment
 from wsl_viz.training.classifier import Classifier

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.model import Model
+from wsl_viz.models.store import load_model
 from wsl_viz.progress import Progress
 from wsl_viz.training.train import RECEIPT, train, weights_digest
 

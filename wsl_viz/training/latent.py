@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.head import Head
+from wsl_viz.models.head import Head
 from wsl_viz.progress import Progress
 from wsl_viz.training.regions import Regions
 from wsl_viz.training.settings import TrainSettings

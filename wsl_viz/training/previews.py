@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from wsl_viz.colours import paint_heat
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import read_photo
-from wsl_viz.evidence.colours import paint_heat
-from wsl_viz.evidence.grid import Grid
+from wsl_viz.grid import Grid
 from wsl_viz.storage import replacing
 
 COUNT, SIDE, GAP = 5, 200, 6
@@ -30,7 +30,7 @@ def write_preview(
     strip = Image.new("RGBA", (len(samples) * (SIDE + GAP) - GAP, SIDE))
     limit = max(float(np.abs(one).max()) for one in maps) or 1.0
     for place, (sample, one) in enumerate(zip(samples, maps, strict=True)):
-        heat = Grid(len(one), region_scale or 1 / len(one), SIDE, SIDE).upsample(one / limit, SIDE, SIDE)
+        heat = Grid(*one.shape, SIDE, SIDE, region_scale and (region_scale,) * 2).upsample(one / limit, SIDE, SIDE)
         strip.paste(paint_heat(read_photo(sample.path).pixels.resize((SIDE, SIDE)), heat), (place * (SIDE + GAP), 0))
     with replacing(path) as temporary:
         strip.save(temporary, method=0)

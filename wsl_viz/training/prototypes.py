@@ -9,10 +9,10 @@ import torch
 from PIL import Image
 
 from wsl_viz.data.images import read_photo
-from wsl_viz.evidence.grid import Grid
 from wsl_viz.evidence.modalities import DIMENSIONS, describe, grow_prototypes, strong_regions
+from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_MAPS
-from wsl_viz.nets.head import Head
+from wsl_viz.models.head import Head
 from wsl_viz.progress import Progress
 from wsl_viz.training.regions import Regions
 
@@ -100,7 +100,7 @@ def _patch_sheet(points: _Points, prototypes: np.ndarray, regions: Regions) -> I
         for column, point in enumerate(order[np.sort(best_of_each_image)[:PATCHES]]):
             image = pixels(int(points.images[point]))
             half = max(region_scale, PATCH_SCALE) * min(image.size) / 2
-            centre = Grid(side, region_scale, *image.size).centres(points.regions[point])
+            centre = Grid(side, side, *image.size, (region_scale,) * 2).centres(points.regions[point])
             x, y = centre.clip(half, np.subtract(image.size, half))
             patch = image.resize((PATCH_SIDE, PATCH_SIDE), box=(x - half, y - half, x + half, y + half))
             sheet.paste(patch, (column * PATCH_SIDE, row * PATCH_SIDE))

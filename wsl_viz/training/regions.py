@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from wsl_viz.data.images import read_photo
-from wsl_viz.nets.backbone import Backbone
-from wsl_viz.nets.config import Scale
-from wsl_viz.nets.windows import crop_windows, pool_windows
+from wsl_viz.encoders.backbone import Backbone
+from wsl_viz.encoders.cache import CachedFeatures
+from wsl_viz.encoders.windows import crop_windows, pool_windows
+from wsl_viz.models.config import Scale
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.training.cache import CachedFeatures
 
 
 class Regions:

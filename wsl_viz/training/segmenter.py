@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from wsl_viz.data.images import read_photo
-from wsl_viz.evidence.grid import Grid
-from wsl_viz.evidence.refinement import recipe_for, refine
-from wsl_viz.evidence.segmentation import THRESHOLDS, strengths
-from wsl_viz.nets.head import Head, segmenter_inputs
+from wsl_viz.grid import Grid
+from wsl_viz.masks.refinement import recipe_for, refine
+from wsl_viz.masks.segmentation import THRESHOLDS, strengths
+from wsl_viz.models.head import Head, segmenter_inputs
 from wsl_viz.progress import Progress
 from wsl_viz.training.regions import Regions
 
@@ -49,9 +49,9 @@ def _own_mask(head: Head, features: Tensor, labels: list[int], pixels: np.ndarra
     """[1 + K, regions]: each region's share of the background and of the image's K labels."""
     side = len(features)
     maps = head.class_maps(features.flatten(0, 1)).unflatten(1, (side, side)).numpy()
-    grid = Grid(side, 1 / side, pixels.shape[1], pixels.shape[0])
+    grid = Grid(side, side, pixels.shape[1], pixels.shape[0])
     logits = refine(
-        strengths(maps, labels), THRESHOLDS["refined"], features, None, grid, pixels, recipe_for(size, side)
+        strengths(maps, labels), THRESHOLDS["refined"], features, None, grid, pixels, recipe_for(size, grid)
     )
     shares = [cv2.resize(one, (side, side), interpolation=cv2.INTER_AREA) for one in logits.softmax(dim=0).numpy()]
     return torch.from_numpy(np.stack(shares)).flatten(1)

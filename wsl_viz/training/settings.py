@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.settings import PRESET_TITLES, PRESETS, Count, Pooling
 from wsl_viz.limits import MAX_SIZE, MIN_SIZE
-from wsl_viz.nets.config import Maps, first_fault
+from wsl_viz.models.config import Maps, first_fault
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
+from wsl_viz.pooling.settings import Count, Pooling
 
 SOLVERS = {"symil": "SyMIL", "mantra": "MANTRA", "lssvm": "LSSVM"}
 # The name MANTRA is kept for its own solver: gradient descent on its pooling is another method.
@@ -69,9 +71,7 @@ class TrainSettings(BaseModel):
     def chosen_pooling(self) -> Pooling:
         if self.solver:
             return PRESETS["max" if self.solver == "lssvm" else "mantra"]
-        return Pooling().changed(
-            self.pooling, k_plus=self.k_plus, k_minus=self.k_minus, alpha=self.alpha, beta=self.beta
-        )
+        return Adjustment(self.pooling, self.k_plus, self.k_minus, self.alpha, self.beta).applied_to(Pooling())
 
     def chosen_loss(self, multi_label: bool) -> str:
         if multi_label and self.loss == "cross-entropy":

@@ -9,7 +9,7 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
-from wsl_viz.nets.devices import pick_device
+from wsl_viz.encoders.devices import pick_device
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,16 @@ from torch import Tensor
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.splits import describe_training, hold_out, split_warnings, training_split
+from wsl_viz.encoders.backbone import Backbone, load_backbone
+from wsl_viz.encoders.hub import canonical_name
+from wsl_viz.encoders.networks import load_network
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.metrics import headline
-from wsl_viz.nets.backbone import Backbone, load_backbone
-from wsl_viz.nets.catalog import check_new_name, publishing
-from wsl_viz.nets.config import BUNDLED, ModelConfig, Scale
-from wsl_viz.nets.head import Head
-from wsl_viz.nets.hub import canonical_name
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.networks import load_network
-from wsl_viz.nets.store import WEIGHTS, load_model, write_model
+from wsl_viz.metrics import headline
+from wsl_viz.models.catalog import check_new_name, publishing
+from wsl_viz.models.config import BUNDLED, ModelConfig, Scale
+from wsl_viz.models.head import Head
+from wsl_viz.models.model import Model
+from wsl_viz.models.store import WEIGHTS, load_model, write_model
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import replacing
 from wsl_viz.training.calibration import calibrate

@@ -9,7 +9,7 @@ from wsl_viz.data.images import Photo
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.nets.model import Model
+from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.ui.page import plain
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wsl_viz.evidence.colours import DISTINCT, DIVERGING
+from wsl_viz.colours import DISTINCT, DIVERGING
+from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.export import image_bytes
 from wsl_viz.evidence.modalities import mean_correlation
-from wsl_viz.evidence.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS
-from wsl_viz.evidence.settings import LEVELS, PRESET_TITLES, PRESETS
 from wsl_viz.limits import MAX_MAPS
+from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment
+from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
 from wsl_viz.viewer.view import View
 
 Payload = dict[str, Any]
@@ -56,8 +57,8 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
         "own": asdict(model.config.scales[evidence.scale].pooling),
         "ownMaps": model.config.maps,
         "verdict": verdict,
-        "side": evidence.grid.side,
-        "regionScale": evidence.grid.region_scale,
+        "side": evidence.grid.rows,
+        "regionScale": float(evidence.grid.span[0]),
         "maps": _packed(evidence.class_maps, "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
         "thresholds": THRESHOLDS,
@@ -96,7 +97,7 @@ def mask(evidence: Evidence, view: View) -> Payload:
     """The mask as runs, where value i is the i-th present class, and its objects."""
     recipe, segmentation, model = (
         mask_recipe(evidence, view),
-        evidence.segment(view.level, view.threshold),
+        segment(evidence, view.level, view.threshold),
         evidence.model,
     )
     renumbered = np.zeros(256, dtype=np.uint8)

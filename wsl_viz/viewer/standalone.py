@@ -25,7 +25,7 @@ def standalone_page(evidence: Evidence, view: View | None = None) -> str:
     view = view.model_copy(update={"tab": "evidence"}) if view.tab == "whatif" else view
     evidence = replace(view.pooled(evidence), photo=replace(evidence.photo, name=PurePath(evidence.photo.name).name))
     leading = list(dict.fromkeys([view.label, *evidence.ranking]))
-    regions = evidence.grid.side**2
+    regions = evidence.grid.regions
     kept = sorted(leading[: MAP_BYTES // (4 * regions)])
     detailed = leading[: max(1, min(LEADING, MODALITY_BYTES // (350 * regions)))]
     parts = [payload.modalities(evidence, label, patches=False) | {"label": kept.index(label)} for label in detailed]

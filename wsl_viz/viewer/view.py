@@ -7,8 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS, Count, Pooling
-from wsl_viz.nets.config import Maps
+from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.models.config import Maps
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.pooling.settings import Count, Pooling
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -52,14 +54,16 @@ class View(BaseModel):
     @classmethod
     def of(cls, evidence: Evidence, **others: Any) -> Self:
         """The evidence's own settings, on its best class."""
-        return cls(**{"label": evidence.ranking[0], "maps": evidence.maps, **asdict(evidence.pooling), **others})
+        return cls(
+            **{"label": evidence.ranking[0], "maps": evidence.modality_count, **asdict(evidence.pooling), **others}
+        )
 
     @property
     def pooling(self) -> Pooling:
         return Pooling(self.k_plus, self.k_minus, self.alpha, self.beta)
 
     def pooled(self, evidence: Evidence) -> Evidence:
-        return evidence.with_settings(pooling=self.pooling, maps=self.maps)
+        return evidence.adjusted(Adjustment(self.pooling, maps=self.maps))
 
     def applied(self, evidence: Evidence) -> Evidence:
         """The evidence as it is on screen, without the modalities that are switched off."""

@@ -9,7 +9,7 @@ import streamlit as st
 
 from wsl_viz.bags.model import Prediction
 from wsl_viz.bags.toy import SEPARATIONS, Round
-from wsl_viz.evidence.colours import AGAINST, FOR
+from wsl_viz.colours import AGAINST, FOR
 from wsl_viz.ui.charts import ACCENT, NEUTRAL
 
 _METHOD_LINES = {"SyMIL": (ACCENT, "solid", "circle"), "LSVM": (NEUTRAL, "dash", "square")}

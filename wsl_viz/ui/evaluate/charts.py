@@ -6,10 +6,10 @@ from itertools import cycle
 import numpy as np
 import plotly.graph_objects as go
 
+from wsl_viz.colours import DISTINCT
 from wsl_viz.evaluation.cases import confusion
-from wsl_viz.evaluation.metrics import precision_recall
 from wsl_viz.evaluation.report import Report
-from wsl_viz.evidence.colours import DISTINCT
+from wsl_viz.metrics import precision_recall
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text
 
 MAX_CLASSES = 40

@@ -6,10 +6,10 @@ from wsl_viz.data.dataset import Dataset
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import HELD_OUT, images_to_score, own_split
 from wsl_viz.evaluation.study import PARTS
-from wsl_viz.nets.catalog import list_models
-from wsl_viz.nets.config import BUNDLED, ModelConfig
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.catalog import list_models
+from wsl_viz.models.config import BUNDLED, ModelConfig
+from wsl_viz.models.model import Model
+from wsl_viz.models.store import load_model
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.page import page, plain
 

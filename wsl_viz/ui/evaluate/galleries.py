@@ -7,14 +7,14 @@ import numpy as np
 import streamlit as st
 from PIL import Image, ImageOps
 
+from wsl_viz.colours import paint_mask
 from wsl_viz.data.files import some
 from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.cases import Case, fixed_and_broken, worst_mistakes
 from wsl_viz.evaluation.report import Report
-from wsl_viz.evidence.colours import paint_mask
-from wsl_viz.evidence.settings import LEVELS
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.masks.levels import LEVELS
+from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain, showing_errors
 

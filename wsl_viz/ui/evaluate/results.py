@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
-from wsl_viz.evaluation.metrics import POINT_TOLERANCE, average_precisions
 from wsl_viz.evaluation.places import MAX_BOX_IMAGES
 from wsl_viz.evaluation.report import Report, load_report
-from wsl_viz.evidence.settings import LEVELS
+from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
-from wsl_viz.nets.card import FIGURES
+from wsl_viz.masks.levels import LEVELS
+from wsl_viz.metrics import POINT_TOLERANCE, average_precisions
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
 

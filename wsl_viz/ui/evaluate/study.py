@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from wsl_viz.evaluation.study import PARTS, SYMBOLS, Variant, load_study
+from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
-from wsl_viz.nets.card import FIGURES
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts
 from wsl_viz.ui.page import plain

@@ -7,9 +7,10 @@ from pathlib import PurePath
 import streamlit as st
 from pathvalidate import sanitize_filename
 
+from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.export import evidence_json, image_bytes
-from wsl_viz.evidence.segmentation import Segmentation
+from wsl_viz.exports.explanation import evidence_json
+from wsl_viz.masks.segmentation import Segmentation, segment
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.viewer.standalone import standalone_page
 from wsl_viz.viewer.view import View
@@ -18,11 +19,11 @@ PRINT_DPI = 200
 
 
 def _segmentation(evidence: Evidence, view: View) -> Segmentation:
-    return view.applied(evidence).segment(view.level, view.threshold, view.hidden)
+    return segment(view.applied(evidence), view.level, view.threshold, view.hidden)
 
 
 def _figure(kind: str, evidence: Evidence, view: View) -> bytes:
-    from wsl_viz.evidence.figure import draw_figure, figure_bytes
+    from wsl_viz.figures.figure import draw_figure, figure_bytes
 
     return figure_bytes(
         draw_figure(view.applied(evidence), view.label, _segmentation(evidence, view), 1280), kind, PRINT_DPI
@@ -30,7 +31,7 @@ def _figure(kind: str, evidence: Evidence, view: View) -> bytes:
 
 
 def _sweep(over: str, evidence: Evidence, view: View) -> bytes:
-    from wsl_viz.evidence.animation import sweep_animation
+    from wsl_viz.figures.animation import sweep_animation
 
     return sweep_animation(view.applied(evidence), view.label, over)
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from wsl_viz.data.images import read_photo
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.page import page
@@ -81,7 +81,7 @@ class Explorer:
         settings = (
             {}
             if same_head
-            else {**asdict(model.config.opening or evidence.pooling), "maps": evidence.maps, "pinned": None}
+            else {**asdict(model.config.opening or evidence.pooling), "maps": evidence.modality_count, "pinned": None}
         )
         view = self.view.model_copy(update=_FRESH | settings)
         # Another model of the same photo stays on the same class, if it knows it.

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from wsl_viz.encoders.devices import describe_device
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES
-from wsl_viz.nets.devices import describe_device
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.page import plain
 

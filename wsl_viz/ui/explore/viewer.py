@@ -2,7 +2,7 @@
 
 from wsl_viz.evidence.edits import Edit, Erase, apply_edits, at_random
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.store import load_model
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.gallery import gallery

@@ -13,8 +13,8 @@ from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.lessons.course import LESSONS, SCREENS
 from wsl_viz.lessons.material import material
-from wsl_viz.nets.model import Model
-from wsl_viz.nets.store import load_model
+from wsl_viz.models.model import Model
+from wsl_viz.models.store import load_model
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.learn.session import Learner

@@ -7,11 +7,12 @@ import streamlit as st
 
 from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
-from wsl_viz.nets.archive import pack_model
-from wsl_viz.nets.card import FIGURES, facts
-from wsl_viz.nets.catalog import Entry, delete_model, rename_model
-from wsl_viz.nets.config import ModelConfig
-from wsl_viz.nets.store import load_model
+from wsl_viz.evaluation.titles import FIGURES
+from wsl_viz.models.archive import pack_model
+from wsl_viz.models.card import facts
+from wsl_viz.models.catalog import Entry, delete_model, rename_model
+from wsl_viz.models.config import ModelConfig
+from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import classroom, require_owner
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.models.names import check_not_promised

@@ -5,9 +5,9 @@ from typing import Any
 
 import streamlit as st
 
-from wsl_viz.evidence.settings import MAX_ALPHA
 from wsl_viz.limits import MAX_MAPS, MAX_SIZE, MIN_SIZE
-from wsl_viz.nets.importing import import_model
+from wsl_viz.models.importing import import_model
+from wsl_viz.pooling.settings import MAX_ALPHA
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.models.names import check_not_promised, free_name
 from wsl_viz.ui.page import plain, showing_errors

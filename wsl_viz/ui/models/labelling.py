@@ -6,9 +6,9 @@ from pathlib import Path
 import streamlit as st
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.export_job import ARCHIVE
-from wsl_viz.evidence.settings import DEFAULT_LEVEL, LEVELS
+from wsl_viz.exports.label_job import ARCHIVE
 from wsl_viz.jobs import Job
+from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.data_picker import typed_path
 from wsl_viz.ui.jobs_panel import jobs_panel, start_job

@@ -5,7 +5,7 @@ from itertools import count
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import list_jobs
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.catalog import list_models
 
 
 def check_not_promised(name: str) -> None:

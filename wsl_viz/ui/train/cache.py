@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from wsl_viz.encoders.cache import cache_bytes, cache_limit, clear_cache
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import list_jobs
-from wsl_viz.training.cache import cache_bytes, cache_limit, clear_cache
 from wsl_viz.ui.access import require_owner
 
 

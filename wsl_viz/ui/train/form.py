@@ -5,11 +5,12 @@ from typing import Any
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.encoders.hub import KNOWN_BACKBONES
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.settings import MAX_ALPHA, MAX_BETA, PRESETS
 from wsl_viz.limits import MAX_MAPS
-from wsl_viz.nets.catalog import check_new_name
-from wsl_viz.nets.hub import KNOWN_BACKBONES
+from wsl_viz.models.catalog import check_new_name
+from wsl_viz.pooling.presets import PRESETS
+from wsl_viz.pooling.settings import MAX_ALPHA, MAX_BETA
 from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings, train_settings
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.models.names import check_not_promised, free_name

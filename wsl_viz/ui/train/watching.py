@@ -7,10 +7,10 @@ import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image
 
-from wsl_viz.evidence.colours import DISTINCT
+from wsl_viz.colours import DISTINCT
 from wsl_viz.jobs import Job
-from wsl_viz.nets.card import describe_scores
-from wsl_viz.nets.catalog import list_models
+from wsl_viz.models.card import describe_scores
+from wsl_viz.models.catalog import list_models
 from wsl_viz.training.previews import GAP, SIDE, read_shown
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore

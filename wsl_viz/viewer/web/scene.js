@@ -1,4 +1,4 @@
-// One image's class maps, and their pooling. This mirrors evidence/pooling.py, and a browser test holds them equal.
+// One image's class maps, and their pooling. This mirrors pooling/functional.py, and a browser test holds them equal.
 
 import { decode } from "./dom.js";
 

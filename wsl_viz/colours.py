@@ -1,0 +1,53 @@
+"""The colours that figures and the viewer share."""
+
+import numpy as np
+from PIL import Image
+
+FOR, AGAINST = "#e66101", "#2c7bb6"  # h+ and h-: orange and blue stay apart under every colour blindness
+DIVERGING = ("#08306b", "#2c7bb6", "#a6cee9", "#f7f7f7", "#fdb863", "#e66101", "#8c2d04")
+# Okabe and Ito's colours, then Paul Tol's.
+DISTINCT = (
+    "#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00", "#999933",
+    "#aa4499", "#44aa99", "#882255", "#88ccee", "#117733", "#ee8866", "#332288", "#bbbbbb",
+)  # fmt: skip
+
+
+def to_rgb(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def voc_palette() -> Image.Image:
+    """An image that carries PASCAL VOC's colours, in which a value's bits are dealt out to red, green and blue."""
+    image = Image.new("P", (1, 1))
+    image.putpalette(
+        [
+            sum((value >> (3 * turn + channel) & 1) << (7 - turn) for turn in range(3))
+            for value in range(256)
+            for channel in range(3)
+        ]
+    )
+    return image
+
+
+def paint_heat(image: Image.Image, heat: np.ndarray, opacity: float = 0.75) -> Image.Image:
+    """An image under a signed map [height, width] that runs from -1 to 1. The nearer to zero, the clearer."""
+    stops, colours = np.linspace(-1, 1, len(DIVERGING)), np.array([to_rgb(colour) for colour in DIVERGING])
+    levels = np.linspace(-1, 1, 255)
+    table = np.stack(
+        [
+            *(np.interp(levels, stops, channel) for channel in colours.T),
+            255 * opacity * (0.1 + 0.9 * abs(levels) ** 0.5),
+        ],
+        axis=1,
+    )
+    overlay = table.astype(np.uint8)[np.rint(heat.clip(-1, 1) * 127 + 127).astype(int)]
+    faded = Image.blend(image, image.convert("L").convert("RGB"), opacity)  # its own colours would pass for evidence
+    return Image.alpha_composite(faded.convert("RGBA"), Image.fromarray(overlay)).convert("RGB")
+
+
+def paint_mask(image: Image.Image, mask: np.ndarray) -> Image.Image:
+    """An image with each class of a mask (0 for background, negative for void) tinted, and the background dimmed."""
+    indices = np.where(mask > 0, (mask.astype(int) - 1) % len(DISTINCT) + 1, 0).astype(np.uint8)
+    table = np.array([(0, 0, 0, 110), *((*to_rgb(colour), 150) for colour in DISTINCT)], dtype=np.uint8)
+    overlay = Image.fromarray(table[indices]).resize(image.size, Image.Resampling.NEAREST)
+    return Image.alpha_composite(image.convert("RGBA"), overlay).convert("RGB")

@@ -1,0 +1,1 @@
+"""From a photo to the features of its regions: backbones, encoders and their cache."""

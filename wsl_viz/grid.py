@@ -1,0 +1,73 @@
+"""Where each region lies in the image. Nothing else converts between regions and pixels."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Grid:
+    """`rows` x `columns` regions, numbered row by row, over an image of `width` x `height` pixels.
+
+    The regions tile the image, unless `window` gives each one's width and height as shares of the image's. Windows
+    are spread evenly from edge to edge, and overlap.
+    """
+
+    rows: int
+    columns: int
+    width: int
+    height: int
+    window: tuple[float, float] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.columns
+
+    @property
+    def regions(self) -> int:
+        return self.rows * self.columns
+
+    @property
+    def span(self) -> np.ndarray:
+        """A region's (width, height), as shares of the image's."""
+        return np.array(self.window or (1 / self.columns, 1 / self.rows))
+
+    @property
+    def step(self) -> np.ndarray:
+        """(across, down) from one region to the next, as shares of the image."""
+        gaps = np.array([self.columns, self.rows]) - 1
+        return np.where(gaps > 0, (1 - self.span) / gaps.clip(min=1), 1.0)
+
+    def over(self, width: int, height: int) -> "Grid":
+        """The same regions on a copy of the image at another size."""
+        return replace(self, width=width, height=height)
+
+    def boxes(self, regions: np.ndarray) -> np.ndarray:
+        """Region numbers [K] to [K, (x0, y0, x1, y1)] in pixels."""
+        rows, columns = np.divmod(regions, self.columns)
+        corner = np.stack([columns, rows], axis=-1) * self.step
+        return np.concatenate([corner, corner + self.span], axis=-1) * ([self.width, self.height] * 2)
+
+    def centres(self, regions: np.ndarray) -> np.ndarray:
+        """Region numbers [K] to [K, (x, y)] in pixels."""
+        boxes = self.boxes(regions)
+        return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+    def region_at(self, points: np.ndarray) -> np.ndarray:
+        """Points [..., (x, y)] in pixels to the numbers [...] of the regions whose centres are nearest."""
+        places = (np.asarray(points) / (self.width, self.height) - self.span / 2) / self.step
+        nearest = np.floor(places + 0.5).clip(0, (self.columns - 1, self.rows - 1)).astype(int)
+        return nearest[..., 1] * self.columns + nearest[..., 0]
+
+    def upsample(self, values: np.ndarray, width: int, height: int) -> np.ndarray:
+        """A map [rows, columns] as [height, width], interpolated between the regions' centres."""
+        (x, y), (left, top) = 1 / (self.step * (width, height)), self.span / 2 / self.step
+        to_grid = np.array([[x, 0, x / 2 - left], [0, y, y / 2 - top]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        source = np.ascontiguousarray(values, dtype=np.float32)
+        return cv2.warpAffine(source, to_grid, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    def downsample(self, values: np.ndarray) -> np.ndarray:
+        """Pixels [height, width] of any size as [rows, columns]: the mean over each region of a tiling."""
+        return cv2.resize(values.astype(np.float32), (self.columns, self.rows), interpolation=cv2.INTER_AREA)

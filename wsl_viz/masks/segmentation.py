@@ -1,0 +1,166 @@
+"""Masks from class maps (section 6.2.5), at three levels of refinement."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+from wsl_viz.colours import voc_palette
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.masks import crf, refinement
+from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+
+# The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
+THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
+# An object's plainer parts score below zero, so a map's floor is this mix of its lowest, its mean and all maps' mean.
+FLOOR = {"lowest": 0.4, "mean": 0.1, "overall": 0.2}
+MAX_SEGMENTED = 20
+MASK_SIDE = 1024
+CRF_SIDE = 160
+CRF_SHARPNESS = 9.0
+UNSURE_BELOW = 0.5
+SMALLEST_OBJECT = 0.05  # of the class's largest piece
+
+
+@dataclass(frozen=True)
+class FoundObject:
+    """A connected piece of a class's mask, in pixels of the upright original."""
+
+    name: str
+    point: tuple[float, float]
+    box: tuple[float, float, float, float]
+    pixels: np.ndarray = field(repr=False)  # bool, the size of Segmentation.bounded
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """`labels` names each mask value, background first."""
+
+    evidence: Evidence = field(repr=False)
+    labels: tuple[str, ...] = field(repr=False)
+    bounded: np.ndarray = field(repr=False)  # uint8 mask values, at most MASK_SIDE on its longer side
+    level: str
+    unsure: bool  # a single-label model named a class that it gives less than an even chance
+
+    @cached_property
+    def mask(self) -> np.ndarray:
+        """uint8 [height, width], the size of the upright original."""
+        return self.enlarge(self.bounded)
+
+    def enlarge(self, values: np.ndarray) -> np.ndarray:
+        photo = self.evidence.photo
+        return cv2.resize(values.astype(np.uint8), (photo.width, photo.height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+    @property
+    def found(self) -> dict[int, str]:
+        """The mask values in use, without the background."""
+        return {
+            value: self.labels[value] for value in np.flatnonzero(np.bincount(self.bounded.ravel())).tolist() if value
+        }
+
+    def to_image(self) -> Image.Image:
+        """The mask as a palette image, in PASCAL VOC's colours."""
+        image = Image.fromarray(self.mask)
+        image.putpalette(voc_palette().getpalette() or ())
+        return image
+
+    @cached_property
+    def objects(self) -> list[FoundObject]:
+        """Each piece with its box and its best-scoring point. Objects that touch are one piece."""
+        evidence, (height, width) = self.evidence, self.bounded.shape
+        zoom = np.array([evidence.photo.width / width, evidence.photo.height / height])
+        found = []
+        for value, name in self.found.items():
+            strength = evidence.grid.upsample(evidence.class_maps[evidence.model.label(name)], width, height)
+            _, pieces, stats, _ = cv2.connectedComponentsWithStats((self.bounded == value).astype(np.uint8))
+            areas = stats[1:, cv2.CC_STAT_AREA]
+            for piece in np.argsort(-areas, kind="stable")[: (areas >= SMALLEST_OBJECT * areas.max()).sum()] + 1:
+                pixels, (x, y, across, down, _) = pieces == piece, stats[piece]
+                row, column = divmod(int(np.where(pixels, strength, -np.inf).argmax()), width)
+                point, box = (
+                    np.add([column, row], 0.5) * zoom,
+                    np.array([x, y, x + across, y + down]) * np.tile(zoom, 2),
+                )
+                found.append(FoundObject(name, tuple(point.round(2).tolist()), tuple(box.round(2).tolist()), pixels))
+        return found
+
+    def cut_out(self, name: str | int) -> Image.Image:
+        """The photo's working copy, transparent wherever the class is not."""
+        model = self.evidence.model
+        values = [value for value, found in self.found.items() if found == model.classes[model.label(name)]]
+        image = self.evidence.photo.pixels.convert("RGBA")
+        inside = Image.fromarray(np.isin(self.bounded, values).astype(np.uint8) * 255)
+        image.putalpha(inside.resize(image.size, Image.Resampling.BILINEAR))
+        return image
+
+
+def mask_labels(evidence: Evidence) -> tuple[str, ...]:
+    """Every class has a fixed value where a palette can hold them all; otherwise only the present ones have one."""
+    classes = evidence.model.classes
+    return ("background", *(classes if len(classes) < 255 else [classes[c] for c in evidence.present[:MAX_SEGMENTED]]))
+
+
+def strengths(class_maps: np.ndarray, present: list[int]) -> np.ndarray:
+    """The present ones of the maps [C, h, w], each scaled from 0 at its floor to 1 at its peak."""
+    maps = class_maps[present]
+    peaks, lowest, means = (reduce(maps, axis=(1, 2), keepdims=True) for reduce in (np.max, np.min, np.mean))
+    floors = FLOOR["lowest"] * lowest + FLOOR["mean"] * means + FLOOR["overall"] * class_maps.mean()
+    floors = np.where(peaks > np.maximum(floors, 0), floors, lowest)
+    return (maps - floors) / np.maximum(peaks - floors, 1e-12)
+
+
+def segment(
+    evidence: Evidence, level: str = DEFAULT_LEVEL, threshold: float | None = None, hidden: Collection[str | int] = ()
+) -> Segmentation:
+    """A mask of the classes that are present, less those that are `hidden`."""
+    hidden = {evidence.model.label(name) for name in hidden}
+    if level not in LEVELS:
+        raise WslVizError(f"There is no mask level {level!r}; choose from {', '.join(LEVELS)}.")
+    threshold = THRESHOLDS[level] if threshold is None else threshold
+    if not 0 <= threshold <= 1:
+        raise WslVizError(f"The background threshold must be from 0 to 1, not {threshold}.")
+    labels, present, photo = mask_labels(evidence), evidence.present[:MAX_SEGMENTED], evidence.photo
+    shrink = min(1, MASK_SIDE / max(photo.width, photo.height))
+    size = max(1, round(photo.width * shrink)), max(1, round(photo.height * shrink))
+    bounded = np.zeros(size[::-1], dtype=np.uint8)
+    if present:
+        places = _strongest(_planes(evidence, present, level, threshold, size), size)
+        if not places.any():  # refining can smooth a faint object away, though the model says that it is there
+            places = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
+        values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
+        bounded = np.array([0, *values], dtype=np.uint8)[places]
+    unsure = not evidence.model.config.multi_label and evidence.probabilities[present[0]] < UNSURE_BELOW
+    return Segmentation(evidence, labels, bounded, level, bool(unsure))
+
+
+def _strongest(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The arg-max of planes enlarged to `size`, one at a time to bound the memory."""
+    places, best = np.zeros(size[::-1], dtype=np.uint8), np.full(size[::-1], -np.inf, dtype=np.float32)
+    for place, plane in enumerate(planes):
+        enlarged = cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
+        places[enlarged > best] = place
+        best = np.maximum(best, enlarged)
+    return places
+
+
+def _planes(evidence: Evidence, present: list[int], level: str, threshold: float, size: tuple[int, int]) -> np.ndarray:
+    """How strongly the background and each present class claim each pixel: [1 + K, height, width] at some size."""
+    maps = strengths(evidence.class_maps, present)
+    if level == "refined":
+        image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
+        votes = evidence.head.votes(features.flatten(0, 1), present)
+        recipe = refinement.recipe_for(evidence.model.config.scales[evidence.scale].size, evidence.grid)
+        logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image, recipe)
+        return refinement.follow_edges(logits.softmax(dim=0), image, recipe).numpy()
+    image = np.asarray(evidence.photo.within(CRF_SIDE))
+    width, height = size if level == "argmax" else image.shape[1::-1]
+    upsampled = [evidence.grid.upsample(one, width, height) for one in maps]
+    planes = np.stack([np.full_like(upsampled[0], threshold), *upsampled])
+    if level == "argmax":
+        return planes
+    return crf.mean_field(torch.from_numpy(planes) * CRF_SHARPNESS, image, crf.Kernels()).numpy()

@@ -1,0 +1,1 @@
+"""Heads, and models in memory and on disk."""

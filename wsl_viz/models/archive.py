@@ -1,0 +1,72 @@
+"""A model's folder as one zip, to download and to upload."""
+
+import io
+import re
+import shutil
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from wsl_viz.encoders.hub import KNOWN_BACKBONES
+from wsl_viz.errors import WslVizError
+from wsl_viz.models.config import BUNDLED, read_config
+from wsl_viz.models.store import load_model
+
+MEMBERS = re.compile(
+    r"config\.json|weights\.safetensors|README\.md|backbone/(config\.json|model\.safetensors)|patches/\d+-\d+\.jpg",
+    re.ASCII,
+)
+MAX_MODEL_BYTES = 4 * 2**30
+MAX_SMALL_FILE_BYTES = 16 * 2**20  # for all but the weights
+
+
+def pack_model(folder: Path) -> bytes:
+    """A model on any but a known backbone takes that backbone along, since no other machine may fetch it."""
+    config, buffer = read_config(folder), io.BytesIO()
+    files = {
+        name: path
+        for path in sorted(folder.rglob("*"))
+        if MEMBERS.fullmatch(name := path.relative_to(folder).as_posix())
+    }
+    with zipfile.ZipFile(buffer, "w") as archive:
+        if config.backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
+            source = load_model(folder).backbone().folder
+            files |= {f"backbone/{name}": source / name for name in ("config.json", "model.safetensors")}
+            archive.writestr("config.json", config.model_copy(update={"backbone": BUNDLED}).model_dump_json(indent=1))
+            del files["config.json"]
+        for name, path in files.items():
+            archive.write(path, name)
+    return buffer.getvalue()
+
+
+def model_root(archive: zipfile.ZipFile) -> PurePosixPath | None:
+    """The folder within a zip that holds a model, if one does."""
+    paths = [PurePosixPath(name) for name in archive.namelist()]
+    return next((path.parent for path in paths if path.name == "weights.safetensors"), None)
+
+
+def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, source: str) -> None:
+    """Write only the files that a model may hold, then check that it loads and names no place of its own choosing."""
+    members = {
+        name: info
+        for info in archive.infolist()
+        if PurePosixPath(info.filename).is_relative_to(root)
+        and MEMBERS.fullmatch(name := str(PurePosixPath(info.filename).relative_to(root)))
+    }
+    if sum(info.file_size for info in members.values()) > MAX_MODEL_BYTES:
+        raise WslVizError(f"{source}: it unpacks to more than the limit of {MAX_MODEL_BYTES >> 30} GB for a model.")
+    try:
+        for name, info in members.items():
+            if info.file_size > MAX_SMALL_FILE_BYTES and not name.endswith(".safetensors"):
+                raise WslVizError(f"its {name} is past the limit of {MAX_SMALL_FILE_BYTES >> 20} MB.")
+            (folder / name).parent.mkdir(exist_ok=True)
+            with archive.open(info) as packed, (folder / name).open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+        backbone = read_config(folder).backbone
+        if backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
+            raise WslVizError(f"an uploaded model must carry its backbone or name a known one, not {backbone!r}.")
+        model = load_model(folder)
+        if backbone == BUNDLED:
+            model.backbone()
+    except (WslVizError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise WslVizError(f"{source}: {str(error).replace(str(folder), 'the model')}") from error

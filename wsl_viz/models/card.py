@@ -1,0 +1,37 @@
+"""A model in words, for its README.md, the Models page and `wsl-viz models`."""
+
+from pathlib import Path
+
+from wsl_viz.models.config import BUNDLED, ModelConfig
+
+SCORE_TITLES = {"map": "mAP", "accuracy": "Accuracy", "localization_map": "Point localisation", "miou": "mIoU"}
+
+
+def describe_scores(scores: dict[str, float]) -> str:
+    return ", ".join(f"{SCORE_TITLES.get(name, name)} {value:.1f}" for name, value in scores.items())
+
+
+def facts(config: ModelConfig) -> dict[str, str]:
+    rows = {
+        "Method": config.method,
+        "Backbone": _backbone(config.backbone),
+        "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
+        "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
+        "Trained on": config.data,
+        "Scores": config.scores and f"{describe_scores(config.scores)} on {config.scored_on}",
+    }
+    return {name: value for name, value in rows.items() if value}
+
+
+def _backbone(name: str) -> str:
+    """A card may be shown to anyone, so it gives no path."""
+    if name == BUNDLED:
+        return "its own weights"
+    return f"the folder {Path(name).name}" if Path(name).is_absolute() else name
+
+
+def model_card(config: ModelConfig) -> str:
+    """Markdown. Values are set as code, because they may hold a user's text."""
+    rows = {"Purpose": config.description, **facts(config)}
+    lines = [f"- {name}: `{' '.join(value.replace('`', ' ').split())}`" for name, value in rows.items() if value]
+    return "\n".join(["# Model card", "", *lines, "", "`config.json` lists the classes and the training settings.", ""])

@@ -1,0 +1,81 @@
+"""A model's config.json. docs/formats.md describes it."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MAX_CLASSES, MAX_MAPS, MAX_SIZE, MIN_SIZE
+from wsl_viz.pooling.settings import Pooling
+
+FORMAT = 1
+BUNDLED = "bundled"  # as a backbone's name: the weights are in the model's own backbone/ folder
+
+Maps = Annotated[int, Field(ge=1, le=MAX_MAPS)]
+
+
+class Scale(BaseModel):
+    """One input size with its own head. With `region_scale`, regions are the sliding windows of Table 4.1."""
+
+    model_config = ConfigDict(frozen=True)
+
+    size: Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)]
+    pooling: Pooling
+    region_scale: Annotated[float, Field(ge=0.1, le=1)] | None = None
+    crops: bool = False  # a backbone pass for each window, instead of one for the image
+
+    def __str__(self) -> str:
+        return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
+
+
+class ModelConfig(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    method: str
+    description: str = ""
+    backbone: str
+    multi_label: bool
+    scales: Annotated[tuple[Scale, ...], Field(min_length=1, max_length=12)]
+    default_scale: int = 0
+    maps: Maps = 4  # the M that is shown unless another is asked for
+    layer_maps: Maps = 1  # the M of the published multi-map layer, as trained
+    pool_first: bool = False  # architecture B: features are pooled before the classifier
+    opening: Pooling | None = None  # what Explore opens on, where the model's own pooling shows no h-
+    data: str = ""
+    scored_on: str = ""
+    scores: dict[str, float] = {}
+    training: dict[str, Any] = {}
+    classes: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CLASSES)]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len(set(self.classes)) < len(self.classes):
+            raise ValueError("two classes have the same name")
+        if not 0 <= self.default_scale < len(self.scales):
+            raise ValueError("default_scale is not one of the scales")
+        return self
+
+
+def read_config(folder: Path) -> ModelConfig:
+    path = folder / "config.json"
+    try:
+        content = path.read_bytes()
+        if (found := _Versioned.model_validate_json(content).format) > FORMAT:
+            raise WslVizError(f"{path}: the model has format {found}, which needs a newer wsl-viz.")
+        return ModelConfig.model_validate_json(content)
+    except OSError as error:
+        raise WslVizError(f"{path}: {error.strerror}.") from error
+    except ValidationError as error:
+        raise WslVizError(f"{path}: the model's config is damaged ({first_fault(error)}).") from error
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    place, cause = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{place}: {cause}" if place else cause
+
+
+class _Versioned(BaseModel):
+    format: int

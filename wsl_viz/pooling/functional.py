@@ -1,0 +1,35 @@
+"""The one pooling that every model is a setting of (Eq. 6.3, and its smooth form Eq. 6.4)."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from wsl_viz.pooling.settings import Pooling
+
+
+def pool(scores: Tensor, pooling: Pooling) -> Tensor:
+    """Region scores [..., regions] to scores [...]: top + alpha * low. Differentiable."""
+    top, low = tails(scores, pooling)
+    return top + pooling.alpha * low
+
+
+def tails(scores: Tensor, pooling: Pooling) -> tuple[Tensor, Tensor]:
+    """The evidence for (top) and against (low), each [...]. A side that selects no region is 0."""
+    k_plus, k_minus = pooling.counts(scores.shape[-1])
+    return _highest(scores, k_plus, pooling.beta), -_highest(-scores, k_minus, pooling.beta) + 0.0
+
+
+def soft_mean(scores: Tensor, beta: float) -> Tensor:
+    """log(mean(exp(beta * scores))) / beta: the minimum, mean and maximum as beta goes to -inf, 0 and +inf."""
+    # As beta nears 0 this divides a small difference by a small number, which needs double precision.
+    wide = scores if scores.device.type == "mps" else scores.double()
+    return ((torch.logsumexp(beta * wide, dim=-1) - math.log(scores.shape[-1])) / beta).to(scores.dtype)
+
+
+def _highest(scores: Tensor, k: int, beta: float | None) -> Tensor:
+    if k == 0:
+        return scores[..., :0].sum(dim=-1)
+    if beta is not None:
+        return soft_mean(scores, beta)
+    return (scores if k == scores.shape[-1] else scores.topk(k, sorted=False).values).mean(dim=-1)

@@ -1,0 +1,76 @@
+"""The settings of the pooling."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wsl_viz.errors import WslVizError
+
+Count = int | str  # a number of regions (3), or a share of them ("20%")
+
+MAX_ALPHA = 100
+MAX_BETA = 1000
+
+
+def parse_count(value: Any, name: str = "k") -> Count:
+    """`value` as an int, or as a share spelled like "20%"."""
+    text = str(value).strip()
+    try:
+        if text.endswith("%") and 0 <= float(text[:-1]) <= 100:
+            return f"{float(text[:-1]):g}%"
+        if int(text) >= 0:
+            return int(text)
+    except ValueError:
+        pass
+    raise WslVizError(f"{name} must be a count such as 3 or a share such as 20%, not {text!r}.")
+
+
+def count_of(k: Count, regions: int) -> int:
+    """How many of `regions` regions `k` selects. A share above 0% selects at least one; halves round up."""
+    if isinstance(k, int):
+        return min(k, regions)
+    share = float(k[:-1])
+    return max(1, math.floor(share * regions / 100 + 0.5)) if share else 0
+
+
+@dataclass(frozen=True)
+class Pooling:
+    """score = top + alpha * low.
+
+    Without `beta`, top and low are the means of the `k_plus` highest and `k_minus` lowest regions (Eq. 6.3).
+    With it they are a soft maximum and minimum over all regions (Eq. 6.4, beta+ = beta and beta- = -beta);
+    the counts then only say how many regions are outlined. `k_minus=0` turns negative evidence off in both.
+    """
+
+    k_plus: Count = 1
+    k_minus: Count = 0
+    alpha: float = 0.0
+    beta: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "k_plus", parse_count(self.k_plus, "k+"))
+        object.__setattr__(self, "k_minus", parse_count(self.k_minus, "k-"))
+        if not 0 <= self.alpha <= MAX_ALPHA:
+            raise WslVizError(f"alpha must be a number from 0 to {MAX_ALPHA}, not {self.alpha}.")
+        if self.beta is not None and not 0 < self.beta <= MAX_BETA:
+            raise WslVizError(f"beta must be above 0 and at most {MAX_BETA}, not {self.beta}.")
+
+    def counts(self, regions: int) -> tuple[int, int]:
+        return count_of(self.k_plus, regions), count_of(self.k_minus, regions)
+
+    @property
+    def offset_gain(self) -> float:
+        """How far the score moves when 1 is added to every region: once through top, and alpha times through low."""
+        return 1 + self.alpha * self.counts(1)[1]
+
+    def changed(self, **settings: Any) -> "Pooling":
+        """This pooling with each setting that is not None put in."""
+        pooling = replace(self, **{name: value for name, value in settings.items() if value is not None})
+        if count_of(pooling.k_plus, 1) == 0:
+            raise WslVizError("k+ must select at least one region.")
+        return pooling
+
+    def __str__(self) -> str:
+        negative = count_of(self.k_minus, 1) > 0
+        selection = f"k+ = {self.k_plus}, k− = {self.k_minus}" if self.beta is None else f"β = {self.beta:.3g}"
+        return f"{selection}, α = {self.alpha:g}" if negative else selection
