@@ -29,7 +29,7 @@ def main() -> None:
     samples = read_dataset(args.data).splits["val"][:: args.every]
     scores, shared = [], []
     for sample, slow in explained(exact, samples):
-        features = fast.features([to_input(slow.photo.pixels, exact.config.scales[0].size)])
+        features = fast.features([to_input(slow.photo.pixels, (exact.config.scales[0].size,) * 2)])
         quick = from_features(exact, slow.photo, list(features))
         scores.append((slow.scores, quick.scores))
         shared += [np.isin(quick.regions(label)[0], slow.regions(label)[0]).mean() for label in sample.labels]

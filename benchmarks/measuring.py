@@ -13,8 +13,9 @@ from torch import Tensor, nn
 
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import is_image, read_photo
-from wsl_viz.encoders.backbone import normalise, to_input
+from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
+from wsl_viz.encoders.networks import Network
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_features
 from wsl_viz.models.model import Model
@@ -47,7 +48,8 @@ def stock_resnet() -> Any:
 
 
 def stock_input(path: Path) -> Tensor:
-    return normalise(to_input(read_photo(path).pixels, SIZE)[None]).contiguous()
+    pixels = to_input(read_photo(path).pixels, (SIZE, SIZE))[None] / 255
+    return ((pixels - torch.tensor(Network.mean)) / torch.tensor(Network.deviation)).permute(0, 3, 1, 2).contiguous()
 
 
 @torch.no_grad()

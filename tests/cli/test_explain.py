@@ -11,7 +11,7 @@ from safetensors.torch import load_file
 
 import wsl_viz
 from wsl_viz.cli.main import main
-from wsl_viz.encoders.backbone import normalise, to_input
+from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.examples import EXAMPLES, example_photo
 from wsl_viz.models.catalog import SHIPPED
@@ -60,7 +60,9 @@ def test_imagenet_scores_equal_timms_own_classifier():
     network, photo = timm.create_model("resnet50").eval(), example_photo("coffee")
     network.load_state_dict(load_file(backbone_folder("resnet50") / "model.safetensors"))
     with torch.no_grad():
-        expected = network(normalise(to_input(photo.pixels, 448)[None]))[0].numpy()
+        mean, deviation = (torch.tensor(network.pretrained_cfg[key]) for key in ("mean", "std"))
+        pixels = (to_input(photo.pixels, (448, 448))[None] / 255 - mean) / deviation
+        expected = network(pixels.permute(0, 3, 1, 2))[0].numpy()
     assert np.allclose(wsl_viz.explain(photo.pixels, "imagenet").scores, expected, atol=1e-3)
 
 

@@ -21,10 +21,10 @@ def test_the_best_device_is_taken_unless_one_is_named(monkeypatch, cuda, mps, ch
 
 def test_running_out_of_memory_halves_the_batch_and_then_says_so(monkeypatch):
     backbone = load_backbone("resnet18", "cpu")
-    inputs = [to_input(example_photo(name).pixels, 64) for name in ("cat", "coffee", "dogs")]
+    inputs = [to_input(example_photo(name).pixels, (64, 64)) for name in ("cat", "coffee", "dogs")]
     expected, network, room = backbone.features(inputs), backbone.network, [1]
 
-    def cramped(batch):
+    def cramped(batch, layers):
         if len(batch) > room[0]:
             raise torch.OutOfMemoryError
         return network(batch)

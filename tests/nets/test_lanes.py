@@ -3,7 +3,7 @@ import threading
 import pytest
 import torch
 
-from wsl_viz.encoders.backbone import load_backbone, normalise, to_input
+from wsl_viz.encoders.backbone import load_backbone, to_input
 from wsl_viz.encoders.lanes import LANES, in_lanes
 from wsl_viz.encoders.networks import load_network
 from wsl_viz.examples import example_photo
@@ -51,6 +51,6 @@ def test_a_failure_stops_the_work_and_gives_the_threads_back(four_threads):
 def test_a_frozen_network_gives_its_plain_features_while_lanes_change_its_input_size(four_threads):
     backbone = load_backbone("resnet18", "cpu")
     plain = load_network(backbone.folder).eval().requires_grad_(False)
-    inputs = [to_input(example_photo("cat").pixels, size) for size in (64, 160, 96, 64)]
+    inputs = [to_input(example_photo("cat").pixels, (size, 96)) for size in (64, 160, 96, 64)]
     for image, features in zip(inputs, list(in_lanes(backbone.features, inputs, 1)), strict=True):
-        torch.testing.assert_close(features, plain(normalise(image[None])), atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(features, plain(image[None]), atol=1e-3, rtol=1e-3)

@@ -3,7 +3,6 @@
 import hashlib
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -12,27 +11,18 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from wsl_viz.encoders.devices import pick_device, reduced_dtype
+from wsl_viz.encoders.devices import is_out_of_memory, pick_device, reduced_dtype, using
 from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.encoders.networks import load_network
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
-
 _loading = threading.Lock()
 
 
-def to_input(image: Image.Image, size: int) -> Tensor:
-    """An RGB image, resized whole, as uint8 [size, size, 3]."""
-    return torch.from_numpy(np.array(image.resize((size, size), Image.Resampling.BICUBIC)))
-
-
-def normalise(batch: Tensor) -> Tensor:
-    """uint8 [B, S, S, 3] to the networks' float [B, 3, S, S], channels last in memory."""
-    mean, std = (torch.tensor(values, device=batch.device) * 255 for values in (IMAGENET_MEAN, IMAGENET_STD))
-    return ((batch - mean) / std).permute(0, 3, 1, 2)
+def to_input(image: Image.Image, size: tuple[int, int]) -> Tensor:
+    """An RGB image, resized whole to (width, height), as uint8 [height, width, 3]."""
+    return torch.from_numpy(np.array(image.resize(size, Image.Resampling.BICUBIC)))
 
 
 class Backbone:
@@ -40,32 +30,35 @@ class Backbone:
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         self.folder, self.device, self.dtype = folder, device, dtype
-        self.network = load_network(folder).to(device)
-        self.network.freeze(dtype)
+        self.network = load_network(folder)
+        with using(device):
+            self.network.to(device).freeze(dtype)
         self.batch_size = 1 if device.type == "cpu" else 16
-        # An accelerator takes one batch at a time, which bounds its memory. MPS is not safe between threads.
-        self._running = nullcontext() if device.type == "cpu" else threading.Lock()
+
+    @cached_property
+    def weights_digest(self) -> str:
+        with (self.folder / "model.safetensors").open("rb") as weights:
+            return hashlib.file_digest(weights, "sha256").hexdigest()
 
     @cached_property
     def fingerprint(self) -> str:
         """Equal for backbones that give equal features."""
-        with (self.folder / "model.safetensors").open("rb") as weights:
-            return f"{hashlib.file_digest(weights, 'sha256').hexdigest()}-{self.dtype}"
+        return f"{self.weights_digest}-{self.dtype}"
 
-    def features(self, inputs: Sequence[Tensor]) -> Tensor:
-        """`to_input` images to float32 features [B, rows, columns, D], on the CPU."""
+    def features(self, inputs: Sequence[Tensor], layers: tuple[int, ...] = ()) -> Tensor:
+        """`to_input` images of one shape to float32 features [B, rows, columns, D], on the CPU."""
         batch = torch.stack(list(inputs))
         try:
-            with self._running, torch.no_grad():
-                batch = batch.pin_memory() if self.device.type == "cuda" else batch
-                return self.network(normalise(batch.to(self.device, non_blocking=True))).float().cpu()
-        except torch.OutOfMemoryError as error:
+            with using(self.device), torch.no_grad():
+                return self.network(batch.to(self.device), layers).float().cpu()
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             if len(inputs) == 1:
-                raise WslVizError(
-                    f"The {self.device} device is out of memory: use a smaller size or the CPU."
-                ) from error
+                advice = "use a smaller size" + ("" if self.device.type == "cpu" else " or the CPU")
+                raise WslVizError(f"The {self.device} device is out of memory: {advice}.") from error
         half = len(inputs) // 2
-        return torch.cat([self.features(inputs[:half]), self.features(inputs[half:])])
+        return torch.cat([self.features(inputs[:half], layers), self.features(inputs[half:], layers)])
 
 
 def load_backbone(name: str, device: str | None = None, fast: bool = False, progress: Progress = SILENT) -> Backbone:

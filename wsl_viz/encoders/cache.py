@@ -108,7 +108,7 @@ class CachedFeatures:
             self.stores = False
 
     def extract(self, paths: list[Path]) -> Tensor:
-        return self.backbone.features([to_input(read_photo(path).pixels, self.size) for path in paths])
+        return self.backbone.features([to_input(read_photo(path).pixels, (self.size, self.size)) for path in paths])
 
     def _read(self, index: int) -> Tensor:
         if index in self._held:
@@ -117,7 +117,8 @@ class CachedFeatures:
         if index not in self._checked:
             self._checked.add(index)
             # Stray bytes read as half floats are soon NaN, which would ruin a whole run.
-            if features.shape[2:] != (self.backbone.network.width,) or not features.sum(dtype=torch.float32).isfinite():
+            width = self.backbone.network.width()
+            if features.shape[2:] != (width,) or not features.sum(dtype=torch.float32).isfinite():
                 raise ValueError("these are not features")
         if features.nbytes * len(self) <= HELD_BYTES:
             self._held[index] = features.clone()

@@ -1,10 +1,14 @@
 """Which processor runs the backbone, and in what precision."""
 
 import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
 from wsl_viz.errors import WslVizError
+
+_accelerator = threading.RLock()
 
 
 def pick_device(wanted: str | None = None) -> torch.device:
@@ -19,6 +23,19 @@ def pick_device(wanted: str | None = None) -> torch.device:
         choices = ", ".join(kind for kind, present in available.items() if present)
         raise WslVizError(f"The device {wanted!r} is not available; this machine has: {choices}.")
     return torch.device(wanted)
+
+
+def using(device: torch.device) -> AbstractContextManager[object]:
+    """Hold this around all work on a device. Two threads on MPS kill the process, and one at a time bounds memory."""
+    return nullcontext() if device.type == "cpu" else _accelerator
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's allocator has a type for it. MPS, cuBLAS and the CPU raise a plain RuntimeError."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    signs = "out of memory", "invalid buffer size", "alloc_failed", "can't allocate memory", "not enough memory"
+    return isinstance(error, RuntimeError) and any(sign in str(error).lower() for sign in signs)
 
 
 def describe_device(device: torch.device) -> str:

@@ -1,4 +1,4 @@
-"""The trainable feature networks. Each maps images [B, 3, S, S] to region features [B, rows, columns, D]."""
+"""The trainable feature networks. Each maps uint8 images [B, H, W, 3] to region features [B, rows, columns, D]."""
 
 import json
 from contextlib import AbstractContextManager, nullcontext
@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsl_viz.encoders.fused import FusedBlock, can_fuse
@@ -34,14 +35,36 @@ class Network(nn.Module):
     stride = 32
     min_size = 64
     dtype = torch.float32
-    width: int
+    mean, deviation = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+    widths: list[int]  # of each block or stage
 
-    def usable_size(self, size: int) -> int:
-        """The input side nearest to `size` whose grid covers the whole image evenly."""
-        return max(round(size / self.stride), -(-self.min_size // self.stride)) * self.stride
+    def forward(self, images: Tensor, layers: tuple[int, ...] = ()) -> Tensor:
+        """The final features, or those of `layers`, counted from 1, each normalised and joined on the finest grid."""
+        self.width(layers)
+        mean, deviation = (torch.tensor(values, device=images.device) * 255 for values in (self.mean, self.deviation))
+        maps = self.layer_maps(((images - mean) / deviation).permute(0, 3, 1, 2), layers)
+        if len(maps) == 1:
+            return maps[0]
+        finest = max(one.shape[1:3] for one in maps)
+        return torch.cat([_resized(one, finest) for one in maps], dim=-1)
 
-    def region_scale(self, size: int) -> float | None:
-        """A region's side as a share of the image's, or None where regions tile the image."""
+    def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
+        """Normalised images [B, 3, H, W] to each layer's [B, rows, columns, D], or to the final features alone."""
+        raise NotImplementedError
+
+    def width(self, layers: tuple[int, ...] = ()) -> int:
+        """D, the length of a region's features."""
+        for layer in layers:
+            if not 1 <= layer <= len(self.widths):
+                raise WslVizError(f"The backbone has no layer {layer}: its layers are 1 to {len(self.widths)}.")
+        return sum(self.widths[layer - 1] for layer in layers) or self.widths[-1]
+
+    def usable_size(self, side: int) -> int:
+        """The input side nearest to `side` whose grid covers the whole image evenly."""
+        return max(round(side / self.stride), -(-self.min_size // self.stride)) * self.stride
+
+    def window(self, width: int, height: int) -> tuple[float, float] | None:
+        """A region's width and height as shares of an input's, or None where regions tile it."""
         return None
 
     def freeze(self, dtype: torch.dtype) -> None:
@@ -55,6 +78,12 @@ class Network(nn.Module):
     def save(self, folder: Path) -> None:
         """Write the files that `load_network` reads."""
         raise NotImplementedError
+
+
+def _resized(maps: Tensor, shape: torch.Size) -> Tensor:
+    if maps.shape[1:3] == shape:
+        return maps
+    return functional.interpolate(maps.permute(0, 3, 1, 2), shape, mode="bilinear").permute(0, 2, 3, 1)
 
 
 class TimmNetwork(Network):
@@ -74,8 +103,8 @@ class TimmNetwork(Network):
         self.body.load_state_dict(state, assign=True)
 
     def trim(self) -> None:
-        """Drop the layers that `forward` does not use, and set `width`."""
-        self.width = self.body.num_features
+        """Drop the layers that `forward` does not use, and set `widths`."""
+        self.widths = [stage["num_chs"] for stage in self.body.feature_info[1:]]
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -86,11 +115,15 @@ class TimmNetwork(Network):
 
 
 class ResNet(TimmNetwork):
-    def forward(self, images: Tensor) -> Tensor:
-        body = self.body
-        early = body.layer1(body.maxpool(body.act1(body.bn1(body.conv1(images)))))
-        with self.precision(images):
-            return body.layer4(body.layer3(body.layer2(early))).permute(0, 2, 3, 1)
+    def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
+        body, found = self.body, {}
+        maps = body.maxpool(body.act1(body.bn1(body.conv1(pixels))))
+        for layer in range(1, max(layers, default=4) + 1):
+            with self.precision(pixels) if layer > 1 else nullcontext():
+                maps = getattr(body, f"layer{layer}")(maps)
+            if layer in layers:
+                found[layer] = functional.layer_norm(maps.permute(0, 2, 3, 1).float(), maps.shape[1:2])
+        return [found[layer] for layer in layers] or [maps.permute(0, 2, 3, 1)]
 
     def freeze(self, dtype: torch.dtype) -> None:
         super().freeze(dtype)
@@ -115,15 +148,16 @@ class Vgg16(TimmNetwork):
     min_size = 224
 
     def trim(self) -> None:
-        self.width = self.body.pre_logits.fc1.out_channels
+        self.widths = [self.body.pre_logits.fc1.out_channels]
         del self.body.pre_logits.fc2
 
-    def region_scale(self, size: int) -> float:
-        return self.min_size / size
+    def window(self, width: int, height: int) -> tuple[float, float]:
+        return self.min_size / width, self.min_size / height
 
-    def forward(self, images: Tensor) -> Tensor:
-        with self.precision(images):
-            return self.body.pre_logits.fc1(self.body.features(images)).relu().permute(0, 2, 3, 1)
+    def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
+        with self.precision(pixels):
+            maps = self.body.pre_logits.fc1(self.body.features(pixels)).relu().permute(0, 2, 3, 1)
+        return [functional.layer_norm(maps.float(), maps.shape[-1:]) for _ in layers] or [maps]
 
 
 class DinoV2(Network):
@@ -148,12 +182,17 @@ class DinoV2(Network):
         if report["missing_keys"]:
             raise KeyError(min(report["missing_keys"]))
         self.body.embeddings.mask_token.requires_grad_(False)  # never used, and DDP waits for every gradient
-        self.stride, self.width = config.patch_size, config.hidden_size
+        self.stride, self.widths = config.patch_size, [config.hidden_size] * config.num_hidden_layers
 
-    def forward(self, images: Tensor) -> Tensor:
-        side = images.shape[-1] // self.stride
-        with self.precision(images):
-            return self.body(images).last_hidden_state[:, 1:].unflatten(1, (side, side))
+    def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
+        layers, found = layers or (len(self.widths),), {}
+        with self.precision(pixels):
+            tokens = self.body.embeddings(pixels)
+            for layer, block in enumerate(self.body.encoder.layer[: max(layers)], start=1):
+                tokens = block(tokens)
+                if layer in layers:
+                    found[layer] = self.body.layernorm(tokens[:, 1:])
+        return [found[layer].unflatten(1, (pixels.shape[2] // self.stride, -1)) for layer in layers]
 
     def freeze(self, dtype: torch.dtype) -> None:
         super().freeze(dtype)

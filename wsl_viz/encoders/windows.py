@@ -32,5 +32,5 @@ def crop_windows(backbone: Backbone, image: Image.Image, size: int, region_scale
         crops = [
             image.crop((int(x0), int(y0), int(np.ceil(x1 - 1e-6)), int(np.ceil(y1 - 1e-6)))) for x0, y0, x1, y1 in boxes
         ]
-        rows.append(backbone.features([to_input(crop, size) for crop in crops]).mean(dim=(1, 2)))
+        rows.append(backbone.features([to_input(crop, (size, size)) for crop in crops]).mean(dim=(1, 2)))
     return normalize(torch.stack(rows), dim=-1)

@@ -30,7 +30,8 @@ def from_features(model: Model, photo: Photo, features: Sequence[Tensor], scale:
     if not 0 <= scale < len(config.scales):
         raise WslVizError(f"The scales of {model.name} are numbered 0 to {len(config.scales) - 1}, not {scale}.")
     chosen, side = config.scales[scale], features[scale].shape[0]
-    region_scale = chosen.region_scale or model.backbone().network.region_scale(chosen.size) or 1 / side
+    window = model.backbone().network.window(chosen.size, chosen.size)
+    region_scale = chosen.region_scale or (window[0] if window else 1 / side)
     maps = model.heads[scale].class_maps(features[scale].flatten(0, 1)).reshape(-1, side, side).contiguous()
     verdict = model.own_scores(features) if config.pool_first or model.fusion else None
     grid = Grid(side, side, photo.width, photo.height, (region_scale, region_scale))

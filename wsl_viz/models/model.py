@@ -49,7 +49,7 @@ class Model:
         name = str(self.folder / "backbone") if self.config.backbone == BUNDLED else self.config.backbone
         backbone = load_backbone(name, self.device, self.fast, progress)
         network = backbone.network
-        if any(head.weight.shape[-1] != network.width for head in self.heads):
+        if any(head.weight.shape[-1] != network.width() for head in self.heads):
             raise WslVizError(f"{self.folder}: the model's weights do not fit its backbone, {self.config.backbone}.")
         if any(scale.size < network.min_size for scale in self.config.scales):
             raise WslVizError(f"{self.folder}: the model's backbone needs a size of {network.min_size} px or more.")
@@ -60,7 +60,7 @@ class Model:
         backbone = self.backbone()
         if scale.region_scale is not None and scale.crops:
             return torch.stack([crop_windows(backbone, image, scale.size, scale.region_scale) for image in images])
-        features = backbone.features([to_input(image, scale.size) for image in images])
+        features = backbone.features([to_input(image, (scale.size, scale.size)) for image in images])
         if scale.region_scale is None:
             return features
         return torch.stack([pool_windows(one, scale.region_scale) for one in features])

@@ -15,6 +15,6 @@ def augment(path: Path, size: int, random: np.random.Generator) -> Tensor:
     image = read_photo(path).pixels
     extent = random.uniform(0.75, 1, 2) * image.size
     corner = random.uniform(0, 1, 2) * (image.size - extent)
-    pixels = to_input(image.crop((*np.floor(corner), *np.ceil(corner + extent))), size)
+    pixels = to_input(image.crop((*np.floor(corner), *np.ceil(corner + extent))), (size, size))
     pixels = (pixels * random.uniform(0.8, 1.2)).clamp(max=255).to(torch.uint8)
     return pixels.flip(1) if random.random() < 0.5 else pixels

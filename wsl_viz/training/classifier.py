@@ -6,7 +6,6 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from wsl_viz.encoders.backbone import normalise
 from wsl_viz.encoders.networks import Network
 from wsl_viz.models.head import Head
 from wsl_viz.pooling.functional import pool
@@ -65,7 +64,7 @@ class Classifier(nn.Module):
         if self.network is None:
             return inputs.float()
         with torch.autocast("cuda", enabled=inputs.is_cuda):
-            return self.network(normalise(inputs)).flatten(1, 2).float()
+            return self.network(inputs).flatten(1, 2).float()
 
     def forward(self, inputs: Tensor) -> Tensor:
         head, features = self.head(), self.features(inputs)

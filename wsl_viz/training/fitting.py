@@ -153,7 +153,7 @@ class _LiveRegions(Regions):
 
     def batch(self, indices: Sequence[int]) -> Tensor:
         images = torch.stack(
-            [to_input(read_photo(self.cache.paths[index]).pixels, self.scale.size) for index in indices]
+            [to_input(read_photo(self.cache.paths[index]).pixels, (self.scale.size,) * 2) for index in indices]
         )
         with torch.no_grad():
             return self.classifier.features(images.to(self.device)).cpu()

@@ -87,7 +87,7 @@ def _patch_sheet(points: _Points, prototypes: np.ndarray, regions: Regions) -> I
     """A row for each prototype, of its best matches in different images."""
     side = regions[int(points.images[0])].shape[0]
     cache = regions.cache
-    region_scale = regions.scale.region_scale or cache.backbone.network.region_scale(cache.size) or 1 / side
+    region_scale = regions.region_scale or 1 / side
 
     @lru_cache(maxsize=IMAGES_A_CLASS)
     def pixels(image: int) -> Image.Image:

@@ -28,7 +28,8 @@ class Regions:
     @property
     def region_scale(self) -> float | None:
         """A region's side as a share of the image's, or None where the regions tile it."""
-        return self.scale.region_scale or self.cache.backbone.network.region_scale(self.scale.size)
+        window = self.cache.backbone.network.window(self.scale.size, self.scale.size)
+        return self.scale.region_scale or (window[0] if window else None)
 
     def __getitem__(self, index: int) -> Tensor:
         features = self.cache[index].float()
