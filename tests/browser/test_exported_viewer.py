@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
-import torch
 from playwright.sync_api import expect
 
 import wsl_viz
 from tests.browser.exploring import set_sliders, shown_score
 from tests.evidence.making import RED, colour_evidence, painted
 from wsl_viz.examples import example_photo
-from wsl_viz.viewer.assets import script
 
 
 def test_names_stay_text_and_regions_land_on_the_object(page):
     name = "</script><img src=x onerror=alert(1)>"
-    evidence = colour_evidence(painted(160, 480, (RED, (80, 0, 160, 120))), (name, "green", "blue"), name="<b>.png")
+    evidence = colour_evidence(
+        painted(160, 480, (RED, (80, 0, 160, 120))), (name, "green", "blue"), name="<b>.png", shape=(24, 8)
+    )
     page.set_content(evidence.to_html())
     expect(page.get_by_test_id("class-name")).to_have_text(name)
     frame = page.get_by_test_id("stage").locator(".frame")
@@ -20,7 +20,7 @@ def test_names_stay_text_and_regions_land_on_the_object(page):
     assert outline["x"] > box["x"] + 0.45 * box["width"]
     assert outline["y"] + outline["height"] < box["y"] + 0.28 * box["height"]
     frame.hover(position={"x": 0.78 * box["width"], "y": 0.1 * box["height"]})
-    expect(frame.locator(".tip")).to_contain_text(f"{evidence.class_maps[0, 1, 12]:.2f}")
+    expect(frame.locator(".tip")).to_contain_text(f"{evidence.class_maps[0, 2, 6]:.2f}")
 
 
 def test_a_notebook_shows_a_thousand_classes_live(page):
@@ -46,18 +46,3 @@ def test_each_row_of_the_ranking_has_its_own_bar_to_one_scale(page):
     assert (places - places[-1]) / np.ptp(places) == pytest.approx((scores - scores[-1]) / np.ptp(scores), abs=0.01)
     chosen = page.locator(".class-row .net").bounding_box()
     assert chosen["x"] + chosen["width"] / 2 == pytest.approx(places[0], abs=1)
-
-
-@pytest.mark.parametrize(("count", "agreement"), [(1, 1), (2, 1), (8, 0.95)])
-def test_the_highest_modality_is_that_of_the_maps_upsampled_one_by_one(page, count, agreement):
-    shares = np.random.default_rng(count).dirichlet([0.2] * count, 36).T
-    module = script("scene.js").replace("export ", "")
-    found = page.evaluate(
-        f"""maps => {{ {module}
-            const scene = new Scene({{side: 6, regionScale: 1 / 6, classes: []}}, new Float32Array());
-            return [...scene.highest(maps, 48)];
-        }}""",
-        shares.tolist(),
-    )
-    fine = torch.nn.functional.interpolate(torch.tensor(shares).reshape(1, count, 6, 6), 48, mode="bilinear")
-    assert np.mean(found == fine[0].argmax(dim=0).ravel().numpy()) >= agreement

@@ -12,7 +12,7 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")
     package = tmp_path / "site/wsl_viz"
-    carried = ["_app/app.py", "_app/pages/learn.py", "_app/.streamlit/config.toml", "viewer/web/viewer.js"]
+    carried = ["_app/app.py", "_app/pages/learn.py", "_app/.streamlit/config.toml", "viewer/web/explore/viewer.js"]
     assert all((package / name).is_file() for name in [*carried, "examples/cat.jpg", "examples/CREDITS.md"])
     listing = subprocess.run(
         [sys.executable, "-m", "wsl_viz", "models", "--paths"],

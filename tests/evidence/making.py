@@ -27,10 +27,12 @@ def painted(width, height, *patches):
     return image
 
 
-def colour_evidence(image, classes=("red", "green", "blue"), multi_label=True, size=None, name="painted.png"):
+def colour_evidence(
+    image, classes=("red", "green", "blue"), multi_label=True, size=None, name="painted.png", shape=(SIDE, SIDE)
+):
     """`size` is that of an original of which `image` is the working copy."""
-    colours = torch.from_numpy(np.array(image.resize((SIDE, SIDE), Image.Resampling.BOX))) / 255
-    noise = torch.randn(SIDE, SIDE, 5, generator=torch.Generator().manual_seed(0)) * 0.02
+    colours = torch.from_numpy(np.array(image.resize(shape[::-1], Image.Resampling.BOX))) / 255
+    noise = torch.randn(*shape, 5, generator=torch.Generator().manual_seed(0)) * 0.02
     features = torch.cat([colours, noise], dim=-1)
     weight = torch.zeros(3, 1, 8)
     weight[:, 0, :3] = 12 * torch.eye(3) - 4
@@ -39,8 +41,8 @@ def colour_evidence(image, classes=("red", "green", "blue"), multi_label=True, s
     scales = (Scale(size=64, pooling=POOLING),)
     config = ModelConfig(method="colours", backbone="none", multi_label=multi_label, scales=scales, classes=classes)
     photo = Photo(name, image, *(size or image.size))
-    maps = head.class_maps(features.flatten(0, 1)).reshape(3, SIDE, SIDE).contiguous().numpy()
-    grid = Grid(SIDE, SIDE, photo.width, photo.height)
+    maps = head.class_maps(features.flatten(0, 1)).reshape(3, *shape).contiguous().numpy()
+    grid = Grid(*shape, photo.width, photo.height)
     return Evidence(Model(Path("colours"), config, (head,)), photo, 0, features, maps, grid, POOLING, 4)
 
 

@@ -13,7 +13,7 @@ from wsl_viz.lessons.flips import clearest_flip
 from wsl_viz.masks.segmentation import THRESHOLDS, strengths
 from wsl_viz.pooling.adjustment import Adjustment
 
-STRICT_THRESHOLD = 0.9  # as in lesson_masks.js
+STRICT_THRESHOLD = 0.9  # as in lessons/masks.js
 SHOWN_MAPS = 4
 
 

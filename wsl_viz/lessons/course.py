@@ -1,4 +1,4 @@
-"""The lessons in order. Their words and pictures are in viewer/web/lesson_*.js."""
+"""The lessons in order. Their words and pictures are in viewer/web/lessons/."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ LESSONS = ("Bags", "Pooling", "Negative evidence", "Training", "Modalities", "Ma
 
 @dataclass(frozen=True)
 class Screen:
-    """One idea. `kind` names the class in lessons.js that draws it, and its claim in claims.py."""
+    """One idea. `kind` names the class in lessons/kinds.js that draws it, and its claim in claims.py."""
 
     lesson: int  # counted from 1, like `part`
     part: int

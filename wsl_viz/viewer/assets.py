@@ -5,26 +5,26 @@ from functools import cache
 from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
-VIEWER_SHEETS = ("viewer.css", "ranking.css")
-_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
+VIEWER_SHEETS = ("explore/viewer.css", "widgets/ranking.css")
+_IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./]+)";\n', re.MULTILINE)
 
 
 @cache
 def script(entry: str) -> str:
     """A module with all that it imports, each before its first user. They share one scope, so names must differ."""
-    sources: dict[str, str] = {}
+    sources: dict[Path, str] = {}
 
-    def add(name: str) -> None:
-        if name not in sources:
-            source = (WEB / name).read_text(encoding="utf-8")
+    def add(path: Path) -> None:
+        if path not in sources:
+            source = path.read_text(encoding="utf-8")
             for imported in _IMPORT.findall(source):
-                add(imported)
-            sources[name] = _IMPORT.sub("", source)
+                add((path.parent / imported).resolve())
+            sources[path] = _IMPORT.sub("", source)
 
-    add(entry)
+    add((WEB / entry).resolve())
     return "\n".join(sources.values())
 
 
 @cache
 def styles(*names: str) -> str:
-    return "\n".join((WEB / name).read_text(encoding="utf-8") for name in ("widgets.css", *names))
+    return "\n".join((WEB / name).read_text(encoding="utf-8") for name in ("widgets/widgets.css", *names))

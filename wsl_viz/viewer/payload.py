@@ -12,6 +12,7 @@ from wsl_viz.colours import DISTINCT, DIVERGING
 from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.modalities import mean_correlation
+from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_MAPS
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment
@@ -34,8 +35,12 @@ def jpeg_url(image: Image.Image | bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
 
 
+def layout(grid: Grid) -> Payload:
+    return {"rows": grid.rows, "columns": grid.columns, "span": grid.span.tolist()}
+
+
 def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
-    """The photo, and every class's map as float32 [C, side, side]."""
+    """The photo, and every class's map as float32 [C, rows, columns]."""
     model, photo, verdict = evidence.model, evidence.photo, None
     if evidence.verdict is not None:
         chances, labels = model.probabilities(evidence.verdict).topk(min(2, len(model.classes)))
@@ -57,8 +62,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
         "own": asdict(model.config.scales[evidence.scale].pooling),
         "ownMaps": model.config.maps,
         "verdict": verdict,
-        "side": evidence.grid.rows,
-        "regionScale": float(evidence.grid.span[0]),
+        "grid": layout(evidence.grid),
         "maps": _packed(evidence.class_maps, "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
         "thresholds": THRESHOLDS,

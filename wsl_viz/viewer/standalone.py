@@ -39,10 +39,10 @@ def standalone_page(evidence: Evidence, view: View | None = None) -> str:
         "mask": payload.mask(view.applied(evidence), view),
         **payload.CHOICES,
     }
-    return Template((WEB / "standalone.html").read_text(encoding="utf-8")).substitute(
+    return Template((WEB / "standalone/page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(f"{evidence.photo.name} · {evidence.model.name}"),
-        css=styles(*VIEWER_SHEETS, "standalone.css"),
-        js=script("standalone.js"),
+        css=styles(*VIEWER_SHEETS, "standalone/page.css"),
+        js=script("standalone/main.js"),
         data=json.dumps(data).replace("<", "\\u003c"),  # so that no name can close the script element
     )
 

@@ -24,12 +24,12 @@ from wsl_viz.viewer import payload
 
 KEPT_RESULTS = 6  # one photo under every model of the course
 SHEETS = (
-    "learn.css",
-    "learn_card.css",
-    "learn_stage.css",
-    "lesson_pooling.css",
-    "lesson_flip.css",
-    "lesson_tables.css",
+    "learn/course.css",
+    "learn/card.css",
+    "learn/stage.css",
+    "lessons/pooling.css",
+    "lessons/flip.css",
+    "lessons/tables.css",
 )
 
 

@@ -1,11 +1,11 @@
 // Lesson 4: two heads on one network, trained without and with h-, with their masks and their measured scores.
 
-import { chooser, el, percent, setText, signed, whenChanged } from "./dom.js";
-import { coverage, exploreLink, extent, plateRow, subjectOf } from "./lesson_parts.js";
-import { coarseMask, paintMask } from "./masks.js";
-import { Plate } from "./picture.js";
-import { Scene } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { chooser, el, percent, setText, signed, whenChanged } from "../core/dom.js";
+import { coverage, exploreLink, extent, plateRow, subjectOf } from "./parts.js";
+import { coarseMask, paintMask } from "../widgets/masks.js";
+import { Plate } from "../widgets/picture.js";
+import { Scene } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MEASURES = [
   { key: "map", title: "Naming", unit: "mAP" },

@@ -1,8 +1,8 @@
 // The course: which screen is open, on which photo. Python is only asked for a screen's material.
 
-import { el, keepChildren, setText, show } from "./dom.js";
-import { Card } from "./learn_card.js";
-import { SCREEN_KINDS } from "./lessons.js";
+import { el, keepChildren, setPressed, setText, show } from "../core/dom.js";
+import { Card } from "./card.js";
+import { SCREEN_KINDS } from "../lessons/kinds.js";
 
 const KEPT_CARDS = 24;
 const ASK_DELAY_MS = 60; // a held arrow key passes screens that nobody wants
@@ -148,7 +148,8 @@ export class Course {
       const { id, name, thumbnail } = gallery[i];
       if (node.value !== id) Object.assign(node.firstChild, { src: thumbnail, alt: name });
       const title = id === screen.example ? `${name} (this lesson's example)` : name;
-      Object.assign(node, { value: id, title, ariaPressed: id === photo });
+      Object.assign(node, { value: id, title });
+      setPressed(node, id === photo);
       node.classList.toggle("own", id === screen.example);
     });
     show(this.photos, photo);

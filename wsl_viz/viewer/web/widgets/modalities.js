@@ -1,8 +1,9 @@
 // A class's M modalities: their maps, the colour-coded overlay, and the small multiples.
 
-import { decode, el, keepChildren, percent, setPressed, setText, show } from "./dom.js";
-import { Picture, packedRgb } from "./picture.js";
-import { ClassMap } from "./scene.js";
+import { packedRgb } from "../core/colours.js";
+import { decode, el, keepChildren, percent, setPressed, setText, show } from "../core/dom.js";
+import { Picture } from "./picture.js";
+import { ClassMap } from "../core/scene.js";
 
 /** The fields of payload.py's `modalities`, for one class's map. */
 export class Modalities {
@@ -36,7 +37,7 @@ export class Modalities {
       const { values, peak, lowest } = this.map;
       const floor = peak > 0 ? 0 : lowest;
       const strength = values.map((value) => 255 * ((3 * (value - floor)) / (peak - floor || 1) - 0.3));
-      this.opaque = new Uint8ClampedArray(scene.upsample(strength, size));
+      this.opaque = new Uint8ClampedArray(scene.grid.upsample(strength, size, size));
     }
     return this.opaque;
   }
@@ -58,7 +59,7 @@ export function paintModalities(picture, modalities, maps, off) {
   const { scene, detail } = picture;
   picture.layer([modalities, maps, off.join()], detail, detail, (pixels) => {
     const shares = modalities.split(maps).map((part) => part.share);
-    const [leaders, opacity] = [scene.highest(shares, detail), modalities.opacity(scene, detail)];
+    const [leaders, opacity] = [scene.grid.highest(shares, detail, detail), modalities.opacity(scene, detail)];
     const colours = Int32Array.from(scene.colours.distinct, (colour, m) => (off.includes(m) ? -1 : packedRgb(colour)));
     for (let i = 0; i < pixels.length; i++) {
       if (colours[leaders[i]] >= 0) pixels[i] = colours[leaders[i]] | (opacity[i] << 24);

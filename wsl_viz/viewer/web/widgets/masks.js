@@ -1,7 +1,8 @@
 // Masks: the coarse one that follows a drag, and the refined one that Python sends after it.
 
-import { el, keepChildren, setPressed, setText } from "./dom.js";
-import { boxPath, packedRgb } from "./picture.js";
+import { classColour, packedRgb } from "../core/colours.js";
+import { el, keepChildren, setPressed, setText } from "../core/dom.js";
+import { boxPath } from "../core/grid.js";
 
 const COARSE_SIDE = 160;
 
@@ -15,7 +16,7 @@ export function coarseMask(scene, maps, present, threshold) {
       scene.floor.lowest * map.lowest + (scene.floor.mean * map.sums.at(-1)) / scene.count + scene.floor.offset;
     const floor = map.peak > Math.max(mixed, 0) ? mixed : map.lowest;
     const strength = (value) => (value - floor) / Math.max(map.peak - floor, 1e-12);
-    map.fine ??= scene.upsample(map.values.map(strength), COARSE_SIDE);
+    map.fine ??= scene.grid.upsample(map.values.map(strength), COARSE_SIDE, COARSE_SIDE);
     claim(values, best, map.fine, i + 1);
   });
   return { values, present, width: COARSE_SIDE, height: COARSE_SIDE, objects: [], level: "coarse" };
@@ -39,15 +40,11 @@ export function receivedMask(payload) {
   return { ...payload, values };
 }
 
-function classColour(scene, label) {
-  return scene.colours.distinct[label % scene.colours.distinct.length];
-}
-
 /** RGBA pixels of a mask, with each class's edge opaque. */
-function maskPixels(scene, { values, width, height, present }, hidden, outline) {
+function maskPixels(scene, { values, width, height, present }, hidden, outline, colourOf) {
   const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
   const colours = Int32Array.from([-1, ...present], (label) =>
-    label < 0 || hidden.includes(label) ? -1 : packedRgb(classColour(scene, label)),
+    label < 0 || hidden.includes(label) ? -1 : packedRgb(colourOf(scene, label)),
   );
   const pixels = new Uint32Array(values.length).fill(background);
   const reach = Math.ceil(Math.max(width, height) / 200);
@@ -65,12 +62,16 @@ function maskPixels(scene, { values, width, height, present }, hidden, outline) 
   return pixels;
 }
 
-export function paintMask(picture, mask, { hidden = [], outline = false, objects = false } = {}) {
+export function paintMask(
+  picture,
+  mask,
+  { hidden = [], outline = false, objects = false, colourOf = classColour } = {},
+) {
   const style = `${hidden}:${outline}`;
   picture.layer([mask, style], mask.width, mask.height, (pixels) => {
     // Kept with the mask: two pictures show it, and a drag can return to it.
     if (mask.painted?.style !== style)
-      mask.painted = { style, pixels: maskPixels(picture.scene, mask, hidden, outline) };
+      mask.painted = { style, pixels: maskPixels(picture.scene, mask, hidden, outline, colourOf) };
     pixels.set(mask.painted.pixels);
   });
   const shown = objects ? mask.objects.filter((one) => !hidden.includes(one.label)) : [];
@@ -81,7 +82,7 @@ export function paintMask(picture, mask, { hidden = [], outline = false, objects
   picture.readout = null;
 }
 
-/** The mask's classes in their colours. Each is a switch. */
+/** The mask's classes in their colours. With `toggle(label)`, each is a switch. */
 export class MaskLegend {
   constructor(toggle) {
     this.toggle = toggle;
@@ -90,15 +91,16 @@ export class MaskLegend {
     this.node = el(".mask-legend", { "data-testid": "mask-legend" }, this.chips, this.note);
   }
 
-  draw(scene, { present, byLabel }, hidden) {
+  draw(scene, { present, byLabel }, { hidden = [], colourOf = classColour }) {
     const chip = () => {
+      if (!this.toggle) return el("span.chip");
       const node = el("button.chip", { type: "button", title: "Show or hide", onclick: () => this.toggle(node.label) });
       return node;
     };
     keepChildren(this.chips, present.length, chip).forEach((node, i) => {
       node.label = present[i];
-      setPressed(node, !hidden.includes(present[i]));
-      node.style.setProperty("--colour", classColour(scene, present[i]));
+      if (this.toggle) setPressed(node, !hidden.includes(present[i]));
+      node.style.setProperty("--colour", colourOf(scene, present[i]));
       setText(node, scene.classes[present[i]]);
     });
     const unsure = !scene.multiLabel && byLabel[present[0]].probability < 0.5;

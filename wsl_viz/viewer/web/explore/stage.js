@@ -1,11 +1,11 @@
 // The middle of the viewer: the large picture under one of its tabs, and the modalities below it.
 
 import { Compare } from "./compare.js";
-import { checkbox, chooser, el, setText, show, signed, toggled } from "./dom.js";
-import { paintMask } from "./masks.js";
-import { Multiples, paintModalities } from "./modalities.js";
-import { Legend, Picture } from "./picture.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { checkbox, chooser, el, setText, show, signed, toggled } from "../core/dom.js";
+import { paintMask } from "../widgets/masks.js";
+import { Multiples, paintModalities } from "../widgets/modalities.js";
+import { Legend, Picture } from "../widgets/picture.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 import { WhatIf } from "./whatif.js";
 
 const TABS = {
@@ -80,12 +80,10 @@ export class Stage {
     paintMask(this.picture, mask, view);
     this.level.press(view.level);
     this.threshold.draw(scene, view);
-    const [across, down] = [scene.width, scene.height].map((length) =>
-      Math.max(1, Math.round(length * scene.regionScale)),
-    );
+    const [across, down] = scene.grid.pixelsOfRegion(scene.width, scene.height);
     setText(
       this.resolution,
-      `The map has ${scene.side} × ${scene.side} regions of ${across} × ${down} px; finer detail is inferred.`,
+      `The map has ${scene.grid.columns} × ${scene.grid.rows} regions of ${across} × ${down} px; finer detail is inferred.`,
     );
   }
 

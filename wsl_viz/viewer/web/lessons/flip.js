@@ -1,10 +1,10 @@
 // Lesson 3: each class's score is a line over alpha, and the ranking flips where two lines cross.
 
-import { el, setText, show, signed, whenChanged } from "./dom.js";
-import { exploreLink, extent, plateRow } from "./lesson_parts.js";
-import { Plate } from "./picture.js";
-import { Scene } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { el, setText, show, signed, whenChanged } from "../core/dom.js";
+import { exploreLink, extent, plateRow } from "./parts.js";
+import { Plate } from "../widgets/picture.js";
+import { Scene } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MOST_FLIP_REGIONS = 30;
 const FLIP_GUESSES = [0.2, 0.5, 0.8];

@@ -1,56 +1,10 @@
 // A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
 
-import { el, setAttribute, setText, show, signed, whenChanged } from "./dom.js";
+import { colourise, heatTable } from "../core/colours.js";
+import { el, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
+import { boxPath } from "../core/grid.js";
 
 const MARKS = ["grid", "minus", "plus", "boxes", "points", "hover"]; // the last is on top
-
-function rgb(colour) {
-  return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
-}
-
-/** A colour as the low three bytes of a canvas's pixel. */
-export function packedRgb(colour) {
-  const [r, g, b] = rgb(colour);
-  return r | (g << 8) | (b << 16);
-}
-
-/** 255 RGBA colours from the most negative to the most positive. As in colours.py, zero is the clearest. */
-function heatTable(stops) {
-  const colours = stops.map(rgb);
-  const table = new Uint8ClampedArray(255 * 4);
-  for (let i = 0; i < 255; i++) {
-    const place = (i / 254) * (colours.length - 1);
-    const from = Math.min(Math.floor(place), colours.length - 2);
-    const mixed = colours[from].map((value, c) => value + (colours[from + 1][c] - value) * (place - from));
-    table.set([...mixed, 255 * (0.1 + 0.9 * Math.sqrt(Math.abs(i / 127 - 1)))], i * 4);
-  }
-  return new Uint32Array(table.buffer);
-}
-
-function colourise(pixels, values, gain, table) {
-  for (let i = 0; i < values.length; i++) pixels[i] = table[Math.max(0, Math.min(254, values[i] * gain + 127.5)) | 0];
-}
-
-export function boxPath([x0, y0, x1, y1]) {
-  return `M${x0} ${y0}H${x1}V${y1}H${x0}Z`;
-}
-
-/** Tiles are outlined as one shape; overlapping windows each keep their box. */
-function outlinePath(scene, regions) {
-  if (scene.regionScale > scene.step + 1e-6) return regions.map((region) => boxPath(scene.box(region))).join("");
-  const [inside, side] = [new Set(regions), scene.side];
-  const edges = Array.from({ length: side + 1 }, (_, i) => (i / side).toFixed(4));
-  let path = "";
-  for (const region of regions) {
-    const [column, row] = [region % side, Math.floor(region / side)];
-    const [x0, y0, x1, y1] = [edges[column], edges[row], edges[column + 1], edges[row + 1]];
-    if (!inside.has(region - side)) path += `M${x0} ${y0}H${x1}`;
-    if (!inside.has(region + side)) path += `M${x0} ${y1}H${x1}`;
-    if (column === 0 || !inside.has(region - 1)) path += `M${x0} ${y0}V${y1}`;
-    if (column === side - 1 || !inside.has(region + 1)) path += `M${x1} ${y0}V${y1}`;
-  }
-  return path;
-}
 
 export class Picture {
   constructor(detail = 128) {
@@ -88,8 +42,8 @@ export class Picture {
   heat(values, limit, upsampled = false) {
     this.layer([values, limit], this.detail, this.detail, (pixels) => {
       this.frame.classList.add("heated");
-      const fine = upsampled ? values : this.scene.upsample(values, this.detail);
-      colourise(pixels, fine, 127 / limit, this.table);
+      const fine = upsampled ? values : this.scene.grid.upsample(values, this.detail, this.detail);
+      colourise(pixels, fine, limit, this.table);
     });
   }
 
@@ -117,9 +71,9 @@ export class Picture {
     const { plus, minus } = map.regions(pooling);
     this.heat(map.values, limit);
     this.mark({
-      plus: outlinePath(this.scene, plus),
-      minus: outlinePath(this.scene, minus),
-      points: `M${this.scene.centre(plus[0]).join(" ")}h0`,
+      plus: this.scene.grid.outline(plus),
+      minus: this.scene.grid.outline(minus),
+      points: `M${this.scene.grid.centre(plus[0]).join(" ")}h0`,
     });
     this.readout = (region) => {
       const sides = [plus.includes(region) && "h+", minus.includes(region) && "h−"].filter(Boolean);
@@ -138,8 +92,8 @@ export class Picture {
     this.frame.append(this.tip);
     this.frame.onpointermove = (event) => {
       const [x, y] = this.place(event);
-      const region = this.scene.regionAt(x, y);
-      this.setPath("hover", boxPath(this.scene.box(region)));
+      const region = this.scene.grid.regionAt(x, y);
+      this.setPath("hover", boxPath(this.scene.grid.box(region)));
       setText(this.tip, this.readout?.(region) ?? "");
       Object.assign(this.tip.style, { left: `${x * 100}%`, top: `${y * 100}%` });
       show(this.tip, this.readout);

@@ -1,6 +1,6 @@
 // A class's region scores from best to worst, with the two selected tails marked.
 
-import { el, setAttribute, setText, signed, whenChanged } from "./dom.js";
+import { el, setAttribute, setText, signed, whenChanged } from "../core/dom.js";
 
 export class Curve {
   constructor() {

@@ -1,7 +1,7 @@
 // One screen's frame: predict, try, see. The answer stays hidden until the control has been where it shows.
 
-import { el, keepChildren, setText, show } from "./dom.js";
-import { Slider } from "./sliders.js";
+import { el, keepChildren, setPressed, setText, show } from "../core/dom.js";
+import { Slider } from "../widgets/sliders.js";
 
 const NUDGES_ACROSS = 20;
 
@@ -105,7 +105,7 @@ export class Card {
     keepChildren(this.choices, choices.length, make).forEach((button, i) => {
       setText(button, choices[i]);
       button.ariaDisabled = this.revealed;
-      button.ariaPressed = i === this.guess;
+      setPressed(button, i === this.guess);
       button.classList.toggle("right", this.revealed && i === correct);
       button.classList.toggle("wrong", this.revealed && i === this.guess && i !== correct);
     });

@@ -1,10 +1,11 @@
 // Lesson 1: the photo's regions leave their places and line up by score, and the class's score does not notice.
 
-import { el, percent, signed } from "./dom.js";
-import { TRENDS, exploreLink, plateRow, plural, scored, shareSlider, subjectOf, trend } from "./lesson_parts.js";
-import { Legend, Plate } from "./picture.js";
-import { ClassMap } from "./scene.js";
-import { Slider } from "./sliders.js";
+import { colourise } from "../core/colours.js";
+import { el, percent, signed } from "../core/dom.js";
+import { TRENDS, exploreLink, plateRow, plural, scored, shareSlider, subjectOf, trend } from "./parts.js";
+import { Legend, Plate } from "../widgets/picture.js";
+import { ClassMap } from "../core/scene.js";
+import { Slider } from "../widgets/sliders.js";
 
 const SHEET_SIDE = 448;
 
@@ -18,14 +19,15 @@ export class BagLesson {
     this.legend = new Legend();
     this.legend.draw(this.scene, this.limit);
     this.stage = el(".loose.scale-only", {}, plateRow(this.scene, this.plates), this.legend.node);
-    this.tile = Math.ceil(SHEET_SIDE / this.scene.side);
-    this.size = this.tile * this.scene.side;
+    const { lengths } = this.scene.grid;
+    this.tile = Math.ceil(SHEET_SIDE / Math.max(...lengths));
+    this.size = lengths.map((length) => length * this.tile);
     const photo = el("img", { src: this.scene.photo });
     photo.onload = () => {
-      const context = new OffscreenCanvas(this.size, this.size).getContext("2d");
+      const context = new OffscreenCanvas(...this.size).getContext("2d");
       context.imageSmoothingQuality = "high";
-      context.drawImage(photo, 0, 0, this.size, this.size);
-      this.pixels = new Uint32Array(context.getImageData(0, 0, this.size, this.size).data.buffer);
+      context.drawImage(photo, 0, 0, ...this.size);
+      this.pixels = new Uint32Array(context.getImageData(0, 0, ...this.size).data.buffer);
       this.drawTiles(this.sorted);
     };
   }
@@ -36,14 +38,15 @@ export class BagLesson {
 
   /** Call `paint(region, from, to, width)` for each row of pixels of each tile, best region last and so on top. */
   eachRow(sorted, paint) {
-    const { tile, size, scene, map } = this;
-    const corner = (place) => [(place % scene.side) * tile, Math.floor(place / scene.side) * tile];
+    const { tile, scene, map } = this;
+    const [stride] = this.size;
+    const corner = (place) => scene.grid.cell(place).map((at) => at * tile);
     for (let rank = scene.count - 1; rank >= 0; rank--) {
       const region = map.order[rank];
       const [[x0, y0], [x1, y1]] = [corner(region), corner(rank)];
-      const to = Math.round(y0 + (y1 - y0) * sorted) * size + Math.round(x0 + (x1 - x0) * sorted);
+      const to = Math.round(y0 + (y1 - y0) * sorted) * stride + Math.round(x0 + (x1 - x0) * sorted);
       // A pixel is left clear between tiles, which draws the grid.
-      for (let row = 0; row < tile - 1; row++) paint(region, (y0 + row) * size + x0, to + row * size, tile - 1);
+      for (let row = 0; row < tile - 1; row++) paint(region, (y0 + row) * stride + x0, to + row * stride, tile - 1);
     }
   }
 
@@ -51,19 +54,17 @@ export class BagLesson {
     const { size, pixels, map, limit } = this;
     const [regions, scores] = this.plates;
     this.sorted = sorted;
-    regions.layer([sorted, pixels], size, size, (sheet) => {
+    regions.layer([sorted, pixels], ...size, (sheet) => {
       if (!pixels) return;
       this.eachRow(sorted, (_, from, to, width) => {
         for (let x = 0; x < width; x++) sheet[to + x] = pixels[from + x];
       });
     });
-    this.colours ??= Uint32Array.from(
-      map.values,
-      (v) => scores.table[Math.round((v / limit) * 127 + 127)] | (255 << 24),
-    );
-    scores.layer([sorted], size, size, (sheet) => {
+    const colours = new Uint32Array(map.values.length);
+    colourise(colours, map.values, limit, scores.table);
+    scores.layer([sorted], ...size, (sheet) => {
       this.eachRow(sorted, (region, _, to, width) => {
-        for (let x = 0; x < width; x++) sheet[to + x] = this.colours[region];
+        for (let x = 0; x < width; x++) sheet[to + x] = colours[region] | (255 << 24);
       });
     });
   }
@@ -73,7 +74,7 @@ export class BagLesson {
     this.inOrder ??= new ClassMap(Float32Array.from(map.order, (region) => map.values[region])).pool(scene.own).score;
     const above = map.values.filter((value) => value > 0).length;
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, plural(scene.count, "region"), `${scene.side} × ${scene.side}`);
+    this.plates[0].describe(scene, plural(scene.count, "region"), `${scene.grid.columns} × ${scene.grid.rows}`);
     this.plates[1].describe(scene, `Each one's score for ${name}`, `together: ${signed(found.score)}`);
     this.drawTiles(state.sorted);
     return {

@@ -1,6 +1,6 @@
 // The classes, best first, each bar split into its h+ and h- parts.
 
-import { el, keepChildren, percent, setAttribute, setPressed, setText, show, signed } from "./dom.js";
+import { el, keepChildren, percent, setAttribute, setPressed, setText, show, signed } from "../core/dom.js";
 
 /** The bars of several rows as three paths, which redraw far quicker than three elements a row. */
 class Bars {

@@ -1,11 +1,12 @@
 // "Why this and not that?": two classes, two settings or two models on one scale.
 
-import { chooser, el, setText, show, signed, whenChanged } from "./dom.js";
-import { Plate } from "./picture.js";
-import { Scene } from "./scene.js";
+import { chooser, el, setText, show, signed, whenChanged } from "../core/dom.js";
+import { sum } from "../widgets/equation.js";
+import { Plate } from "../widgets/picture.js";
+import { Scene } from "../core/scene.js";
 
 /** Why one of two pooled scores beats the other. Each side has a `title`, `top`, `against` and `score`. */
-export function verdict(a, b) {
+function verdict(a, b) {
   const [winner, loser] = a.score >= b.score ? [a, b] : [b, a];
   const [best, worst] = [winner.top - loser.top, winner.against - loser.against];
   const lead = signed(winner.score - loser.score);
@@ -17,10 +18,6 @@ export function verdict(a, b) {
     return `${winner.title} gives up ${signed(-worst)} to negative evidence, but its best regions are ${signed(best)} stronger, so it leads ${loser.title} by ${lead}.`;
   }
   return `${winner.title} leads ${loser.title} by ${lead}: ${signed(best)} from its best regions and ${signed(worst)} from negative evidence.`;
-}
-
-export function sum(found) {
-  return `${signed(found.score)} = ${signed(found.top)} ${found.against < 0 ? "−" : "+"} ${signed(Math.abs(found.against))}`;
 }
 
 export class Compare {
@@ -79,7 +76,7 @@ export class Compare {
     // Two settings share one map, so there the difference is in what each region adds to the score.
     const bySetting = view.compare === "setting";
     const [a, b] = sides.map((side) =>
-      side.scene.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128),
+      side.scene.grid.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128, 128),
     );
     const difference = a.map((value, i) => value - b[i]);
     const largest = difference.reduce((most, value) => Math.max(most, Math.abs(value)), bySetting ? 1e-9 : limit);

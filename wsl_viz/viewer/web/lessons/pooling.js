@@ -1,11 +1,11 @@
 // Lesson 2: max, top-k and average, on three small bags that can be edited and then on a photo.
 
-import { Curve } from "./curve.js";
-import { el, percent, setText, signed } from "./dom.js";
-import { exploreLink, plateRow, plural, scored, subjectOf } from "./lesson_parts.js";
-import { Plate } from "./picture.js";
-import { ClassMap } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { Curve } from "../widgets/curve.js";
+import { el, percent, setText, signed } from "../core/dom.js";
+import { exploreLink, plateRow, plural, scored, subjectOf } from "./parts.js";
+import { Plate } from "../widgets/picture.js";
+import { ClassMap } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const SMALL_BAGS = [
   { name: "A", story: "one glitch", values: [0, 1, 0, 0, 0, 0, 0, 9, 1, 0, 0, 0, 0, 0, 1, 0] },

@@ -1,7 +1,7 @@
 // What several lessons share.
 
-import { el, signed } from "./dom.js";
-import { Scene } from "./scene.js";
+import { el, signed } from "../core/dom.js";
+import { Scene } from "../core/scene.js";
 
 export const TRENDS = ["It falls", "It stays the same", "It rises"];
 

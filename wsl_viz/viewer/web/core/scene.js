@@ -1,6 +1,7 @@
 // One image's class maps, and their pooling. This mirrors pooling/functional.py, and a browser test holds them equal.
 
 import { decode } from "./dom.js";
+import { Grid } from "./grid.js";
 
 export function countOf(k, regions) {
   if (typeof k === "number") return Math.min(k, regions);
@@ -69,8 +70,8 @@ export class ClassMap {
 export class Scene {
   constructor(payload, values = decode(payload.maps, Float32Array)) {
     Object.assign(this, payload);
-    this.count = this.side ** 2;
-    this.step = this.side > 1 ? (1 - this.regionScale) / (this.side - 1) : 1;
+    this.grid = new Grid(payload.grid);
+    this.count = this.grid.count;
     this.maps = this.classes.map((_, c) => new ClassMap(values.subarray(c * this.count, (c + 1) * this.count)));
     this.limit = this.maps.reduce((limit, map) => Math.max(limit, map.peak, -map.lowest), 0) || 1;
   }
@@ -101,77 +102,4 @@ export class Scene {
     };
     return effective(a) === effective(b);
   }
-
-  /** [x0, y0, x1, y1] as shares of the image. */
-  box(region) {
-    const [x, y] = [(region % this.side) * this.step, Math.floor(region / this.side) * this.step];
-    return [x, y, x + this.regionScale, y + this.regionScale];
-  }
-
-  centre(region) {
-    const [x, y] = this.box(region);
-    return [x + this.regionScale / 2, y + this.regionScale / 2];
-  }
-
-  /** A share of the image as a position between region centres, from 0 to side - 1. */
-  onGrid(share) {
-    return Math.min(Math.max((share - this.regionScale / 2) / this.step, 0), this.side - 1);
-  }
-
-  regionAt(x, y) {
-    return Math.round(this.onGrid(y)) * this.side + Math.round(this.onGrid(x));
-  }
-
-  /** Where each of `size` pixels across the image lies between the regions' centres. */
-  places(size) {
-    const places = new Float32Array(size);
-    for (let i = 0; i < size; i++) places[i] = this.onGrid((i + 0.5) / size);
-    return places;
-  }
-
-  /** Fill `row` with a map's values at a place between two of its rows. */
-  blendRows(values, place, row) {
-    const { side } = this;
-    const above = Math.floor(place);
-    const below = Math.min(above + 1, side - 1);
-    const down = place - above;
-    for (let x = 0; x < side; x++) row[x] = values[above * side + x] * (1 - down) + values[below * side + x] * down;
-  }
-
-  /** A map as size x size values, interpolated between the regions' centres. */
-  upsample(values, size) {
-    const [places, row] = [this.places(size), new Float32Array(this.side + 1)];
-    const result = new Float32Array(size * size);
-    for (let y = 0; y < size; y++) {
-      this.blendRows(values, places[y], row);
-      for (let x = 0; x < size; x++) result[y * size + x] = between(row, places[x]);
-    }
-    return result;
-  }
-
-  /** Which of some maps is highest at each of size x size places. Only the leaders to its left and right compete. */
-  highest(maps, size) {
-    const [places, leaders] = [this.places(size), new Uint8Array(this.side + 1)];
-    const rows = maps.map(() => new Float32Array(this.side + 1));
-    const result = new Uint8Array(size * size);
-    for (let y = 0; y < size; y++) {
-      leaders.fill(0);
-      for (let m = 0; m < maps.length; m++) {
-        this.blendRows(maps[m], places[y], rows[m]);
-        for (let x = 0; x < this.side; x++) if (rows[m][x] > rows[leaders[x]][x]) leaders[x] = m;
-      }
-      for (let x = 0; x < size; x++) {
-        const left = leaders[places[x] | 0];
-        const right = leaders[(places[x] | 0) + 1];
-        const leftWins = left === right || between(rows[left], places[x]) >= between(rows[right], places[x]);
-        result[y * size + x] = leftWins ? left : right;
-      }
-    }
-    return result;
-  }
-}
-
-function between(row, place) {
-  const left = place | 0;
-  return row[left] + (row[left + 1] - row[left]) * (place - left);
 }

@@ -1,3 +1,3 @@
-import { Viewer } from "./viewer.js";
+import { Viewer } from "../explore/viewer.js";
 
 new Viewer(document.querySelector("main"), JSON.parse(document.getElementById("data").textContent));

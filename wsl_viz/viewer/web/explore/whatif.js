@@ -1,8 +1,9 @@
 // "What if?": edit the photo, and Python runs the real model on it again.
 
-import { chooser, el, percent, setText, show, signed, whenChanged } from "./dom.js";
-import { Picture, Plate, boxPath } from "./picture.js";
-import { Scene } from "./scene.js";
+import { chooser, el, percent, setText, show, signed, whenChanged } from "../core/dom.js";
+import { boxPath } from "../core/grid.js";
+import { Picture, Plate } from "../widgets/picture.js";
+import { Scene } from "../core/scene.js";
 
 const PATCH_SHARE = 0.4;
 const BRUSH_SHARE = 0.06;

@@ -1,11 +1,11 @@
 // Lesson 5: M maps whose mean is the class's map, and why M maps that are simply averaged in training end up as one.
 
-import { el, percent, setText, signed } from "./dom.js";
-import { TRENDS, exploreLink, extent, plateRow, scored, shareSlider, subjectOf, trend } from "./lesson_parts.js";
-import { Modalities, Multiples, paintModalities } from "./modalities.js";
-import { Plate } from "./picture.js";
-import { ClassMap } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { el, percent, setText, signed } from "../core/dom.js";
+import { TRENDS, exploreLink, extent, plateRow, scored, shareSlider, subjectOf, trend } from "./parts.js";
+import { Modalities, Multiples, paintModalities } from "../widgets/modalities.js";
+import { Plate } from "../widgets/picture.js";
+import { ClassMap } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MOST_SHOWN_MAPS = 8;
 const ALIKE_ABOVE = 0.95;

@@ -1,14 +1,14 @@
 // The viewer. It owns the view while it is on screen: a change redraws at once, and Python hears of it afterwards.
 
-import { Curve } from "./curve.js";
-import { chooser, el, keepChildren, percent, setText, show, toggled, whenChanged } from "./dom.js";
-import { Equation } from "./equation.js";
-import { MaskLegend, coarseMask, paintMask, receivedMask } from "./masks.js";
-import { Modalities } from "./modalities.js";
-import { Picture } from "./picture.js";
-import { Ranking } from "./ranking.js";
-import { Scene } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { Curve } from "../widgets/curve.js";
+import { chooser, el, keepChildren, percent, setPressed, setText, show, toggled, whenChanged } from "../core/dom.js";
+import { Equation } from "../widgets/equation.js";
+import { MaskLegend, coarseMask, paintMask, receivedMask } from "../widgets/masks.js";
+import { Modalities } from "../widgets/modalities.js";
+import { Picture } from "../widgets/picture.js";
+import { Ranking } from "../widgets/ranking.js";
+import { Scene } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 import { Stage } from "./stage.js";
 
 const RANKED_ROWS = 12;
@@ -138,7 +138,7 @@ export class Viewer {
     this.thumbnail.setScene(scene);
     paintMask(this.thumbnail, mask, view);
     setText(this.maskTitle, `Mask · ${data.levels[mask.level]?.toLowerCase() ?? "coarse"}`);
-    this.maskLegend.draw(scene, result, view.hidden);
+    this.maskLegend.draw(scene, result, view);
   }
 
   /** Python's mask for as long as it is the mask of what is on screen, else a coarse one. */
@@ -209,7 +209,8 @@ export class Viewer {
     keepChildren(this.gallery, photos.length, make).forEach((button, i) => {
       const { id, name, thumbnail } = photos[i];
       if (button.value !== id) Object.assign(button.firstChild, { src: thumbnail, alt: name });
-      Object.assign(button, { value: id, title: name, ariaPressed: id === this.data.view.photo });
+      Object.assign(button, { value: id, title: name });
+      setPressed(button, id === this.data.view.photo);
     });
     show(this.gallery, photos.length);
   }

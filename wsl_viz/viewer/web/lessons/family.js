@@ -1,9 +1,9 @@
 // Lesson 7: the thesis's four models as four settings of one equation.
 
-import { chooser, el, setText, signed } from "./dom.js";
-import { Equation } from "./equation.js";
-import { TRENDS, exploreLink, plateRow, subjectOf, trend } from "./lesson_parts.js";
-import { Plate } from "./picture.js";
+import { chooser, el, setText, signed } from "../core/dom.js";
+import { Equation } from "../widgets/equation.js";
+import { TRENDS, exploreLink, plateRow, subjectOf, trend } from "./parts.js";
+import { Plate } from "../widgets/picture.js";
 
 const FAMILY = [
   { name: "SyMIL", preset: "mantra", adds: "An SVM for two classes, where h− is the best region of the other class." },

@@ -1,4 +1,4 @@
-import { asComponent } from "./component.js";
+import { asComponent } from "../core/component.js";
 import { Viewer } from "./viewer.js";
 
 export default asComponent(Viewer);

@@ -1,12 +1,12 @@
 // Lesson 6: a point and a mask from a class's map, and two ways in which they go wrong.
 
-import { sum } from "./compare.js";
-import { el, percent, signed, whenChanged } from "./dom.js";
-import { coverage, exploreLink, extent, plateRow, subjectOf } from "./lesson_parts.js";
-import { coarseMask, paintMask } from "./masks.js";
-import { Legend, Plate } from "./picture.js";
-import { Scene } from "./scene.js";
-import { SLIDERS, Slider } from "./sliders.js";
+import { sum } from "../widgets/equation.js";
+import { el, percent, signed, whenChanged } from "../core/dom.js";
+import { coverage, exploreLink, extent, plateRow, subjectOf } from "./parts.js";
+import { MaskLegend, coarseMask, paintMask } from "../widgets/masks.js";
+import { Legend, Plate } from "../widgets/picture.js";
+import { Scene } from "../core/scene.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const STRICT_THRESHOLD = 0.9;
 
@@ -37,7 +37,7 @@ export class MaskLesson {
     this.controls[0].draw(scene, state);
     this.plates[0].describe(scene, "The point", `the peak of ${name}`);
     this.plates[0].heat(map.values, this.limit);
-    this.plates[0].mark({ points: `M${scene.centre(map.order[0]).join(" ")}h0` });
+    this.plates[0].mark({ points: `M${scene.grid.centre(map.order[0]).join(" ")}h0` });
     this.plates[0].readout = (region) => signed(map.values[region]);
     this.plates[1].describe(scene, "The mask", `covers ${percent(coverage(mask))}`);
     paintMask(this.plates[1], mask);
@@ -65,8 +65,9 @@ export class GateLesson {
     this.solution = { alpha: 0 };
     this.controls = [new Slider(SLIDERS.alpha, change)];
     this.plates = [new Plate().hoverable(), new Plate()];
-    this.key = el(".mask-key", { "data-testid": "mask-legend" });
-    this.stage = el(".loose", {}, plateRow(scene, this.plates), this.key);
+    this.key = new MaskLegend();
+    this.key.node.classList.add("mask-key");
+    this.stage = el(".loose", {}, plateRow(scene, this.plates), this.key.node);
     this.presentChanged = whenChanged();
   }
 
@@ -85,13 +86,9 @@ export class GateLesson {
       this.plates[1].describe(scene, "The mask", "every class above zero");
       // The doubtful class gets the first and loudest colour, as its own may be a grey.
       const { distinct } = scene.colours;
-      const colours = present.map((c, i) => (c === label ? 0 : 1 + (i % (distinct.length - 1))));
-      paintMask(this.plates[1], {
-        ...coarseMask(scene, scene.maps, present, scene.thresholds.argmax),
-        present: colours,
-      });
-      const chip = (c, i) => el("span.chip", { style: `--colour:${distinct[colours[i]]}` }, scene.classes[c]);
-      this.key.replaceChildren(...(present.length ? present.map(chip) : ["No class is present."]));
+      const colourOf = (_, c) => distinct[c === label ? 0 : 1 + (present.indexOf(c) % (distinct.length - 1))];
+      paintMask(this.plates[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax), { colourOf });
+      this.key.draw(scene, { present, byLabel }, { colourOf });
     });
     const truth = !this.shows.length
       ? "Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one."

@@ -1,7 +1,7 @@
 // The sliders. `change(values, settled)` is called at every step of a drag, and once more when it ends.
 
-import { el, percent, setAttribute, setText } from "./dom.js";
-import { countOf } from "./scene.js";
+import { el, percent, setAttribute, setText } from "../core/dom.js";
+import { countOf } from "../core/scene.js";
 
 function regionSlider(field, id, title, min) {
   return {

@@ -1,6 +1,11 @@
 // Eq. 6.3 with one class's numbers in it.
 
-import { el, percent, setText, signed } from "./dom.js";
+import { el, percent, setText, signed } from "../core/dom.js";
+
+/** A pooled score as its two parts, on one line. */
+export function sum(found) {
+  return `${signed(found.score)} = ${signed(found.top)} ${found.against < 0 ? "−" : "+"} ${signed(Math.abs(found.against))}`;
+}
 
 export class Equation {
   constructor() {

@@ -1,0 +1,34 @@
+// Scores and classes as a canvas's pixels. The colours themselves come from colours.py.
+
+function rgb(colour) {
+  return [1, 3, 5].map((at) => Number.parseInt(colour.slice(at, at + 2), 16));
+}
+
+/** A colour as the low three bytes of a canvas's pixel. */
+export function packedRgb(colour) {
+  const [r, g, b] = rgb(colour);
+  return r | (g << 8) | (b << 16);
+}
+
+/** 255 RGBA colours from the most negative to the most positive. As in colours.py, zero is the clearest. */
+export function heatTable(stops) {
+  const colours = stops.map(rgb);
+  const table = new Uint8ClampedArray(255 * 4);
+  for (let i = 0; i < 255; i++) {
+    const place = (i / 254) * (colours.length - 1);
+    const from = Math.min(Math.floor(place), colours.length - 2);
+    const mixed = colours[from].map((value, c) => value + (colours[from + 1][c] - value) * (place - from));
+    table.set([...mixed, 255 * (0.1 + 0.9 * Math.sqrt(Math.abs(i / 127 - 1)))], i * 4);
+  }
+  return new Uint32Array(table.buffer);
+}
+
+/** Write each value's colour in `table` into `pixels`, on a scale that ends at ±`limit`. */
+export function colourise(pixels, values, limit, table) {
+  const gain = 127 / limit;
+  for (let i = 0; i < values.length; i++) pixels[i] = table[Math.max(0, Math.min(254, values[i] * gain + 127.5)) | 0];
+}
+
+export function classColour(scene, label) {
+  return scene.colours.distinct[label % scene.colours.distinct.length];
+}

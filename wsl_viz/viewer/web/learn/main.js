@@ -1,0 +1,4 @@
+import { asComponent } from "../core/component.js";
+import { Course } from "./course.js";
+
+export default asComponent(Course);
