@@ -93,6 +93,7 @@ def test_missing_and_unlabelled_images_are_reported(read):
     dataset = read("file,label\n1.jpg,cat\n2.jpg,dog\n3.jpg,cat\n4.jpg,\n9.jpg,bird")
     assert (labelled(dataset), dataset.classes) == ({"all": SINGLE}, ("cat", "dog"))
     assert dataset.warnings == (
+        "Skipped images that have no row in list.csv: images/5.jpg, images/6.jpg.",
         "Skipped rows of list.csv whose image is missing: 9.jpg (row 6).",
         "Skipped images that have no label: images/4.jpg.",
     )
@@ -117,7 +118,10 @@ def test_a_folder_with_a_table_for_each_split(tmp_path):
     tables |= {"test.csv": "file\n4.jpg", "README.txt": "Photos such as 1.jpg"}
     dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", "3.jpg", "4.jpg", files=tables))
     assert labelled(dataset) == {"train": {"1.jpg": "cat", "2.jpg": "dog"}, "val": {"3.jpg": "cat"}}
-    assert [warning.split(":")[0] for warning in dataset.warnings] == ["Ignored test.csv"]
+    assert [warning.split(":")[0] for warning in dataset.warnings] == [
+        "Skipped images that have no row in Valid.csv, train.csv",
+        "Ignored test.csv",
+    ]
 
 
 @pytest.mark.parametrize(("title", "classes"), [("label", ("x", "y")), ("photographer", ("a", "b"))])

@@ -1,82 +1,165 @@
-"""A folder per class, with or without folders for the splits."""
+"""A folder per class, with or without folders for the splits and for masks. MVTec's layout is one of these."""
 
-from pathlib import Path
+from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import partial
 
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
-from wsl_viz.data.files import Tree, some
+from wsl_viz.data.files import folded, note, some, storable
+from wsl_viz.data.finding import ImageTree
+from wsl_viz.data.geometry import blank_mask
 from wsl_viz.data.images import is_image
-from wsl_viz.data.names import ClassNames, split_named
+from wsl_viz.data.mask_folders import is_surely_masks, read_outline
+from wsl_viz.data.names import ClassNames, is_container, is_normal, is_only_split, is_unlabelled, split_named
+from wsl_viz.errors import WslVizError
 
 Folders = tuple[str, ...]
+Place = tuple[str, str]  # a split and a class
 
 
-def read_class_folders(tree: Tree) -> Listing | None:
-    """The images under their class folders, or None if there are not two classes."""
-    images = {path: path.parent.relative_to(tree.root).parts for path in tree.files if is_image(path)}
-    wrapper = _wrapper(set(images.values()))
-    inside = {
-        parts[len(wrapper) :]: folder
-        for folder in tree.folders
-        if (parts := folder.relative_to(tree.root).parts)[: len(wrapper)] == wrapper
+def read_class_folders(tree: ImageTree) -> Listing | None:
+    """The images under their class folders, or None unless there are two classes, or one such as "good"."""
+    masks = tree.masks.files
+    photos = {
+        folder: [one for one in files if one not in masks and is_image(one)] for folder, files in tree.folders.items()
     }
-    places = _places({parts for parts, folder in inside.items() if _holds_image(tree, folder, images)}, set(inside))
-    place_of = {inside[parts]: place for parts, place in places.items()}
-    placed = [(path, *place_of[path.parent]) for path in images if path.parent in place_of]
-    classes = ClassNames([name for *_, name in placed] + [name for _, name in places.values()], tree.root)
-    samples = [(split, Sample(path, (classes.index(name),))) for path, split, name in placed]
-    if len({sample.labels for _, sample in samples}) < 2:
+    # A folder with no files counts, so that an empty class gets a warning.
+    paths = {
+        folder: tuple(storable(part, tree.encoding) for part in tree.parts(folder) if not is_container(part))
+        for folder, files in tree.folders.items()
+        if (photos[folder] or masks.isdisjoint(files)) and not any(map(is_unlabelled, tree.parts(folder)))
+    }
+    wrapper = _wrapper({parts for folder, parts in paths.items() if photos[folder]})
+    paths = {folder: parts[len(wrapper) :] for folder, parts in paths.items() if parts[: len(wrapper)] == wrapper}
+    filled = {parts for folder, parts in paths.items() if photos[folder]}
+    _refuse_several_sets(tree, filled)
+    places = _without_heaps(_places(filled, set(paths.values())), filled)
+    around_masks = {folder for mask_folder in {mask.parent for mask in masks} for folder in mask_folder.parents}
+    place_of = {
+        folder: places[parts]
+        for folder, parts in paths.items()
+        if parts in places and (photos[folder] or folder not in around_masks)
+    }
+    placed = [(path, *place) for folder, place in place_of.items() for path in photos[folder]]
+    shown = {folded(name) for *_, name in placed}
+    if len(shown) < 2 and not any(map(is_normal, shown)):
         return None
-    warnings = []
-    if stray := [tree.short(path) for path in images if path.parent not in place_of]:
-        warnings.append(f"Skipped images that are in no class folder: {some(stray)}.")
-    if others := [tree.short(path) for path in tree.files if path not in images and path.parent in place_of]:
-        warnings.append(f"Skipped files that are not images in a known format: {some(others)}.")
-    return Listing(classes.names, samples, warnings)
-
-
-def _holds_image(tree: Tree, folder: Path, images: dict[Path, Folders]) -> bool:
-    return any(folder / name in images for name in tree.folders[folder])
+    classes = ClassNames([name for *_, name in placed] + [name for _, name in place_of.values()], tree.root)
+    samples = [(split, Sample(path, (classes.index(name),))) for path, split, name in placed]
+    used = masks | {path for path, *_ in placed}
+    warnings = note(
+        "Skipped files that are not images in a known format",
+        (tree.short(path) for folder in place_of for path in tree.folders[folder] if path not in used),
+    )
+    doubtful = {name for _, split, name in placed if split == UNSPLIT and is_only_split(name)}
+    warnings += note("Read as a class, though its name could be a split's", doubtful)
+    return _with_masks(Listing(classes.names, samples, warnings, "class folders", "are in no class folder"), tree)
 
 
 def _wrapper(filled: set[Folders]) -> Folders:
-    """The folders that enclose all the others, as a zip's top folder does. A lone "train" is a split, not one."""
+    """The folders that enclose all the others, as a zip's top folder does. A lone "train" or "good" is not one."""
     wrapper: Folders = ()
     while True:
         depth = len(wrapper)
-        below = [parts[depth:] for parts in filled if len(parts) > depth]
-        tops = {parts[0] for parts in below}
-        if len(tops) != 1 or (split_named(below[0][0]) and not any(map(split_named, _names_at(below, 1)))):
+        below = [parts[depth : depth + 2] for parts in filled if len(parts) > depth]
+        tops, seconds = _names_at(below, 0), _names_at(below, 1)
+        if len(tops) != 1:
             return wrapper
-        wrapper += (tops.pop(),)
+        top = tops.pop()
+        if (split_named(top) and not any(map(split_named, seconds))) or (is_normal(top) and not seconds):
+            return wrapper
+        wrapper += (top,)
 
 
 def _names_at(folders: list[Folders] | set[Folders], depth: int) -> set[str]:
     return {parts[depth] for parts in folders if len(parts) > depth}
 
 
-def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, tuple[str, str]]:
-    """The split and class of each folder that has them. `filled` are the folders that hold images."""
-    # "train" and "test" can be classes: they are splits if they hold folders, and most of their neighbours are too.
+def _refuse_several_sets(tree: ImageTree, filled: set[Folders]) -> None:
+    """nut/train/good and tile/train/good are two data sets, not the classes nut and tile."""
+    if any(map(is_only_split, _names_at(filled, 0) - {"train"})):
+        return
+    inner = {(parts[0], folded(parts[2])) for parts in filled if len(parts) > 2 and is_only_split(parts[1])}
+    shared = [name for name, count in Counter(name for _, name in inner).items() if count > 1 and name.isalpha()]
+    if len(shared) > 1 or any(map(is_normal, shared)):
+        sets = sorted({top for top, _ in inner})
+        raise WslVizError(
+            f"{tree.root}: it holds several data sets, each with its own splits and classes ({some(sets)}); "
+            "give the folder of one, and train a model for each."
+        )
+
+
+def _split_folders(filled: set[Folders]) -> set[str]:
+    """The top folders that are splits. One "train" among vehicles, or "test" against "control", is a class."""
     tops = _names_at(filled, 0)
     nested = {parts[0] for parts in filled if len(parts) > 1}
-    splits_outside = 2 * len(list(filter(split_named, nested))) > len(nested)
-    splits_outside &= 2 * len(list(filter(split_named, tops))) >= len(tops)
-    splits_inside = all(len(parts) > 1 and split_named(parts[1]) for parts in filled if parts)
-    doubled = {top for top in nested if _is_doubled(top, filled)} if splits_outside else set()
+    named = set(filter(split_named, tops))
+    if named == tops or (2 * len(named & nested) > len(nested) and 2 * len(named) >= len(tops)):
+        return named
+    plain = set(filter(is_only_split, tops))
+    inside = _names_at([parts for parts in filled if parts and parts[0] in plain], 1)
+    if len(plain) == 1 and inside.isdisjoint(tops - plain) and (len(tops) == 2 or set(map(folded, plain)) == {"train"}):
+        return set()
+    return plain
+
+
+def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, Place]:
+    """The split and class of each folder that has them. `filled` are the folders that hold images."""
+    splits = _split_folders(filled)
+    doubled = {top for top in splits if _is_doubled(top, filled)}
     places = {}
-    for parts in sorted(folders - {()}):
-        if splits_outside:
-            split, names = split_named(parts[0]), parts[1:]
-            if parts[0] in doubled:
-                names = names[1:]
-        else:
-            split, names = split_named(parts[1]) if splits_inside and len(parts) > 1 else UNSPLIT, parts
-        if split and names:
-            places[parts] = split, names[0]
+    for parts in folders:
+        if parts and parts[0] in splits and (names := parts[1 + (parts[0] in doubled) :]):
+            places[parts] = split_named(parts[0]) or UNSPLIT, names[0]
+    in_splits = {folded(name) for parts, (_, name) in places.items() if parts in filled}
+    others = {parts for parts in folders if parts and parts[0] not in splits}
+    is_split_inside = all(len(parts) > 1 and split_named(parts[1]) for parts in others & filled)
+    for parts in others:
+        if not in_splits or folded(parts[0]) in in_splits:
+            inner = len(parts) > 1 and (is_split_inside or is_only_split(parts[1])) and split_named(parts[1])
+            places[parts] = inner or UNSPLIT, parts[0]
     return places
 
 
 def _is_doubled(top: str, filled: set[Folders]) -> bool:
     """Whether a split is wrapped once more, as in train/train/cat, which unpacking a zip for each split leaves."""
     below = [parts for parts in filled if parts[:1] == (top,)]
-    return all(len(parts) > 2 and parts[1].lower() in (top.lower(), "images") for parts in below)
+    return all(len(parts) > 2 and parts[1].lower() == top.lower() for parts in below)
+
+
+def _without_heaps(places: dict[Folders, Place], filled: set[Folders]) -> dict[Folders, Place]:
+    """Loaders want a folder inside each split, so unlabelled images are often kept in test/test or test/unknown."""
+    names = defaultdict(set)
+    for parts in filled & places.keys():
+        names[places[parts][0]].add(folded(places[parts][1]))
+    known = names["train"] | names[UNSPLIT]
+    heaps = {split for split, own in names.items() if len(own) == 1 < len(known) and not own & known}
+    return {parts: place for parts, place in places.items() if place[0] not in heaps}
+
+
+def _with_masks(listing: Listing, tree: ImageTree) -> Listing:
+    """A mask outlines its image's class. In a split that has masks, a class such as "good" shows nothing."""
+    files = tree.masks.of
+    outlined = {split for split, sample in listing.samples if sample.path in files}
+    samples, frames, bare = [], {}, []
+    for split, sample in listing.samples:
+        if sample.path in files:
+            sample = replace(sample, mask=partial(read_outline, files[sample.path], sample.labels[0]))
+            frames[sample.path] = files[sample.path][0]
+        elif split in outlined and is_normal(listing.classes[sample.labels[0]]):
+            sample = replace(sample, mask=partial(blank_mask, sample.path))
+        elif split in outlined:
+            bare.append(tree.short(sample.path))
+        samples.append((split, sample))
+    assumed = [mask for mask in frames.values() if not any(map(is_surely_masks, tree.parts(mask)))]
+    warnings = note(
+        "Took these for masks of their image's class, to score and never to train", map(tree.short, assumed)
+    )
+    return replace(
+        listing,
+        samples=samples,
+        warnings=listing.warnings + warnings + note("These images have no mask, so their outline is not scored", bare),
+        read_as=listing.read_as + (" with masks" if outlined else ""),
+        explained={mask for path in frames for mask in files[path]},
+        mask_sizes=dict(frames),
+    )

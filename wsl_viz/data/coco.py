@@ -11,7 +11,8 @@ from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
-from wsl_viz.data.files import Tree, check_file_count, folded, some
+from wsl_viz.data.files import check_file_count, folded, some
+from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.names import check_class_count, split_of_file
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_PIXELS, MAX_TABLE_BYTES
@@ -52,14 +53,14 @@ class _Instances(_Record):
     annotations: list[_Annotation]
 
 
-def instance_files(tree: Tree) -> list[Path]:
+def instance_files(tree: ImageTree) -> list[Path]:
     """The JSON files that hold COCO instances. COCO's own captions and key points lie beside them, and do not count."""
     files = tree.with_suffix({".json"})
     named = [path for path in files if path.name.lower().startswith("instances")]
     return named or [path for path in files if _mentions_coco_keys(path)]
 
 
-def read_coco(tree: Tree, files: list[Path]) -> Listing:
+def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
     documents = {file: _parse(file) for file in files}
     spellings: dict[str, str] = {}
     for document in documents.values():

@@ -1,7 +1,7 @@
 """A labelled set of images, whatever layout it was read from."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +42,8 @@ class Sample:
 class Dataset:
     """The keys of `splits` are among train, val, trainval and test, or are the single key "all".
 
-    Unless `multi_label` is set, each sample has exactly one label. `warnings` say what was skipped and why.
+    Unless `multi_label` is set, each sample has exactly one label. `read_as` says what was used, and `warnings`
+    what was left out or assumed, and why. `columns` are those of the table that the labels came from, if one did.
     """
 
     name: str
@@ -50,6 +51,15 @@ class Dataset:
     multi_label: bool
     splits: dict[str, tuple[Sample, ...]]
     warnings: tuple[str, ...] = ()
+    read_as: str = ""
+    columns: tuple[str, ...] = ()
+
+    @property
+    def summary(self) -> str:
+        """Such as "5 classes, single-label; 160 train, 40 val"."""
+        sizes = ", ".join(f"{len(one):,} {'images' if name == UNSPLIT else name}" for name, one in self.splits.items())
+        classes = "1 class" if len(self.classes) == 1 else f"{len(self.classes):,} classes"
+        return f"{classes}, {'multi' if self.multi_label else 'single'}-label; {sizes}"
 
 
 def targets(samples: Sequence[Sample], class_count: int) -> np.ndarray:
@@ -70,8 +80,22 @@ def boxed_sample(path: Path, boxes: Sequence[Box], mask: Callable[[], np.ndarray
 
 @dataclass(frozen=True)
 class Listing:
-    """What a layout's reader found, before any image is opened: (split, sample) pairs in a repeatable order."""
+    """What a layout's reader found, before any image is opened: (split, sample) pairs in a repeatable order.
+
+    An image that is neither a sample nor `explained` (a mask, or named in a warning) is reported as one that `lacks`
+    something. `frames` holds the (width, height) that an image's boxes were drawn on, where the data states it,
+    and `mask_sizes` that of its mask, or the file that tells it.
+    """
 
     classes: tuple[str, ...]
     samples: list[tuple[str, Sample]]
     warnings: list[str]
+    read_as: str = ""
+    lacks: str = "have no label"
+    explained: set[Path] = field(default_factory=set)
+    frames: dict[Path, tuple[int, int]] = field(default_factory=dict)
+    mask_sizes: dict[Path, tuple[int, int] | Path] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+
+
+UNIT_FRAME = (1, 1)  # boxes given as shares of the image's sides

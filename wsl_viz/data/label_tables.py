@@ -8,7 +8,8 @@ from pathlib import Path, PurePath
 import numpy as np
 
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
-from wsl_viz.data.files import Tree, check_file_count, folded, some
+from wsl_viz.data.files import check_file_count, folded, some
+from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.names import ClassNames, split_named, split_of_file, words
 from wsl_viz.data.tables import Table, is_number, read_table
@@ -35,7 +36,7 @@ class _Labels:
     warnings: tuple[str, ...] = ()
 
 
-def read_label_tables(tree: Tree, files: list[Path], guess: bool = True) -> Listing:
+def read_label_tables(tree: ImageTree, files: list[Path], guess: bool = True) -> Listing:
     """Join one table, or one for each split. Unless `guess` is set, a column of labels must be titled as one."""
     found: dict[tuple[str, Path], list[str]] = defaultdict(list)
     declared: list[str] = []
@@ -72,7 +73,13 @@ def read_label_tables(tree: Tree, files: list[Path], guess: bool = True) -> List
         if unlabelled := [tree.short(sample.path) for _, sample in samples if not sample.labels]:
             warnings.append(f"Skipped images that have no label: {some(unlabelled)}.")
         samples = [(split, sample) for split, sample in samples if sample.labels]
-    return Listing(classes.names, _split_by_folder(samples, tree), warnings)
+    return Listing(
+        classes.names,
+        _split_by_folder(samples, tree),
+        warnings,
+        lacks=f"have no row in {some(map(tree.short, files))}",
+        explained={path for _, path in found},
+    )
 
 
 def _title(table: Table, column: int) -> str:
@@ -84,7 +91,7 @@ def _has_suffix(name: str) -> bool:
     return PurePath(name).suffix.lower() in SUFFIXES
 
 
-def _with_file_column(table: Table, tree: Tree) -> tuple[Table, int]:
+def _with_file_column(table: Table, tree: ImageTree) -> tuple[Table, int]:
     """Find the column that names images. The header, if there is one, lies above the first such name."""
 
     def names_image(name: str) -> bool:
@@ -127,7 +134,7 @@ def _split_in(table: Table, row: int, column: int) -> str:
     raise WslVizError(f"{table.where(row, column)}: {table.cells[row, column]!r} is not train, val or test.")
 
 
-def _split_by_folder(samples: list[tuple[str, Sample]], tree: Tree) -> list[tuple[str, Sample]]:
+def _split_by_folder(samples: list[tuple[str, Sample]], tree: ImageTree) -> list[tuple[str, Sample]]:
     """Where the table gives no splits, images that all lie in train, val and test folders keep those."""
     splits = [split_of_file(PurePath(tree.short(sample.path)).with_name("_")) for _, sample in samples]
     if UNSPLIT in splits or any(split != UNSPLIT for split, _ in samples):

@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
 from wsl_viz.data.dataset import UNSPLIT
@@ -18,7 +19,16 @@ _SPLIT_WORDS = {name: name for name in SPLITS} | {
     "validation": "val",
     "dev": "val",
     "testing": "test",
+    "trainset": "train",
+    "valset": "val",
+    "testset": "test",
 }
+_CONTAINERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "data", "dataset"})
+_NORMAL = frozenset({"good", "ok", "normal", "healthy", "none", "defectfree", "nodefect", "nodefects"})
+_UNLABELLED = re.compile(
+    r"(un(labell?ed|sorted|classified|annotated)|nolabels?|to(label|sort|predict)|(seg|single)?pred(ict(ions?)?)?"
+    r"|inference)(set|data|images?|photos)?"
+)
 
 
 def words(text: str) -> list[str]:
@@ -26,6 +36,7 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
 
 
+@lru_cache(4096)
 def split_named(text: str) -> str | None:
     """The split that a name such as "Validation", "training_set" or "instances_val2017" stands for."""
     found = {_SPLIT_WORDS[word] for word in words(text) if word in _SPLIT_WORDS}
@@ -34,9 +45,33 @@ def split_named(text: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
+def is_only_split(text: str) -> bool:
+    """Whether a name says a split and nothing else: "test_images" does, and "test tube" does not."""
+    return bool(split_named(text)) and set(words(text)) <= {*_SPLIT_WORDS, *_CONTAINERS, "set", "split"}
+
+
+def is_container(text: str) -> bool:
+    """Whether a folder's name, such as "images", says nothing of what it holds."""
+    return text.lower() in _CONTAINERS
+
+
+def is_normal(text: str) -> bool:
+    """Whether a class's name, such as "good", means that there is nothing to find."""
+    return "".join(words(text)) in _NORMAL
+
+
+def is_unlabelled(text: str) -> bool:
+    return bool(_UNLABELLED.fullmatch("".join(words(text))))
+
+
+def split_of_folder(parts: Sequence[str]) -> str:
+    """The split that the last of these folders to name one stands for."""
+    return next(filter(None, map(split_named, reversed(parts))), UNSPLIT)
+
+
 def split_of_file(relative: PurePath) -> str:
     """The split that a file's name stands for, else that of its nearest folder."""
-    return next(filter(None, map(split_named, (relative.stem, *reversed(relative.parent.parts)))), UNSPLIT)
+    return split_of_folder((*relative.parent.parts, relative.stem))
 
 
 def check_class_count(count: int, source: object) -> None:

@@ -1,36 +1,39 @@
 """Reads a labelled data set from any supported layout."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import Counter
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
+from wsl_viz.data.accounting import account
 from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
 from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing
-from wsl_viz.data.files import Tree, absolute, some
-from wsl_viz.data.images import check_image
+from wsl_viz.data.files import absolute, some, storable
+from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.label_tables import read_label_tables
-from wsl_viz.data.names import SPLITS, split_of_file
+from wsl_viz.data.names import split_of_file
+from wsl_viz.data.options import AUTOMATIC, LAYOUTS, Reading
 from wsl_viz.data.shapes import SHAPES, shapes_folder
 from wsl_viz.data.tables import TABLE_SUFFIXES
 from wsl_viz.data.uploads import store_upload, unpack_zip
 from wsl_viz.data.voc import annotation_files, read_voc
+from wsl_viz.data.yolo import YAML_SUFFIXES, read_yolo
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
-__all__ = ["SHAPES", "read_dataset", "store_upload"]
+__all__ = ["SHAPES", "Reading", "read_dataset", "store_upload"]
 
-_LAYOUTS = "a folder per class (two or more), a table of file names and labels, PASCAL VOC or COCO JSON"
-_NAMED_FAULTS = 50
+_EXPECTED = "a folder per class (two or more), a table of file names and labels, PASCAL VOC, COCO JSON or YOLO"
+_UNREAD = {".arff": "ARFF files are not read; save the table as CSV"} | dict.fromkeys(
+    (".ppm", ".pgm", ".pbm", ".pnm"), "PPM and PGM images are not read; convert them to PNG"
+)
 
 
-def read_dataset(source: str | Path, progress: Progress = SILENT) -> Dataset:
-    """Read a folder, a zip, a table of labels, a COCO file, or the word "shapes". docs/data.md gives the layouts.
+def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Reading = AUTOMATIC) -> Dataset:
+    """Read a folder, a zip, a file of labels, or the word "shapes". docs/data.md gives the layouts.
 
-    Every image is opened once. Those that are broken are left out, and named in the data set's `warnings`.
+    What was left out or assumed, broken images included, is in the data set's `warnings`. `reading` overrules it.
     """
     if not str(source).strip():
         raise WslVizError(f'No data was given: name a folder, a zip, a table, a COCO file or "{SHAPES}".')
@@ -41,36 +44,61 @@ def read_dataset(source: str | Path, progress: Progress = SILENT) -> Dataset:
         if path.is_file() and path.suffix.lower() == ".zip":
             with path.open("rb") as file:
                 path = unpack_zip(file, str(source), progress)
-        tree, listing = _list_folder(path) if path.is_dir() else _list_file(path)
+        tree = ImageTree(path if path.is_dir() else _folder_around(path), reading.encoding)
+        listing = _list_folder(tree, reading) if path.is_dir() else _list_file(tree, path, reading)
+        return account(path, tree, listing, reading, progress)
     except OSError as error:
-        raise WslVizError(f"{error.filename or source}: {error.strerror or error}.") from error
-    return _checked(path.name if path.is_dir() else path.stem, tree, listing, progress)
+        raise WslVizError(storable(f"{error.filename or source}: {error.strerror or error}.")) from error
+    except WslVizError as error:
+        error.args = (storable(str(error)),)
+        raise
 
 
-def _list_file(file: Path) -> tuple[Tree, Listing]:
+def _folder_around(file: Path) -> Path:
+    return file.parents[1] if file.parent.name.lower() in ("annotations", "labels") else file.parent
+
+
+def _list_file(tree: ImageTree, file: Path, reading: Reading) -> Listing:
     suffix = file.suffix.lower()
-    tree = Tree(file.parents[1] if file.parent.name.lower() in ("annotations", "labels") else file.parent)
     if suffix == ".json":
-        return tree, read_coco(tree, [file])
+        return read_coco(tree, [file])
     if suffix in TABLE_SUFFIXES:
-        return tree, read_label_tables(tree, [file])
-    raise WslVizError(f"{file}: not a folder, a zip, a table ({some(sorted(TABLE_SUFFIXES), 9)}) or a COCO .json file.")
+        return read_label_tables(tree, [file])
+    if suffix in YAML_SUFFIXES:
+        if listing := read_yolo(tree, file):
+            return listing
+        raise WslVizError(f"{file}: found no YOLO label files beside it.")
+    kinds = f"a table ({some(sorted(TABLE_SUFFIXES), 9)}), a COCO .json file or a YOLO .yaml file"
+    raise WslVizError(f"{file}: {_UNREAD.get(suffix, f'not a folder, a zip, {kinds}')}.")
 
 
-def _list_folder(folder: Path) -> tuple[Tree, Listing]:
-    tree = Tree(folder)
-    if files := annotation_files(tree):
-        return tree, read_voc(tree, files)
-    if files := instance_files(tree):
-        return tree, read_coco(tree, files)
-    by_folder = read_class_folders(tree)
-    by_table, faults = _list_tables(tree, has_class_folders=by_folder is not None)
+def _list_folder(tree: ImageTree, reading: Reading) -> Listing:
+    layout = reading.layout or ("table" if reading.file_column or reading.label_columns else None)
+    if layout in (None, "voc") and (files := annotation_files(tree)):
+        return read_voc(tree, files)
+    if layout in (None, "coco") and (files := instance_files(tree)):
+        return read_coco(tree, files)
+    if layout in (None, "yolo") and (listing := read_yolo(tree)):
+        return listing
+    by_folder = read_class_folders(tree) if layout in (None, "folders") else None
+    by_table, faults = _list_tables(tree, by_folder is not None) if layout in (None, "table") else (None, [])
     if listing := by_table or by_folder:
-        return tree, replace(listing, warnings=[f"Ignored {fault}" for fault in faults] + listing.warnings)
-    raise WslVizError(faults[0] if faults else f"{folder}: found no labelled images; expected {_LAYOUTS}.")
+        return replace(listing, warnings=[f"Ignored {fault}" for fault in faults] + listing.warnings)
+    raise WslVizError(_why_unread(tree, faults, layout))
 
 
-def _list_tables(tree: Tree, has_class_folders: bool) -> tuple[Listing | None, list[str]]:
+def _why_unread(tree: ImageTree, faults: list[str], layout: str | None) -> str:
+    unread = Counter(_UNREAD[path.suffix.lower()] for path in tree.with_suffix(_UNREAD))
+    if unread.total() > len(tree.images):
+        return f"{tree.root}: {unread.most_common(1)[0][0]}."
+    if faults:
+        return faults[0]
+    folders = sorted({tree.short(path.parent) for path in tree.photos} - {"."})
+    seen = f" Nothing gives a class to the images in {some(folders)}." if folders else ""
+    return f"{tree.root}: found no labelled images; expected {LAYOUTS[layout] if layout else _EXPECTED}.{seen}"
+
+
+def _list_tables(tree: ImageTree, has_class_folders: bool) -> tuple[Listing | None, list[str]]:
     """The labels in a folder's tables, and why any gave none. Beside class folders, a table may be a mere list."""
 
     def is_surely_labels(file: Path) -> bool:
@@ -98,63 +126,3 @@ def _list_tables(tree: Tree, has_class_folders: bool) -> tuple[Listing | None, l
         raise WslVizError(f"{tree.root}: {some(map(tree.short, listings))} all hold labels; give the path of one.")
     faults += [f"{tree.short(file)}: its name gives no split." for file in listings if file not in by_split]
     return read_label_tables(tree, by_split), faults
-
-
-def _checked(name: str, tree: Tree, listing: Listing, progress: Progress) -> Dataset:
-    """Leave out broken images and empty classes, and say so."""
-    checked = _check_images(list(dict.fromkeys(sample.path for _, sample in listing.samples)), tree.short, progress)
-    faults = {path: found for path, found in checked.items() if isinstance(found, WslVizError)}
-    warnings = (
-        tree.unreadable + listing.warnings + [f"Skipped {fault}" for fault in islice(faults.values(), _NAMED_FAULTS)]
-    )
-    if len(faults) > _NAMED_FAULTS:
-        warnings.append(f"Skipped {len(faults) - _NAMED_FAULTS:,} more images that cannot be read.")
-    samples = [
-        (split, replace(one, digest=digest))
-        for split, one in listing.samples
-        if isinstance(digest := checked[one.path], str)
-    ]
-    used = sorted({label for _, sample in samples for label in sample.labels})
-    if not used:
-        raise WslVizError(" ".join([f"{tree.root}: no labelled image can be read.", *warnings[:1]]))
-
-    classes = listing.classes
-    if empty := [classes[index] for index in sorted(set(range(len(classes))) - set(used))]:
-        # Boxes and masks number the classes as their data does, so those sets keep all of theirs.
-        if any(sample.boxes is not None or sample.mask or sample.ignored for _, sample in samples):
-            warnings.append(f"No image shows these classes: {some(empty, 10)}.")
-        else:
-            warnings.append(f"Left out classes that have no image: {some(empty, 10)}.")
-            classes, numbers = tuple(classes[index] for index in used), {old: new for new, old in enumerate(used)}
-            samples = [
-                (split, replace(one, labels=tuple(numbers[old] for old in one.labels))) for split, one in samples
-            ]
-
-    splits = {split: tuple(sample for where, sample in samples if where == split) for split in (*SPLITS, UNSPLIT)}
-    if splits[UNSPLIT] and len(splits[UNSPLIT]) < len(samples):
-        known = {sample.path for split, sample in samples if split != UNSPLIT}
-        if loose := tuple(sample for sample in splits.pop(UNSPLIT) if sample.path not in known):
-            warnings.append(
-                f"Added images that are in no split to train: {some(tree.short(one.path) for one in loose)}."
-            )
-            splits["train"] += loose
-    multi_label = len(classes) == 1 or any(len(sample.labels) != 1 or sample.ignored for _, sample in samples)
-    return Dataset(name, classes, multi_label, {split: one for split, one in splits.items() if one}, tuple(warnings))
-
-
-def _check_images(paths: list[Path], short: Callable[[Path], str], progress: Progress) -> dict[Path, str | WslVizError]:
-    """Each image's digest, or its fault."""
-
-    def check(path: Path) -> str | WslVizError:
-        try:
-            return check_image(path, short(path))
-        except WslVizError as error:
-            return error
-
-    checked: dict[Path, str | WslVizError] = {}
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        for start in range(0, len(paths), 64):
-            batch = paths[start : start + 64]
-            checked |= zip(batch, pool.map(check, batch), strict=True)
-            progress.step("Checking images", start + len(batch), len(paths))
-    return checked

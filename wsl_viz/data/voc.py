@@ -11,7 +11,8 @@ from PIL import Image
 
 from wsl_viz.colours import voc_palette
 from wsl_viz.data.dataset import Box, Listing, boxed_sample
-from wsl_viz.data.files import Tree, folded, some
+from wsl_viz.data.files import folded, some
+from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.images import SUFFIXES, opened
 from wsl_viz.data.names import SPLITS, ClassNames, split_named, split_of_file
 from wsl_viz.errors import WslVizError
@@ -25,7 +26,7 @@ _VOID = 255
 Instance = tuple[str, tuple[float, float, float, float], bool]
 
 
-def annotation_files(tree: Tree) -> list[Path]:
+def annotation_files(tree: ImageTree) -> list[Path]:
     """The XML files in an Annotations folder, or else those beside most of the images."""
     files = tree.with_suffix({".xml"})
     if standard := [path for path in files if path.parent.name.lower() == "annotations"]:
@@ -34,7 +35,7 @@ def annotation_files(tree: Tree) -> list[Path]:
     return paired if 2 * len(paired) > len(tree.with_suffix(SUFFIXES)) else []
 
 
-def read_voc(tree: Tree, files: list[Path]) -> Listing:
+def read_voc(tree: ImageTree, files: list[Path]) -> Listing:
     warnings, missing, annotated = [], [], {}
     for file in files:
         try:
@@ -69,10 +70,16 @@ def read_voc(tree: Tree, files: list[Path]) -> Listing:
     ]:
         if names:
             warnings.append(f"Skipped {cause}: {some(names)}.")
-    return Listing(classes.names, samples, warnings)
+    stems = {file.stem for file in files}
+    return Listing(
+        classes.names,
+        samples,
+        warnings,
+        explained=tree.masks.files | {path for path in tree.photos if path.stem in stems},
+    )
 
 
-def _folder_of(file: Path, tree: Tree) -> Path:
+def _folder_of(file: Path, tree: ImageTree) -> Path:
     """An image's own name says nothing of its split: it may be train_017.xml for the vehicle."""
     return file.relative_to(tree.root).with_name("_")
 
@@ -98,7 +105,7 @@ def _text(element: ElementTree.Element, path: str) -> str:
     raise ValueError(f"an object has no {path}")
 
 
-def _split_lists(tree: Tree) -> dict[str, set[str]]:
+def _split_lists(tree: ImageTree) -> dict[str, set[str]]:
     """The splits of each image's name. Per-class lists, such as train_val.txt for the vehicle, are not splits."""
     lists = defaultdict(set)
     for file in tree.with_suffix({".txt"}):

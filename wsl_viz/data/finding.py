@@ -1,0 +1,146 @@
+"""Finding the image that a table or an annotation names."""
+
+import os
+import re
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import unquote
+
+from wsl_viz.data.files import Tree, folded, path_parts, stored_data_folder
+from wsl_viz.data.images import SUFFIXES
+from wsl_viz.data.mask_folders import MaskFiles, find_masks
+from wsl_viz.errors import WslVizError
+
+Tail = tuple[str, ...]  # the last parts of a path, folded
+
+_FOREIGN = re.compile(r"[\\/]|[a-zA-Z]+:[\\/]")  # an absolute path, or an address
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts one before each file's name
+
+
+class ImageTree(Tree):
+    """A tree whose images are indexed by name, so that a search takes no longer among many namesakes."""
+
+    def __init__(self, root: Path, encoding: str | None = None) -> None:
+        super().__init__(root, encoding)
+        # An upload's annotations may name only the files that came with them.
+        self._confined = root.is_relative_to(stored_data_folder())
+        self._by_tail: dict[int, dict[Tail, list[Path]]] = {}
+        self._by_folder: dict[Tail, dict[Path | str, set[Path]]] = {}
+        self.inexact: dict[str, Path] = {}  # names that matched only when spelled another way
+
+    @cached_property
+    def masks(self) -> MaskFiles:
+        return find_masks(self)
+
+    @cached_property
+    def photos(self) -> list[Path]:
+        """The images that are not masks."""
+        return [path for path in self.images if path not in self.masks.files]
+
+    def find_image(self, name: str, beside: Path, hint: str = "") -> Path | None:
+        """The image that the file `beside` calls `name`: a path from any computer, with or without its suffix.
+
+        Among namesakes, the longest matching path wins, then a folder named as in `hint`, then the nearest.
+        """
+        if name.lower().endswith(tuple(SUFFIXES)) and not self._confined:
+            direct = beside.parent / name.replace("\\", "/")
+            if os.path.isfile(direct):  # noqa: PTH113
+                return Path(os.path.normpath(direct))  # unlike pathlib, os.path takes any text without raising
+        if found := self._find(name, beside, hint):
+            return found
+        for spelling in self._respelled(name):
+            if found := self._find(spelling, beside, hint):
+                self.inexact[name] = found
+                return found
+        return None
+
+    def has_image(self, name: str) -> bool:
+        """Whether any image has this file name, with or without its suffix."""
+        return self._is_named(name) or any(map(self._is_named, self._respelled(name)))
+
+    def _is_named(self, name: str) -> bool:
+        return tuple(map(folded, path_parts(name)[-1:])) in self._tails(1)
+
+    def _respelled(self, name: str) -> list[str]:
+        """What a name may have been before a spreadsheet took it for a number, or a labelling tool for an address."""
+        if number := re.fullmatch(r"0*(\d+)(\.0+)?", name):
+            return self._numbered.get(number[1], [])[:1] if len(self._numbered.get(number[1], [])) == 1 else []
+        folder, slash, file = unquote(re.sub(r"\?(?!d=).*", "", name).replace("?d=", "")).rpartition("/")
+        return [one for one in (folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file)) if one != name]
+
+    def _find(self, name: str, beside: Path, hint: str) -> Path | None:
+        parts = tuple(map(folded, path_parts(name)))
+        depth = 0
+        while depth < len(parts) and parts[-depth - 1 :] in self._tails(depth + 1):
+            depth += 1
+        if not depth:
+            return None
+        tail = parts[-depth:]
+        # Folders get renamed and moved, but a missing cat/1.jpg must not be taken to mean dog/1.jpg.
+        is_elsewhere = depth == 1 < len(parts) and len(self._photo_folders) > 1
+        if is_elsewhere and (not _FOREIGN.match(name) or parts[-2] in self._folder_names):
+            return None
+        namesakes = self._tails(depth)[tail]
+        path = namesakes[0] if len(namesakes) == 1 else self._closest(tail, name, beside, hint)
+        if len(parts) == 1 and beside.parent in self._photo_folders and not path.is_relative_to(beside.parent):
+            return None  # val/labels.csv speaks of val's images only
+        is_partial = depth < min(len(parts), len(path.parents))
+        return (
+            None
+            if is_partial and folded(str(path.parents[depth] / parts[-depth - 1])) in self._folded_folders
+            else path
+        )
+
+    def _closest(self, tail: Tail, name: str, beside: Path, hint: str) -> Path:
+        if tail not in self._by_folder:
+            self._by_folder[tail] = groups = defaultdict(set)
+            for path in self._tails(len(tail))[tail]:
+                for folder in path.parents[: len(self.parts(path))]:
+                    groups[folder].add(path)
+                    groups[folded(folder.name) if folder != self.root else folder].add(path)
+        groups = self._by_folder[tail]
+        best = groups[self.root]
+        own = [beside.parent] if beside.parent in self._photo_folders else []
+        for key in (*own, folded(hint), *beside.parents):
+            if len(best) > 1 and key != self.root:
+                best = best & groups.get(key, set()) or best
+        if len(best) > 1:
+            best = {path for path in best if path.parent == beside.parent} or best
+        first, *others = sorted(best)
+        if others:
+            raise WslVizError(
+                f"{self.short(beside)}: {name!r} may be {self.short(first)} or {self.short(others[0])}; give its path."
+            )
+        return first
+
+    def _tails(self, depth: int) -> dict[Tail, list[Path]]:
+        if depth not in self._by_tail:
+            self._by_tail[depth] = tails = defaultdict(list)
+            for path in self.photos:
+                *folders, name = map(folded, path.parts[-depth:])
+                tails[*folders, name].append(path)
+                tails[*folders, name.rpartition(".")[0]].append(path)
+        return self._by_tail[depth]
+
+    @cached_property
+    def _numbered(self) -> dict[str, list[str]]:
+        """The names that are numbers, by their digits without leading zeros."""
+        numbered = defaultdict(list)
+        for (name,) in self._tails(1):
+            if name.isdigit():
+                numbered[name.lstrip("0") or "0"].append(name)
+        return numbered
+
+    @cached_property
+    def _photo_folders(self) -> set[Path]:
+        photos = set(self.photos)
+        return {folder for folder, files in self.folders.items() if not photos.isdisjoint(files)}
+
+    @cached_property
+    def _folder_names(self) -> set[str]:
+        return {folded(folder.name) for folder in self.folders}
+
+    @cached_property
+    def _folded_folders(self) -> set[str]:
+        return {folded(str(folder)) for folder in self.folders}

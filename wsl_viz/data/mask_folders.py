@@ -1,0 +1,138 @@
+"""Telling masks from photographs, and which photograph each belongs to."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from wsl_viz.data.files import Tree, folded
+from wsl_viz.data.images import opened
+from wsl_viz.data.names import is_container, words
+from wsl_viz.errors import WslVizError
+
+_SURE = re.compile(r"groundtruths?|gt|segmentation(class|object)\w*")
+_PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps"})
+_LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "gt", "truth"}
+_NEGATIONS = frozenset({"no", "non", "not", "without"})
+_MARK = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
+
+
+@dataclass(frozen=True)
+class MaskFiles:
+    """Every file that is a mask, and those `of` each photograph."""
+
+    files: set[Path]
+    of: dict[Path, list[Path]]
+
+
+def find_masks(tree: Tree) -> MaskFiles:
+    """Masks fill a folder such as ground_truth or masks, or lie beside their photograph as 1_mask.png or 1.png."""
+    images = set(tree.images)
+    inside = {folder: [path for path in files if path in images] for folder, files in tree.folders.items()}
+    tops: dict[Path, Path] = {}
+    suspects: dict[Path, list[Path]] = defaultdict(list)
+    for folder, paths in inside.items():
+        if top := tops.get(folder.parent) or (folder if folder != tree.root and _may_hold_masks(folder) else None):
+            tops[folder] = top
+            suspects[top] += paths
+    plain = {folder: paths for folder, paths in inside.items() if folder not in tops}
+    pairs = {mask: photo for paths in plain.values() for mask, photo in _pairs_within(paths).items()}
+    files = set(pairs)
+    partners = _Partners(
+        tree, [path for paths in plain.values() for path in paths if path not in files] if tops else []
+    )
+    for top, paths in suspects.items():
+        found = {path: photo for path in paths if (photo := partners.of(path, top))}
+        if paths and _holds_masks(top, paths, found, tree):
+            files.update(paths)
+            pairs |= found
+    of = defaultdict(list)
+    for mask, photo in pairs.items():
+        of[photo].append(mask)
+    return MaskFiles(files, dict(of))
+
+
+def is_surely_masks(name: str) -> bool:
+    return bool(_SURE.fullmatch("".join(words(name))))
+
+
+def read_outline(files: list[Path], label: int) -> np.ndarray:
+    """The union of two-valued masks, as `Sample.mask` gives it. A soft edge is cut at half of the brightest value."""
+    shown = []
+    for file in files:
+        with opened(file, str(file)) as image:
+            values = np.asarray(image.convert("RGB") if len(image.getbands()) > 1 else image)
+            is_grey = image.mode != "P"
+        values = values.max(axis=2) if values.ndim == 3 else values
+        shown.append(values > (values.max() / 2 if is_grey and values.max() > 32 else 0))  # low values number things
+    if len({one.shape for one in shown}) > 1:
+        raise WslVizError(f"{files[0]}: the masks of one image differ in size.")
+    return np.any(shown, axis=0).astype(np.int16) * np.int16(label + 1)
+
+
+def _may_hold_masks(folder: Path) -> bool:
+    return is_surely_masks(folder.name) or not _LIKELY.isdisjoint(words(folder.name))
+
+
+def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: Tree) -> bool:
+    """ "mask" and "no_mask" are classes of photographs, even if their files are numbered alike."""
+    if is_surely_masks(top.name):
+        return True
+    beside = [folder.name for folder in tree.folders if folder.parent == top.parent]
+    if any(_NEGATIONS & set(words(name)) and _LIKELY & set(words(name)) for name in beside):
+        return False
+    if top.name.lower() in _LIKELY and any(map(is_container, beside)):
+        return True
+    is_paired = 2 * len(photos) > len(paths)
+    if is_paired and (_PLURAL & set(words(top.name)) or all(_MARK.search(path.stem) for path in photos)):
+        return True
+    return all(map(_is_flat, paths[:: len(paths) // 3 + 1])) and (is_paired or words(top.name)[-1] in _LIKELY)
+
+
+def _pairs_within(paths: list[Path]) -> dict[Path, Path]:
+    """The masks among one folder's images, each with its photograph."""
+    stems = {path: folded(path.stem) for path in paths}
+    photos = {stems[path]: path for path in sorted(paths, key=lambda path: path.suffix.lower() != ".png")}
+    marked = {
+        path: photos[bare] for path in paths if (bare := _MARK.sub("", stems[path])) != stems[path] and bare in photos
+    }
+    twins = {path: photos[stems[path]] for path in paths if photos[stems[path]] != path}
+    tried = list(twins)[:3]
+    return marked | (twins if all(_is_flat(path) and not _is_flat(twins[path]) for path in tried) else {})
+
+
+def _is_flat(path: Path) -> bool:
+    """Whether a few colours fill nearly all of an image."""
+    try:
+        with opened(path, path.name) as image:
+            colours = image.resize((64, 64), Image.Resampling.NEAREST).convert("RGB").getcolors(64 * 64) or []
+    except WslVizError:
+        return False
+    return sum(sorted(count for count, _ in colours)[-8:]) > 0.9 * 64 * 64
+
+
+class _Partners:
+    """Photographs by name, and by name and each folder above, to find the one that a mask mirrors."""
+
+    def __init__(self, tree: Tree, photos: list[Path]) -> None:
+        self._tree = tree
+        self._named: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+        for path in photos:
+            stem = folded(path.stem)
+            self._named[stem,].add(path)
+            for folder in tree.parts(path)[:-1]:
+                self._named[stem, folded(folder)].add(path)
+
+    def of(self, mask: Path, top: Path) -> Path | None:
+        stem = folded(mask.stem)
+        stem = stem if (stem,) in self._named else _MARK.sub("", stem)
+        found = self._named.get((stem,), set())
+        stated = [word for word in words(top.name) if word not in _LIKELY]  # train_masks mirrors train
+        # MVTec numbers the images of train and test alike, and outlines those of test.
+        for folder in (*reversed(self._tree.parts(mask)[:-1]), *stated, "test"):
+            if len(found) > 1:
+                found = found & self._named.get((stem, folded(folder)), set()) or found
+        return next(iter(found)) if len(found) == 1 else None
