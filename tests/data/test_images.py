@@ -1,11 +1,19 @@
+import struct
+
+import cv2
 import numpy as np
+import pillow_heif
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from tests.data.making import image_bytes
-from wsl_viz.data.images import FORMATS, check_image, is_image, read_photo
+from wsl_viz.data import depth, images
+from wsl_viz.data.images import FORMATS, check_image, content_digest, is_image, read_photo
 from wsl_viz.errors import WslVizError
 
+pillow_heif.register_heif_opener()  # to write the tests' files
+
+NOISE = np.random.default_rng(0).integers(0, 256, (47, 61, 4), dtype=np.uint8)
 COLOURS = np.array([[[250, 0, 0], [0, 250, 0]], [[0, 0, 250], [250, 250, 250]]], dtype=np.uint8)
 UPRIGHT = Image.fromarray(COLOURS).resize((96, 64), Image.Resampling.NEAREST)
 TURN = Image.Transpose
@@ -117,3 +125,83 @@ def test_files_from_real_encoders(shared_data):
     ]:
         one, other = (np.asarray(photos[name].within(64), dtype=int) for name in (first, second))
         assert np.abs(one - other).mean() < 6, second
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "1"])
+def test_strips_give_what_the_whole_image_would(mode, monkeypatch):
+    monkeypatch.setattr(images, "STRIP_PIXELS", 400)
+    monkeypatch.setattr(images, "WORKING_SIDE", 15)
+    for orientation in STORED:
+        image = Image.fromarray(NOISE).convert(mode)
+        whole = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+        assert np.array_equal(read_photo(turned(image, orientation, "PNG")).pixels, whole.reduce(3)), orientation
+
+
+def test_an_exif_tag_of_the_wrong_type_spoils_nothing(tmp_path):
+    tags = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(">HHI4s", 0x011A, 2, 3, b"72")  # a ratio, as text
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 2) + tags + bytes(4)
+    (path := tmp_path / "portrait.jpg").write_bytes(image_bytes(UPRIGHT.transpose(STORED[6]), exif=exif))
+    with pytest.raises((TypeError, struct.error)):
+        ImageOps.exif_transpose(Image.open(path))
+    photo = read_photo(path)
+    assert np.abs(quadrants(photo) - COLOURS).max() < 30
+    assert check_image(path, "portrait") == photo.digest == content_digest(path.read_bytes())
+    assert read_photo(image_bytes(UPRIGHT, "PNG", exif=b"Exif\0\0nonsense")).pixels.size == UPRIGHT.size
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_floats_a_little_above_white(white):
+    values = NOISE[..., 0] * np.float32(white / 255)
+    values[:9, :9] = white * 1.01
+    for source in (values, image_bytes(Image.fromarray(values), "TIFF")):
+        assert np.array_equal(np.asarray(read_photo(source).pixels)[9:, :, 0], NOISE[9:, :, 0])
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_twelve_bits_in_sixteen_with_hot_pixels(suffix, channels, monkeypatch):
+    monkeypatch.setattr(depth, "STRIP_PIXELS", 1500)
+    values = (NOISE * (4095 / 255)).round().astype(np.uint16)
+    values[0, 0] = values[0, 30] = values[..., 3] = 65535
+    pixels = np.asarray(read_photo(cv2.imencode(suffix, values[..., :channels])[1].tobytes()).pixels)
+    assert np.array_equal(pixels[1:], NOISE[1:, :, [0, 0, 0] if channels == 1 else [2, 1, 0]])
+    assert pixels[0, 0].tolist() == [255] * 3
+
+
+def test_a_small_bright_thing_is_no_hot_pixel():
+    values = np.full((200, 200), 100, np.uint16)
+    values[50:53, 50:53] = 3000
+    assert read_photo(values).pixels.getpixel((51, 51)) == (187,) * 3
+
+
+def test_a_png_with_a_large_profile_and_text():
+    text = PngImagePlugin.PngInfo()
+    text.add_text("history", "x" * 2_000_000, zip=True)
+    assert np.array_equal(
+        read_photo(image_bytes(UPRIGHT, "PNG", icc_profile=bytes(1_400_000), pnginfo=text)).pixels, UPRIGHT
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "BMP"])
+def test_the_limit_is_ours_and_pillow_keeps_its_own(format, monkeypatch):
+    assert Image.MAX_IMAGE_PIXELS
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 2000)
+    monkeypatch.setattr(images, "STRIP_PIXELS", 1000)
+    data = image_bytes(UPRIGHT, format)
+    assert read_photo(data).pixels.size == (96, 64)
+    with pytest.raises(WslVizError, match=r"96 x 64 pixels is past the limit of 0\.006 megapixels"):
+        read_photo(data, max_pixels=6000)
+
+
+def test_other_kinds_of_image_are_refused_by_name(tmp_path):
+    UPRIGHT.save(tmp_path / "scan.PPM")
+    assert is_image(tmp_path / "scan.PPM")
+    with pytest.raises(WslVizError, match="PPM images are not read"):
+        read_photo(tmp_path / "scan.PPM")
+
+
+def test_an_image_that_exhausts_memory_is_named(monkeypatch):
+    monkeypatch.setattr(images, "load", lambda image: bytearray(2**60))
+    with pytest.raises(WslVizError, match=r"^slide: there is not enough memory"):
+        read_photo(image_bytes(), "slide")

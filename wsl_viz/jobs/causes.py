@@ -5,18 +5,14 @@ import re
 import shutil
 from pathlib import Path
 
-from wsl_viz.errors import WslVizError
+from wsl_viz.errors import WslVizError, is_out_of_memory
 
 OUT_OF_DISK = "The job ran out of disk space. Free some, then resume it."
 OUT_OF_MEMORY = "The job ran out of memory. Close other programs and resume it, or start again with a smaller size."
 KILLED = "The job was killed: by the system, as when memory runs out, by another program, or by a restart. Resume it."
 
-# torch, safetensors and OpenCV report both faults as text in exception types of their own.
+# torch, safetensors and OpenCV report a full disk as text in exception types of their own.
 _DISK_WORDS = re.compile(r"no space left|not enough space|disk quota|file too large", re.IGNORECASE)
-_MEMORY_WORDS = re.compile(
-    r"out of memory|not enough memory|insufficient memory|can('t|not) allocate memory|bad_alloc|allocation failed",
-    re.IGNORECASE,
-)
 _NEARLY_FULL_BYTES = 2**20
 
 
@@ -27,7 +23,7 @@ def cause_of(error: BaseException, folder: Path) -> str:
         words = "" if isinstance(link, WslVizError) else str(link)
         if getattr(link, "errno", None) in (errno.ENOSPC, errno.EFBIG) or _DISK_WORDS.search(words):
             return OUT_OF_DISK
-        if isinstance(link, MemoryError) or _MEMORY_WORDS.search(words):
+        if is_out_of_memory(link):
             return str(error) if isinstance(error, WslVizError) else OUT_OF_MEMORY
         link = link.__cause__
     if isinstance(error, WslVizError):
@@ -42,7 +38,7 @@ def cause_of(error: BaseException, folder: Path) -> str:
 def cause_of_death(log: str) -> str:
     """The cause for a process that ended before it could record one."""
     last_run = log.rpartition("Queued")[2]
-    if _MEMORY_WORDS.search(last_run) or "MemoryError" in last_run:
+    if is_out_of_memory(last_run) or "MemoryError" in last_run:
         return OUT_OF_MEMORY
     if crash := re.search(r"(?:Fatal Python error|Windows fatal exception): (.+)", last_run):
         return f"The job crashed: {crash[1].strip()} (the log has the details)."
