@@ -4,6 +4,7 @@ import streamlit as st
 
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
+from wsl_viz.ui.keeping import kept_tabs
 from wsl_viz.ui.models.cards import model_cards
 from wsl_viz.ui.models.importing import import_form
 from wsl_viz.ui.models.labelling import label_folder
@@ -15,7 +16,7 @@ if classroom():
     model_cards(list_models())
     st.stop()
 
-listing, importing, labelling = st.tabs(["All models", "Import", "Label a folder"])
+listing, importing, labelling = kept_tabs(["All models", "Import", "Label a folder"], "models-tab")
 with importing, showing_errors():  # first, so that a new model is listed at once
     import_form()
 entries = list_models()

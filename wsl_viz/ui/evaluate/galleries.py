@@ -15,43 +15,51 @@ from wsl_viz.evaluation.cases import Case, fixed_and_broken, worst_mistakes
 from wsl_viz.evaluation.report import Report
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.models.catalog import list_models
+from wsl_viz.ui.evaluate.bookmark import return_here, set_bookmark
 from wsl_viz.ui.explore.session import open_in_explore
+from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain, showing_errors
 
 _PAGE, _TILE = 12, (360, 270)
 
 
-def mistakes(report: Report) -> None:
+def mistakes(report: Report, key: str) -> None:
     cases = worst_mistakes(report)
-    st.caption(f"{len(cases):,} of {len(report.paths):,} images have a wrong answer. The most confident come first.")
-    _cases(report, cases, "mistakes", "")
+    order = " The most confident come first." if len(cases) > 1 else ""
+    st.caption(f"Images with a wrong answer: {len(cases):,} of {len(report.paths):,}.{order}")
+    _cases(report, cases, f"{key}-mistakes", "")
 
 
-def find_a_case(report: Report) -> None:
+def find_a_case(report: Report, key: str) -> None:
     if not report.alpha:
         st.caption("This model uses no negative evidence, so there is nothing to compare.")
         return
     found = dict(zip(("fixed", "broke"), fixed_and_broken(report), strict=True))
+    if not any(found.values()):
+        st.caption(f"Negative evidence changes no answer here: α = {report.alpha:g} and α = 0 agree on every image.")
+        return
     with st.container(horizontal=True, vertical_alignment="center"):
         kind = st.segmented_control(
             "Cases",
             found,
             format_func=lambda kind: f"Negative evidence {kind} {len(found[kind]):,}",
-            default="fixed",
+            default="fixed" if found["fixed"] else "broke",
             required=True,
             label_visibility="collapsed",
+            **kept(f"{key}-cases"),
         )
         st.caption(f"Answers that differ between α = {report.alpha:g} and α = 0. Open one, and drag α to 0.")
-    _cases(report, found[kind], kind, " without h−" if kind == "fixed" else " with h−")
+    _cases(report, found[kind], f"{key}-{kind}", " without h−" if kind == "fixed" else " with h−")
 
 
-def masks(report: Report) -> None:
+def masks(report: Report, key: str) -> None:
     level = st.segmented_control(
         "Mask level",
         report.levels,
         format_func=lambda one: LEVELS.get(one, one),
         default=report.levels[-1],
         required=True,
+        **kept(f"{key}-level"),
     )
     grid = st.grid(2, min_column_width=420, gap="medium")
     for image, (truth, *predicted) in zip(report.shown.tolist(), report.shown_masks, strict=True):
@@ -64,12 +72,12 @@ def masks(report: Report) -> None:
             ]
             for column, (tile, caption) in zip(st.columns(3, gap="xsmall", wrap=False), tiles, strict=True):
                 column.image(_tile(tile), plain(caption), width="stretch", alt=caption)
-            _open_button(report, image, None, f"masks-{image}")
+            _open_button(report, image, None, f"{key}-masks-{image}")
 
 
 def _cases(report: Report, cases: Sequence[Case], key: str, condition: str) -> None:
     grid, pages = st.grid(6, min_column_width=160), -(-len(cases) // _PAGE)
-    page = st.number_input(f"Page, of {pages:,}", 1, pages, key=f"{key}-page-{pages}", width=160) if pages > 1 else 1
+    page = st.pagination(pages, **kept(f"{key}-page")) if pages > 1 else 1
     for case in cases[(page - 1) * _PAGE : page * _PAGE]:
         with grid.cell(), st.container(gap="xxsmall"), showing_errors():
             path, name, truth = report.paths[case.image], report.classes[case.label], report.targets[case.image] > 0
@@ -83,7 +91,9 @@ def _open_button(report: Report, image: int, class_name: str | None, key: str) -
     if st.button("Open in Explore", icon=":material/center_focus_strong:", size="small", key=key):
         if report.model not in [entry.name for entry in list_models()]:
             raise WslVizError(f"The model {report.model} has since been renamed or deleted.")
+        set_bookmark(key)
         open_in_explore(report.model, Path(report.paths[image]), class_name)
+    return_here(key)
 
 
 def _names(report: Report, labels: np.ndarray) -> str:

@@ -14,6 +14,7 @@ from wsl_viz.masks.levels import LEVELS
 from wsl_viz.metrics import POINT_TOLERANCE, average_precisions
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
+from wsl_viz.ui.keeping import kept, kept_tabs
 
 _HEADLINES = {
     "map": "The mean over classes of average precision.",
@@ -38,17 +39,18 @@ def show_report(job: Job) -> None:
             if name in report.figures:
                 st.metric(FIGURES[name], f"{report.figures[name]:.1f}%", help=meaning, width="content")
         st.metric("Images", f"{len(report.paths):,}", width="content")
-    views: dict[str, Callable[[Report], None]] = {"Classes": _classes, "Confusion": _confusion}
+    # Each view is given the start of its widgets' keys, so that every report has its own place.
+    views: dict[str, Callable[[Report, str], None]] = {"Classes": _classes, "Confusion": _confusion}
     if len(report.overlaps):
         views["Points and boxes"] = _localisation
     if report.levels:
         views["Masks"] = _masks
     views |= {"Worst mistakes": galleries.mistakes, "Find me a case": galleries.find_a_case}
-    views["Re-pooled"] = lambda _: _repooled(job.folder)
-    for tab, view in zip(st.tabs(list(views), key=f"{job.id}-view", on_change="rerun"), views.values(), strict=True):
+    views["Re-pooled"] = lambda _, key: _repooled(job.folder, key)
+    for tab, view in zip(kept_tabs(list(views), f"{job.id}-view"), views.values(), strict=True):
         if tab.open:
             with tab:
-                view(report)
+                view(report, job.id)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
@@ -56,19 +58,21 @@ def _report(folder: Path) -> Report:
     return load_report(folder)
 
 
-def _classes(report: Report) -> None:
+def _classes(report: Report, key: str) -> None:
     precisions, (bars, curves) = average_precisions(report.scores, report.targets), st.columns([3, 2], gap="medium")
     with bars:
         show(charts.class_bars(report.classes, {"AP": precisions}, "Average precision (%)"), "ap", _HEIGHT)
     with curves:
         weakest = sorted(precisions, key=precisions.__getitem__)[:4]
         chart = st.container()
-        labels = st.multiselect("Precision and recall of", precisions, weakest, report.classes.__getitem__)
+        labels = st.multiselect(
+            "Precision and recall of", precisions, weakest, report.classes.__getitem__, **kept(f"{key}-curves")
+        )
         with chart:
             show(charts.precision_curves(report, labels), "precision-recall", _HEIGHT)
 
 
-def _confusion(report: Report) -> None:
+def _confusion(report: Report, _key: str) -> None:
     figure = charts.confusion_matrix(report)
     with st.container(width=min(1100, 320 + 70 * len(figure.data[0].x))):
         show(figure, "confusion", max(_HEIGHT, 120 + 20 * len(figure.data[0].x)))
@@ -76,7 +80,7 @@ def _confusion(report: Report) -> None:
         st.caption("An image may have several classes: a class that is wrongly named counts against each true one.")
 
 
-def _localisation(report: Report) -> None:
+def _localisation(report: Report, _key: str) -> None:
     scores, targets = report.scores[report.boxed], report.targets[report.boxed]
     points = {
         "Found": average_precisions(scores, targets),
@@ -98,16 +102,16 @@ def _localisation(report: Report) -> None:
     )
 
 
-def _masks(report: Report) -> None:
+def _masks(report: Report, key: str) -> None:
     series = {
         f"{LEVELS.get(level, level)}: {report.figures[f'miou_{level}']:.1f} mIoU": report.ious(level)
         for level in report.levels
     }
     show(charts.class_bars(["background", *report.classes], series, "IoU (%)"), "ious", _HEIGHT - 40)
-    galleries.masks(report)
+    galleries.masks(report, key)
 
 
-def _repooled(folder: Path) -> None:
+def _repooled(folder: Path, key: str) -> None:
     report, sweeps = _report(folder), _sweeps(folder)
     names = list(report.score(report.scores))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -118,6 +122,7 @@ def _repooled(folder: Path) -> None:
             default=names[0],
             required=True,
             label_visibility="collapsed",
+            **kept(f"{key}-figure"),
         )
         st.caption(
             "The same weights, pooled another way. For weights trained at each setting, use Retrain and compare."

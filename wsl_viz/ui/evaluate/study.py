@@ -9,6 +9,7 @@ from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts
+from wsl_viz.ui.keeping import kept_tabs
 from wsl_viz.ui.page import plain
 
 _CORRELATION = "map_correlation"
@@ -25,7 +26,7 @@ def show_study(job: Job) -> None:
         return
     st.caption(f"**Retrained** for each setting, with one seed: {plain(study.description)}.")
     parts = list(dict.fromkeys(variant.part for variant in study.variants))
-    for tab, part in zip(st.tabs([PARTS[part] for part in parts], key=f"{job.id}-part"), parts, strict=True):
+    for tab, part in zip(kept_tabs([PARTS[part] for part in parts], f"{job.id}-part"), parts, strict=True):
         with tab:
             if not (variants := study.finished(part)):
                 st.caption("No head of this part is trained yet.")

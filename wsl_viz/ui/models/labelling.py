@@ -12,6 +12,7 @@ from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.data_picker import typed_path
 from wsl_viz.ui.jobs_panel import jobs_panel, start_job
+from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import showing_errors
 
 
@@ -19,10 +20,17 @@ def label_folder(models: Sequence[str]) -> None:
     setup, results = st.columns([2, 3], gap="medium")
     with setup, showing_errors():
         st.caption("Writes PASCAL VOC masks and COCO JSON for every image, marked as model-labelled.")
-        text = st.text_input("A folder of images on this computer", placeholder="~/Pictures/holiday")
-        model = st.selectbox("Label with", models)
+        text = st.text_input(
+            "A folder of images on this computer", placeholder="~/Pictures/holiday", **kept("label-folder")
+        )
+        model = st.selectbox("Label with", models, **kept("label-model"))
         level = st.segmented_control(
-            "Mask level", LEVELS, format_func=LEVELS.__getitem__, default=DEFAULT_LEVEL, required=True
+            "Mask level",
+            LEVELS,
+            format_func=LEVELS.__getitem__,
+            default=DEFAULT_LEVEL,
+            required=True,
+            **kept("label-level"),
         )
         if st.button("Label the images", type="primary", icon=":material/play_arrow:", disabled=not models):
             require_owner()

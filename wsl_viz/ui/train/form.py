@@ -8,13 +8,13 @@ from wsl_viz.data.dataset import Dataset
 from wsl_viz.encoders.hub import KNOWN_BACKBONES
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_MAPS
-from wsl_viz.models.catalog import check_new_name
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import MAX_ALPHA, MAX_BETA
 from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings, train_settings
-from wsl_viz.ui.jobs_panel import start_job
-from wsl_viz.ui.models.names import check_not_promised, free_name
+from wsl_viz.ui.keeping import kept
+from wsl_viz.ui.models.names import free_name
 from wsl_viz.ui.page import plain
+from wsl_viz.ui.train.queueing import queue_training
 
 _DEFAULTS = TrainSettings()
 _SVM = "svm-"
@@ -26,40 +26,49 @@ _COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
 def training_form(source: str, dataset: Dataset) -> str | None:
     """Returns the split that was chosen to train on, if there is a choice."""
     start = st.container(horizontal=True, vertical_alignment="bottom")
-    suggested = free_name(dataset.name)
-    name = start.text_input("Model name", placeholder=suggested, key="train-name").strip() or suggested
+    name = start.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
     pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
     notes = st.container()
-    with st.expander("Settings", icon=":material/tune:"):
+    with st.expander("Advanced", icon=":material/tune:"):
+        summary = st.container()
         options = _options(dataset)
     try:
         settings = train_settings(**options)
         settings.chosen_loss(dataset.multi_label)
         if pressed:
-            check_new_name(name)
-            check_not_promised(name)
-            start_job("train", name, {"data": source, "name": name, "options": options})
+            queue_training(source, dataset, options, name)
             st.rerun()  # to suggest the next name
-        sizes = ", ".join(map(str, settings.sizes))
-        windows = ", ".join(f"{share}%" for share in settings.region_scales)
-        detail = f"{windows} regions" if settings.solver else settings.chosen_pooling()
-        notes.caption(plain(f"{settings.method} on {settings.backbone} at {sizes} px · {detail}"))
+        # Settings that were changed and then folded away must not act unseen.
+        changed = _summary(settings) != _summary(_DEFAULTS)
+        (notes if changed else summary).caption(plain(_summary(settings)))
     except WslVizError as error:
         notes.error(plain(error), icon=":material/error:")
     return options.get("split")
 
 
+def _summary(settings: TrainSettings) -> str:
+    sizes = ", ".join(map(str, settings.sizes))
+    windows = ", ".join(f"{share}%" for share in settings.region_scales)
+    detail = f"{windows} regions" if settings.solver else settings.chosen_pooling()
+    return f"{settings.method} on {settings.backbone} at {sizes} px · {detail}"
+
+
 def _options(dataset: Dataset) -> dict[str, Any]:
     left, right = st.columns(2)
-    method = left.selectbox("Method", _METHODS, list(_METHODS).index(_DEFAULTS.pooling), _METHODS.__getitem__)
+    method = left.selectbox(
+        "Method", _METHODS, list(_METHODS).index(_DEFAULTS.pooling), _METHODS.__getitem__, **kept("train-method")
+    )
     backbones = list(dict.fromkeys([_DEFAULTS.backbone, *KNOWN_BACKBONES]))
-    backbone = right.selectbox("Backbone", backbones, accept_new_options=True, help="Or type a hub name or a folder.")
+    backbone = right.selectbox(
+        "Backbone", backbones, accept_new_options=True, help="Or type a hub name or a folder.", **kept("train-backbone")
+    )
     sizes = st.pills(
         "Image size in pixels",
         _SIZES,
         selection_mode="multi",
         default=list(_DEFAULTS.sizes),
         help="Larger gives finer maps and takes longer. Several sizes train a head each, and fuse their scores.",
+        **kept("train-sizes"),
     )
     if not sizes:
         st.caption("With no size chosen, the default is used.")
@@ -69,10 +78,13 @@ def _options(dataset: Dataset) -> dict[str, Any]:
         "Keep training patches",
         _DEFAULTS.patches,
         help="Small pieces of your images, which show what a modality means.",
+        **kept("train-patches"),
     )
     if len(splits := [split for split in dataset.splits if split != "test"]) > 1:
-        options["split"] = st.selectbox("Split to train on", splits)
-    return options | {"description": st.text_input("Description", placeholder="For the model's card")}
+        options["split"] = st.selectbox("Split to train on", splits, **kept("train-split"))
+    return options | {
+        "description": st.text_input("Description", placeholder="For the model's card", **kept("train-description"))
+    }
 
 
 def _pooling(name: str) -> dict[str, Any]:
@@ -80,13 +92,14 @@ def _pooling(name: str) -> dict[str, Any]:
     preset, columns = PRESETS[name], st.columns(4)
     return {
         "pooling": name,
-        "k_plus": columns[0].text_input("k+", str(preset.k_plus), key=f"train-k-plus-{name}", help=_COUNT_HELP),
-        "k_minus": columns[1].text_input("k−", str(preset.k_minus), key=f"train-k-minus-{name}", help=_COUNT_HELP),
+        "k_plus": columns[0].text_input("k+", str(preset.k_plus), help=_COUNT_HELP, **kept(f"train-k-plus-{name}")),
+        "k_minus": columns[1].text_input("k−", str(preset.k_minus), help=_COUNT_HELP, **kept(f"train-k-minus-{name}")),
         "alpha": columns[2].number_input(
-            "α", 0.0, float(MAX_ALPHA), preset.alpha, 0.1, key=f"train-alpha-{name}", help="The weight of h−."
+            "α", 0.0, float(MAX_ALPHA), preset.alpha, 0.1, help="The weight of h−.", **kept(f"train-alpha-{name}")
         ),
-        "maps": columns[3].number_input("M", 1, MAX_MAPS, _DEFAULTS.maps, help="Maps a class."),
-        "beta": preset.beta and st.number_input("β, the sharpness", 0.01, float(MAX_BETA), preset.beta, 0.5),
+        "maps": columns[3].number_input("M", 1, MAX_MAPS, _DEFAULTS.maps, help="Maps a class.", **kept("train-maps")),
+        "beta": preset.beta
+        and st.number_input("β, the sharpness", 0.01, float(MAX_BETA), preset.beta, 0.5, **kept(f"train-beta-{name}")),
     }
 
 
@@ -94,10 +107,16 @@ def _descent(dataset: Dataset) -> dict[str, Any]:
     losses = [loss for loss in LOSSES if not (dataset.multi_label and loss == "cross-entropy")]
     loss, epochs = st.columns(2)
     return {
-        "loss": loss.selectbox("Loss", losses, format_func=LOSSES.__getitem__),
-        "epochs": epochs.number_input("Epochs", 1, 1000, None, placeholder="Automatic"),
-        "pool_first": st.checkbox("Pool before the classifier", help="Architecture B, the thesis's baseline."),
-        "fine_tune": st.checkbox("Fine-tune the backbone", help="End to end, with augmentation. Slow without a GPU."),
+        "loss": loss.selectbox("Loss", losses, format_func=LOSSES.__getitem__, **kept("train-loss")),
+        "epochs": epochs.number_input("Epochs", 1, 1000, None, placeholder="Automatic", **kept("train-epochs")),
+        "pool_first": st.checkbox(
+            "Pool before the classifier", help="Architecture B, the thesis's baseline.", **kept("train-pool-first")
+        ),
+        "fine_tune": st.checkbox(
+            "Fine-tune the backbone",
+            help="End to end, with augmentation. Slow without a GPU.",
+            **kept("train-fine-tune"),
+        ),
     }
 
 
@@ -109,11 +128,14 @@ def _svm(solver: str) -> dict[str, Any]:
         default=list(_DEFAULTS.region_scales),
         format_func="{}%".format,
         help="A window's side, as a share of the image's. Several scales train an SVM each, and fuse their scores.",
+        **kept("train-region-scales"),
     )
     return {
         "solver": solver,
         "region_scales": sorted(scales) or None,
-        "svm_c": st.number_input("C", 0.001, value=_DEFAULTS.svm_c, step=10.0, format="%g"),
-        "loss": "ap" if solver == "mantra" and st.checkbox("Optimise AP") else None,
-        "crops": st.checkbox("A backbone pass for each window", help="As in the thesis. Slow without a GPU."),
+        "svm_c": st.number_input("C", 0.001, value=_DEFAULTS.svm_c, step=10.0, format="%g", **kept("train-svm-c")),
+        "loss": "ap" if solver == "mantra" and st.checkbox("Optimise AP", **kept("train-ap")) else None,
+        "crops": st.checkbox(
+            "A backbone pass for each window", help="As in the thesis. Slow without a GPU.", **kept("train-crops")
+        ),
     }
