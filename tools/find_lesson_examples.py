@@ -1,32 +1,24 @@
 """Rank photos as examples for each screen of the Learn page, by running the screen's models on them.
 
-python tools/find_lesson_examples.py                                  the bundled photos
-python tools/find_lesson_examples.py --kind flip beach.jpg=Coast,seashore   and a candidate, with what it shows
+python -m tools.find_lesson_examples                                  the bundled photos
+python -m tools.find_lesson_examples --kind flip beach.jpg=Coast,seashore/lakeside   and one that shows / lacks
 """
 
 import argparse
-from functools import cache
 from pathlib import Path
 
+from tests.lessons.claims import check, seen_by
 from wsl_viz.data.images import Photo, read_photo
-from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.examples import EXAMPLES, Example, example_photo
-from wsl_viz.lessons.claims import check
 from wsl_viz.lessons.course import SCREENS, Screen
-from wsl_viz.models.store import load_model
 
 Candidate = tuple[Photo, Example]
 
 
 def candidate(argument: str) -> Candidate:
     path, _, shows = argument.partition("=")
-    return read_photo(Path(path), Path(path).stem), Example("", "", tuple(shows.split(",")))
-
-
-@cache
-def seen_by(model: str, photo: Photo) -> Evidence:
-    return explain_photos(load_model(model), [photo])[0]
+    shows, _, lacks = shows.partition("/")
+    return read_photo(Path(path), Path(path).stem), Example("", "", tuple(shows.split(",")), lacks=tuple(lacks.split(",")))
 
 
 def rank(screen: Screen, candidates: list[Candidate]) -> None:
@@ -43,7 +35,7 @@ def rank(screen: Screen, candidates: list[Candidate]) -> None:
 if __name__ == "__main__":
     screens = {screen.kind: screen for screen in SCREENS if screen.example}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("photos", nargs="*", type=candidate, metavar="FILE=CLASS,...")
+    parser.add_argument("photos", nargs="*", type=candidate, metavar="FILE=SHOWN,.../ABSENT,...")
     parser.add_argument("--kind", action="append", choices=screens, help="search for this screen only")
     arguments = parser.parse_args()
     bundled = [(example_photo(name), example) for name, example in EXAMPLES.items()]

@@ -1,26 +1,18 @@
 """If one of these fails after a model has changed, tools/find_lesson_examples.py finds another example."""
 
 from dataclasses import replace
-from functools import cache
 
 import pytest
 
-from wsl_viz.evidence.explain import explain_photos
+from tests.lessons.claims import check, seen_by
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.lessons.claims import check
 from wsl_viz.lessons.course import SCREENS
-from wsl_viz.models.store import load_model
 
 WITH_PHOTOS = {screen.kind: screen for screen in SCREENS if screen.example}
 
 
-@cache
-def seen_by(model, name):
-    return explain_photos(load_model(model), [example_photo(name)])[0]
-
-
 def broken(screen, example=None):
-    seen = [seen_by(model, screen.example) for model in screen.models]
+    seen = [seen_by(model, example_photo(screen.example)) for model in screen.models]
     return check(screen, example or EXAMPLES[screen.example], seen).broken
 
 
@@ -31,7 +23,7 @@ def test_a_lessons_claim_is_true_of_its_example(kind):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_opens_with_a_model_that_knows_its_subject(name):
-    evidence = seen_by(EXAMPLES[name].model, name)
+    evidence = seen_by(EXAMPLES[name].model, example_photo(name))
     assert evidence.present
     assert {evidence.model.classes[label] for label in evidence.present} <= set(EXAMPLES[name].shows)
 

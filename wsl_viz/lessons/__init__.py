@@ -1,1 +1,1 @@
-"""The Learn page's course: its screens, what each is given, and what each claims of its example."""
+"""The Learn page's course: its screens, and what each is given."""

@@ -7,7 +7,7 @@ LESSONS = ("Bags", "Pooling", "Negative evidence", "Training", "Modalities", "Ma
 
 @dataclass(frozen=True)
 class Screen:
-    """One idea. `kind` names the class in lessons/kinds.js that draws it, and its claim in claims.py."""
+    """One idea. `kind` names the class in lessons/kinds.js that draws it."""
 
     lesson: int  # counted from 1, like `part`
     part: int

@@ -1,19 +1,14 @@
 """Feeding the lessons: the screen that is wanted and, once it is drawn, the next one."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import lru_cache
 
 import streamlit as st
 
-from wsl_viz.data.images import Photo
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.lessons.course import LESSONS, SCREENS
 from wsl_viz.lessons.material import material
-from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.gallery import gallery
@@ -22,7 +17,6 @@ from wsl_viz.ui.page import showing_errors
 from wsl_viz.ui.running import run_model
 from wsl_viz.viewer import payload
 
-KEPT_RESULTS = 6  # one photo under every model of the course
 SHEETS = (
     "learn/course.css",
     "learn/card.css",
@@ -64,13 +58,5 @@ def show_lessons(state: Learner, supplied: payload.Payload | None) -> None:
 def _material(index: int, chosen: str | None) -> payload.Payload:
     screen = SCREENS[index]
     photo = screen.example and (chosen or screen.example)
-    seen = [_remembering()(load_model(name), gallery()[photo]) for name in screen.models] if photo else []
-    shows = EXAMPLES[photo].shows if photo in EXAMPLES else ()
-    return material(screen, seen) | {"screen": index, "photo": photo, "shows": shows}
-
-
-def _remembering() -> Callable[[Model, Photo], Evidence]:
-    """`run_model` with a memory of this tab's own, since most screens share a model."""
-    if "learn-results" not in st.session_state:
-        st.session_state["learn-results"] = lru_cache(KEPT_RESULTS)(run_model)
-    return st.session_state["learn-results"]
+    seen = [run_model(load_model(name), gallery()[photo]) for name in screen.models] if photo else []
+    return material(screen, seen, EXAMPLES.get(photo or "")) | {"screen": index, "photo": photo}

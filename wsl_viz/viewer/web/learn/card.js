@@ -10,11 +10,14 @@ export class Card {
    * `build(change)` makes the lesson, which has:
    * - `stage`, its picture, and `controls`, each a Slider or a chooser;
    * - `start`, its first state, `solution`, a state that shows the answer, and `reached(state)`, true of any such;
-   * - `draw(state, revealed)`, which returns its words: `title`, `idea`, `question`, `choices`, the index of the
-   *   `correct` one, `hint`, `answer`, and `links`, a list of {title, page, query}.
+   * - `draw(state, revealed)`, which returns its words: `title`, `idea`, `question`, `choices`, the indices of
+   *   the `correct` ones, `hint`, `answer`, and `links`, a list of {title, page, query}.
+   *
+   * `progress` is how far the learner has got. The card writes in it, and a later card can take it up.
+   * `course` has `leave(exit)`, and `drawn()`, which hears of every change.
    */
-  constructor(build, photoQuery, leave) {
-    Object.assign(this, { photoQuery, leave, guess: null, revealed: false });
+  constructor(build, photoQuery, progress, course) {
+    Object.assign(this, { photoQuery, progress, course });
     this.lesson = build((values) => this.change(values));
     this.words = {
       title: el("h2"),
@@ -25,7 +28,7 @@ export class Card {
     this.choices = el(".choices", { role: "group", "aria-label": "Your prediction" });
     this.outcome = el("b", { "data-testid": "outcome" });
     this.answer = el("span", { "data-testid": "answer" });
-    this.solver = el("button", { type: "button", onclick: () => (this.revealed ? this.restart() : this.solve()) });
+    this.solver = el("button", { type: "button", onclick: () => (progress.revealed ? this.restart() : this.solve()) });
     this.links = el("span.links");
     const step = (kind, name, ...children) => el(`.step.${kind}`, {}, el("h3", {}, name), ...children);
     this.node = el(
@@ -42,23 +45,33 @@ export class Card {
         el(".onward", {}, this.solver, this.links),
       ),
     );
-    this.restart();
+    if (progress.state) this.draw();
+    else this.restart();
   }
 
   restart() {
-    Object.assign(this, { state: this.lesson.start, guess: null, revealed: false });
+    Object.assign(this.progress, { state: this.lesson.start, guess: null, revealed: false });
     this.draw();
   }
 
   solve() {
-    this.revealed = true;
+    this.progress.revealed = true;
     this.change(this.lesson.solution);
+  }
+
+  /** Undo `solve`. What else the learner has changed, such as a bag's numbers, stays. */
+  conceal() {
+    const { lesson, progress } = this;
+    const undone = Object.fromEntries(Object.keys(lesson.solution).map((key) => [key, lesson.start[key]]));
+    Object.assign(progress, { state: { ...progress.state, ...undone }, guess: null, revealed: false });
+    this.draw();
   }
 
   change(values) {
     if (!Object.keys(values).length) return;
-    this.state = { ...this.state, ...values };
-    this.revealed ||= this.lesson.reached(this.state);
+    const { progress } = this;
+    progress.state = { ...progress.state, ...values };
+    progress.revealed ||= this.lesson.reached(progress.state);
     this.draw();
   }
 
@@ -77,37 +90,40 @@ export class Card {
   }
 
   draw() {
-    const told = this.lesson.draw(this.state, this.revealed);
+    const { progress } = this;
+    const told = this.lesson.draw(progress.state, progress.revealed);
     // A prediction was of the question as it stood.
-    if (told.question !== this.words.question.textContent || told.correct !== this.correct) this.guess = null;
-    this.correct = told.correct;
+    const asked = `${told.question} ${told.correct}`;
+    if (asked !== progress.asked) Object.assign(progress, { asked, guess: null });
     for (const [name, node] of Object.entries(this.words)) setText(node, told[name]);
     this.drawChoices(told);
-    const { revealed, guess } = this;
+    const { revealed, guess } = progress;
     setText(
       this.outcome,
-      !revealed || guess === null ? "" : guess === told.correct ? "As you predicted. " : "Not quite. ",
+      !revealed || guess === null ? "" : told.correct.includes(guess) ? "As you predicted. " : "Not quite. ",
     );
     setText(this.answer, revealed ? told.answer : guess === null ? "Make a prediction, then try it." : "Now try it.");
     setText(this.solver, revealed ? "Start again" : "Show me");
     this.node.classList.toggle("revealed", revealed);
     this.drawLinks(told.links ?? []);
+    this.course.drawn();
   }
 
   drawChoices({ choices, correct }) {
+    const { revealed, guess } = this.progress;
     const make = (i) => {
       const choose = () => {
-        if (!this.revealed) this.guess = i;
+        if (!this.progress.revealed) this.progress.guess = i;
         this.draw();
       };
       return el("button", { type: "button", onclick: choose });
     };
     keepChildren(this.choices, choices.length, make).forEach((button, i) => {
       setText(button, choices[i]);
-      button.ariaDisabled = this.revealed;
-      setPressed(button, i === this.guess);
-      button.classList.toggle("right", this.revealed && i === correct);
-      button.classList.toggle("wrong", this.revealed && i === this.guess && i !== correct);
+      button.ariaDisabled = revealed;
+      setPressed(button, i === guess);
+      button.classList.toggle("right", revealed && correct.includes(i));
+      button.classList.toggle("wrong", revealed && i === guess && !correct.includes(i));
     });
   }
 
@@ -116,7 +132,7 @@ export class Card {
       const follow = (event) => {
         if (event.ctrlKey || event.metaKey || event.shiftKey) return; // a new tab, from the address
         event.preventDefault();
-        this.leave(link.exit);
+        this.course.leave(link.exit);
       };
       const link = el("a", { onclick: follow });
       return link;

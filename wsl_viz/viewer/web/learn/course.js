@@ -9,6 +9,9 @@ const ASK_DELAY_MS = 60; // a held arrow key passes screens that nobody wants
 const TURNS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -1, PageDown: 1 };
 const NUDGES = { ArrowDown: -1, ArrowUp: 1 };
 
+// By screen and photo. It outlives the course, so that coming back from another page finds each screen as it was left.
+const progressOf = new Map();
+
 export class Course {
   constructor(parent, data, report) {
     this.report = report;
@@ -24,6 +27,7 @@ export class Course {
     this.back = button(".turn", { "aria-label": "Back", onclick: () => this.turnTo(this.place.screen - 1) }, "←");
     this.next = button(".turn", { "aria-label": "Next", onclick: () => this.turnTo(this.place.screen + 1) }, "→");
     this.present = button(".present", { onclick: () => this.go({ presenting: !this.place.presenting }) });
+    this.hider = button("", { hidden: "", onclick: () => this.hideAnswers() }, "Hide answers");
     this.position = el("span.position", { "data-testid": "position" });
     this.photos = el(".photos", { role: "group", "aria-label": "Repeat on another photo" });
     this.credit = el("span.note.credit");
@@ -37,10 +41,10 @@ export class Course {
       el(
         ".foot",
         {},
-        el(".pager", {}, this.present, this.back, this.position, this.next),
+        el(".pager", {}, this.hider, this.present, this.back, this.position, this.next),
         this.photos,
         this.credit,
-        el("span.note.keys", {}, "← → screens · ↑ ↓ control · A answer · Esc leave"),
+        el("span.note.keys", {}, "← → screens · ↑ ↓ control · A answer · H hide all · Esc leave"),
       ),
     );
     parent.append(el(".wsl", {}, this.node));
@@ -72,10 +76,37 @@ export class Course {
     const { screen, photo } = material;
     const build = (change) =>
       new SCREEN_KINDS[this.data.screens[screen].kind]({ ...material, presets: this.data.presets }, change);
-    const card = new Card(build, photo in this.data.credits ? { example: photo } : {}, (exit) => this.ask(exit));
-    this.cards.set(`${screen} ${photo}`, card);
+    const id = `${screen} ${photo}`;
+    if (!progressOf.has(id)) progressOf.set(id, {});
+    const course = { leave: (exit) => this.ask(exit), drawn: () => this.drawHider() };
+    this.cards.set(
+      id,
+      new Card(build, photo in this.data.credits ? { example: photo } : {}, progressOf.get(id), course),
+    );
     const oldest = [...this.cards.keys()].find((key) => this.cards.get(key) !== this.card);
     if (this.cards.size > KEPT_CARDS) this.cards.delete(oldest);
+  }
+
+  /** On every screen, as a teacher needs after a rehearsal. */
+  hideAnswers() {
+    for (const id of progressOf.keys()) {
+      if (this.cards.has(id)) this.cards.get(id).conceal();
+      else progressOf.delete(id);
+    }
+    this.drawHider();
+    this.slot.focus({ preventScroll: true });
+  }
+
+  toggleAnswer() {
+    if (this.card?.progress.revealed) this.card.conceal();
+    else this.card?.solve();
+  }
+
+  drawHider() {
+    show(
+      this.hider,
+      [...progressOf.values()].some((progress) => progress.revealed),
+    );
   }
 
   /** The learner's own photo comes along to the next screen; another example does not. */
@@ -108,7 +139,8 @@ export class Course {
     if (!(presenting || turning) || typing || event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key in TURNS) this.turnTo(this.place.screen + TURNS[event.key]);
     else if (event.key in NUDGES) this.card?.nudge(NUDGES[event.key], focused);
-    else if (event.key.toLowerCase() === "a") this.card?.solve();
+    else if (event.key.toLowerCase() === "a") this.toggleAnswer();
+    else if (event.key.toLowerCase() === "h") this.hideAnswers();
     else if (event.key === "Escape") this.go({ presenting: false });
     else return;
     event.preventDefault();

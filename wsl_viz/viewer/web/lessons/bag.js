@@ -2,12 +2,32 @@
 
 import { colourise } from "../core/colours.js";
 import { el, percent, signed } from "../core/dom.js";
-import { TRENDS, exploreLink, plateRow, plural, scored, shareSlider, subjectOf, trend } from "./parts.js";
+import {
+  TRENDS,
+  countAboveZero,
+  exploreLink,
+  plateRow,
+  plural,
+  scored,
+  shareSlider,
+  subjectOf,
+  trend,
+} from "./parts.js";
 import { Legend, Plate } from "../widgets/picture.js";
 import { ClassMap } from "../core/scene.js";
 import { Slider } from "../widgets/sliders.js";
 
 const SHEET_SIDE = 448;
+
+function whatLeads({ scene, map, name, present }) {
+  const above = countAboveZero(map);
+  if (!above) return `No region is above zero, so nothing here speaks for ${name}.`;
+  if (above === scene.count) return "Every region is above zero, so none is singled out.";
+  const leaders = `the ${plural(above, "region")} above zero (${percent(above / scene.count)}) to the front`;
+  return present
+    ? `Yet sorting brings ${leaders}, picked out with no box to learn from.`
+    : `Sorting brings ${leaders}, but that is too little for the model to say ${name}.`;
+}
 
 export class BagLesson {
   constructor({ scenes }, change) {
@@ -72,7 +92,6 @@ export class BagLesson {
   draw(state) {
     const { scene, map, name, found } = this;
     this.inOrder ??= new ClassMap(Float32Array.from(map.order, (region) => map.values[region])).pool(scene.own).score;
-    const above = map.values.filter((value) => value > 0).length;
     this.controls[0].draw(scene, state);
     this.plates[0].describe(scene, plural(scene.count, "region"), `${scene.grid.columns} × ${scene.grid.rows}`);
     this.plates[1].describe(scene, `Each one's score for ${name}`, `together: ${signed(found.score)}`);
@@ -82,9 +101,9 @@ export class BagLesson {
       idea: `This model learnt from labels such as “${name}”, never from boxes. It scores every region, then pools those scores into one.${this.caveat}`,
       question: `The photo scores ${signed(found.score)} for ${name}. Move the scored regions out of their places: what happens to that score?`,
       choices: TRENDS,
-      correct: trend(found.score, this.inOrder),
+      correct: [trend(found.score, this.inOrder)],
       hint: "Drag all the way, to line them up from best to worst.",
-      answer: `Sorted, ${scored(name, this.inOrder)}: pooling ignores where a region is. Yet the ${plural(above, "region")} above zero (${percent(above / scene.count)}) now lead the bag, picked out with no box to learn from.`,
+      answer: `Sorted, ${scored(name, this.inOrder)}: pooling ignores where a region is. ${whatLeads(this)}`,
       links: [exploreLink(scene, name, scene.own)],
     };
   }

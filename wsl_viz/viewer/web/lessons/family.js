@@ -51,14 +51,19 @@ export class FamilyLesson {
     });
     const [, mantra, weldon, wildcat] = scores;
     const [{ low }, [before, after]] = [map.pool(poolings[2]), poolings.slice(2).map((one) => one.alpha)];
+    const change = trend(weldon, wildcat);
+    const effect =
+      change === 1
+        ? `leaves the score at ${signed(weldon)}`
+        : `takes the score from ${signed(weldon)} to ${signed(wildcat)}`;
     return {
       title: "One equation, four models",
       idea: `Score = mean of the k+ best regions + α × mean of the k− worst. Here each model's setting pools the same map.${this.caveat}`,
-      question: `WILDCAT is WELDON with α lowered from ${before} to ${after}. What happens to the score?`,
+      question: `WILDCAT pools as WELDON does, with α lowered from ${before} to ${after}. What happens to the score?`,
       choices: TRENDS,
-      correct: trend(weldon, wildcat),
+      correct: [change],
       hint: "Try all four.",
-      answer: `h− is ${signed(low)}, so giving it less weight takes the score from ${signed(weldon)} to ${signed(wildcat)}. SyMIL and MANTRA both give ${signed(mantra)}: they pool alike and differ in what they learn.`,
+      answer: `h− is ${signed(low)}, so giving it less weight ${effect}. SyMIL and MANTRA both give ${signed(mantra)}: they pool alike and differ in what they learn.`,
       links: [{ title: "Train the SVMs in Bags", page: "Bags" }, exploreLink(scene, name, pooling)],
     };
   }

@@ -1,7 +1,7 @@
 // Lesson 3: each class's score is a line over alpha, and the ranking flips where two lines cross.
 
 import { el, setText, show, signed, whenChanged } from "../core/dom.js";
-import { exploreLink, extent, plateRow } from "./parts.js";
+import { exploreLink, extent, plateRow, printed } from "./parts.js";
 import { Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
@@ -61,23 +61,36 @@ class Race {
 
 /** Why the leader at alpha 0 keeps or loses its lead, in the numbers under the two pictures. */
 function reasoning([first, second], flip) {
-  const [lead, cost] = [signed(first.top - second.top), signed(second.low - first.low)];
-  const start = `“${first.title}” starts ${lead} ahead on h+`;
-  if (flip !== null)
-    return `${start}, but its h− is ${cost} worse. The lead is gone at α = ${lead} ÷ ${cost} = ${flip.toFixed(2)}.`;
-  return `${start}, and its h− is ${second.low > first.low ? `only ${cost}` : "no"} worse, so it wins at every α up to 1.`;
+  const lead = printed(printed(first.top) - printed(second.top));
+  const cost = printed(printed(second.low) - printed(first.low));
+  const start = `“${first.title}” starts ${lead ? signed(lead) : "a hair"} ahead on h+`;
+  if (flip === null) {
+    const harm = cost > 0 ? `only ${signed(cost)} worse` : second.low > first.low ? "hardly worse" : "no worse";
+    return `${start}, and its h− is ${harm}, so it wins at every α up to 1.`;
+  }
+  // Rounded numbers do not divide exactly, and tiny ones not even roughly.
+  const miss = Math.abs(printed(lead / cost) - printed(flip));
+  const division = miss < 0.025 ? ` ${signed(lead)} ÷ ${signed(cost)} ${miss ? "≈" : "="}` : "";
+  return `${start}, but its h− is ${cost ? signed(cost) : "a hair"} worse. The lead is gone at α =${division} ${flip.toFixed(2)}.`;
 }
 
-/** Whether the flip is for the better, where it is known what the photo `shows`. */
-function judgement([first, second], shows) {
-  const [was, is] = [first, second].map((one) => shows.includes(one.title));
-  return was === is ? "" : is ? " Here h− puts a wrong answer right." : " Here h− spoils a right answer.";
+/** Whether the flip is for the better, where both classes are known to be in the photo or not. */
+function judgement([{ title: was }, { title: is }], { shows, lacks }) {
+  if (lacks.includes(was) && shows.includes(is)) return " Here h− puts a wrong answer right.";
+  return shows.includes(was) && lacks.includes(is) ? " Here h− spoils a right answer." : "";
+}
+
+/** The indices of the choices nearest to a flip: two if it lies half-way, and the last if there is none. */
+function nearestGuesses(flip) {
+  if (flip === null) return [FLIP_GUESSES.length];
+  const misses = FLIP_GUESSES.map((guess) => printed(Math.abs(guess - printed(flip))));
+  return misses.flatMap((miss, i) => (miss === Math.min(...misses) ? [i] : []));
 }
 
 export class FlipLesson {
-  constructor({ scenes, k, shows }, change) {
+  constructor({ scenes, k, truth }, change) {
     this.scene = new Scene(scenes[0]);
-    this.shows = shows;
+    this.truth = truth;
     this.start = { k, alpha: 0 };
     this.solution = { alpha: 1 };
     this.controls = [new Slider(SLIDERS.alpha, change), new Slider(BOTH_TAILS, change)];
@@ -95,8 +108,8 @@ export class FlipLesson {
   get heading() {
     return {
       title: "Negative evidence can overturn the answer",
-      idea: "Score = h+ + α × h−. A class's best regions (h+, solid outline) speak for it; its worst (h−, dotted) speak against it.",
-      hint: "Raise α. Then see whether a larger k still flips.",
+      idea: "Score = h+ + α × h−. A class's best regions (h+, solid outline) count in full; α says how much its worst (h−, dotted) count.",
+      hint: "Raise α. Then see what another k does.",
     };
   }
 
@@ -134,14 +147,13 @@ export class FlipLesson {
     });
     this.race.draw(pair, state.alpha, flip, revealed);
     const [first, second] = pair.map((one) => one.title);
-    const misses = FLIP_GUESSES.map((guess) => Math.abs(guess - flip));
     const third = labels.includes(leader) ? "" : ` At this α, “${scene.classes[leader]}” is ahead of both.`;
     return {
       ...this.heading,
-      question: `At α = 0, “${first}” wins. Near which α will “${second}” overtake it?`,
+      question: `At α = 0, “${first}” wins. Near which α, up to 1, will “${second}” overtake it?`,
       choices: [...FLIP_GUESSES.map(String), "Never"],
-      correct: flip === null ? FLIP_GUESSES.length : misses.indexOf(Math.min(...misses)),
-      answer: `${reasoning(pair, flip)}${flip === null ? "" : judgement(pair, this.shows)}${third}`,
+      correct: nearestGuesses(flip),
+      answer: `${reasoning(pair, flip)}${flip === null ? "" : judgement(pair, this.truth)}${third}`,
       links: [exploreLink(scene, scene.classes[leader], pooling, { tab: "compare" })],
     };
   }
@@ -151,7 +163,7 @@ export class PracticeLesson extends FlipLesson {
   get heading() {
     return {
       title: "Your turn: work out the flip",
-      idea: "Another photo, the same rule: divide the gap between the two h+ by the gap between the two h−.",
+      idea: "Divide the leader's lead on h+ by how much worse its h− is. Unless that is between 0 and 1, there is no flip.",
       hint: "Work it out first. Then raise α to check.",
     };
   }

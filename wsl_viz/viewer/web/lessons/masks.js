@@ -2,7 +2,7 @@
 
 import { sum } from "../widgets/equation.js";
 import { el, percent, signed, whenChanged } from "../core/dom.js";
-import { coverage, exploreLink, extent, plateRow, subjectOf } from "./parts.js";
+import { coverage, exploreLink, extent, offZero, plateRow, scored, subjectOf } from "./parts.js";
 import { MaskLegend, coarseMask, paintMask } from "../widgets/masks.js";
 import { Legend, Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
@@ -14,52 +14,85 @@ export class MaskLesson {
   constructor({ scenes }, change) {
     Object.assign(this, subjectOf(scenes[0]));
     this.start = { threshold: this.scene.thresholds.argmax };
-    this.solution = { threshold: STRICT_THRESHOLD };
+    this.solution = { threshold: this.present ? STRICT_THRESHOLD : 0 };
     this.controls = [new Slider({ ...SLIDERS.threshold, title: "Background threshold" }, change)];
     this.plates = [new Plate().hoverable(), new Plate()];
     const legend = new Legend();
     legend.draw(this.scene, this.limit);
     this.stage = el(".loose.no-tails", {}, plateRow(this.scene, this.plates), legend.node);
-    [this.usual, this.strict] = [this.start, this.solution].map((state) => coverage(this.mask(state)));
+    [this.loose, this.usual, this.strict] = [{ threshold: 0 }, this.start, this.solution].map((state) =>
+      coverage(this.mask(state)),
+    );
   }
 
   mask({ threshold }) {
-    return coarseMask(this.scene, this.scene.maps, [this.found.label], threshold);
+    return coarseMask(this.scene, this.scene.maps, this.present ? [this.found.label] : [], threshold);
   }
 
   reached({ threshold }) {
-    return threshold >= STRICT_THRESHOLD;
+    return this.present ? threshold >= STRICT_THRESHOLD : threshold <= 0.05;
   }
 
   draw(state) {
-    const { scene, name, map, usual, strict } = this;
-    const [mask, kept] = [this.mask(state), usual ? strict / usual : 0];
+    const { scene, name, map, present } = this;
+    const mask = this.mask(state);
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, "The point", `the peak of ${name}`);
+    this.plates[0].describe(scene, present ? "The point" : "No point", `the ${present ? "peak" : "map"} of ${name}`);
     this.plates[0].heat(map.values, this.limit);
-    this.plates[0].mark({ points: `M${scene.grid.centre(map.order[0]).join(" ")}h0` });
+    this.plates[0].mark(present ? { points: `M${scene.grid.centre(map.order[0]).join(" ")}h0` } : {});
     this.plates[0].readout = (region) => signed(map.values[region]);
-    this.plates[1].describe(scene, "The mask", `covers ${percent(coverage(mask))}`);
+    this.plates[1].describe(
+      scene,
+      present ? "The mask" : "No mask",
+      present ? `covers ${percent(coverage(mask))}` : "",
+    );
     paintMask(this.plates[1], mask);
     return {
       title: "From scores to points and masks",
-      idea: `The map's peak gives a point. The mask is wherever the map beats a threshold, on a scale where the peak is 1.${this.caveat}`,
-      question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
-      choices: ["Under a third", "About half", "Over two thirds"],
-      correct: kept < 1 / 3 ? 0 : kept <= 2 / 3 ? 1 : 2,
-      hint: "Raise it, then lower it to 0.",
-      answer: `${percent(kept)} is left at ${STRICT_THRESHOLD}. A label rewards the most telling part, not the outline: too high keeps only that part, too low takes in the surroundings. And there is one point, however many objects.`,
+      idea: `A class's peak gives a point. Its mask is wherever its map beats a threshold, on a scale where the peak is 1.${this.caveat}`,
+      ...(present ? this.shrinking() : this.nothingToOutline()),
       links: [exploreLink(scene, name, scene.own, { tab: "mask", threshold: state.threshold, level: "argmax" })],
+    };
+  }
+
+  shrinking() {
+    const { loose, usual, strict } = this;
+    const kept = usual ? strict / usual : 0;
+    const told = Math.round(kept * 100);
+    return {
+      question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
+      choices: ["Under a third", "In between", "Over two thirds"],
+      correct: [told <= 33 ? 0 : told <= 66 ? 1 : 2],
+      hint: "Raise it, then lower it to 0.",
+      answer: `${percent(kept)} of it is left at ${STRICT_THRESHOLD}; at 0 it takes in ${percent(loose)} of the photo. A label rewards the most telling part, not the outline, so the threshold is a compromise. And a class has one peak, however many objects.`,
+    };
+  }
+
+  nothingToOutline() {
+    return {
+      question: `Here ${scored(this.name, this.found.score)} and has no mask. Lower the threshold to 0: does it get one?`,
+      choices: ["Yes", "No"],
+      correct: [1],
+      hint: "Lower it to 0. Then try a photo with an animal, a person or a vehicle in it.",
+      answer:
+        "Only a class that scores above zero gets a point and a mask. The threshold sets a mask's size, not whether there is one.",
     };
   }
 }
 
+/** What it means that h- kept a class's mask out, as far as it is known what is in the photo. */
+function keptOut(name, { shows, lacks }) {
+  if (shows.includes(name)) return "There really is one, so h− cost a true mask.";
+  if (lacks.includes(name)) return "There is none in the photo: h− was keeping a false mask out.";
+  return "Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one.";
+}
+
 export class GateLesson {
-  constructor({ scenes, shows }, change) {
+  constructor({ scenes, truth }, change) {
     const scene = new Scene(scenes[0]);
     const { ranked, present } = scene.rank(scene.own);
     const absent = ranked.filter((one) => !present.includes(one.label));
-    Object.assign(this, { scene, shows });
+    Object.assign(this, { scene, truth });
     this.doubtful = absent.reduce((best, one) => (one.top > best.top ? one : best), ranked.at(-1));
     this.start = { ...scene.own };
     this.solution = { alpha: 0 };
@@ -90,22 +123,17 @@ export class GateLesson {
       paintMask(this.plates[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax), { colourOf });
       this.key.draw(scene, { present, byLabel }, { colourOf });
     });
-    const truth = !this.shows.length
-      ? "Is there really one? If not, h− was keeping a false mask out; if so, h− cost a true one."
-      : this.shows.includes(name)
-        ? "There really is one, so h− cost a true mask."
-        : "There is none in the photo: h− was keeping a false mask out.";
     return {
       title: "A mask is only as right as its score",
       idea: "Every map has a peak, even for a class that is not there. So only classes that score above zero get a mask.",
-      question: `“${name}” scores ${signed(this.doubtful.score)} and has no mask. Without negative evidence, does it get one?`,
+      question: `At α = ${scene.own.alpha}, “${name}” scores ${offZero(this.doubtful.score)} and has no mask. Without negative evidence, does it get one?`,
       choices: ["Yes", "No"],
-      correct: top > 0 ? 0 : 1,
+      correct: [top > 0 ? 0 : 1],
       hint: "Lower α to 0.",
       answer:
         top > 0
-          ? `Below α = ${(top / -low).toFixed(2)}, a whole ${name} mask appears at once. ${truth}`
-          : `Even its best regions score ${signed(top)}, so no α lets ${name} in. If there really is one, the mask misses all of it.`,
+          ? `Below α = ${offZero(top / -low)}, a whole ${name} mask appears at once. ${keptOut(name, this.truth)}`
+          : `Even its best regions average ${offZero(top)}, so no α lets ${name} in. If there really is one, the mask misses all of it.`,
       links: [exploreLink(scene, name, state, { tab: "mask" })],
     };
   }

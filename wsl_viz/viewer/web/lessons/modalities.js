@@ -9,6 +9,13 @@ import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MOST_SHOWN_MAPS = 8;
 const ALIKE_ABOVE = 0.95;
+const PACKING_ERROR = 0.002; // the shares arrive as 16-bit numbers, which must not move a score's last decimal
+
+function howTheyDiffer(likeness) {
+  if (likeness === null) return "";
+  const [kind, link] = likeness > ALIKE_ABOVE ? ["are much alike", "and"] : ["differ", "but"];
+  return `The maps ${kind} (correlation ${signed(likeness)}), ${link} their mean is the same map. `;
+}
 
 export class ModalitiesLesson {
   constructor({ scenes, modalities }, change) {
@@ -30,7 +37,8 @@ export class ModalitiesLesson {
   draw(state) {
     const { scene, name, found, modalities } = this;
     const mean = modalities.without(state.maps, []);
-    const { score } = mean.pool(scene.own);
+    const pooled = mean.pool(scene.own).score;
+    const score = Math.abs(pooled - found.score) < PACKING_ERROR ? found.score : pooled;
     this.controls[0].draw(scene, state);
     this.plates[0].describe(scene, `M = ${state.maps}`, "a colour for each map");
     paintModalities(this.plates[0], modalities, state.maps, []);
@@ -43,9 +51,9 @@ export class ModalitiesLesson {
       idea: `WILDCAT gives a class M maps, so that each can follow one part. They are averaged into one map before pooling.${this.caveat}`,
       question: `With one map, ${scored(name, found.score)}. Split it into four: what happens to the score?`,
       choices: TRENDS,
-      correct: trend(found.score, score),
+      correct: [trend(found.score, score)],
       hint: "Raise M, and watch both pictures.",
-      answer: `With M = ${state.maps}, ${scored(name, score)}. ${likeness === null ? "" : `The maps differ (correlation ${signed(likeness)}), but their mean is the same map. `}M changes what you can see, not what the model decides.`,
+      answer: `With M = ${state.maps}, ${scored(name, score)}. ${howTheyDiffer(likeness)}Here M changes what you can see, not what the model decides.`,
       links: [exploreLink(scene, name, scene.own, { tab: "modalities", maps: state.maps })],
     };
   }
@@ -99,14 +107,17 @@ export class CollapseLesson {
       plate.heat(maps[m], limit);
     });
     setText(this.likeness, signed(meanCorrelation(maps), 4));
+    const alike = trained > ALIKE_ABOVE;
+    const cause = alike ? "so nothing pulls them apart" : "so they differ here only by their random starts";
     return {
       title: "Why averaged maps collapse",
       idea: `As published, the ${layer.length} maps of “${name}” start at random and are trained only through their average.${this.caveat}`,
-      question: "Here is what is left of those random starts. Add what training taught them: what does each map show?",
-      choices: ["Its own part", "The same thing"],
-      correct: trained > ALIKE_ABOVE ? 1 : 0,
+      question:
+        "At 0%, only what is left of those random starts shows. Add what training taught them: what does each map show?",
+      choices: ["Something of its own", "The same thing"],
+      correct: [alike ? 1 : 0],
       hint: "Drag to 100%, which is the trained layer.",
-      answer: `Trained, they correlate at ${signed(trained, 4)}. An average hands every map the same gradient, so nothing pulls them apart. The parts on the previous screen come from clustering the regions instead.`,
+      answer: `Trained, they correlate at ${signed(trained, 4)}. An average hands every map the same gradient, ${cause}. The parts on the previous screen come from clustering the regions instead.`,
       links: [exploreLink(scene, name, scene.own, { tab: "modalities" })],
     };
   }

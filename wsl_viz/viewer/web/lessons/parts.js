@@ -5,18 +5,29 @@ import { Scene } from "../core/scene.js";
 
 export const TRENDS = ["It falls", "It stays the same", "It rises"];
 
+/** A number as the screen shows it. Sentences compare and subtract these, so that a reader can check them. */
+export function printed(value) {
+  return Number(value.toFixed(2));
+}
+
 /** The index in TRENDS of a change, as far as two decimals show it. */
 export function trend(before, after) {
-  return Math.abs(after - before) < 0.005 ? 1 : after < before ? 0 : 2;
+  return 1 + Math.sign(printed(after) - printed(before));
+}
+
+/** A number whose side of zero matters, with more decimals if two would hide it. */
+export function offZero(value) {
+  return signed(value, value && !printed(value) ? Math.ceil(-Math.log10(Math.abs(value))) : 2);
 }
 
 /** A scene with its best class, which most lessons are about. */
 export function subjectOf(payload) {
   const scene = new Scene(payload);
-  const [found] = scene.rank(scene.own).ranked;
+  const { ranked, present } = scene.rank(scene.own);
+  const [found] = ranked;
   const [name, map] = [scene.classes[found.label], scene.maps[found.label]];
-  const caveat = found.score > 0 ? "" : ` None of the model's classes is in this photo; “${name}” comes closest.`;
-  return { scene, found, name, map, caveat, limit: extent(map) };
+  const caveat = present.length ? "" : ` The model finds none of its classes here; “${name}” comes closest.`;
+  return { scene, found, name, map, caveat, present: present.length > 0, limit: extent(map) };
 }
 
 /** The end of a colour scale that holds all of these maps. */
@@ -29,7 +40,15 @@ export function plural(number, noun) {
 }
 
 export function scored(name, score) {
-  return `${name} scores ${signed(score)}`;
+  return `${name} scores ${offZero(score)}`;
+}
+
+export function listed(items) {
+  return new Intl.ListFormat("en-GB").format(items.map(String));
+}
+
+export function countAboveZero(map) {
+  return map.values.filter((value) => value > 0).length;
 }
 
 /** The share of a mask's pixels that belong to any class. */

@@ -2,7 +2,7 @@
 
 import { Curve } from "../widgets/curve.js";
 import { el, percent, setText, signed } from "../core/dom.js";
-import { exploreLink, plateRow, plural, scored, subjectOf } from "./parts.js";
+import { countAboveZero, exploreLink, listed, offZero, plateRow, plural, printed, scored, subjectOf } from "./parts.js";
 import { Plate } from "../widgets/picture.js";
 import { ClassMap } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
@@ -30,12 +30,34 @@ const K_SLIDER = {
   text: (k, scene) => (k === 1 || k === scene.count ? `${k} · ${poolingName(k, scene.count)}` : String(k)),
 };
 
+/** The ks, in order, as words. */
+function atWhichK(ks) {
+  if (ks.length === SMALL_SCENE.count) return "at every k";
+  const unbroken = ks.length > 2 && ks.at(-1) - ks[0] === ks.length - 1;
+  return unbroken ? `from k = ${ks[0]} to ${ks.at(-1)}` : `only at k = ${listed(ks)}`;
+}
+
+/** What max, the average and the ks between do with the bags. `leaders` names, for each k, the bags that come first. */
+function contestOfBags(leaders) {
+  const won = leaders.flatMap((names, i) => (names.join() === "B" ? [i + 1] : []));
+  const [byMax, byAverage] = [1, SMALL_SCENE.count].map((k) => won.includes(k));
+  const picks = (names) => `${names.length > 1 ? "ties" : "picks"} ${listed(names)}`;
+  const max = `Max ${picks(leaders[0])}${byMax ? ", but" : ":"} one region decides, so it is fragile.`;
+  const blurred = won.length && !byAverage ? ": every region counts, so B's lead is blurred away" : "";
+  const right = [byMax, byAverage, won.some((k) => k > 1 && k < SMALL_SCENE.count), !won.length];
+  return {
+    choices: ["Max", "Average", "In between", "None"],
+    correct: right.flatMap((is, i) => (is ? [i] : [])),
+    answer: `${max} Average ${picks(leaders.at(-1))}${blurred}. B ${won.length ? `wins ${atWhichK(won)}` : "never wins"}.`,
+  };
+}
+
 export class GridsLesson {
   constructor(_, change) {
     this.start = { k_plus: 1, bags: SMALL_BAGS.map((bag) => bag.values) };
     this.solution = { k_plus: SMALL_SCENE.count };
     this.controls = [new Slider(K_SLIDER, change)];
-    this.bags = SMALL_BAGS.map(({ name, story, values }, b) => {
+    this.bags = SMALL_BAGS.map(({ name, values }, b) => {
       const cells = values.map((_, region) => {
         const edit = () => {
           const value = Math.max(-CELL_LIMIT, Math.min(CELL_LIMIT, cell.valueAsNumber || 0));
@@ -62,10 +84,10 @@ export class GridsLesson {
         });
         return cell;
       });
-      const [score, note] = [el("b", { "data-testid": `bag-${name}` }), el("span")];
-      const title = el("p", {}, el("b", {}, name), ` ${story}`);
+      const [score, note, story] = [el("b", { "data-testid": `bag-${name}` }), el("span"), el("span")];
+      const title = el("p", {}, el("b", {}, name), " ", story);
       const node = el(".small-bag", {}, title, el(".cells", {}, ...cells), el("p.pooled", {}, note, score));
-      return { node, cells, score, note };
+      return { node, cells, score, note, story };
     });
     this.strip = Array.from({ length: SMALL_SCENE.count }, () => el("span"));
     this.record = el(".record", {}, el("p.note", {}, "The winner at each k"), el(".winners", {}, ...this.strip));
@@ -81,11 +103,11 @@ export class GridsLesson {
     const k = state.k_plus;
     this.values = state.bags;
     const maps = state.bags.map((values) => new ClassMap(Float32Array.from(values)));
-    const winners = this.strip.map((_, i) => {
-      const scores = maps.map((map) => map.pool(topK(i + 1)).score);
-      const best = SMALL_BAGS.filter((_, b) => scores[b] > Math.max(...scores) - 1e-6);
-      return best.length > 1 ? "=" : best[0].name;
+    const leaders = this.strip.map((_, i) => {
+      const scores = maps.map((map) => printed(map.pool(topK(i + 1)).score));
+      return SMALL_BAGS.filter((_, b) => scores[b] === Math.max(...scores)).map((bag) => bag.name);
     });
+    const winners = leaders.map((names) => (names.length > 1 ? "=" : names[0]));
     this.controls[0].draw(SMALL_SCENE, state);
     maps.forEach((map, b) => {
       this.drawBag(b, map, k, winners[k - 1]);
@@ -94,23 +116,17 @@ export class GridsLesson {
       setText(node, revealed || i < k ? winners[i] : "?");
       node.className = `${node.textContent === "B" ? "wanted" : ""} ${i === k - 1 ? "now" : ""}`;
     });
-    const good = winners.flatMap((name, i) => (name === "B" ? [i + 1] : []));
-    const unbroken = good.length > 2 && good.at(-1) - good[0] === good.length - 1;
-    const span = unbroken ? `from k = ${good[0]} to ${good.at(-1)}` : `at k = ${good.join(", ")}`;
-    const picks = (name) => (name === "=" ? "is tied" : `picks ${name}`);
     return {
       title: "Max, average, or in between",
       idea: "Pooling takes the mean of a bag's k best regions. With k = 1 that is the max; with all of them, the average.",
-      question: "Only bag B holds the object. Which pooling puts it first?",
-      choices: ["Max", "Average", "In between", "None"],
-      correct: winners[0] === "B" ? 0 : winners.at(-1) === "B" ? 1 : good.length ? 2 : 3,
+      question: "Suppose that only bag B holds the object. Which pooling puts it first?",
       hint: `Raise k to ${count}. Then type your own numbers into the bags.`,
-      answer: `Max ${picks(winners[0])}: one region decides, so it is fragile. Average ${picks(winners.at(-1))}: every region counts, so a small object is blurred away. B ${good.length ? `wins ${span}` : "never wins"}.`,
+      ...contestOfBags(leaders),
     };
   }
 
   drawBag(b, map, k, winner) {
-    const { node, cells, score, note } = this.bags[b];
+    const { node, cells, score, note, story } = this.bags[b];
     const { plus } = map.regions(topK(k));
     cells.forEach((cell, region) => {
       const value = this.values[b][region];
@@ -118,10 +134,23 @@ export class GridsLesson {
       cell.style.setProperty("--strength", `${(Math.abs(value) / CELL_LIMIT) * 70}%`);
       cell.className = `${value < 0 ? "negative" : ""} ${plus.includes(region) ? "counted" : ""}`;
     });
+    const untouched = SMALL_BAGS[b].values.every((value, region) => value === this.values[b][region]);
+    setText(story, untouched ? SMALL_BAGS[b].story : "your numbers");
     setText(note, poolingName(k, SMALL_SCENE.count));
     setText(score, signed(map.pool(topK(k)).score));
     node.classList.toggle("winner", winner === SMALL_BAGS[b].name);
   }
+}
+
+/** Why the average says what it says. `lastYes` is the largest k whose score is above zero. */
+function vote(map, lastYes) {
+  const [above, count] = [countAboveZero(map), map.values.length];
+  if (!above) return "No region is above zero, so no k says yes.";
+  if (above === count) return "Every region is above zero, so every k says yes.";
+  const side = `${plural(above, "region")} (${percent(above / count)}) ${above === 1 ? "is" : "are"} above zero`;
+  return lastYes === count
+    ? `${side}, which is enough to outweigh the rest.`
+    : `${side}, but beyond k = ${lastYes} the rest win the vote.`;
 }
 
 export class PoolingLesson {
@@ -150,23 +179,16 @@ export class PoolingLesson {
     this.plate.describe(scene, name, `${plural(state.k_plus, "region")} outlined`);
     this.plate.evidence(map, state, this.limit);
     this.curve.draw(map, map.regions(state));
-    setText(this.score, signed(score));
+    setText(this.score, offZero(score));
     setText(this.reading, `${poolingName(state.k_plus, scene.count)}: ${score > 0 ? name : `no ${name}`}`);
-    const share = percent(map.values.filter((value) => value > 0).length / scene.count);
-    const ending =
-      average > 0
-        ? "they outweigh the rest, so even the average says yes"
-        : lastYes
-          ? `beyond k = ${lastYes} the background outvotes them`
-          : "no k says yes";
     return {
       title: "The same choice on a real photo",
-      idea: `A score above zero means “present”. Max stakes it on one region; the average mixes in all the background.${this.caveat}`,
+      idea: `A score above zero means “present”. Max stakes it on one region; the average mixes in all the others.${this.caveat}`,
       question: `With max, ${scored(name, map.peak)}. Average all ${plural(scene.count, "region")}: is it present then?`,
       choices: ["Yes", "No"],
-      correct: average > 0 ? 0 : 1,
+      correct: [average > 0 ? 0 : 1],
       hint: "Raise k until every region counts.",
-      answer: `On average ${scored(name, average)}. ${share} of the regions are above zero, and ${ending}.`,
+      answer: `On average ${scored(name, average)}. ${vote(map, lastYes)}`,
       links: [exploreLink(scene, name, state)],
     };
   }

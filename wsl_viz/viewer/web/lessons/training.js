@@ -1,10 +1,9 @@
 // Lesson 4: two heads on one network, trained without and with h-, with their masks and their measured scores.
 
 import { chooser, el, percent, setText, signed, whenChanged } from "../core/dom.js";
-import { coverage, exploreLink, extent, plateRow, subjectOf } from "./parts.js";
+import { coverage, exploreLink, extent, offZero, plateRow, subjectOf } from "./parts.js";
 import { coarseMask, paintMask } from "../widgets/masks.js";
 import { Plate } from "../widgets/picture.js";
-import { Scene } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MEASURES = [
@@ -14,11 +13,21 @@ const MEASURES = [
 ];
 const TRAINED_WITH = ["max", "max + min"];
 
+/** What the two heads make of this photo. A head that does not find the class draws no mask. */
+function bothMasks(name, finds, covered) {
+  if (finds.every(Boolean))
+    return `In this photo the ${name} mask covers ${covered[0]} without it and ${covered[1]} with it.`;
+  const only = finds.indexOf(true);
+  if (only < 0) return "Neither head finds any of its classes in this photo, so there are no masks to compare.";
+  return `In this photo only the head trained with ${TRAINED_WITH[only]} says ${name}, and its mask covers ${covered[only]}.`;
+}
+
 export class TrainingLesson {
   constructor({ scenes, measured, scoredOn }, change) {
-    const { scene, found, name, caveat } = subjectOf(scenes[1]);
-    Object.assign(this, { name, caveat, measured, label: found.label });
-    this.scenes = [new Scene(scenes[0]), scene];
+    const subjects = scenes.map((one) => subjectOf(one));
+    const { scene, found, name } = subjects.findLast((one) => one.present) ?? subjects[1];
+    Object.assign(this, { name, measured, label: found.label, scenes: subjects.map((one) => one.scene) });
+    this.finds = this.scenes.map((one) => one.rank(one.own).present.includes(found.label));
     this.start = { shown: "maps", threshold: scene.thresholds.argmax };
     this.solution = { shown: "masks" };
     const threshold = { ...SLIDERS.threshold, write: (value) => ({ threshold: value, shown: "masks" }) };
@@ -46,16 +55,17 @@ export class TrainingLesson {
   }
 
   draw(state, revealed) {
-    const { scenes, label, name, measured } = this;
+    const { scenes, label, name, measured, finds } = this;
     this.controls[0].press(state.shown);
     this.controls[1].draw(scenes[1], state);
     this.thresholdChanged([state.threshold], () => {
-      this.masks = scenes.map((scene) => coarseMask(scene, scene.maps, [label], state.threshold));
+      this.masks = scenes.map((scene, i) => coarseMask(scene, scene.maps, finds[i] ? [label] : [], state.threshold));
     });
     const covered = this.masks.map((mask) => percent(coverage(mask)));
     scenes.forEach((scene, i) => {
       const [plate, map] = [this.plates[i], scene.maps[label]];
-      const caption = state.shown === "masks" ? `covers ${covered[i]}` : signed(map.pool(scene.own).score);
+      const mask = finds[i] ? `covers ${covered[i]}` : "has no mask";
+      const caption = state.shown === "masks" ? mask : offZero(map.pool(scene.own).score);
       plate.describe(scene, `Trained with ${TRAINED_WITH[i]}`, `${name} ${caption}`);
       if (state.shown === "masks") paintMask(plate, this.masks[i]);
       else plate.evidence(map, scene.own, extent(map));
@@ -68,17 +78,17 @@ export class TrainingLesson {
       });
     });
     const gains = MEASURES.map(({ key }) => measured[1][key] - measured[0][key]);
-    const listed = MEASURES.map(
+    const changes = MEASURES.map(
       ({ title }, i) => `${title.toLowerCase()} ${gains[i] > 0 ? "+" : ""}${signed(gains[i], 1)}`,
     ).join(", ");
     return {
       title: "Why train with negative evidence",
-      idea: `Two heads learnt from the same network and labels. Max corrects one region per photo; max + min also corrects the worst.${this.caveat}`,
+      idea: "Two heads learnt from the same network and labels. Max corrects a class's best region; max + min also its worst.",
       question: "Over many unseen photos, which score gains the most points from training with h−?",
       choices: MEASURES.map(({ title }) => title),
-      correct: gains.indexOf(Math.max(...gains)),
-      hint: "Switch to masks, and compare them at several thresholds.",
-      answer: `With h−: ${listed}. In this photo the ${name} mask covers ${covered[0]} without it and ${covered[1]} with it.`,
+      correct: [gains.indexOf(Math.max(...gains))],
+      hint: finds.every(Boolean) ? "Switch to masks, and compare them at several thresholds." : "Switch to masks.",
+      answer: `With h−: ${changes}. ${bothMasks(name, finds, covered)}`,
       links: [exploreLink(scenes[1], name, scenes[1].own, { tab: "mask" })],
     };
   }

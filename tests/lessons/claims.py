@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from wsl_viz.data.images import Photo
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.evidence.modalities import mean_correlation, strong_regions
 from wsl_viz.examples import Example
 from wsl_viz.lessons.course import Screen
 from wsl_viz.lessons.flips import clearest_flip
 from wsl_viz.masks.segmentation import THRESHOLDS, strengths
+from wsl_viz.models.store import load_model
 from wsl_viz.pooling.adjustment import Adjustment
 
 STRICT_THRESHOLD = 0.9  # as in lessons/masks.js
@@ -26,6 +30,11 @@ class Finding:
     @property
     def broken(self) -> list[str]:
         return [condition for condition, met in self.conditions.items() if not met]
+
+
+@cache
+def seen_by(model: str, photo: Photo) -> Evidence:
+    return explain_photos(load_model(model), [photo])[0]
 
 
 def check(screen: Screen, example: Example, seen: Sequence[Evidence]) -> Finding:
@@ -59,7 +68,7 @@ def _flip(example: Example, evidence: Evidence) -> Finding:
         return Finding({"the winner changes with alpha": False}, 0, "")
     before, after = (evidence.model.classes[label] for label in (flip.before, flip.after))
     conditions = {
-        "the winner at alpha 0 is wrong": before not in example.shows,
+        "the winner at alpha 0 is wrong": before in example.lacks,
         "the winner at alpha 1 is right": after in example.shows,
         "no third class leads in between": flip.direct,
         "the flip is well inside the slider": 0.1 < flip.alpha < 0.9,
@@ -98,7 +107,11 @@ def _modalities(example: Example, evidence: Evidence) -> Finding:
 def _collapse(example: Example, evidence: Evidence) -> Finding:
     layer = evidence.head.layer_maps(evidence.features.flatten(0, 1), evidence.ranking[0]).numpy()
     likeness = mean_correlation(layer) or 0
-    return Finding({"the published layer's maps are alike": likeness > 0.99}, likeness, f"correlation {likeness:.4f}")
+    conditions = {
+        "the published layer's maps are alike": likeness > 0.99,
+        "something is left of their random starts": bool(layer.std(axis=0).max() > 1e-4),
+    }
+    return Finding(conditions, likeness, f"correlation {likeness:.4f}")
 
 
 def _mask(example: Example, evidence: Evidence) -> Finding:
@@ -118,7 +131,7 @@ def _mask(example: Example, evidence: Evidence) -> Finding:
 def _gate(example: Example, evidence: Evidence) -> Finding:
     absent = (evidence[label] for label in evidence.ranking if label not in evidence.present)
     doubtful = max(absent, key=lambda found: found.top)
-    conditions = {"a class appears at alpha 0": doubtful.top > 0, "it is not there": doubtful.name not in example.shows}
+    conditions = {"a class appears at alpha 0": doubtful.top > 0, "it is not there": doubtful.name in example.lacks}
     return Finding(conditions, doubtful.top, f"{doubtful.name} has h+ {doubtful.top:.2f}")
 
 
