@@ -18,7 +18,9 @@ Candidate = tuple[Photo, Example]
 def candidate(argument: str) -> Candidate:
     path, _, shows = argument.partition("=")
     shows, _, lacks = shows.partition("/")
-    return read_photo(Path(path), Path(path).stem), Example("", "", tuple(shows.split(",")), lacks=tuple(lacks.split(",")))
+    return read_photo(Path(path), Path(path).stem), Example(
+        "", "", tuple(shows.split(",")), lacks=tuple(lacks.split(","))
+    )
 
 
 def rank(screen: Screen, candidates: list[Candidate]) -> None:
