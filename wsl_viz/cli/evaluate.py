@@ -4,10 +4,11 @@ import argparse
 import json
 
 from wsl_viz.cli.options import add_device
+from wsl_viz.cli.reading import add_data, read_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="class folders, a zip, a label table, VOC, COCO, or 'shapes'")
+    add_data(parser)
     parser.add_argument("--model", required=True, metavar="M", help="a name or a model's folder")
     parser.add_argument(
         "--split", metavar="S", help="default: val, else test, else all; held-out is what training set aside"
@@ -23,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     from wsl_viz.evaluation.titles import FIGURES
 
     report = evaluate(
-        args.data, args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
+        read_data(args), args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
     )
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import fields
 from typing import TYPE_CHECKING
 
-from wsl_viz.data.options import LAYOUTS, Reading
+from wsl_viz.data.options import LAYOUTS, UNLABELLED, Reading
 
 if TYPE_CHECKING:
     from wsl_viz.data.dataset import Dataset
@@ -25,7 +25,9 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     count.add_argument(
         "--single-label", dest="multi_label", action="store_false", default=None, help="an image has exactly one"
     )
-    group.add_argument("--encoding", help="of text files and a zip's names, such as cp1252, cp866 or gbk")
+    group.add_argument("--unlabelled", choices=UNLABELLED, help="an empty cell, or an image with no row or label file")
+    group.add_argument("--encoding", help="of text files, such as cp1252, gbk or utf-16")
+    group.add_argument("--name-encoding", metavar="ENCODING", help="of a zip's names, such as cp866, gbk or cp932")
 
 
 def read_data(args: argparse.Namespace) -> "Dataset":

@@ -12,7 +12,6 @@ from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import Size, fitted, stored_size
 from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.names import SPLITS
-from wsl_viz.data.options import Reading
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
 
@@ -21,11 +20,15 @@ _NAMED_FAULTS = 50
 Placed = list[tuple[str, Sample]]
 
 
-def account(source: Path, tree: ImageTree, listing: Listing, reading: Reading, progress: Progress) -> Dataset:
+def account(source: Path, tree: ImageTree, listing: Listing, progress: Progress) -> Dataset:
+    reading = tree.reading
+    listing, left_out = _settle_unused(source, tree, listing)
     samples, faults = _sound_samples(tree, listing, progress)
-    warnings = tree.unreadable + _left_out(source, tree, listing) + listing.warnings + faults
+    warnings = tree.unreadable + left_out + listing.warnings + faults
     if not any(sample.labels for _, sample in samples):
-        raise WslVizError(" ".join([f"{tree.root}: no labelled image can be read.", *(faults or warnings)[:1]]))
+        raise WslVizError(
+            " ".join([f"{tree.root}: no labelled image can be read.", *(faults or listing.warnings or warnings)[:1]])
+        )
     if reading.multi_label is False:
         samples = _with_one_label(samples, tree, warnings)
     classes, samples = _without_empty_classes(listing.classes, samples, warnings)
@@ -34,22 +37,24 @@ def account(source: Path, tree: ImageTree, listing: Listing, reading: Reading, p
     warnings += note(
         "Matched names that are spelled otherwise", (f"{name} as {path.name}" for name, path in tree.inexact.items())
     )
-    if not reading.encoding:
+    if not reading.name_encoding:
         odd = (tree.short(one.path) for _, one in samples if storable(str(one.path)) != str(one.path))
         warnings += note("These names are not UTF-8, and are shown with escapes unless you name their encoding", odd)
     return Dataset(
-        storable(source.name if source.is_dir() else source.stem, reading.encoding),
+        storable(source.name if source.is_dir() else source.stem, reading.name_encoding),
         classes,
         multi_label or bool(reading.multi_label),
         splits,
         tuple(map(storable, warnings)),
         listing.read_as,
-        listing.columns,
     )
 
 
-def _left_out(source: Path, tree: ImageTree, listing: Listing) -> list[str]:
-    """A file of labels answers only for the folders that it draws on; a folder, for all that it holds."""
+def _settle_unused(source: Path, tree: ImageTree, listing: Listing) -> tuple[Listing, list[str]]:
+    """Name the images that no label speaks of; or if so asked, take those among labelled ones for negatives.
+
+    A file of labels answers only for the folders that it draws on; a folder, for all that it holds.
+    """
     used = {sample.path for _, sample in listing.samples} | listing.explained
     if source.is_dir():
         images, masks = tree.images, tree.masks.files
@@ -59,8 +64,16 @@ def _left_out(source: Path, tree: ImageTree, listing: Listing) -> list[str]:
         images = [folder / name for folder, names in listed for name in names if Path(name).suffix.lower() in SUFFIXES]
         masks = set()
     rest = [path for path in images if path not in used]
+    if tree.reading.unlabelled == "negative":
+        splits = defaultdict(set)
+        for split, sample in listing.samples:
+            splits[sample.path.parent].add(split)
+        split_of = {folder: own.pop() if len(own) == 1 else UNSPLIT for folder, own in splits.items()}
+        added = [(split_of[one.parent], Sample(one, ())) for one in rest if one.parent in split_of and one not in masks]
+        listing = replace(listing, samples=listing.samples + added)
+        rest = [path for path in rest if path.parent not in split_of or path in masks]
     photos = note(f"Skipped images that {listing.lacks}", (tree.short(path) for path in rest if path not in masks))
-    return photos + note("Skipped images that are masks", (tree.short(path) for path in rest if path in masks))
+    return listing, photos + note("Skipped images that are masks", (tree.short(path) for path in rest if path in masks))
 
 
 def _sound_samples(tree: ImageTree, listing: Listing, progress: Progress) -> tuple[Placed, list[str]]:

@@ -25,7 +25,9 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     }
     # A folder with no files counts, so that an empty class gets a warning.
     paths = {
-        folder: tuple(storable(part, tree.encoding) for part in tree.parts(folder) if not is_container(part))
+        folder: tuple(
+            storable(part, tree.reading.name_encoding) for part in tree.parts(folder) if not is_container(part)
+        )
         for folder, files in tree.folders.items()
         if (photos[folder] or masks.isdisjoint(files)) and not any(map(is_unlabelled, tree.parts(folder)))
     }

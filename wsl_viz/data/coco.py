@@ -11,7 +11,7 @@ from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
-from wsl_viz.data.files import check_file_count, folded, some
+from wsl_viz.data.files import check_file_count, folded, note, some
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.names import check_class_count, split_of_file
 from wsl_viz.errors import WslVizError
@@ -32,6 +32,7 @@ class _Image(_Record):
 class _Category(_Record):
     id: str
     name: str
+    supercategory: str | None = None
 
 
 class _RunLengths(_Record):
@@ -61,17 +62,19 @@ def instance_files(tree: ImageTree) -> list[Path]:
 
 
 def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
-    documents = {file: _parse(file) for file in files}
-    spellings: dict[str, str] = {}
-    for document in documents.values():
-        for category in document.categories:
-            spellings.setdefault(folded(category.name), category.name)
+    documents = {file: _parse(file, tree.text(file)) for file in files}
+    spellings, groups = _class_names(list(documents.values()))
     check_class_count(len(spellings), files[0])
     indices = {key: index for index, key in enumerate(spellings)}
 
-    samples, notes = [], []
+    samples, frames, notes = [], {}, note("Left out categories that only group the others", groups)
     for file, document in documents.items():
-        labels = {category.id: indices[folded(category.name)] for category in document.categories}
+        labels = {one.id: indices[folded(one.name)] for one in document.categories if folded(one.name) in indices}
+        if not document.annotations and len(files) > 1:
+            notes.append(f"Skipped {tree.short(file)}: it has no annotations, so its images are unlabelled.")
+            continue
+        if len({image.id for image in document.images}) < len(document.images):
+            raise WslVizError(f"{file}: several images have the same id, so their annotations cannot be told apart.")
         instances = defaultdict(list)
         for annotation in document.annotations:
             if annotation.category_id not in labels:
@@ -81,13 +84,33 @@ def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
         has_masks = any(annotation.segmentation for annotation in document.annotations)
         split, missing = split_of_file(file.relative_to(tree.root)), []
         for image in document.images:
-            if path := tree.find_image(image.file_name, file, hint=file.stem.rpartition("_")[2]):
+            if path := tree.find_image(image.file_name, file, file.stem.rpartition("_")[2], split):
                 samples.append((split, _sample(path, image, instances[image.id], has_boxes, has_masks)))
+                frames |= {path: (image.width, image.height)} if min(image.width, image.height) > 0 else {}
             else:
                 missing.append(image.file_name)
-        if missing:
-            notes.append(f"Skipped images that {tree.short(file)} names but that are missing: {some(missing)}.")
-    return Listing(tuple(spellings.values()), samples, notes)
+        notes += note(f"Skipped images that {tree.short(file)} names but that are missing", missing)
+        unknown = sorted(instances.keys() - {image.id for image in document.images})
+        notes += note(f"Skipped annotations of {tree.short(file)} whose image id is not among its images", unknown)
+    names = some(map(tree.short, files))
+    return Listing(
+        tuple(spellings.values()), samples, notes, f"COCO ({names})", f"are not in {names}", set(), frames, dict(frames)
+    )
+
+
+def _class_names(documents: list[_Instances]) -> tuple[dict[str, str], list[str]]:
+    """The classes by their folded names, and the categories that are nothing but the supercategory of others."""
+    spellings: dict[str, str] = {}
+    used, parents = set(), set()
+    for document in documents:
+        ids = {annotation.category_id for annotation in document.annotations}
+        for category in document.categories:
+            key = folded(category.name)
+            spellings.setdefault(key, category.name)
+            used |= {key} if category.id in ids else set()
+            parents |= {folded(category.supercategory or "")} - {key}
+    groups = [spellings.pop(key) for key in sorted(spellings.keys() & parents - used)]
+    return spellings, groups
 
 
 def _mentions_coco_keys(path: Path) -> bool:
@@ -97,13 +120,9 @@ def _mentions_coco_keys(path: Path) -> bool:
     return b'"file_name"' in data and b'"category_id"' in data
 
 
-def _parse(file: Path) -> _Instances:
-    if file.stat().st_size > MAX_TABLE_BYTES:
-        raise WslVizError(f"{file}: past the limit of {MAX_TABLE_BYTES // 2**20} MB for a file of labels.")
+def _parse(file: Path, text: str) -> _Instances:
     try:
-        document = _Instances.model_validate_json(file.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise WslVizError(f"{file}: not UTF-8 text.") from error
+        document = _Instances.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][:3])) or "the file"

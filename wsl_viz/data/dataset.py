@@ -43,7 +43,7 @@ class Dataset:
     """The keys of `splits` are among train, val, trainval and test, or are the single key "all".
 
     Unless `multi_label` is set, each sample has exactly one label. `read_as` says what was used, and `warnings`
-    what was left out or assumed, and why. `columns` are those of the table that the labels came from, if one did.
+    what was left out or assumed, and why.
     """
 
     name: str
@@ -52,7 +52,6 @@ class Dataset:
     splits: dict[str, tuple[Sample, ...]]
     warnings: tuple[str, ...] = ()
     read_as: str = ""
-    columns: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -95,7 +94,6 @@ class Listing:
     explained: set[Path] = field(default_factory=set)
     frames: dict[Path, tuple[int, int]] = field(default_factory=dict)
     mask_sizes: dict[Path, tuple[int, int] | Path] = field(default_factory=dict)
-    columns: tuple[str, ...] = ()
 
 
 UNIT_FRAME = (1, 1)  # boxes given as shares of the image's sides

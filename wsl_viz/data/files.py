@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wsl_viz.data.images import SUFFIXES
+from wsl_viz.data.options import Reading
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_FILES, MAX_TABLE_BYTES
 from wsl_viz.storage import home
@@ -61,10 +62,9 @@ def storable(text: str, encoding: str | None = None) -> str:
     return text.encode(errors="surrogateescape").decode(encoding or "utf-8", "backslashreplace")
 
 
-def undecodable(name: object, encoding: str | None, what: str = "text") -> WslVizError:
-    return WslVizError(
-        f"{name}: not {encoding or 'UTF-8'} {what}; name the encoding (--encoding), such as cp1252, cp866 or gbk."
-    )
+def undecodable(name: object, encoding: str | None) -> WslVizError:
+    advice = "save it as UTF-8, or name its encoding (--encoding), such as cp1252, cp1251, gbk or cp932"
+    return WslVizError(f"{name}: not {encoding or 'UTF-8'} text; {advice}.")
 
 
 def check_file_count(count: int, name: object) -> None:
@@ -110,10 +110,10 @@ def _loops(folder: Path) -> bool:
 
 
 class Tree:
-    """The visible files under `root`. They are listed once, on first use. `encoding` is that of their text."""
+    """The visible files under `root`. They are listed once, on first use."""
 
-    def __init__(self, root: Path, encoding: str | None = None) -> None:
-        self.root, self.encoding = root, encoding
+    def __init__(self, root: Path, reading: Reading) -> None:
+        self.root, self.reading = root, reading
         self.unreadable: list[str] = []
 
     @cached_property
@@ -135,15 +135,18 @@ class Tree:
 
     def short(self, path: Path) -> str:
         """A path as messages give it."""
-        return storable((path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix())
+        is_inside = path.parts[: len(self.root.parts)] == self.root.parts
+        return storable(
+            ("/".join(self.parts(path)) or ".") if is_inside else path.as_posix(), self.reading.name_encoding
+        )
 
     def text(self, file: Path) -> str:
         if file.stat().st_size > MAX_TABLE_BYTES:
             raise WslVizError(f"{file}: past the limit of {MAX_TABLE_BYTES // 2**20} MB for a file of labels.")
         try:
-            return file.read_text(self.encoding or "utf-8").removeprefix("\ufeff")
+            return file.read_text(self.reading.encoding or "utf-8").removeprefix("\ufeff")
         except UnicodeError as error:
-            raise undecodable(self.short(file), self.encoding) from error
+            raise undecodable(self.short(file), self.reading.encoding) from error
 
     def lines(self, file: Path) -> list[str]:
         """A text file's lines, stripped, without the empty ones."""

@@ -10,6 +10,8 @@ from urllib.parse import unquote
 from wsl_viz.data.files import Tree, folded, path_parts, stored_data_folder
 from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.mask_folders import MaskFiles, find_masks
+from wsl_viz.data.names import split_named
+from wsl_viz.data.options import Reading
 from wsl_viz.errors import WslVizError
 
 Tail = tuple[str, ...]  # the last parts of a path, folded
@@ -21,8 +23,8 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts one before ea
 class ImageTree(Tree):
     """A tree whose images are indexed by name, so that a search takes no longer among many namesakes."""
 
-    def __init__(self, root: Path, encoding: str | None = None) -> None:
-        super().__init__(root, encoding)
+    def __init__(self, root: Path, reading: Reading) -> None:
+        super().__init__(root, reading)
         # An upload's annotations may name only the files that came with them.
         self._confined = root.is_relative_to(stored_data_folder())
         self._by_tail: dict[int, dict[Tail, list[Path]]] = {}
@@ -38,26 +40,33 @@ class ImageTree(Tree):
         """The images that are not masks."""
         return [path for path in self.images if path not in self.masks.files]
 
-    def find_image(self, name: str, beside: Path, hint: str = "") -> Path | None:
+    def find_image(self, name: str, beside: Path, hint: str = "", split: str = "") -> Path | None:
         """The image that the file `beside` calls `name`: a path from any computer, with or without its suffix.
 
-        Among namesakes, the longest matching path wins, then a folder named as in `hint`, then the nearest.
+        Among namesakes, the longest matching path wins, then a folder named as `hint` or `split`, then the nearest.
         """
-        if name.lower().endswith(tuple(SUFFIXES)) and not self._confined:
-            direct = beside.parent / name.replace("\\", "/")
-            if os.path.isfile(direct):  # noqa: PTH113
-                return Path(os.path.normpath(direct))  # unlike pathlib, os.path takes any text without raising
-        if found := self._find(name, beside, hint):
+        hints = folded(hint), split
+        if found := self._at(name, beside) or self._find(name, beside, hints):
             return found
         for spelling in self._respelled(name):
-            if found := self._find(spelling, beside, hint):
+            if found := self._find(spelling, beside, hints):
                 self.inexact[name] = found
                 return found
         return None
 
-    def has_image(self, name: str) -> bool:
+    def has_image(self, name: str, beside: Path | None = None) -> bool:
         """Whether any image has this file name, with or without its suffix."""
+        if beside and self._at(name, beside):
+            return True
         return self._is_named(name) or any(map(self._is_named, self._respelled(name)))
+
+    def _at(self, name: str, beside: Path) -> Path | None:
+        """The image at exactly this path, which takes no listing to find."""
+        if self._confined or not name.lower().endswith(tuple(SUFFIXES)):
+            return None
+        direct = beside.parent / name.replace("\\", "/")
+        # Unlike pathlib, os.path takes any text without raising.
+        return Path(os.path.normpath(direct)) if os.path.isfile(direct) else None  # noqa: PTH113
 
     def _is_named(self, name: str) -> bool:
         return tuple(map(folded, path_parts(name)[-1:])) in self._tails(1)
@@ -65,11 +74,12 @@ class ImageTree(Tree):
     def _respelled(self, name: str) -> list[str]:
         """What a name may have been before a spreadsheet took it for a number, or a labelling tool for an address."""
         if number := re.fullmatch(r"0*(\d+)(\.0+)?", name):
-            return self._numbered.get(number[1], [])[:1] if len(self._numbered.get(number[1], [])) == 1 else []
+            spellings = self._numbered.get(number[1], [])
+            return spellings if len(spellings) == 1 else []
         folder, slash, file = unquote(re.sub(r"\?(?!d=).*", "", name).replace("?d=", "")).rpartition("/")
         return [one for one in (folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file)) if one != name]
 
-    def _find(self, name: str, beside: Path, hint: str) -> Path | None:
+    def _find(self, name: str, beside: Path, hints: tuple[str, ...]) -> Path | None:
         parts = tuple(map(folded, path_parts(name)))
         depth = 0
         while depth < len(parts) and parts[-depth - 1 :] in self._tails(depth + 1):
@@ -82,7 +92,7 @@ class ImageTree(Tree):
         if is_elsewhere and (not _FOREIGN.match(name) or parts[-2] in self._folder_names):
             return None
         namesakes = self._tails(depth)[tail]
-        path = namesakes[0] if len(namesakes) == 1 else self._closest(tail, name, beside, hint)
+        path = namesakes[0] if len(namesakes) == 1 else self._closest(tail, name, beside, hints)
         if len(parts) == 1 and beside.parent in self._photo_folders and not path.is_relative_to(beside.parent):
             return None  # val/labels.csv speaks of val's images only
         is_partial = depth < min(len(parts), len(path.parents))
@@ -92,17 +102,18 @@ class ImageTree(Tree):
             else path
         )
 
-    def _closest(self, tail: Tail, name: str, beside: Path, hint: str) -> Path:
+    def _closest(self, tail: Tail, name: str, beside: Path, hints: tuple[str, ...]) -> Path:
         if tail not in self._by_folder:
             self._by_folder[tail] = groups = defaultdict(set)
             for path in self._tails(len(tail))[tail]:
                 for folder in path.parents[: len(self.parts(path))]:
-                    groups[folder].add(path)
-                    groups[folded(folder.name) if folder != self.root else folder].add(path)
+                    names = () if folder == self.root else (folded(folder.name), split_named(folder.name))
+                    for group in filter(None, (folder, *names)):
+                        groups[group].add(path)
         groups = self._by_folder[tail]
         best = groups[self.root]
         own = [beside.parent] if beside.parent in self._photo_folders else []
-        for key in (*own, folded(hint), *beside.parents):
+        for key in (*own, *hints, *beside.parents):
             if len(best) > 1 and key != self.root:
                 best = best & groups.get(key, set()) or best
         if len(best) > 1:

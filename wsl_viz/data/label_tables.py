@@ -1,230 +1,152 @@
 """Tables of file names and labels: one label, several in a cell, or a column per class."""
 
-import re
 from collections import defaultdict
-from dataclasses import dataclass
-from pathlib import Path, PurePath
-
-import numpy as np
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
-from wsl_viz.data.files import check_file_count, folded, some
+from wsl_viz.data.files import check_file_count, note, some, undecodable
 from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.images import SUFFIXES
-from wsl_viz.data.names import ClassNames, split_named, split_of_file, words
-from wsl_viz.data.tables import Table, is_number, read_table
+from wsl_viz.data.label_cells import choose_separators, flag_of, is_flag, is_unknown, names_in
+from wsl_viz.data.names import ClassNames, split_of_file, split_of_folder
+from wsl_viz.data.table_columns import Columns, choose_columns, splits_in
+from wsl_viz.data.tables import read_table
 from wsl_viz.errors import WslVizError
 
-_FILE_TITLE = re.compile(r"(file|image|img|photo|picture)?(file)?(name|path|id)?s?")
-_LABEL_TITLE = re.compile(r"(label|class|classes|category|categories|tag|target)s?(name|id)?s?")
-_SPLIT_TITLE = re.compile(r"split|set|subset|partition")
-_FLAGS = (
-    dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔"], 1)
-    | dict.fromkeys(["0", "false", "no", "n"], 0)
-    | {"-1": -1, "": None}
-)
-_SAMPLE_ROWS = 200
+
+@dataclass
+class _Row:
+    """The classes shown and those not known. If none is shown, `said` tells a stated "none" from an empty cell."""
+
+    shown: list[str] = field(default_factory=list)
+    unknown: list[str] = field(default_factory=list)
+    said: bool = False
+    is_unlabelled: bool = False
 
 
-@dataclass(frozen=True)
-class _Labels:
-    """The class names in each row. `complete` means that a row with none shows no class, and is not unlabelled."""
+def open_label_table(tree: ImageTree, file: Path, guess: bool = True) -> Columns:
+    try:
+        table = read_table(file, tree.short(file), tree.reading.encoding)
+    except WslVizError as error:
+        if isinstance(error.__cause__, UnicodeError):
+            raise undecodable(tree.short(file), tree.reading.encoding) from error
+        raise
+    check_file_count(len(table.cells) - 1, table.name)
+    columns = choose_columns(table, file, tree, guess)
+    check_file_count(len(columns.table.cells), table.name)
+    if all(not text or is_unknown(text) for text in set(columns.table.cells[:, columns.labels].ravel().tolist())):
+        raise WslVizError(f"{table.name}: no row has a label.")
+    return columns
 
-    rows: list[list[str]]
-    declared: tuple[str, ...] = ()
-    complete: bool = False
-    warnings: tuple[str, ...] = ()
 
-
-def read_label_tables(tree: ImageTree, files: list[Path], guess: bool = True) -> Listing:
-    """Join one table, or one for each split. Unless `guess` is set, a column of labels must be titled as one."""
-    found: dict[tuple[str, Path], list[str]] = defaultdict(list)
+def read_label_tables(tree: ImageTree, tables: dict[Path, Columns]) -> Listing:
+    """Join one table, or one for each split."""
+    named = [one.table.cells[:, one.labels].ravel().tolist() for one in tables.values() if not one.flags]
+    separators, warnings = choose_separators((cell for cells in named for cell in cells), tree.reading)
+    found: dict[tuple[str, Path], list[_Row]] = defaultdict(list)
     declared: list[str] = []
-    warnings: list[str] = []
-    complete = False
-    for file in files:
-        table, file_column = _with_file_column(read_table(file, tree.short(file)), tree)
-        check_file_count(len(table.cells), table.name)
-        others = [column for column in range(len(table.columns)) if column != file_column]
-        split_column = _split_column(table, others)
-        labels = _labels(table, [column for column in others if column != split_column], guess)
-        if not any(labels.rows):
-            raise WslVizError(f"{table.name}: no row has a label.")
-        missing = []
-        for row, (name, names) in enumerate(zip(table.cells[:, file_column].tolist(), labels.rows, strict=True)):
-            path = tree.find_image(name, file, hint=names[0] if names else "")
-            if path is None:
-                missing.append(f"{name or 'no name'} (row {table.rows[row]})")
-            elif split_column is None:
-                found[split_of_file(file.relative_to(tree.root)), path] += names
+    for file, columns in tables.items():
+        table, missing = columns.table, []
+        rows = _flag_rows(columns, tree.reading.unlabelled) if columns.flags else _named_rows(columns, separators)
+        splits = splits_in(table, columns.split) if columns.split is not None else [None] * len(rows)
+        usual = split_of_file(file.relative_to(tree.root))
+        for number, name, row, split in zip(
+            table.rows, table.cells[:, columns.file].tolist(), rows, splits, strict=True
+        ):
+            if path := tree.find_image(name, file, hint=row.shown[0] if row.shown else "", split=split or usual):
+                found[split or usual, path].append(row)
             else:
-                found[_split_in(table, row, split_column), path] += names
-        if missing:
-            warnings.append(f"Skipped rows of {table.name} whose image is missing: {some(missing)}.")
-        declared += labels.declared
-        warnings += labels.warnings
-        complete |= labels.complete
+                missing.append(f"{name or 'no name'} (row {number})")
+        warnings += note(f"Skipped rows of {table.name} whose image is missing", missing) + columns.warnings
+        declared += [table.header[column] for column in columns.labels if columns.flags]
 
-    classes = ClassNames(declared + [name for names in found.values() for name in names], files[0])
-    samples = [
-        (split, Sample(path, tuple(sorted(set(map(classes.index, names)))))) for (split, path), names in found.items()
-    ]
-    if not complete and len(classes.names) > 1 and all(len(sample.labels) < 2 for _, sample in samples):
-        if unlabelled := [tree.short(sample.path) for _, sample in samples if not sample.labels]:
-            warnings.append(f"Skipped images that have no label: {some(unlabelled)}.")
-        samples = [(split, sample) for split, sample in samples if sample.labels]
+    mentions = declared + [name for rows in found.values() for row in rows for name in row.shown]
+    classes = ClassNames(mentions, next(iter(tables)))
+    samples = _samples(found, classes, tree, warnings)
+    if len(classes.names) > max(10, len(samples) / 2) and not declared:
+        warnings.append(
+            f"Found {len(classes.names):,} classes for {len(samples):,} images; check the column of labels."
+        )
+    read_as = f"the {'table' if len(tables) == 1 else 'tables'} {some(tables.values(), 3)}"
+    lacks = f"have no row in {some(map(tree.short, tables))}"
     return Listing(
-        classes.names,
-        _split_by_folder(samples, tree),
-        warnings,
-        lacks=f"have no row in {some(map(tree.short, files))}",
-        explained={path for _, path in found},
+        classes.names, _split_by_folder(samples, tree), warnings, read_as, lacks, {path for _, path in found}
     )
 
 
-def _title(table: Table, column: int) -> str:
-    """A column's title with only its letters: "label" for "Label 2"."""
-    return "".join(words(table.header[column])) if table.header else ""
+def _named_rows(columns: Columns, separators: list[str]) -> list[_Row]:
+    table = columns.table
+    cells = table.cells[:, columns.labels].tolist()
+    names = {
+        text: [] if is_unknown(text) else names_in(text, separators) for text in {one for row in cells for one in row}
+    }
+    rows = []
+    for index, texts in enumerate(cells):
+        shown = [name for text in texts for name in names[text]]
+        if len(shown) > 2 and set(shown) <= {"0", "1"}:
+            raise WslVizError(
+                f"{table.where(index, columns.labels[0])}: a list of 0 and 1 needs a titled column a class."
+            )
+        rows.append(_Row(shown, said=any(texts), is_unlabelled=not shown and any(map(is_unknown, texts))))
+    return rows
 
 
-def _has_suffix(name: str) -> bool:
-    return PurePath(name).suffix.lower() in SUFFIXES
+def _flag_rows(columns: Columns, unlabelled: str | None) -> list[_Row]:
+    """In a table that says no with 0, an empty cell is not known. In one that only ticks, it is a no."""
+    table = columns.table
+    cells = table.cells[:, columns.labels].tolist()
+    titles = [table.header[column] for column in columns.labels]
+    flags = {text: flag_of(text) for text in {one for row in cells for one in row}}
+    is_doubtful = {0, -1} <= set(flags.values())
+    faulty = {text for text, flag in flags.items() if not is_flag(text) or (is_doubtful and flag == -1)}
+    says_no = unlabelled != "negative" and not {0, -1}.isdisjoint(flags.values())
+    rows = []
+    for index, texts in enumerate(cells):
+        for column, text in zip(columns.labels, texts, strict=True):
+            if text in faulty:
+                cause = "with both 0 and -1 in use, either may mean absent; use 0, and ? for unknown"
+                raise WslVizError(
+                    f"{table.where(index, column)}: {cause if is_flag(text) else f'{text!r} is neither 1 nor 0'}."
+                )
+        shown = [title for title, text in zip(titles, texts, strict=True) if flags[text] == 1]
+        unknown = [
+            title for title, text in zip(titles, texts, strict=True) if flags[text] is None and (text or says_no)
+        ]
+        rows.append(_Row(shown, unknown, any(texts), len(unknown) == len(titles)))
+    return rows
 
 
-def _with_file_column(table: Table, tree: ImageTree) -> tuple[Table, int]:
-    """Find the column that names images. The header, if there is one, lies above the first such name."""
-
-    def names_image(name: str) -> bool:
-        return _has_suffix(name) or (by_stem and tree.has_image(name))
-
-    top = table.cells[:_SAMPLE_ROWS]
-    by_stem = not any(map(_has_suffix, top.ravel().tolist()))
-    counts = [len(set(filter(names_image, column.tolist()))) for column in top.T]
-    if not any(counts):
-        raise WslVizError(f"{table.name}: no column names the images in {tree.root}.")
-    column = int(np.argmax(counts))
-    names = top[:, column].tolist()
-    first = next(row for row, name in enumerate(names) if names_image(name))
-    titled = [row for row in range(first) if words(names[row]) and _FILE_TITLE.fullmatch("".join(words(names[row])))]
-    if first:
-        table = table.with_header(titled[-1] if titled else 0 if by_stem else first - 1)
-    if not names_image(table.cells[-1, column]):
-        table = table.without_totals(slice(column + 1))
-    return table, column
-
-
-def _split_column(table: Table, columns: list[int]) -> int | None:
-    for column in columns:
-        values = set(table.cells[:, column].tolist())
-        title = _title(table, column)
-        if _SPLIT_TITLE.fullmatch(title) and any(map(split_named, values)):
-            return column
-        if len(columns) > 1 and not _LABEL_TITLE.fullmatch(title) and all(_is_split(value) for value in values):
-            return column
-    return None
-
-
-def _is_split(text: str) -> bool:
-    return text.isalpha() and split_named(text) is not None
-
-
-def _split_in(table: Table, row: int, column: int) -> str:
-    if split := split_named(table.cells[row, column]):
-        return split
-    raise WslVizError(f"{table.where(row, column)}: {table.cells[row, column]!r} is not train, val or test.")
+def _samples(
+    found: dict[tuple[str, Path], list[_Row]], classes: ClassNames, tree: ImageTree, warnings: list[str]
+) -> list[tuple[str, Sample]]:
+    """An empty cell shows no class where an image may have several, and is unlabelled where each has one."""
+    labels = {key: {classes.index(name) for row in rows for name in row.shown} for key, rows in found.items()}
+    is_multi = tree.reading.multi_label or len(classes.names) == 1 or any(len(own) > 1 for own in labels.values())
+    keeps_empty = tree.reading.unlabelled == "negative" if tree.reading.unlabelled else is_multi
+    samples, skipped, negative, partly, joined = [], [], [], [], []
+    for (split, path), rows in found.items():
+        own, is_empty = labels[split, path], not any(row.said for row in rows)
+        if all(row.is_unlabelled for row in rows) or (is_empty and not keeps_empty):
+            skipped.append(path)
+            continue
+        unknown = {classes.index(name) for row in rows for name in row.unknown} - own
+        samples.append((split, Sample(path, tuple(sorted(own)), tuple(sorted(unknown)))))
+        negative += [path] * (is_empty and not tree.reading.unlabelled)
+        partly += [path] * bool(unknown)
+        joined += [path] * (len(own) > max(len(row.shown) for row in rows) and not tree.reading.multi_label)
+    for what, paths in [
+        ("Skipped images that have no label", skipped),
+        ("Took images whose labels are empty to show no class", negative),
+        ("Took empty cells for unknown, not for 0, so those classes do not count in", partly),
+        ("Joined the labels of images whose rows differ", joined),
+    ]:
+        warnings += note(what, map(tree.short, paths))
+    return samples
 
 
 def _split_by_folder(samples: list[tuple[str, Sample]], tree: ImageTree) -> list[tuple[str, Sample]]:
     """Where the table gives no splits, images that all lie in train, val and test folders keep those."""
-    splits = [split_of_file(PurePath(tree.short(sample.path)).with_name("_")) for _, sample in samples]
-    if UNSPLIT in splits or any(split != UNSPLIT for split, _ in samples):
+    if any(split != UNSPLIT or not sample.path.is_relative_to(tree.root) for split, sample in samples):
         return samples
-    return [(split, sample) for split, (_, sample) in zip(splits, samples, strict=True)]
-
-
-def _labels(table: Table, columns: list[int], guess: bool) -> _Labels:
-    if titled := [column for column in columns if _LABEL_TITLE.fullmatch(_title(table, column))]:
-        # A column of names beats one of their numbers.
-        named = [column for column in titled if not all(map(is_number, set(table.cells[:, column].tolist()) - {""}))]
-        titled = named or titled
-        if len({_title(table, column) for column in titled}) == 1:
-            # Labels typed with commas and no quotation marks spill into columns that have no title.
-            spilled = [
-                column
-                for column in columns
-                if column > titled[-1] and not any(table.header[titled[-1] + 1 : column + 1])
-            ]
-            return _named_labels(table, titled + spilled)
-        columns = titled
-    elif table.header:
-        columns = [column for column in columns if table.header[column] and not _is_row_count(table, column)]
-        flags = [column for column in columns if _is_flags(table, column)]
-        if len(flags) > 1 or (guess and flags and flags == columns):
-            return _flag_labels(table, flags, [column for column in columns if column not in flags])
-        if guess and len(columns) == 1:
-            return _named_labels(table, columns)
-    elif guess and columns:
-        columns = [column for column in columns if not _is_row_count(table, column)] or columns
-        if len(columns) == 1 or not any(map(is_number, table.cells[0, columns].tolist())):
-            return _named_labels(table, columns)
-        raise WslVizError(f"{table.name}: add a header row that names each column's class.")
-    among = f" among {some(table.header[column] for column in columns)}" if table.header and columns else ""
-    raise WslVizError(f'{table.name}: cannot tell which column holds the labels{among}; title one alone "label".')
-
-
-def _is_row_count(table: Table, column: int) -> bool:
-    values = table.cells[:, column].tolist()
-    return len(values) > 2 and len(set(values)) == len(values) and all(map(str.isdigit, values))
-
-
-def _flag(text: str) -> str:
-    """A cell as _FLAGS spells it: "1" for "1,0" or "1e+00"."""
-    try:
-        return f"{float(text.replace(',', '.').replace('−', '-')):g}"
-    except ValueError:
-        return text.lower()
-
-
-def _is_flags(table: Table, column: int) -> bool:
-    """Whether most of a column's filled cells say yes or no, so that a slip in it is reported and not passed over."""
-    known = [_flag(text) in _FLAGS for text in table.cells[:_SAMPLE_ROWS, column].tolist() if text]
-    return 3 * sum(known) > 2 * len(known) or not known
-
-
-def _flag_labels(table: Table, columns: list[int], unused: list[int]) -> _Labels:
-    rows: list[list[str]] = [[] for _ in table.cells]
-    first_seen: dict[int | None, tuple[int, int]] = {}
-    for column in columns:
-        for row, text in enumerate(table.cells[:, column].tolist()):
-            if _flag(text) not in _FLAGS:
-                raise WslVizError(f"{table.where(row, column)}: {text!r} is neither 1 nor 0.")
-            value = _FLAGS[_flag(text)]
-            first_seen.setdefault(value, (row, column))
-            if value == 1:
-                rows[row].append(table.header[column])
-    if 0 in first_seen and -1 in first_seen:
-        raise WslVizError(f"{table.where(*first_seen[-1])}: with both 0 and -1 in use, either may mean absent; use 0.")
-    notes = []
-    if 0 in first_seen and None in first_seen:
-        notes.append(f"Read empty cells as 0, starting with {table.where(*first_seen[None])}.")
-    if titles := [table.header[column] for column in unused]:
-        notes.append(f"Ignored columns of {table.name} that are not 1 or 0: {some(titles)}.")
-    return _Labels(rows, tuple(table.header[column] for column in columns), True, tuple(notes))
-
-
-def _named_labels(table: Table, columns: list[int]) -> _Labels:
-    rows = [[name for cell in cells for name in _names_in(cell)] for cells in table.cells[:, columns].tolist()]
-    names = {folded(name) for row in rows for name in row}
-    parts = {part for name in names for part in name.split()}
-    # "cat", "dog" and "cat dog" recombine a few words; "dog" and "hot dog" do not.
-    if all(len(row) < 2 for row in rows) and len(parts) < len(names) and parts & names:
-        note = f"Read the spaces in the labels of {table.name} as separating classes."
-        return _Labels([" ".join(row).split() for row in rows], warnings=(note,))
-    return _Labels(rows)
-
-
-def _names_in(cell: str) -> list[str]:
-    names = re.split(r"[;,|\n]", cell)
-    if cell.startswith("[") and cell.endswith("]"):  # a list, as pandas writes it
-        names = [name.strip(" []'\"") for name in names]
-    return [" ".join(name.split()) for name in names if name.strip()]
+    placed = [(split_of_folder(tree.parts(sample.path)[:-1]), sample) for _, sample in samples]
+    return samples if any(split == UNSPLIT for split, _ in placed) else placed

@@ -10,13 +10,12 @@ from PIL import Image
 
 from wsl_viz.data.files import Tree, folded
 from wsl_viz.data.images import opened
-from wsl_viz.data.names import is_container, words
+from wsl_viz.data.names import NEGATIONS, is_container, words
 from wsl_viz.errors import WslVizError
 
 _SURE = re.compile(r"groundtruths?|gt|segmentation(class|object)\w*")
 _PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps"})
 _LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "gt", "truth"}
-_NEGATIONS = frozenset({"no", "non", "not", "without"})
 _MARK = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
 
 
@@ -82,7 +81,7 @@ def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: T
     if is_surely_masks(top.name):
         return True
     beside = [folder.name for folder in tree.folders if folder.parent == top.parent]
-    if any(_NEGATIONS & set(words(name)) and _LIKELY & set(words(name)) for name in beside):
+    if any(NEGATIONS & set(words(name)) and _LIKELY & set(words(name)) for name in beside):
         return False
     if top.name.lower() in _LIKELY and any(map(is_container, beside)):
         return True

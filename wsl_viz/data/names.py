@@ -23,6 +23,7 @@ _SPLIT_WORDS = {name: name for name in SPLITS} | {
     "valset": "val",
     "testset": "test",
 }
+NEGATIONS = frozenset({"no", "non", "not", "without", "sans", "pas", "kein", "keine", "ohne", "sin", "sem", "без"})
 _CONTAINERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "data", "dataset"})
 _NORMAL = frozenset({"good", "ok", "normal", "healthy", "none", "defectfree", "nodefect", "nodefects"})
 _UNLABELLED = re.compile(

@@ -8,22 +8,25 @@ from pathlib import Path
 from wsl_viz.data.accounting import account
 from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
-from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing
-from wsl_viz.data.files import absolute, some, storable
+from wsl_viz.data.dataset import Dataset, Listing
+from wsl_viz.data.faults import FAULTS, faults_folder, with_boxes
+from wsl_viz.data.files import absolute, note, some, storable
 from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.label_tables import read_label_tables
-from wsl_viz.data.names import split_of_file
+from wsl_viz.data.label_tables import open_label_table, read_label_tables
 from wsl_viz.data.options import AUTOMATIC, LAYOUTS, Reading
 from wsl_viz.data.shapes import SHAPES, shapes_folder
+from wsl_viz.data.table_search import find_label_tables, read_with_folders
 from wsl_viz.data.tables import TABLE_SUFFIXES
 from wsl_viz.data.uploads import store_upload, unpack_zip
-from wsl_viz.data.voc import annotation_files, read_voc
+from wsl_viz.data.voc import annotation_files, mask_files, read_voc
 from wsl_viz.data.yolo import YAML_SUFFIXES, read_yolo
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
-__all__ = ["SHAPES", "Reading", "read_dataset", "store_upload"]
+__all__ = ["EMBEDDED", "FAULTS", "SHAPES", "Reading", "read_dataset", "store_upload"]
 
+EMBEDDED = {SHAPES: shapes_folder, FAULTS: faults_folder}
+_NAMED_TABLES = 10
 _EXPECTED = "a folder per class (two or more), a table of file names and labels, PASCAL VOC, COCO JSON or YOLO"
 _UNREAD = {".arff": "ARFF files are not read; save the table as CSV"} | dict.fromkeys(
     (".ppm", ".pgm", ".pbm", ".pnm"), "PPM and PGM images are not read; convert them to PNG"
@@ -31,22 +34,22 @@ _UNREAD = {".arff": "ARFF files are not read; save the table as CSV"} | dict.fro
 
 
 def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Reading = AUTOMATIC) -> Dataset:
-    """Read a folder, a zip, a file of labels, or the word "shapes". docs/data.md gives the layouts.
+    """Read a folder, a zip, a file of labels, or the word "shapes" or "faults". docs/data.md gives the layouts.
 
     What was left out or assumed, broken images included, is in the data set's `warnings`. `reading` overrules it.
     """
     if not str(source).strip():
         raise WslVizError(f'No data was given: name a folder, a zip, a table, a COCO file or "{SHAPES}".')
     try:
-        path = shapes_folder(progress) if source == SHAPES else absolute(source)
+        path = EMBEDDED[source](progress) if isinstance(source, str) and source in EMBEDDED else absolute(source)
         if not os.path.exists(path):  # noqa: PTH110
             raise WslVizError(f"{source}: no such file or folder.")
         if path.is_file() and path.suffix.lower() == ".zip":
             with path.open("rb") as file:
-                path = unpack_zip(file, str(source), progress)
-        tree = ImageTree(path if path.is_dir() else _folder_around(path), reading.encoding)
-        listing = _list_folder(tree, reading) if path.is_dir() else _list_file(tree, path, reading)
-        return account(path, tree, listing, reading, progress)
+                path = unpack_zip(file, str(source), progress, reading.name_encoding)
+        tree = ImageTree(path if path.is_dir() else _folder_around(path), reading)
+        listing = _list_folder(tree) if path.is_dir() else _list_file(tree, path)
+        return account(path, tree, with_boxes(listing) if source == FAULTS else listing, progress)
     except OSError as error:
         raise WslVizError(storable(f"{error.filename or source}: {error.strerror or error}.")) from error
     except WslVizError as error:
@@ -58,12 +61,12 @@ def _folder_around(file: Path) -> Path:
     return file.parents[1] if file.parent.name.lower() in ("annotations", "labels") else file.parent
 
 
-def _list_file(tree: ImageTree, file: Path, reading: Reading) -> Listing:
+def _list_file(tree: ImageTree, file: Path) -> Listing:
     suffix = file.suffix.lower()
     if suffix == ".json":
         return read_coco(tree, [file])
     if suffix in TABLE_SUFFIXES:
-        return read_label_tables(tree, [file])
+        return read_label_tables(tree, {file: open_label_table(tree, file)})
     if suffix in YAML_SUFFIXES:
         if listing := read_yolo(tree, file):
             return listing
@@ -72,8 +75,8 @@ def _list_file(tree: ImageTree, file: Path, reading: Reading) -> Listing:
     raise WslVizError(f"{file}: {_UNREAD.get(suffix, f'not a folder, a zip, {kinds}')}.")
 
 
-def _list_folder(tree: ImageTree, reading: Reading) -> Listing:
-    layout = reading.layout or ("table" if reading.file_column or reading.label_columns else None)
+def _list_folder(tree: ImageTree) -> Listing:
+    layout = tree.reading.layout or ("table" if tree.reading.file_column or tree.reading.label_columns else None)
     if layout in (None, "voc") and (files := annotation_files(tree)):
         return read_voc(tree, files)
     if layout in (None, "coco") and (files := instance_files(tree)):
@@ -81,9 +84,12 @@ def _list_folder(tree: ImageTree, reading: Reading) -> Listing:
     if layout in (None, "yolo") and (listing := read_yolo(tree)):
         return listing
     by_folder = read_class_folders(tree) if layout in (None, "folders") else None
-    by_table, faults = _list_tables(tree, by_folder is not None) if layout in (None, "table") else (None, [])
-    if listing := by_table or by_folder:
-        return replace(listing, warnings=[f"Ignored {fault}" for fault in faults] + listing.warnings)
+    tables, faults = find_label_tables(tree, by_folder) if layout in (None, "table") else ({}, [])
+    if listing := read_with_folders(tree, tables, by_folder) if tables else by_folder:
+        return replace(listing, warnings=listing.warnings + [f"Ignored {fault}" for fault in faults[:_NAMED_TABLES]])
+    # With nothing else to go by, a few XML files will do, or masks alone.
+    if layout in (None, "voc") and ((files := annotation_files(tree, share=0)) or mask_files(tree)):
+        return read_voc(tree, files)
     raise WslVizError(_why_unread(tree, faults, layout))
 
 
@@ -93,36 +99,13 @@ def _why_unread(tree: ImageTree, faults: list[str], layout: str | None) -> str:
         return f"{tree.root}: {unread.most_common(1)[0][0]}."
     if faults:
         return faults[0]
-    folders = sorted({tree.short(path.parent) for path in tree.photos} - {"."})
-    seen = f" Nothing gives a class to the images in {some(folders)}." if folders else ""
-    return f"{tree.root}: found no labelled images; expected {LAYOUTS[layout] if layout else _EXPECTED}.{seen}"
-
-
-def _list_tables(tree: ImageTree, has_class_folders: bool) -> tuple[Listing | None, list[str]]:
-    """The labels in a folder's tables, and why any gave none. Beside class folders, a table may be a mere list."""
-
-    def is_surely_labels(file: Path) -> bool:
-        return not has_class_folders or "label" in file.stem.lower()
-
-    files = [
-        file for file in tree.with_suffix(TABLE_SUFFIXES) if file.suffix.lower() != ".txt" or is_surely_labels(file)
-    ]
-    depth = min((len(file.parts) for file in files), default=0)
-    listings: dict[Path, Listing] = {}
-    faults = []
-    for file in sorted(files, key=lambda file: file.suffix.lower() == ".txt"):
-        is_text = file.suffix.lower() == ".txt"
-        if len(file.parts) > depth + 1 or (is_text and any(one.suffix.lower() != ".txt" for one in listings)):
-            continue
-        try:
-            listings[file] = read_label_tables(tree, [file], guess=is_surely_labels(file))
-        except WslVizError as error:
-            if not is_text or "label" in file.stem.lower():  # a README is not a faulty table
-                faults.append(str(error))
-    if len(listings) < 2:
-        return next(iter(listings.values()), None), faults
-    by_split = [file for file in listings if split_of_file(file.relative_to(tree.root)) != UNSPLIT]
-    if not by_split:
-        raise WslVizError(f"{tree.root}: {some(map(tree.short, listings))} all hold labels; give the path of one.")
-    faults += [f"{tree.short(file)}: its name gives no split." for file in listings if file not in by_split]
-    return read_label_tables(tree, by_split), faults
+    return " ".join(
+        [
+            f"{tree.root}: found no labelled images; expected {LAYOUTS[layout] if layout else _EXPECTED}.",
+            *note(
+                "Nothing gives a class to the images in",
+                sorted({tree.short(one.parent) for one in tree.photos} - {"."}),
+            ),
+            *note("These are in none of those forms", map(tree.short, tree.with_suffix({".json", ".jsonl", ".xml"}))),
+        ]
+    )

@@ -5,6 +5,7 @@ An image has up to two classes, or none: were there always one, a class could be
 """
 
 import colorsys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -29,11 +30,15 @@ Disc = tuple[float, float, float]  # x, y and radius
 
 
 def shapes_folder(progress: Progress = SILENT) -> Path:
-    """The set's folder. The images are drawn on the first call, from fixed seeds."""
-    folder = stored_data_folder() / f"{SHAPES}-{FORMAT}" / SHAPES
+    return drawn_once(SHAPES, FORMAT, _write, progress)
+
+
+def drawn_once(name: str, version: int, write: Callable[[Path, Progress], None], progress: Progress) -> Path:
+    """An embedded set's folder. The images are drawn on the first call, from fixed seeds."""
+    folder = stored_data_folder() / f"{name}-{version}" / name
     if not folder.is_dir():
         with building(folder) as draft:
-            _write(draft, progress)
+            write(draft, progress)
     return folder
 
 
@@ -69,8 +74,8 @@ def _object_xml(name: str, outline: Image.Image) -> str:
 
 def _scene(shapes: list[str], rng: np.random.Generator) -> tuple[Image.Image, list[Image.Image]]:
     """An image of these shapes among pebbles, and a 1-bit outline of each shape."""
-    image = _ground(rng)
-    discs = _scatter([*rng.uniform(28, 40, len(shapes)), *rng.uniform(6, 12, rng.integers(3, 7))], rng)
+    image = textured_ground(rng, SIDE, _GROUNDS)
+    discs = scatter([*rng.uniform(28, 40, len(shapes)), *rng.uniform(6, 12, rng.integers(3, 7))], rng, SIDE)
     outlines = []
     for index, disc in enumerate(discs):
         is_pebble = index >= len(shapes)
@@ -85,26 +90,26 @@ def _scene(shapes: list[str], rng: np.random.Generator) -> tuple[Image.Image, li
     return image, outlines
 
 
-def _ground(rng: np.random.Generator) -> Image.Image:
+def textured_ground(rng: np.random.Generator, side: int, colours: Sequence[tuple[int, int, int]]) -> Image.Image:
     """Mottled noise at several scales, with a faint grain in one direction."""
 
     def noise(cells: int) -> np.ndarray:
         coarse = Image.fromarray(rng.standard_normal((cells, cells), dtype=np.float32))
-        return np.asarray(coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC))
+        return np.asarray(coarse.resize((side, side), Image.Resampling.BICUBIC))
 
-    rows, columns = np.mgrid[:SIDE, :SIDE]
+    rows, columns = np.mgrid[:side, :side]
     angle = rng.uniform(0, np.pi)
     grain = np.sin((columns * np.cos(angle) + rows * np.sin(angle)) * rng.uniform(0.3, 0.8) + 2.5 * noise(5))
-    texture = 9 * noise(4) + 5 * noise(14) + 4 * noise(56) + 3 * noise(SIDE) + rng.uniform(1, 7) * grain
-    return _to_image(texture[..., None] + _GROUNDS[rng.integers(len(_GROUNDS))])
+    texture = 9 * noise(4) + 5 * noise(14) + 4 * noise(56) + 3 * noise(side) + rng.uniform(1, 7) * grain
+    return _to_image(texture[..., None] + colours[rng.integers(len(colours))])
 
 
-def _scatter(radii: list[float], rng: np.random.Generator) -> list[Disc]:
+def scatter(radii: Sequence[float], rng: np.random.Generator, side: int) -> list[Disc]:
     """Places where discs of these radii lie inside the image and apart."""
     discs: list[Disc] = []
     while len(discs) < len(radii):
         radius = radii[len(discs)]
-        places = rng.uniform(radius + 6, SIDE - radius - 6, (40, 2))
+        places = rng.uniform(radius + 6, side - radius - 6, (40, 2))
         free = [(x, y) for x, y in places if all(np.hypot(x - u, y - v) > radius + other + 8 for u, v, other in discs)]
         discs = [*discs, (*free[0], radius)] if free else []
     return discs

@@ -24,6 +24,7 @@ TABLE_SUFFIXES = SPREADSHEET_SUFFIXES | {".csv", ".tsv", ".txt"}
 _SEPARATORS = "\t;|,"  # on a tie the earlier wins, since a comma may be a decimal mark
 _TEXT = np.dtypes.StringDType()
 _BLOCK_ROWS = 2_000
+_SAVE_AGAIN = 'save it as "CSV UTF-8" or as a spreadsheet'
 _TOTAL = re.compile(r"[\W_]*(grand[\W_]*)?(totals?|sum)[\W_]*", re.IGNORECASE)
 
 
@@ -98,19 +99,22 @@ class Table:
         return "."
 
 
-def read_table(source: str | Path | bytes, name: str | None = None) -> Table:
+def read_table(source: str | Path | bytes, name: str | None = None, encoding: str | None = None) -> Table:
     """Read a path, or a file's bytes with its name, leaving out title rows and empty rows and columns.
 
-    Text is UTF-8, split at tabs, semicolons, bars, commas or spaces. Of a spreadsheet, the largest sheet is read.
+    Text is UTF-8 unless `encoding` is given, and is split at tabs, semicolons, bars, commas or spaces. Of a
+    spreadsheet, the largest sheet is read.
     """
     name = name or ("table" if isinstance(source, bytes) else str(source))
     try:
         _check_bytes(len(source) if isinstance(source, bytes) else Path(source).stat().st_size, name)
         data = source if isinstance(source, bytes) else Path(source).read_bytes()
         is_sheet = data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        if encoding and not is_sheet:
+            data = data.decode(encoding).encode()
         table = _grid(_sheet_rows(data, name) if is_sheet else _text_rows(data, name), name)
-    except UnicodeDecodeError as error:
-        raise WslVizError(f'{name}: not UTF-8 text; save it as "CSV UTF-8" or as a spreadsheet.') from error
+    except UnicodeError as error:
+        raise WslVizError(f"{name}: not {encoding or 'UTF-8'} text; {_SAVE_AGAIN}.") from error
     except (CalamineError, zipfile.BadZipFile) as error:
         raise WslVizError(f"{name}: not a readable spreadsheet ({error}).") from error
     except OSError as error:
@@ -177,7 +181,7 @@ def _text_rows(data: bytes, name: str) -> Iterator[tuple[int, list[str]]]:
     lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
     first = lines.readline(80)
     if b"\0" in data:
-        raise WslVizError(f'{name}: not a UTF-8 text table; save it as "CSV UTF-8" or as a spreadsheet.')
+        raise WslVizError(f"{name}: not a UTF-8 text table; {_SAVE_AGAIN}.")
     declared = re.fullmatch(r'"?sep=([^"\n])"?\W*', first, re.IGNORECASE)
     lines.seek(0)
     separator = declared[1] if declared else _separator(lines.read(2**18).splitlines())

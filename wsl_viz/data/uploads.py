@@ -8,17 +8,19 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from pathvalidate import sanitize_filename
 
-from wsl_viz.data.files import check_file_count, is_hidden, path_parts, stored_data_folder
+from wsl_viz.data.files import check_file_count, is_hidden, path_parts, storable, stored_data_folder
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_UNPACKED_BYTES
 from wsl_viz.progress import SILENT, Progress
+
+_MAX_DEPTH = 100  # making and removing folders recurses
 
 Member = tuple[str, int, Callable[[], IO[bytes]]]  # a relative name, a size, and a way to open it
 
@@ -27,27 +29,33 @@ def store_upload(files: Iterable[tuple[str, bytes]], progress: Progress = SILENT
     """Store a folder's files, or one zip, given as (relative name, bytes). Returns the path for `read_dataset`."""
     files = sorted(files)
     if len(files) == 1 and files[0][0].lower().endswith(".zip"):
-        return unpack_zip(io.BytesIO(files[0][1]), files[0][0], progress)
+        # A zip whose names need an encoding is stored whole, so that one after another can be tried.
+        with suppress(_UnknownEncodingError):
+            return unpack_zip(io.BytesIO(files[0][1]), files[0][0], progress)
     digest = hashlib.sha256()
     for name, data in files:
         digest.update(ascii((name, len(data))).encode() + data)
     members: list[Member] = [(name, len(data), partial(io.BytesIO, data)) for name, data in files]
     folder = _store(members, "upload", digest.hexdigest(), progress)
     first, *others = folder.iterdir()
-    return first if first.is_dir() and not others else folder
+    return first if (first.is_dir() or first.suffix.lower() == ".zip") and not others else folder
 
 
-def unpack_zip(file: io.BytesIO | io.BufferedReader, name: str, progress: Progress = SILENT) -> Path:
+def unpack_zip(
+    file: io.BytesIO | io.BufferedReader, name: str, progress: Progress = SILENT, encoding: str | None = None
+) -> Path:
     """The folder that holds the zip's files, unpacked now unless that was done before."""
     try:
-        with _open_zip(file) as archive:
+        with _open_zip(file, name, encoding) as archive:
             entries = archive.infolist()
             if any(entry.flag_bits & 1 for entry in entries):
                 raise WslVizError(f"{name}: the zip has a password; unpack it yourself and give the folder.")
             members: list[Member] = [(one.filename, one.file_size, partial(archive.open, one)) for one in entries]
             _check_size(members, name)
             file.seek(0)
-            return _store(members, name, hashlib.file_digest(file, "sha256").hexdigest(), progress)
+            digest = hashlib.file_digest(file, "sha256")
+            digest.update((encoding or "").encode())
+            return _store(members, name, digest.hexdigest(), progress)
     except NotImplementedError as error:
         raise WslVizError(f"{name}: {error}; unpack the zip yourself and give the folder.") from error
     except WslVizError:
@@ -71,11 +79,18 @@ def building(folder: Path) -> Iterator[Path]:
                 raise
 
 
-def _open_zip(file: IO[bytes]) -> zipfile.ZipFile:
+class _UnknownEncodingError(WslVizError):
+    """A zip's names do not decode."""
+
+
+def _open_zip(file: IO[bytes], name: str, encoding: str | None) -> zipfile.ZipFile:
     try:
-        return zipfile.ZipFile(file, metadata_encoding="utf-8")  # macOS writes UTF-8 names without marking them
-    except UnicodeDecodeError:
-        return zipfile.ZipFile(file)
+        return zipfile.ZipFile(file, metadata_encoding=encoding or "utf-8")  # macOS does not mark its UTF-8 names
+    except UnicodeError as error:
+        raise _UnknownEncodingError(
+            f"{name}: the names in the zip are not {encoding or 'UTF-8'}; give their encoding (--name-encoding), "
+            "such as cp850 (Western), cp866 (Russian), gbk (Chinese) or cp932 (Japanese)."
+        ) from error
 
 
 def _check_size(members: Sequence[Member], name: str) -> None:
@@ -94,7 +109,7 @@ def _store(members: Sequence[Member], name: str, digest: str, progress: Progress
     wanted = [(target, read) for member, target, read in kept if not member.endswith(("/", "\\"))]
     if not wanted:
         raise WslVizError(f"{name}: there are no files in it.")
-    folder = stored_data_folder() / digest[:24] / _safe(PureWindowsPath(name).stem.lstrip("."))
+    folder = stored_data_folder() / digest[:24] / _safe(PureWindowsPath(storable(name)).stem.lstrip("."))
     if folder.is_dir():
         return folder
     try:
@@ -118,6 +133,8 @@ def _target(member: str, name: str) -> Path | None:
     parts = path_parts(member.removeprefix(PureWindowsPath(member).drive))
     if ".." in parts:
         raise WslVizError(f"{name}: {member!r} points outside its folder.")
+    if len(parts) > _MAX_DEPTH:
+        raise WslVizError(f"{name}: its folders are nested past the limit of {_MAX_DEPTH}.")
     return Path(*map(_safe, parts)) if parts and not any(map(is_hidden, parts)) else None
 
 

@@ -2,127 +2,193 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
-from PIL import Image
 
-from wsl_viz.colours import voc_palette
-from wsl_viz.data.dataset import Box, Listing, boxed_sample
-from wsl_viz.data.files import folded, some
+from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
+from wsl_viz.data.files import folded, note, path_parts
 from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.images import SUFFIXES, opened
-from wsl_viz.data.names import SPLITS, ClassNames, split_named, split_of_file
+from wsl_viz.data.images import SUFFIXES
+from wsl_viz.data.names import ClassNames, split_named, split_of_folder
+from wsl_viz.data.voc_masks import Legend, read_legend, read_mask
 from wsl_viz.errors import WslVizError
 
 VOC_CLASSES = tuple(
     "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "  # noqa: SIM905
     "pottedplant sheep sofa train tvmonitor".split()
 )
-_VOID = 255
+_MASKS_TRIED = 8
 
-Instance = tuple[str, tuple[float, float, float, float], bool]
+Mask = Callable[[], np.ndarray]
 
 
-def annotation_files(tree: ImageTree) -> list[Path]:
-    """The XML files in an Annotations folder, or else those beside most of the images."""
+class _Annotation(NamedTuple):
+    image_name: str
+    size: tuple[int, int] | None
+    objects: list[tuple[str, tuple[float, float, float, float], bool]]
+
+
+def annotation_files(tree: ImageTree, share: float = 0.5) -> list[Path]:
+    """The XML files in an Annotations folder, or else those named after more than `share` of the images."""
     files = tree.with_suffix({".xml"})
-    if standard := [path for path in files if path.parent.name.lower() == "annotations"]:
+    if standard := [path for path in files if path.parts[-2].lower() == "annotations"]:
         return standard
     paired = [path for path in files if tree.has_image(path.stem)]
-    return paired if 2 * len(paired) > len(tree.with_suffix(SUFFIXES)) else []
+    return paired if len(paired) > share * len(tree.photos) else []
+
+
+def mask_files(tree: ImageTree) -> dict[Path, Path]:
+    """Each image's mask of classes."""
+    pairs = ((image, mask) for image, masks in tree.masks.of.items() for mask in masks)
+    return {image: mask for image, mask in pairs if "segmentationclass" in map(str.lower, tree.parts(mask))}
 
 
 def read_voc(tree: ImageTree, files: list[Path]) -> Listing:
-    warnings, missing, annotated = [], [], {}
-    for file in files:
-        try:
-            named, instances = _parse(file)
-        except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
-            warnings.append(f"Skipped {tree.short(file)}: not a valid VOC annotation ({error}).")
-            continue
-        if image := tree.find_image(file.stem, file, "JPEGImages") or tree.find_image(named, file, "JPEGImages"):
-            annotated[file] = image, instances
-        else:
-            missing.append(tree.short(file))
-
-    masks = {path.stem: path for path in tree.with_suffix({".png"}) if path.parent.name.lower() == "segmentationclass"}
-    mentions = [name for _, instances in annotated.values() for name, *_ in instances]
-    if masks and set(map(folded, mentions)) <= set(VOC_CLASSES):  # masks number all twenty, even in a part of VOC
-        mentions += VOC_CLASSES
-    classes = ClassNames(mentions, tree.root)
-
+    annotated, explained, warnings = _annotations(tree, files)
+    outlined = mask_files(tree)
+    classes, masks = _classes_and_masks(tree, annotated, outlined, warnings)
     lists, samples, unlisted = _split_lists(tree), [], []
-    for file, (image, instances) in annotated.items():
-        boxes = [Box(classes.index(name), *corners, difficult) for name, corners, difficult in instances]
-        mask = partial(_read_mask, masks[file.stem], len(classes.names)) if file.stem in masks else None
-        sample = boxed_sample(image, boxes, mask)
-        splits = lists.get(folded(file.stem), ()) if lists else [split_of_file(_folder_of(file, tree))]
+    for image in dict.fromkeys([*annotated, *tree.photos]):
+        if image in annotated:
+            boxes = [Box(classes.index(name), *corners, hard) for name, corners, hard in annotated[image].objects]
+            sample = boxed_sample(image, boxes, masks.get(image))
+        elif image in masks:
+            sample = Sample(image, _shown(masks[image]), mask=masks[image])
+        elif tree.reading.unlabelled == "negative" and image not in explained:
+            sample = boxed_sample(image, [], None)
+        else:
+            continue
+        splits = lists.get(folded(image.stem), ()) if lists else [split_of_folder(tree.parts(image)[:-1])]
         samples += [(split, sample) for split in splits]
         if not splits:
-            unlisted.append(file.stem)
-    for cause, names in [
-        ("annotations whose image is missing", missing),
-        ("images that are in no list of ImageSets/Main", unlisted),
-        ("listed images that have no annotation", sorted(lists.keys() - {folded(file.stem) for file in files})),
-    ]:
-        if names:
-            warnings.append(f"Skipped {cause}: {some(names)}.")
-    stems = {file.stem for file in files}
+            unlisted.append(image)
+    warnings += note("Skipped images that are in no list of ImageSets", (image.stem for image in unlisted))
+    absent = lists.keys() - {folded(path.stem) for path in (*tree.photos, *files)}
+    warnings += note("Skipped listed images that are missing and have no annotation", sorted(absent))
     return Listing(
         classes.names,
         samples,
         warnings,
-        explained=tree.masks.files | {path for path in tree.photos if path.stem in stems},
+        "PASCAL VOC",
+        "have no annotation (if they show no class, take unlabelled images for negatives)",
+        explained | tree.masks.files | set(unlisted),
+        {image: annotation.size for image, annotation in annotated.items() if annotation.size},
+        dict(outlined),
     )
 
 
-def _folder_of(file: Path, tree: ImageTree) -> Path:
-    """An image's own name says nothing of its split: it may be train_017.xml for the vehicle."""
-    return file.relative_to(tree.root).with_name("_")
+def _annotations(tree: ImageTree, files: list[Path]) -> tuple[dict[Path, _Annotation], set[Path], list[str]]:
+    """Each image's annotation, the images whose annotation is faulty, and warnings."""
+    annotated, spoiled, faults, missing, repeated = {}, set(), [], [], []
+    for file in files:
+        image = tree.find_image(file.stem, file, "JPEGImages")
+        try:
+            annotation = _parse(_document(tree, file))
+        except WslVizError:
+            raise
+        except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
+            faults.append(f"{tree.short(file)}: not a valid VOC annotation ({error})")
+            spoiled |= {image} if image else set()
+            continue
+        image = image or tree.find_image(annotation.image_name, file, "JPEGImages")
+        if image is None:
+            missing.append(file)
+        elif image in annotated:
+            repeated.append(file)
+        else:
+            annotated[image] = annotation
+    warnings = note("Skipped images for their annotation", faults)
+    warnings += note("Skipped annotations whose image is missing", map(tree.short, missing))
+    return annotated, spoiled, warnings + note("Skipped second annotations of an image", map(tree.short, repeated))
 
 
-def _parse(file: Path) -> tuple[str, list[Instance]]:
-    root = ElementTree.parse(file).getroot()
+def _document(tree: ImageTree, file: Path) -> ElementTree.Element:
+    """XML may declare its encoding, but labelling tools on Windows write their own without a word."""
+    if tree.reading.encoding:
+        return ElementTree.fromstring(tree.text(file))
+    data = file.read_bytes()
+    try:
+        return ElementTree.fromstring(data)
+    except (ElementTree.ParseError, ValueError):
+        if data.rstrip().endswith(b"</annotation>"):
+            tree.text(file)  # which says what to do, if the encoding is the cause
+        raise
+
+
+def _parse(root: ElementTree.Element) -> _Annotation:
     if root.tag != "annotation":
         raise ValueError(f"it starts with <{root.tag}>")
-    instances = []
+    objects = []
     for element in root.findall("object"):
-        x0, y0, x1, y1 = (float(_text(element, f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax"))
+        box = element.find("bndbox")
+        x0, y0, x1, y1 = (float(_text(box, side)) for side in ("xmin", "ymin", "xmax", "ymax"))
         if not math.isfinite(x0 + y0 + x1 + y1):
             raise ValueError("a box's corner is not a number")
         difficult = element.findtext("difficult", "").strip().lower() in ("1", "true")
         # VOC counts pixels from 1 and includes the last.
-        instances.append((_text(element, "name"), (max(x0 - 1, 0), max(y0 - 1, 0), x1, y1), difficult))
-    return root.findtext("filename", "").strip(), instances
+        corners = max(min(x0, x1) - 1, 0), max(min(y0, y1) - 1, 0), max(x0, x1), max(y0, y1)
+        objects.append((_text(element, "name"), corners, difficult))
+    size = root.find("size")
+    sides = [] if size is None else [size.findtext(side, "").strip().partition(".")[0] for side in ("width", "height")]
+    stated = [int(side) for side in sides if side.isdecimal() and int(side)]
+    return _Annotation(
+        root.findtext("filename", "").strip(), (stated[0], stated[1]) if len(stated) == 2 else None, objects
+    )
 
 
-def _text(element: ElementTree.Element, path: str) -> str:
-    if text := element.findtext(path, "").strip():
+def _text(element: ElementTree.Element | None, tag: str) -> str:
+    if element is not None and (text := element.findtext(tag, "").strip()):
         return text
-    raise ValueError(f"an object has no {path}")
+    raise ValueError(f"an object has no {tag}")
+
+
+def _classes_and_masks(
+    tree: ImageTree, annotated: dict[Path, _Annotation], files: dict[Path, Path], warnings: list[str]
+) -> tuple[ClassNames, dict[Path, Mask]]:
+    """Masks number the classes as their legend says, or as VOC does, or else in alphabetical order if that fits."""
+    mentions = [name for annotation in annotated.values() for name, *_ in annotation.objects]
+    legend = read_legend(tree, next(iter(files.values()))) if files else None
+    if files and not legend and mentions and {folded(name) for name in set(mentions)} <= set(VOC_CLASSES):
+        legend = Legend((None, *VOC_CLASSES))  # masks number all twenty, even in a part of VOC
+    classes = ClassNames(mentions + list(filter(None, legend.names if legend else ())), tree.root)
+    known = legend or Legend((None, *classes.names))
+    values = tuple(0 if name is None else classes.index(name) + 1 for name in known.names)
+    masks: dict[Path, Mask] = {image: partial(read_mask, file, values, known.colours) for image, file in files.items()}
+    if legend or not files:
+        return classes, masks
+    boxed = {
+        image: {classes.index(name) for name, *_ in annotated[image].objects} for image in masks if image in annotated
+    }
+    telling = {frozenset(labels): image for image, labels in boxed.items() if 0 < len(labels) < max(2, len(values) - 1)}
+    tried = sorted(telling.items(), key=lambda one: len(one[0]))[:_MASKS_TRIED]
+    try:
+        if tried and all(set(_shown(masks[image])) <= labels for labels, image in tried):
+            return classes, masks
+    except WslVizError:
+        pass
+    warnings.append(
+        "Left out the masks, since nothing shows which class each value is; add a labelmap.txt beside them."
+    )
+    return classes, {}
+
+
+def _shown(mask: Mask) -> tuple[int, ...]:
+    return tuple(value - 1 for value in np.unique(mask()).tolist() if value > 0)
 
 
 def _split_lists(tree: ImageTree) -> dict[str, set[str]]:
-    """The splits of each image's name. Per-class lists, such as train_val.txt for the vehicle, are not splits."""
-    lists = defaultdict(set)
+    """The splits of each image's name, by Main where it lists the image. train_val.txt is for the vehicle."""
+    main: dict[str, set[str]] = defaultdict(set)
+    segmentation: dict[str, set[str]] = defaultdict(set)
     for file in tree.with_suffix({".txt"}):
-        split = split_named(file.stem)
-        if split in SPLITS and file.stem.isalpha() and file.parent.name.lower() in ("main", "imagesets"):
-            for line in file.read_text(encoding="utf-8-sig", errors="replace").splitlines():
-                if name := Path(line.strip().replace("\\", "/")).name:
-                    lists[folded(Path(name).stem if Path(name).suffix.lower() in SUFFIXES else name)].add(split)
-    return lists
-
-
-def _read_mask(path: Path, class_count: int) -> np.ndarray:
-    with opened(path, str(path)) as image:
-        if image.mode in ("RGB", "RGBA"):
-            image = image.convert("RGB").quantize(palette=voc_palette(), dither=Image.Dither.NONE)
-        mask = np.asarray(image).astype(np.int16)
-    mask[mask == _VOID] = -1
-    if mask.ndim != 2 or mask.max() > class_count:
-        raise WslVizError(f"{path}: a mask holds 0, a class's number from 1 to {class_count}, or {_VOID} for void.")
-    return mask
+        lists = {"main": main, "imagesets": main, "segmentation": segmentation}.get(file.parent.name.lower())
+        if lists is not None and file.stem.isalpha() and (split := split_named(file.stem)):
+            for name in (folded(name) for line in tree.lines(file) for name in path_parts(line)[-1:]):
+                stem, dot, suffix = name.rpartition(".")
+                lists[stem if dot + suffix in SUFFIXES else name].add(split)
+    return {**segmentation, **main}

@@ -45,6 +45,8 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
         by_folder = split_of_folder(tree.parts(path)[:-1])
         if by_folder not in annotated or (splits and path not in splits and path not in files):
             continue  # a split with no label file at all is unlabelled, not empty
+        if path not in files and tree.reading.unlabelled == "skip":
+            continue
         try:
             lines = tree.lines(files[path]) if path in files else []
             found[path] = (
@@ -54,7 +56,7 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
         except ValueError as error:
             faults.append(f"{tree.short(files[path])} ({error})")
             broken.add(path)
-        if path not in files:
+        if path not in files and not tree.reading.unlabelled:
             absent.append(tree.short(path))
 
     used = {box.label for _, instances in found.values() for box, _ in instances}
@@ -78,7 +80,7 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
     warnings += note("Took images that have no label file to show no class", absent)
     warnings += note("Skipped label files whose image is missing", map(tree.short, orphans))
     read_as = f"YOLO, with the classes of {tree.short(source)}" if source else "YOLO"
-    lacks = "are in no split with label files"
+    lacks = "have no label file" if tree.reading.unlabelled == "skip" else "are in no split with label files"
     return Listing(
         tuple(spellings.values()), samples, warnings, read_as, lacks, broken, dict.fromkeys(found, UNIT_FRAME)
     )

@@ -2,26 +2,37 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image, ImageOps
 
-from wsl_viz.data.dataset import UNSPLIT, Dataset, Sample
+from wsl_viz.data.dataset import Dataset, Sample
 from wsl_viz.data.files import absolute
 from wsl_viz.data.images import read_photo
-from wsl_viz.data.reading import SHAPES, read_dataset, store_upload
+from wsl_viz.data.reading import FAULTS, SHAPES, Reading, read_dataset, store_upload
 from wsl_viz.data.splits import Samples, split_warnings, training_split
 from wsl_viz.progress import Progress
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.page import plain, showing_errors
+from wsl_viz.ui.reading_fields import reading_fields
 
-_ORIGINS = {"shapes": "Shapes", "zip": "Upload a zip", "folder": "Upload a folder", "path": "On this computer"}
-_LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC or COCO."
-_ABOUT_SHAPES = "Only the absence of a cross tells “ring” from “ring and cross”."
+_ORIGINS = {
+    SHAPES: "Shapes",
+    FAULTS: "Faults",
+    "zip": "Upload a zip",
+    "folder": "Upload a folder",
+    "path": "On this computer",
+}
+_LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC, COCO, YOLO or MVTec."
+_ABOUT = {
+    SHAPES: "Only the absence of a cross tells “ring” from “ring and cross”.",
+    FAULTS: "Each fault is a few pixels of a large image, and “good” shows none.",
+}
 _CHARTED_CLASSES = 40
 _THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
 
@@ -39,16 +50,26 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
             key=f"{key}-origin",
             persist_state="session",
         )
-        source = _path_field(key) if origin == "path" else SHAPES if origin == "shapes" else _uploaded(key, origin)
-        if source:
-            return source, _remembered(key, source)
+        st.session_state[f"{key}-overruled"] = {}
+        if origin in _ABOUT:
+            return origin, _remembered(key, origin, Reading())
+        if source := _path_field(key) if origin == "path" else _uploaded(key, origin):
+            account = st.container()  # above the fields, which must be there even if the data is refused
+            st.session_state[f"{key}-overruled"] = overruled = reading_fields(key, source)
+            with account, showing_errors():
+                return source, _remembered(key, source, Reading(**overruled))
     return None
 
 
+def picked_reading(key: str) -> dict[str, Any]:
+    """What the user overruled in `pick_dataset`, as `Reading` and a job's parameters take it."""
+    return dict(st.session_state.get(f"{key}-overruled", {}))
+
+
 def preview_dataset(dataset: Dataset, split: str | None = None) -> None:
-    """Class counts as training on `split` would divide them, some of the images, and what was skipped."""
+    """Class counts as training on `split` would divide them, and some of the images."""
     training, validation = training_split(dataset, split)
-    show_warnings([*dataset.warnings, *split_warnings(dataset.classes, training, validation)])
+    show_warnings(split_warnings(dataset.classes, training, validation))
     show(_counts_chart(dataset, training, validation), "class-counts", 200 if len(dataset.classes) < 9 else 260)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         for sample in _examples(dataset):
@@ -79,7 +100,7 @@ class _Bar(Progress):
 def _path_field(key: str) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input(
-            "Path of a folder, a zip, a table or a COCO file",
+            "Path of a folder, a zip, a table, or a COCO or YOLO file",
             placeholder="~/Pictures/flowers",
             help=_LAYOUTS,
             key=f"{key}-path",
@@ -106,22 +127,19 @@ def _uploaded(key: str, origin: str) -> str:
     return source
 
 
-def _remembered(key: str, source: str) -> Dataset:
-    """The data, which is read only when the source changes, and a line that sums it up."""
+def _remembered(key: str, source: str, reading: Reading) -> Dataset:
+    """The data, which is read only when the source or the reading changes, and how it was read."""
     bar = _Bar()
-    known, dataset = st.session_state.get(f"{key}-data", ("", None))
-    if known != source:
+    known, dataset = st.session_state.get(f"{key}-data", (None, None))
+    if known != (source, reading):
         try:
-            dataset = read_dataset(source, bar)
+            dataset = read_dataset(source, bar, reading)
         finally:
             bar.slot.empty()
-        st.session_state[f"{key}-data"] = source, dataset
-    sizes = ", ".join(
-        f"{len(samples):,} {'images' if name == UNSPLIT else name}" for name, samples in dataset.splits.items()
-    )
-    labels = "multi-label" if dataset.multi_label else "single-label"
-    about = f"  \n{_ABOUT_SHAPES}" if source == SHAPES else ""
-    st.caption(f"**{plain(dataset.name)}** · {len(dataset.classes):,} classes, {labels} · {sizes}{about}")
+        st.session_state[f"{key}-data"] = (source, reading), dataset
+    about = _ABOUT.get(source) or f"Read as {plain(dataset.read_as)}."
+    st.caption(f"**{plain(dataset.name)}** · {dataset.summary.replace('; ', ' · ')}  \n{about}")
+    show_warnings(dataset.warnings)
     return dataset
 
 

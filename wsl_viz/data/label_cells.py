@@ -1,0 +1,129 @@
+"""What a cell of labels says: yes or no, one name, or several."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+
+from wsl_viz.data.files import folded
+from wsl_viz.data.names import NEGATIONS
+from wsl_viz.data.options import Reading
+
+_UNKNOWN = frozenset({"?", "??", "???", "-", "n/a", "#n/a", "na", "<na>", "nan", "null", "unlabeled", "unlabelled"})
+_FLAGS: dict[str, int | None] = {
+    **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1),
+    **dict.fromkeys(["0", "false", "no", "n", "falsch", "faux", "nein", "non"], 0),
+    **dict.fromkeys(["", *_UNKNOWN]),
+    "-1": -1,
+}
+_SURE_SEPARATORS = ";|\n"
+_DOUBTFUL_SEPARATORS = ",/+&"
+_LABEL_KEY = re.compile(r"choices|taxonomy|\w*labels?|class(es)?|tags?|value", re.IGNORECASE)
+
+
+def is_unknown(text: str) -> bool:
+    """Whether a cell says that nobody has labelled the image."""
+    return text.lower() in _UNKNOWN
+
+
+def is_flag(text: str) -> bool:
+    return _spelled(text) in _FLAGS
+
+
+def flag_of(text: str) -> int | None:
+    """1, 0 or -1 as the cell says, or None if it says none of them."""
+    return _FLAGS.get(_spelled(text))
+
+
+def is_flags(cells: list[str]) -> bool:
+    """Whether most of a column's filled cells say yes or no, so that a slip in it is reported and not passed over."""
+    counts = Counter(text for text in cells if text and not is_unknown(text))
+    slips = [text for text in counts if not is_flag(text)]
+    if any(map(str.isdecimal, slips)):  # 0, 1 and a few 2 are grades
+        return False
+    return 3 * sum(counts[text] for text in slips) < counts.total() or not counts
+
+
+def _spelled(text: str) -> str:
+    """A cell as _FLAGS spells it: "1" for "1,0" or "1e+00"."""
+    try:
+        return f"{float(text.replace(',', '.').replace('−', '-')):g}"
+    except ValueError:
+        return text.lower()
+
+
+def choose_separators(cells: Iterable[str], reading: Reading) -> tuple[list[str], list[str]]:
+    """What parts the labels in these cells, and warnings where that could be otherwise."""
+    if reading.separator is not None or reading.multi_label is False:
+        return [reading.separator] if reading.separator else [], []
+    texts = sorted({folded(cell) for cell in cells if cell and not is_unknown(cell) and _listed(cell) is None})
+    separators, warnings = list(_SURE_SEPARATORS), []
+    for mark in (*_DOUBTFUL_SEPARATORS, " "):
+        names = sorted({name for text in texts for name in names_in(text, separators)})
+        joined = [name for name in names if mark in name]
+        if not joined or (mark == " " and names != sorted({" ".join(text.split()) for text in texts})):
+            continue  # whoever parts labels in another way keeps the spaces in them
+        splits = _spaces_separate(names) if mark == " " else _mark_separates(names, mark, reading)
+        shown = "spaces" if mark == " " else f'"{mark}"'
+        if splits:
+            separators.append(mark)
+        if splits and mark != ",":
+            warnings.append(f'Read the {shown} in labels such as "{joined[0]}" as separating classes.')
+        elif splits is None:
+            warnings.append(
+                f'Kept labels such as "{joined[0]}" whole; if the {shown} part classes, name the separator.'
+            )
+    return separators, warnings
+
+
+def _mark_separates(names: list[str], mark: str, reading: Reading) -> bool | None:
+    """ "cat/dog" beside "cat" is two classes. "tench, Tinca tinca", whose parts are nowhere else, may be one: None."""
+    parted = [set(names_in(name, [mark])) for name in names]
+    if all(len(parts) < 2 for parts in parted):  # such as "C++"
+        return False
+    uses = Counter(part for parts in parted for part in parts)
+    shared = [parts for parts in parted if len(parts) > 1 and any(uses[part] > 1 for part in parts)]
+    is_alone = any(part in names for parts in shared for part in parts)
+    return True if reading.multi_label or (shared and (mark == "," or is_alone)) else None
+
+
+def _spaces_separate(names: list[str]) -> bool | None:
+    """ "cat", "dog" and "cat dog" recombine a few words. "dog" and "hot dog" may not: None. "no dog" never does."""
+    parts = {part for name in names for part in name.split()}
+    if parts & NEGATIONS or not all(any(map(str.isalnum, part)) for part in parts):
+        return False
+    alone, is_long = parts & set(names), any(len(name.split()) > 2 for name in names)
+    recombines = len(parts) < len(names) and (2 * len(alone) > len(parts) or (alone and is_long))
+    if recombines or alone == parts or all(map(str.isdecimal, parts)):
+        return True
+    return None if any(part in alone for name in names if " " in name for part in name.split()) else False
+
+
+def names_in(cell: str, separators: list[str]) -> list[str]:
+    """The classes in a cell. A number is spelled one way, since pandas writes 1 as 1.0 in a column with a gap."""
+    names = _listed(cell)
+    if names is None:
+        names = re.split("|".join(map(re.escape, separators)), cell) if separators else [cell]
+    return [re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(name.split())) for name in names if name.strip()]
+
+
+def _listed(cell: str) -> list[str] | None:
+    """The names in JSON, or in a list as Python or NumPy prints it. None for any other text."""
+    if cell[:1] + cell[-1:] not in ("[]", "{}", "()"):
+        return None
+    with suppress(ValueError, RecursionError):
+        return _names_within(json.loads(cell))
+    if keyed := re.findall(r"""['"](\w+)['"]: *(\[.*?\]|'.*?')""", cell):
+        cell = " ".join(value for key, value in keyed if _LABEL_KEY.fullmatch(key))
+    if quoted := re.findall(r"""(['"])(.*?)\1""", cell):
+        return [name for _, name in quoted]
+    return re.split("," if "," in cell or re.search(r"[^\W\d]", cell) else " ", cell[1:-1]) if cell[:1] == "[" else None
+
+
+def _names_within(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = [inner for key, inner in value.items() if len(value) == 1 or _LABEL_KEY.fullmatch(key)]
+    if isinstance(value, list):
+        return [name for inner in value for name in _names_within(inner)]
+    return [] if value is None else [str(value)]
