@@ -39,3 +39,14 @@ def labelled(dataset):
         split: {sample.path.name: "+".join(dataset.classes[label] for label in sample.labels) for sample in samples}
         for split, samples in dataset.splits.items()
     }
+
+
+def said(dataset):
+    return "\n".join(dataset.warnings)
+
+
+def mask_png(size=(40, 30), value=255):
+    """A mask whose left half, to a third of its height, has `value`."""
+    mask = Image.new("L" if isinstance(value, int) else "RGB", size)
+    mask.paste(value, (0, 0, size[0] // 2, size[1] // 3))
+    return image_bytes(mask, "PNG")

@@ -1,9 +1,13 @@
+import sys
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.data.making import JPEG, labelled, write
-from wsl_viz.data.reading import read_dataset
+from wsl_viz.data import checking
+from wsl_viz.data.images import content_digest
+from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.errors import WslVizError
 
 
@@ -76,3 +80,62 @@ def test_the_flowers(shared_data):
     dataset = read_dataset(shared_data / "flowers")
     assert dataset.classes == ("daisy", "dandelion", "roses", "sunflowers", "tulips")
     assert (len(dataset.splits["all"]), dataset.warnings) == (200, ())
+
+
+@pytest.mark.parametrize(
+    ("known", "heap"),
+    [
+        ("{}", "test"),
+        ("{}", "Unlabeled"),
+        ("train/{}", "val/images"),
+        ("train/{}", "test/test"),
+        ("train/{}", "test/unknown"),
+    ],
+)
+def test_a_heap_of_unlabelled_images_is_never_a_class(tmp_path, known, heap):
+    dataset = read_dataset(write(tmp_path, known.format("cat/1.jpg"), known.format("dog/2.jpg"), f"{heap}/3.jpg"))
+    assert dataset.classes == ("cat", "dog")
+    assert dataset.warnings == (f"Skipped images that are in no class folder: {heap}/3.jpg.",)
+
+
+@pytest.mark.parametrize(
+    ("paths", "message"),
+    [
+        (["train/1.jpg", "valid/1.jpg", "test/1.jpg"], "Nothing gives a class to the images in: test, train, valid"),
+        (["images/1.jpg", "masks/1.jpg"], "found no labelled images"),
+        (["a/1.ppm", "b/1.ppm"], "PPM images are not read"),
+        (["bags.arff"], "ARFF files are not read"),
+    ],
+)
+def test_folders_without_classes_are_refused_by_name(tmp_path, paths, message):
+    with pytest.raises(WslVizError, match=message):
+        read_dataset(write(tmp_path, files={path: b"P6" if "ppm" in path else JPEG for path in paths}))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names and depths")
+def test_names_that_are_not_utf8_and_very_deep_folders(tmp_path):
+    root = write(tmp_path / "caf\udce9", "\udce9t\udce9/1.jpg", "\udce8t\udce8/2.jpg", files={"\udcff.jpg": b""})
+    folders = [root / "\udce9t\udce9" / ("d/" * depth) for depth in range(1, 1201)]
+    try:
+        for folder in folders:
+            folder.mkdir()
+        (folders[-1] / "3.jpg").write_bytes(JPEG)
+        dataset = read_dataset(root)
+        (folders[-1] / "3.jpg").unlink()
+    finally:
+        for folder in reversed(folders):  # pytest's own cleaning recurses
+            folder.rmdir()
+    assert (dataset.name, dataset.classes, len(dataset.splits["all"])) == (r"caf\xe9", (r"\xe8t\xe8", r"\xe9t\xe9"), 3)
+    assert b"not UTF-8" in " ".join(dataset.warnings).encode()
+    assert read_dataset(root, reading=Reading(name_encoding="cp1252")).classes == ("ètè", "été")
+
+
+def test_a_second_reading_decodes_only_what_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(checking, "_WORTH_REMEMBERING", 1)
+    root = write(tmp_path / "set", "a/1.jpg", "b/2.jpg", "b/3.jpg")
+    first, decoded, check = read_dataset(root), [], checking.check_image
+    monkeypatch.setattr(checking, "check_image", lambda path, name: decoded.append(name) or check(path, name))
+    assert (read_dataset(root), decoded) == (first, [])
+    assert first.splits["all"][0].digest == content_digest(JPEG)
+    write(root, files={"b/3.jpg": JPEG[:-200]})
+    assert (len(read_dataset(root).splits["all"]), decoded) == (2, ["b/3.jpg"])

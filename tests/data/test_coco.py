@@ -73,3 +73,13 @@ def test_coco_2017(shared_data):
         with Image.open(sample.path) as image:
             assert mask.shape[::-1] == image.size
         assert set(np.unique(mask)) - {-1, 0} == {label + 1 for label in sample.labels}
+
+
+def test_what_a_file_holds_in_vain_is_named(tmp_path):
+    document = json.loads(instances(SQUARE, SQUARE | {"image_id": 2, "category_id": 3}, SQUARE | {"image_id": 77}))
+    document["categories"] = [{"id": 0, "name": "animals"}] + [
+        one | {"supercategory": "animals"} for one in document["categories"]
+    ]
+    dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", "3.jpg", files={"a.json": json.dumps(document)}))
+    assert dataset.classes == ("zebra", "ant")
+    assert [warning.rpartition(": ")[2] for warning in dataset.warnings] == ["3.jpg.", "animals.", "77."]

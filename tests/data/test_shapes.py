@@ -3,6 +3,7 @@ from scipy import ndimage
 
 from wsl_viz.data import shapes
 from wsl_viz.data.dataset import targets
+from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import read_dataset
 
 
@@ -34,3 +35,17 @@ def test_the_set_is_seeded_and_drawn_once(tmp_path, monkeypatch):
     second = sorted(shapes.shapes_folder().rglob("*.jpg"))
     assert [path.read_bytes() for path in first] == [path.read_bytes() for path in second]
     assert len({path.read_bytes() for path in first}) == 4
+
+
+def test_the_faults_are_small_visible_and_boxed():
+    dataset = read_dataset("faults")
+    assert (dataset.classes, dataset.warnings) == (("good", "pit", "rust", "scratch"), ())
+    assert dataset.summary == "4 classes, single-label; 64 train, 30 test"
+    assert {len(sample.boxes) for sample in dataset.splits["test"]} == {0, 1, 2, 3}
+    for sample in dataset.splits["test"]:
+        mask, (label,) = sample.mask(), sample.labels
+        assert (mask.shape, bool(sample.boxes)) == ((448, 448), label > 0)
+        assert all(max(box.x1 - box.x0, box.y1 - box.y0) < 25 for box in sample.boxes)
+        if label:
+            pixels = np.asarray(read_photo(sample.path).pixels)
+            assert np.abs(pixels[mask == label + 1].mean(axis=0) - pixels.mean(axis=(0, 1))).max() > 50

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.data.making import JPEG, labelled, write, zip_bytes
-from wsl_viz.data.reading import read_dataset, store_upload
+from wsl_viz.data.reading import Reading, read_dataset, store_upload
 from wsl_viz.errors import WslVizError
 
 PETS = {"pets/cat/1.jpg": JPEG, "pets\\dog\\2.jpg": JPEG, "__MACOSX/pets/cat/._1.jpg": b"junk"}
@@ -45,9 +45,10 @@ def test_no_name_leads_outside_the_folder(tmp_path, home, name, zipped):
         (zip_bytes(PETS)[:1500] + bytes(50) + zip_bytes(PETS)[1550:], "damaged or cut short"),
         (zip_bytes({"a/1.jpg": JPEG, "../1.jpg": JPEG}), "points outside its folder"),
         (zip_bytes({"a/1.jpg": JPEG, "a\\1.jpg": b"other"}), "two files named 1.jpg"),
+        (zip_bytes({"d/" * 1200 + "1.jpg": JPEG}), "nested past the limit"),
         (zip_bytes({".DS_Store": b""}), "no files"),
     ],
-    ids=["cut", "corrupt", "outside", "twice", "empty"],
+    ids=["cut", "corrupt", "outside", "twice", "deep", "empty"],
 )
 def test_a_bad_zip_is_refused_and_leaves_nothing(tmp_path, data, message):
     with pytest.raises(WslVizError, match=f"a.zip: .*{message}"):
@@ -60,3 +61,17 @@ def test_an_uploaded_table_cannot_name_the_servers_files(tmp_path):
     table = f"file,label\n1.jpg,a\n2.jpg,b\n{private},a\n../../../../private.jpg,a".encode()
     dataset = read_dataset(store_upload([("labels.csv", table), ("1.jpg", JPEG), ("2.jpg", JPEG)]))
     assert labelled(dataset) == {"all": {"1.jpg": "a", "2.jpg": "b"}}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes"), [("cp866", ("коты", "псов")), ("gbk", ("小狗", "小猫")), ("cp932", ("ねこ", "表示"))]
+)
+def test_names_in_a_code_page_are_refused_until_it_is_named(encoding, classes):
+    data = zip_bytes({"AAAA/1.jpg": JPEG, "BBBB/2.jpg": JPEG})
+    stored = store_upload(
+        [("a.zip", data.replace(b"AAAA", classes[0].encode(encoding)).replace(b"BBBB", classes[1].encode(encoding)))]
+    )
+    with pytest.raises(WslVizError, match="--name-encoding"):
+        read_dataset(stored)
+    assert read_dataset(stored, reading=Reading(name_encoding="cp437")).classes != classes
+    assert read_dataset(stored, reading=Reading(name_encoding=encoding)).classes == classes

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from wsl_viz.data.checking import Sound, check_images
 from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
-from wsl_viz.data.files import note, some, storable, walk
+from wsl_viz.data.files import IMAGE_SUFFIXES, note, some, storable, walk
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import Size, fitted, stored_size
-from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.names import SPLITS
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
@@ -61,7 +60,9 @@ def _settle_unused(source: Path, tree: ImageTree, listing: Listing) -> tuple[Lis
     else:
         folders = sorted({sample.path.parent for _, sample in listing.samples})
         listed = (found for folder in folders for found in walk(folder, lambda _: None, enter=lambda _: False))
-        images = [folder / name for folder, names in listed for name in names if Path(name).suffix.lower() in SUFFIXES]
+        images = [
+            folder / name for folder, names in listed for name in names if Path(name).suffix.lower() in IMAGE_SUFFIXES
+        ]
         masks = set()
     rest = [path for path in images if path not in used]
     if tree.reading.unlabelled == "negative":

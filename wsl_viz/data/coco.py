@@ -1,19 +1,17 @@
 """COCO JSON: instances with boxes and outlines."""
 
-import warnings
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pycocotools import mask as coco_mask
 from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationError
 
 from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
 from wsl_viz.data.files import check_file_count, folded, note, some
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.names import check_class_count, split_of_file
+from wsl_viz.data.outlines import VOID, draw_mask
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_PIXELS, MAX_TABLE_BYTES
 
@@ -147,29 +145,8 @@ def _sample(
 
 
 def _draw_mask(path: Path, height: int, width: int, instances: list[tuple[int, _Annotation]]) -> np.ndarray:
-    """Crowds are void. Where instances overlap, the smaller lies on top."""
-    mask = np.zeros((height, width), dtype=np.int16)
-    try:
-        shapes = [
-            (-1 if annotation.iscrowd else label + 1, shape)
-            for label, annotation in instances
-            for shape in _encode(annotation.segmentation, height, width)
-        ]
-        for value, shape in sorted(shapes, key=lambda one: (one[0] > 0, -int(coco_mask.area(one[1])))):
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools on NumPy 2
-                mask[coco_mask.decode(shape) > 0] = value
-    except (ValueError, OverflowError) as error:
-        raise WslVizError(f"{path}: its segmentation in the COCO file is damaged ({error}).") from error
-    return mask
-
-
-def _encode(segmentation: list[list[float]] | _RunLengths | None, height: int, width: int) -> list[Any]:
-    if isinstance(segmentation, _RunLengths):
-        if segmentation.size != (height, width):
-            raise ValueError(f"its size is {segmentation.size}, and the image's is {(height, width)}")
-        runs = segmentation.model_dump(mode="json")
-        return [runs if isinstance(segmentation.counts, str) else coco_mask.frPyObjects(runs, height, width)]
-    # pycocotools walks every edge pixel by pixel, so a corner far outside the image would exhaust memory.
-    reach = 2 * max(height, width)
-    polygons = [np.clip(polygon, -reach, reach).tolist() for polygon in segmentation or [] if len(polygon) >= 6]
-    return [coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))] if polygons else []
+    """Crowds are void."""
+    outlines = [
+        (VOID if one.iscrowd else label + 1, one.model_dump(mode="json")["segmentation"]) for label, one in instances
+    ]
+    return draw_mask(path, height, width, outlines)

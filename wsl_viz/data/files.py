@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
-from wsl_viz.data.images import SUFFIXES
+from wsl_viz.data.images import SUFFIXES, UNREAD_SUFFIXES
 from wsl_viz.data.options import Reading
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_FILES, MAX_TABLE_BYTES
 from wsl_viz.storage import home
 
+IMAGE_SUFFIXES = (*SUFFIXES, *UNREAD_SUFFIXES)  # those that are not read are refused by name
 _SYSTEM_NAMES = frozenset(
     {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin", "__pycache__"}
     | {"system volume information", "lost+found"}
@@ -123,7 +124,7 @@ class Tree:
 
     @cached_property
     def images(self) -> list[Path]:
-        return self.with_suffix(SUFFIXES)
+        return self.with_suffix(IMAGE_SUFFIXES)
 
     def with_suffix(self, suffixes: Iterable[str]) -> list[Path]:
         wanted = tuple(suffixes)

@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from wsl_viz.data.files import Tree, folded, path_parts, stored_data_folder
-from wsl_viz.data.images import SUFFIXES
+from wsl_viz.data.files import IMAGE_SUFFIXES, Tree, folded, path_parts, stored_data_folder
 from wsl_viz.data.mask_folders import MaskFiles, find_masks
 from wsl_viz.data.names import split_named
 from wsl_viz.data.options import Reading
@@ -62,7 +61,7 @@ class ImageTree(Tree):
 
     def _at(self, name: str, beside: Path) -> Path | None:
         """The image at exactly this path, which takes no listing to find."""
-        if self._confined or not name.lower().endswith(tuple(SUFFIXES)):
+        if self._confined or not name.lower().endswith(IMAGE_SUFFIXES):
             return None
         direct = beside.parent / name.replace("\\", "/")
         # Unlike pathlib, os.path takes any text without raising.

@@ -1,7 +1,6 @@
 """Reads a labelled data set from any supported layout."""
 
 import os
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,9 +27,7 @@ __all__ = ["EMBEDDED", "FAULTS", "SHAPES", "Reading", "read_dataset", "store_upl
 EMBEDDED = {SHAPES: shapes_folder, FAULTS: faults_folder}
 _NAMED_TABLES = 10
 _EXPECTED = "a folder per class (two or more), a table of file names and labels, PASCAL VOC, COCO JSON or YOLO"
-_UNREAD = {".arff": "ARFF files are not read; save the table as CSV"} | dict.fromkeys(
-    (".ppm", ".pgm", ".pbm", ".pnm"), "PPM and PGM images are not read; convert them to PNG"
-)
+_ARFF = "ARFF files are not read; save the table as CSV."
 
 
 def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Reading = AUTOMATIC) -> Dataset:
@@ -72,7 +69,7 @@ def _list_file(tree: ImageTree, file: Path) -> Listing:
             return listing
         raise WslVizError(f"{file}: found no YOLO label files beside it.")
     kinds = f"a table ({some(sorted(TABLE_SUFFIXES), 9)}), a COCO .json file or a YOLO .yaml file"
-    raise WslVizError(f"{file}: {_UNREAD.get(suffix, f'not a folder, a zip, {kinds}')}.")
+    raise WslVizError(f"{file}: {_ARFF}" if suffix == ".arff" else f"{file}: not a folder, a zip, {kinds}.")
 
 
 def _list_folder(tree: ImageTree) -> Listing:
@@ -94,9 +91,8 @@ def _list_folder(tree: ImageTree) -> Listing:
 
 
 def _why_unread(tree: ImageTree, faults: list[str], layout: str | None) -> str:
-    unread = Counter(_UNREAD[path.suffix.lower()] for path in tree.with_suffix(_UNREAD))
-    if unread.total() > len(tree.images):
-        return f"{tree.root}: {unread.most_common(1)[0][0]}."
+    if not faults and (arff := tree.with_suffix({".arff"})):
+        return f"{arff[0]}: {_ARFF}"
     if faults:
         return faults[0]
     return " ".join(

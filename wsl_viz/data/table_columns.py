@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from wsl_viz.data.files import folded, note, some
+from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
 from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.label_cells import flag_of, is_flags
 from wsl_viz.data.names import is_only_split, split_named, words
 from wsl_viz.data.tables import Table, is_number
@@ -39,7 +38,8 @@ class Columns:
     def __str__(self) -> str:
         file, labels = name_of(self.table, self.file), some(name_of(self.table, one) for one in self.labels)
         split = "" if self.split is None else f", splits from {name_of(self.table, self.split)}"
-        return f"{self.table.name} (images from {file}{split}, {'a class each from' if self.flags else 'labels from'} {labels})"
+        kind = "a class each" if self.flags else "labels"
+        return f"{self.table.name} (images from {file}{split}, {kind} from {labels})"
 
 
 def choose_columns(table: Table, file: Path, tree: ImageTree, guess: bool) -> Columns:
@@ -118,7 +118,7 @@ def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table,
         if wanted
         else range(len(top))
     )
-    suffixed = {column: [name.lower().endswith(tuple(SUFFIXES)) for name in top[column]] for column in columns}
+    suffixed = {column: [name.lower().endswith(IMAGE_SUFFIXES) for name in top[column]] for column in columns}
     # Names with a suffix come first, so that a label "1" is not taken for 1.jpg.
     hits = {
         column: marks

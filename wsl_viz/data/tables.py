@@ -135,7 +135,8 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 
 
 def _inert(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"[\t\r]|\s*[=+\-@]", cell) else cell
+    is_formula = isinstance(cell, str) and re.match(r"(?![+-]\d+([.,]\d+)?\Z)([\t\r]|\s*[=+\-@])", cell)
+    return f"'{cell}" if is_formula else cell
 
 
 _GROUPED = {

@@ -11,9 +11,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
-from wsl_viz.data.files import folded, note, path_parts
+from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, path_parts
 from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.images import SUFFIXES
 from wsl_viz.data.names import ClassNames, split_named, split_of_folder
 from wsl_viz.data.voc_masks import Legend, read_legend, read_mask
 from wsl_viz.errors import WslVizError
@@ -190,5 +189,5 @@ def _split_lists(tree: ImageTree) -> dict[str, set[str]]:
         if lists is not None and file.stem.isalpha() and (split := split_named(file.stem)):
             for name in (folded(name) for line in tree.lines(file) for name in path_parts(line)[-1:]):
                 stem, dot, suffix = name.rpartition(".")
-                lists[stem if dot + suffix in SUFFIXES else name].add(split)
+                lists[stem if dot + suffix in IMAGE_SUFFIXES else name].add(split)
     return {**segmentation, **main}

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import yaml
-from PIL import Image, ImageDraw
 
 from wsl_viz.data.dataset import UNIT_FRAME, UNSPLIT, Box, Listing, boxed_sample
 from wsl_viz.data.files import folded, note, path_parts
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import measure
 from wsl_viz.data.names import check_class_count, is_only_split, split_named, split_of_folder
+from wsl_viz.data.outlines import draw_mask
 from wsl_viz.errors import WslVizError
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -173,10 +173,6 @@ def _parse(line: str, names: dict[int, str], has_key_points: bool) -> Instance:
 
 
 def _draw_mask(path: Path, instances: list[Instance]) -> np.ndarray:
-    """Where instances overlap, the smaller lies on top."""
-    size = measure(path)[:2]
-    mask = Image.new("I", size)
-    for box, corners in sorted(instances, key=lambda one: (one[0].x0 - one[0].x1) * (one[0].y1 - one[0].y0)):
-        if corners is not None:
-            ImageDraw.Draw(mask).polygon((corners * size - 0.5).round().ravel().tolist(), fill=box.label + 1)
-    return np.asarray(mask).astype(np.int16)
+    width, height, _ = measure(path)
+    polygons = [(box.label + 1, corners * (width, height)) for box, corners in instances if corners is not None]
+    return draw_mask(path, height, width, [(value, [corners.ravel().tolist()]) for value, corners in polygons])

@@ -19,7 +19,7 @@ from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.page import plain, showing_errors
-from wsl_viz.ui.reading_fields import reading_fields
+from wsl_viz.ui.reading_fields import fill_reading_fields, reading_fields
 
 _ORIGINS = {
     SHAPES: "Shapes",
@@ -41,11 +41,11 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
     """The chosen source, as `read_dataset` takes it, and its data. None until there is one that can be read."""
     with showing_errors():
         require_owner()
+        st.session_state.setdefault(f"{key}-origin", SHAPES)
         origin = st.segmented_control(
             "Data",
             _ORIGINS,
             format_func=_ORIGINS.__getitem__,
-            default="shapes",
             required=True,
             key=f"{key}-origin",
             persist_state="session",
@@ -59,6 +59,15 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
             with account, showing_errors():
                 return source, _remembered(key, source, Reading(**overruled))
     return None
+
+
+def preselect(key: str, source: str, reading: dict[str, Any]) -> None:
+    """Have `pick_dataset` open on this data, unless the user has seen it open on something already."""
+    if f"{key}-origin" not in st.session_state:
+        st.session_state[f"{key}-origin"] = source if source in _ABOUT else "path"
+        if source not in _ABOUT:
+            st.session_state[f"{key}-path"] = source
+            fill_reading_fields(key, typed_path(source), reading)
 
 
 def picked_reading(key: str) -> dict[str, Any]:

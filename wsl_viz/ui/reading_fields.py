@@ -47,3 +47,9 @@ def reading_fields(key: str, source: str) -> dict[str, Any]:
             )
             values[name] = text.strip() or ("space" if text and name == "separator" else None)
     return {name: value for name, value in values.items() if value is not None}
+
+
+def fill_reading_fields(key: str, source: str, reading: dict[str, Any]) -> None:
+    """Set the fields to what `reading_fields` once returned."""
+    for name, value in reading.items():
+        st.session_state[f"{key}-{name}-{source}"] = ", ".join(value) if isinstance(value, list | tuple) else value
