@@ -51,6 +51,7 @@ def test_save_a_model_and_apply_it(bags_file, tmp_path, capsys):
         (["--C=-1"], "C must be a number above 0"),
         (["--bag-column=patient"], "no columns have the title"),
         (["--method=symil-proportion", "--kernel=rbf"], "linear kernel"),
+        (["--method=symil,symil-primal", "--kernel=rbf"], "SyMIL by SGD needs the linear kernel"),
         (["--predictions={}"], "an input"),
         (["--model={}"], "not a bag model"),
     ],
@@ -59,6 +60,27 @@ def test_a_failure_is_one_line(bags_file, capsys, options, message):
     assert run(bags_file, *(option.format(bags_file) for option in options)) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_labels_spelled_otherwise_are_matched_or_get_no_accuracy(tmp_path, capsys):
+    (tmp_path / "t.csv").write_bytes(planted_csv(("-1", "+1")))
+    assert run(tmp_path / "t.csv", "--folds=2", "-C100", "--lam=1", "--save", tmp_path / "m") == 0
+    assert capsys.readouterr().out.startswith("24 bags")
+
+    def applied(names, *options):
+        (tmp_path / "new.csv").write_bytes(planted_csv(names, seed=1))
+        assert run(tmp_path / "new.csv", "--model", tmp_path / "m", "--json", *options) == 0
+        result = json.loads(capsys.readouterr().out)
+        return result.get("accuracy"), " ".join(result["warnings"])
+
+    assert applied(("-1.0", "1")) == (100, "")
+    assert applied(("0", "1")) == (100, "Took the label '0' for the model's '-1'.")
+    assert applied(("non-musk", "musk"))[0] == applied(("fox", "cat"), "--positive=cat")[0] == 100
+    for names in [("fox", "cat"), ("1", "2")]:
+        share, warning = applied(names)
+        assert share is None and "--positive" in warning
+    applied(("no", "yes"), "--predictions", tmp_path / "p.csv")
+    assert {row["predicted"] for row in csv.DictReader((tmp_path / "p.csv").read_text().splitlines())} == {"-1", "1"}
 
 
 def test_the_help_lists_every_method():

@@ -180,6 +180,8 @@ def changed(row, column, value, header=(HEADER,)):
         ("t.csv", text(row[2:] * 2 for row in ROWS), "no columns look like bags"),
         ("t.csv", text([["bag", "f1", "f2"], *([row[0], *row[2:]] for row in ROWS)]), "no column of labels"),
         ("t.csv", b"one\ntwo", "needs columns"),
+        ("t.arff", b"", "ARFF files are not read"),
+        ("t.txt", b"% Musk\n@RELATION musk1\n@attribute bag relational", "ARFF files are not read"),
         ("t.names", b"0,1.", r"\.data file"),
         ("t.mat", b"MATLAB 5.0" * 30, "not a readable MATLAB file"),
         ("t.mat", matlab(x=np.eye(2)), "no bags were found"),

@@ -35,7 +35,7 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     expect(page.get_by_text("24 bags")).to_be_visible()
     page.get_by_role("spinbutton", name="Folds").fill("2")
     page.get_by_role("spinbutton", name="Folds").press("Enter")
-    page.get_by_role("button", name="Cross-validate").click()
+    page.get_by_role("button", name="Cross-validate").dblclick()
     expect(page.get_by_role("row", name="MANTRA")).to_contain_text("100.0")
     with page.expect_download() as predictions:
         page.get_by_role("button", name="Held-out predictions").click()
@@ -46,6 +46,11 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     with page.expect_download() as model:
         page.get_by_role("button", name="Save the model").click()
     assert load_model(model.value.path()).description.classes == ("no", MARKUP)
+
+    assert len(list(server.home.glob("jobs/*-bags-*"))) == 1
+    page.get_by_role("button", name="Delete").first.click()
+    page.get_by_role("button", name="Delete this job").click()
+    expect(page.get_by_text("Upload bags and cross-validate")).to_be_visible()
 
     page.get_by_role("tab", name="Apply a model").click()
     upload(page, "bags-apply", "new.csv", b"bag,f1,f2,f3,f4\nq,0,4,0,0\nq,0,0,0,0\nr,4,0,0,0")

@@ -1,6 +1,7 @@
 from streamlit.testing.v1 import AppTest
 
 from wsl_viz import jobs
+from wsl_viz.jobs.store import kept_models_folder
 
 
 def jobs_page(gate):
@@ -35,3 +36,12 @@ def test_a_classroom_neither_starts_nor_sees_jobs(tmp_path, monkeypatch):
     app = page(tmp_path).button("start").click().run()
     assert [job.id for job in jobs.list_jobs()] == [owners.id]
     assert (len(app.error), len(app.text), len(app.button)) == (2, 0, 1)
+
+
+def test_a_second_click_queues_nothing_and_delete_keeps_the_models(tmp_path, monkeypatch):
+    monkeypatch.setenv("WSL_VIZ_CLASSROOM", "0")
+    page(tmp_path).button("start").click().run().button("start").click().run()
+    [job] = jobs.list_jobs()
+    (job.folder / "model-0.safetensors").write_bytes(b"weights")
+    jobs.delete(job.id)
+    assert [path.read_bytes() for path in kept_models_folder().glob("* Musk/*")] == [b"weights"]

@@ -15,12 +15,25 @@ from wsl_viz.svm.packing import Matrix
 _NEGATIVE_WORDS = re.compile(r"(non|not|neg|inactive|false|other|background|normal|control|healthy|benign|no\b|n$|-$)")
 
 
+@dataclass(frozen=True)
+class Column:
+    """`number` counts a file's columns from 1. `feature` is its position among the features, if it was read as one."""
+
+    number: int
+    title: str = ""
+    feature: int | None = None
+
+    def __str__(self) -> str:
+        return f"column {self.number}" + f" ({self.title})" * bool(self.title)
+
+
 @dataclass(frozen=True, eq=False)
 class BagSet:
     """`bags[i]` is [instances, D], is called `ids[i]`, and has the label `classes[targets[i]]`.
 
     Of two classes the second is the positive one. Bags without labels have no classes and no targets.
     `features` is empty if the file does not name them. `reading` says in words which columns were taken for what.
+    `left_out` are the columns of numbers that the user may put back, and `warnings` say what is in doubt.
     """
 
     name: str
@@ -30,6 +43,8 @@ class BagSet:
     targets: np.ndarray
     features: tuple[str, ...] = ()
     reading: str = ""
+    left_out: tuple[Column, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def n_features(self) -> int:

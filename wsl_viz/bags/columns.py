@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsl_viz.bags.bagset import group_rows, label_key
+from wsl_viz.bags.bagset import Column, group_rows, label_key
 from wsl_viz.data.tables import Table, is_number
 from wsl_viz.errors import WslVizError
 
@@ -20,15 +20,20 @@ MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _QUANTITY = re.compile(r"[-+−($€£]{0,2}\d[\d.,]*\s?[^\d_]{0,4}")  # 12%, 3.5 mm, $4
 _HEADER_SEARCH_ROWS = 20
 _MOSTLY = 0.6
+ALL = "all"
 
 
 @dataclass(frozen=True)
 class Columns:
-    """A user's choices, each by title or by number from 1. What is left out is found from the table."""
+    """A user's choices, each by title or by number from 1. What is not chosen is found from the table.
+
+    `keep` puts back features that look like identifiers or copies of the label, and may be ["all"].
+    """
 
     bag: str | None = None
     label: str | None = None
     ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Roles:
     label: int | None
     features: list[int]
     ignored: list[int]
+    counters: list[int]  # those of the ignored that number the instances
+    kept: list[int]
 
 
 def find_header(table: Table) -> Table:
@@ -52,15 +59,21 @@ def find_header(table: Table) -> Table:
     return table.with_header() if 2 * sum(titled) > len(titled) or named or (counting and len(first) > 3) else table
 
 
-def find_roles(table: Table, chosen: Columns, c45: bool = False, n_features: int | None = None) -> Roles:
-    """A table with one column more than a model's `n_features` is taken to have no labels."""
+def find_roles(
+    table: Table, chosen: Columns, c45: bool = False, n_features: int | None = None, titles: Sequence[str] = ()
+) -> Roles:
+    """A table with one column more than a model's `n_features` is taken to have no labels. `titles` are theirs."""
+    wanted = {title.casefold() for title in titles if title}
+    kept = [_position(table, column) for column in chosen.keep if column != ALL]
+    kept += [column for column, title in enumerate(table.header) if title.casefold() in wanted]
     ignored = [_position(table, column) for column in chosen.ignore]
     bag = _position(table, chosen.bag) if chosen.bag else _titled(table, "bag", ignored)
     label = _position(table, chosen.label) if chosen.label else _titled(table, "label", [*ignored, bag])
     if bag is not None and bag == label:
         raise WslVizError(f"{table.name}: {describe(table, bag)} cannot be both the bag and the label.")
     free = [column for column in range(table.cells.shape[1]) if column not in (*ignored, bag, label)]
-    ignored += [column for column in free if _names_instances(table, column, bag is not None, c45)]
+    naming = [column for column in free if column not in kept and _names_instances(table, column, bag is not None, c45)]
+    ignored += naming
     free = [column for column in free if column not in ignored]
     numeric = [column for column in free if not _is_remarks(table.cells[:, column])]
 
@@ -72,12 +85,12 @@ def find_roles(table: Table, chosen: Columns, c45: bool = False, n_features: int
     ignored += sorted(set(free) - {bag, label, *numeric})
     if not features:
         raise WslVizError(f"{table.name}: there is no column of features beside the bag and the label.")
-    return Roles(bag, label, features, ignored)
+    counters = [column for column in naming if is_number(table.cells[0, column])]
+    return Roles(bag, label, features, ignored, counters, features if ALL in chosen.keep else kept)
 
 
-def describe(table: Table, column: int) -> str:
-    title = f" ({table.header[column]})" if table.header and table.header[column] else ""
-    return f"column {table.columns[column]}{title}"
+def describe(table: Table, column: int, feature: int | None = None) -> Column:
+    return Column(int(table.columns[column]), table.header[column] if table.header else "", feature)
 
 
 def _key(title: str) -> str:

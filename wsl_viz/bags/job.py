@@ -2,20 +2,21 @@
 
 import shutil
 import uuid
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from wsl_viz.bags.bagset import BagSet
-from wsl_viz.bags.columns import Columns
+from wsl_viz.bags.columns import ALL, Columns
 from wsl_viz.bags.model import save_model, train_model
 from wsl_viz.bags.reading import read_bags
 from wsl_viz.bags.recipes import Recipe
 from wsl_viz.bags.validation import cross_validate, prediction_rows, reporting_warnings
 from wsl_viz.data.tables import csv_text
 from wsl_viz.progress import Progress
-from wsl_viz.storage import home, replacing
+from wsl_viz.storage import home, write_file
 
 FORMAT = 1
 PREDICTIONS = "predictions.csv"
@@ -28,6 +29,7 @@ class Request(BaseModel):
     upload: uuid.UUID
     name: str
     columns: Columns = Columns()
+    screened: bool = False  # jobs that were stored before features were screened keep them all
     positive: str | None = None
     recipes: list[Recipe]
     folds: int | None = None
@@ -38,8 +40,7 @@ class Request(BaseModel):
 def stage_upload(data: bytes) -> uuid.UUID:
     """Keep a file until its job starts, which moves it into the job's folder."""
     upload = uuid.uuid4()
-    with replacing(_staged(upload)) as temporary:
-        temporary.write_bytes(data)
+    write_file(_staged(upload), data)
     return upload
 
 
@@ -48,10 +49,11 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
     if not (folder / _DATA).exists():
         shutil.move(_staged(request.upload), folder / _DATA)
     data = job_bags(request, folder)
+    for warning in data.warnings:
+        progress.warn(warning)
     settings = request.folds, request.repeats, request.seed
     results = cross_validate(data, request.recipes, *settings, progress, checkpoints=folder / "folds")
-    with replacing(folder / PREDICTIONS) as temporary:
-        temporary.write_bytes(csv_text(prediction_rows(results)).encode())
+    write_file(folder / PREDICTIONS, csv_text(prediction_rows(results)).encode())
     for index, recipe in enumerate(request.recipes):
         progress.step("Training on all the bags", index, len(request.recipes))
         if not model_path(folder, index).exists():
@@ -61,7 +63,8 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
 
 
 def job_bags(request: Request, folder: Path) -> BagSet:
-    return read_bags(folder / _DATA, request.name, request.columns, request.positive)
+    columns = request.columns if request.screened else replace(request.columns, keep=[ALL])
+    return read_bags(folder / _DATA, request.name, columns, request.positive)
 
 
 def model_path(folder: Path, index: int) -> Path:

@@ -2,23 +2,28 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, Field, ValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from wsl_viz.bags.bagset import BagSet, label_key
+from wsl_viz.bags.bagset import BagSet
+from wsl_viz.bags.columns import Columns
+from wsl_viz.bags.reading import read_bags
 from wsl_viz.bags.recipes import METHODS, Recipe
+from wsl_viz.bags.screening import without
 from wsl_viz.bags.validation import verdicts
+from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
-from wsl_viz.storage import replacing
+from wsl_viz.storage import write_file
 from wsl_viz.svm import BagScaler
 from wsl_viz.svm.packing import Matrix
 
@@ -31,6 +36,7 @@ class Description(BaseModel):
     kernel: Literal["linear", "rbf"]
     classes: tuple[str, ...] = Field(min_length=2)
     features: tuple[str, ...]
+    left_out: dict[int, str] = Field(default_factory=dict)  # titles, by position among the training file's features
     settings: list[dict[str, float]]
     gamma: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     radius: float | None = Field(default=None, gt=0, allow_inf_nan=False)
@@ -66,9 +72,16 @@ class BagModel:
     def n_features(self) -> int:
         return int(self.pipeline[0].n_features_in_)
 
+    def read(
+        self, source: Path | bytes, name: str | None = None, columns: Columns | None = None, positive: str | None = None
+    ) -> BagSet:
+        """New bags, with or without labels, and without the features that were left out in training."""
+        width = self.n_features + len(self.description.left_out)
+        return self._trimmed(read_bags(source, name, columns, positive, width, titles=self.description.features))
+
     def predict(self, data: BagSet) -> list[Prediction]:
         scaler, classifier = self.pipeline
-        bags = scaler.transform(self._aligned(data))
+        bags = scaler.transform(self._aligned(self._trimmed(data)))
         predictions = []
         classes, scores = verdicts(classifier.decision_function(bags))
         for chosen, score, instances in zip(classes, scores, classifier.instance_scores(bags), strict=True):
@@ -77,6 +90,19 @@ class BagModel:
             mirrored = instances.shape[1] == 2 and chosen == 0
             predictions.append(Prediction(self.description.classes[chosen], float(score), -row if mirrored else row))
         return predictions
+
+    def _trimmed(self, data: BagSet) -> BagSet:
+        left_out, titles = self.description.left_out, data.features or [""] * data.n_features
+        if data.features and self.description.features:
+            unwanted = {title.casefold() for title in left_out.values()}
+            extra = [at for at, title in enumerate(titles) if title.casefold() in unwanted]
+        else:
+            extra = [at for at in range(data.n_features) if at in left_out]
+        if not extra or data.n_features - len(extra) != self.n_features:
+            return data
+        named = some(titles[at] or f"feature {at + 1}" for at in extra)
+        data = replace(data, warnings=(*data.warnings, f"Left out {named}, as in training."))
+        return without(data, extra)
 
     def _aligned(self, data: BagSet) -> list[Matrix]:
         """The bags with their features in the model's order, where both sides name them."""
@@ -97,15 +123,8 @@ def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
     pipeline, settings = recipe.train(data.bags, data.targets, seed)
     known = {"method": recipe.method, "kernel": recipe.kernel, "classes": data.classes, "features": data.features}
     fitted = {"settings": settings, "gamma": getattr(pipeline[-1], "gamma_", None), "radius": pipeline[0].radius_}
-    return BagModel(Description.model_validate(known | fitted), pipeline)
-
-
-def accuracy(data: BagSet, predictions: list[Prediction]) -> float:
-    """Per cent, of bags that have labels."""
-    labels = [label_key(data.classes[target]) for target in data.targets]
-    return (
-        100 * sum(label == label_key(one.label) for label, one in zip(labels, predictions, strict=True)) / len(labels)
-    )
+    left_out = {column.feature: column.title for column in data.left_out if column.feature is not None}
+    return BagModel(Description.model_validate(known | fitted | {"left_out": left_out}), pipeline)
 
 
 def applied_rows(data: BagSet, predictions: list[Prediction]) -> Iterator[list[object]]:
@@ -126,8 +145,7 @@ def save_model(model: BagModel, path: Path) -> None:
         arrays["dual_coef"] = classifier.dual_coef_
         arrays["support_vectors"] = vectors.toarray() if sparse.issparse(vectors) else vectors
     contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    with replacing(path) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(contiguous, {"wsl_viz_bags": model.description.model_dump_json()}))
+    write_file(path, safetensors.numpy.save(contiguous, {"wsl_viz_bags": model.description.model_dump_json()}))
 
 
 def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
@@ -155,6 +173,14 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
         classifier.support_vectors_, classifier.gamma_ = take("support_vectors", -1, width), description.gamma
         classifier.dual_coef_ = take("dual_coef", rows, len(classifier.support_vectors_))
     return BagModel(description, make_pipeline(scaler, classifier))
+
+
+def saved_title(path: Path) -> str:
+    """A saved model's title, without reading its weights. A damaged one goes by its file's name."""
+    with suppress(OSError, SafetensorError, ValueError, KeyError, TypeError), safe_open(path, "numpy") as file:
+        description = Description.model_validate_json(file.metadata()["wsl_viz_bags"])
+        return Recipe(description.method, description.kernel).title
+    return path.stem
 
 
 def _parse(data: bytes, name: str) -> tuple[Description, dict[str, np.ndarray]]:

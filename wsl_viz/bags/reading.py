@@ -1,18 +1,24 @@
 """Reading bags from a text table, a spreadsheet, a C4.5 file or a MATLAB file."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, folded, group_rows
-from wsl_viz.bags.columns import MISSING, Columns, Roles, describe, find_header, find_roles
+from wsl_viz.bags.bagset import BagSet, Column, encode_labels, first_conflict, folded, group_rows
+from wsl_viz.bags.columns import ALL, MISSING, Columns, Roles, describe, find_header, find_roles
 from wsl_viz.bags.matlab import read_matlab
+from wsl_viz.bags.screening import screen, without
 from wsl_viz.data.tables import TABLE_SUFFIXES, Table, read_table
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_TABLE_BYTES
 
 BAG_SUFFIXES = TABLE_SUFFIXES | {".data", ".mat"}
+_START_BYTES = 2**15
+_ARFF = re.compile(rb"^\s*@relation\s", re.IGNORECASE | re.MULTILINE)
 _WHOLE_NUMBER = re.compile(r"^(\d+)[.,]0$")
 
 
@@ -22,22 +28,58 @@ def read_bags(
     columns: Columns | None = None,
     positive: str | None = None,
     n_features: int | None = None,
+    *,
+    titles: Sequence[str] = (),
 ) -> BagSet:
     """Read a path, or a file's bytes with its name. A table has a row for each instance.
 
-    `positive` is the label of the positive class. Give a model's `n_features` to read bags that may have no labels.
+    `positive` is the label of the positive class. Features that are identifiers or give the label away are left out.
+    Give a model's `n_features`, and their `titles`, to read bags that may have no labels; the model then chooses.
     """
     name = name or ("bags" if isinstance(source, bytes) else str(source))
-    suffix = Path(name).suffix.casefold()
+    suffix, columns = Path(name).suffix.casefold(), columns or Columns()
+    if suffix == ".arff" or _ARFF.search(_start(source)):
+        raise WslVizError(f"{name}: ARFF files are not read; save it as CSV, with a row for each instance.")
     if suffix == ".names":
         raise WslVizError(f"{name}: this only describes a C4.5 data set; choose its .data file.")
     if suffix == ".mat":
         if (len(source) if isinstance(source, bytes) else Path(source).stat().st_size) > MAX_TABLE_BYTES:
             raise WslVizError(f"{name}: past the limit of {MAX_TABLE_BYTES // 2**20} MB a file.")
-        return read_matlab(source if isinstance(source, bytes) else Path(source).read_bytes(), name, positive)
+        data = read_matlab(source if isinstance(source, bytes) else Path(source).read_bytes(), name, positive)
+        return _chosen_features(data, columns, screened=n_features is None)
     table = find_header(read_table(source, name)).without_totals()
     c45 = suffix == ".data" and not table.header
-    return _from_table(table, find_roles(table, columns or Columns(), c45, n_features), positive, c45)
+    roles = find_roles(table, columns, c45, n_features, titles)
+    data = _from_table(table, roles, positive, c45)
+    features = [describe(table, column, at) for at, column in enumerate(roles.features)]
+    kept = {at for at, column in enumerate(roles.features) if column in roles.kept}
+    return screen(data, features, kept) if n_features is None else data
+
+
+def _start(source: str | Path | bytes) -> bytes:
+    if isinstance(source, bytes):
+        return source[:_START_BYTES]
+    with suppress(OSError), Path(source).open("rb") as file:  # the reader names the fault
+        return file.read(_START_BYTES)
+    return b""
+
+
+def _chosen_features(data: BagSet, chosen: Columns, screened: bool) -> BagSet:
+    """A MATLAB file's columns are all features, and are chosen by number."""
+    numbers = {str(at + 1): at for at in range(data.n_features)}
+    for column in (*chosen.ignore, *(one for one in chosen.keep if one != ALL)):
+        if column.strip() not in numbers:
+            raise WslVizError(f"{data.name}: its columns are numbered 1 to {data.n_features}, not {column!r}.")
+    ignored = {numbers[column.strip()] for column in chosen.ignore}
+    rest = [at for at in numbers.values() if at not in ignored]
+    if not rest:
+        raise WslVizError(f"{data.name}: every feature is ignored.")
+    if ignored:
+        data = replace(without(data, ignored), reading=f"{data.reading} Ignored: column {', '.join(chosen.ignore)}.")
+    features = [Column(number + 1, feature=at) for at, number in enumerate(rest)]
+    keep = {column.strip() for column in chosen.keep}
+    kept = {at for at, column in enumerate(features) if keep & {ALL, str(column.number)}}
+    return screen(data, features, kept) if screened else data
 
 
 def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> BagSet:
@@ -64,6 +106,7 @@ def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> 
         targets=targets,
         features=tuple(table.header[column] for column in roles.features) if table.header else (),
         reading=_in_words(table, roles),
+        left_out=tuple(describe(table, column) for column in roles.counters),
     )
 
 
@@ -77,8 +120,7 @@ def _filled(table: Table, column: int, role: str) -> list[str]:
 
 def _in_words(table: Table, roles: Roles) -> str:
     parts = [f"Bags: {describe(table, roles.bag)}"]
-    if roles.label is not None:
-        parts.append(f"labels: {describe(table, roles.label)}")
+    parts.append("no labels" if roles.label is None else f"labels: {describe(table, roles.label)}")
     if roles.ignored:
-        parts.append(f"ignored: {', '.join(describe(table, column) for column in roles.ignored)}")
+        parts.append(f"ignored: {', '.join(str(describe(table, column)) for column in roles.ignored)}")
     return "; ".join(parts) + "."

@@ -24,12 +24,13 @@ class Method:
     title: str
     estimator: BagClassifier
     grid: dict[str, list[float]]
+    linear_only: bool = False
 
 
 _SYMIL_GRID = {"C": [20.0, 100, 500], "lam": [1.0, 4]}
 METHODS = {
     "symil": Method("SyMIL", SyMIL(tol=_TOL), _SYMIL_GRID),
-    "symil-primal": Method("SyMIL by SGD", SyMIL(solver="primal", tol=_TOL), _SYMIL_GRID),
+    "symil-primal": Method("SyMIL by SGD", SyMIL(solver="primal", tol=_TOL), _SYMIL_GRID, linear_only=True),
     "symil-bag-only": Method(
         "SyMIL without constraints 1 and 2", SyMIL(instance_constraints=False, tol=_TOL), {"C": [20.0, 100, 500]}
     ),
@@ -37,6 +38,7 @@ METHODS = {
         "SyMIL with label proportion",
         SyMIL(lam=2, proportion_weight=3, tol=_TOL),
         {"C": [20.0, 100, 500], "rho": [1.0, 4]},
+        linear_only=True,
     ),
     "mantra": Method("MANTRA", MANTRA(tol=_TOL), {"C": [10.0, 30, 100, 300, 1000]}),
     "mantra-ap": Method("MANTRA for AP", MANTRA(loss="ap", tol=_TOL), {"C": [1.0, 10, 100, 1000]}),
@@ -67,6 +69,15 @@ class Recipe:
     @property
     def title(self) -> str:
         return METHODS[self.method].title + (", RBF" if self.kernel == "rbf" else "")
+
+    def check(self) -> None:
+        """Refuse now what would fail only when this recipe's turn came."""
+        method = METHODS[self.method]
+        if method.linear_only and self.kernel != "linear":
+            raise WslVizError(f"{method.title} needs the linear kernel; choose that, or leave this method out.")
+        for name, value in (("C", self.C), ("lam", self.lam)):
+            if value is not None and not 0 < value < np.inf:
+                raise WslVizError(f"{name} must be a number above 0, not {value!r}.")
 
     def train(self, bags: Sequence[Matrix], targets: np.ndarray, seed: int = 0) -> tuple[Pipeline, list[dict]]:
         """Scale, search and fit on these bags alone. Returns the model, and the settings that went into it.

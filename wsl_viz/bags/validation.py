@@ -15,7 +15,7 @@ from wsl_viz.bags.bagset import BagSet
 from wsl_viz.bags.recipes import Recipe
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import replacing
+from wsl_viz.storage import write_file
 from wsl_viz.svm.spaces import check_kernel_size
 
 USUAL_FOLDS = 10
@@ -91,6 +91,8 @@ def make_folds(
     data: BagSet, recipes: Sequence[Recipe], folds: int | None, repeats: int, seed: int
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """The (training, test) bags of each fold. Whatever would fail later is refused here."""
+    for recipe in recipes:
+        recipe.check()
     if len(data.classes) < 2:
         found = f"all have the label {data.classes[0]!r}" if data.classes else "have no labels"
         raise WslVizError(f"{data.name}: training needs two classes or more, and these bags {found}.")
@@ -153,6 +155,5 @@ def _stored(path: Path | None) -> Fold | None:
 
 def _store(path: Path | None, fold: Fold) -> Fold:
     if path:
-        with replacing(path) as temporary:
-            temporary.write_text(fold.model_dump_json())
+        write_file(path, fold.model_dump_json().encode())
     return fold

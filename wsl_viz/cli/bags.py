@@ -4,8 +4,12 @@ import argparse
 import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wsl_viz.errors import WslVizError
+
+if TYPE_CHECKING:
+    from wsl_viz.bags import BagSet, Columns
 
 METHODS = "symil, symil-primal, symil-bag-only, symil-proportion, mantra, mantra-ap, lsvm, lssvm, mi-svm, MI-SVM"
 
@@ -23,7 +27,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bag-column", metavar="COLUMN", help="a title, or a number from 1 (default: found from the table)")
     add("--label-column", metavar="COLUMN")
     add("--ignore-column", action="append", default=[], metavar="COLUMN", help="may be given several times")
-    add("--positive", metavar="LABEL", help="the label of the positive bags, which matters to lsvm, mi-svm and MI-SVM")
+    add(
+        "--keep-column",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="put back a feature that is left out, or all",
+    )
+    add("--positive", metavar="LABEL", help="the label of the positive bags (default: found from the labels)")
     add("--predictions", type=Path, metavar="CSV", help="write each bag's prediction")
     add("--save", type=Path, metavar="MODEL", help="also train the first method on all the bags, and save it")
     add("--model", type=Path, help="apply this saved model, instead of cross-validating")
@@ -40,14 +51,18 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _cross_validate(args: argparse.Namespace) -> int:
-    from wsl_viz.bags import Columns, Recipe, cross_validate, read_bags, save_model, train_model
+    from wsl_viz.bags import Recipe, cross_validate, read_bags, save_model, train_model
     from wsl_viz.bags.recipes import method_name
-    from wsl_viz.bags.validation import prediction_rows, reporting_warnings
+    from wsl_viz.bags.validation import make_folds, prediction_rows, reporting_warnings
     from wsl_viz.cli.terminal import TerminalProgress
 
     names = [method_name(name.strip()) for given in args.method or ["symil"] for name in given.split(",")]
     recipes = [Recipe(name, args.kernel, args.C, args.lam) for name in dict.fromkeys(names)]
-    data = read_bags(args.file, None, Columns(args.bag_column, args.label_column, args.ignore_column), args.positive)
+    for recipe in recipes:
+        recipe.check()
+    data = read_bags(args.file, None, _columns(args), args.positive)
+    make_folds(data, recipes, args.folds, args.repeats, args.seed)  # so that a refusal is the only line
+    _introduce(data, aside=args.json)
     progress = TerminalProgress()
     results = cross_validate(data, recipes, args.folds, args.repeats, args.seed, progress)
     _write(args.predictions, prediction_rows(results))
@@ -59,9 +74,9 @@ def _cross_validate(args: argparse.Namespace) -> int:
     if args.json:
         sizes = {"bags": len(data.bags), "instances": data.n_instances, "features": data.n_features}
         others = {"methods": figures} if len(figures) > 1 else {}
-        print(json.dumps(figures[0] | sizes | {"classes": data.classes, "reading": data.reading} | others))
+        reading = {"classes": data.classes, "reading": data.reading, "warnings": data.warnings}
+        print(json.dumps(figures[0] | sizes | reading | others))
         return 0
-    print(data.summary())
     print(f"Accuracy over {args.repeats} x {figures[0]['folds']} folds, mean +/- standard deviation:")
     for recipe, one in zip(recipes, figures, strict=True):
         print(f"  {one['accuracy']:5.1f}% +/- {one['std']:4.1f}  {recipe.title}")
@@ -69,28 +84,49 @@ def _cross_validate(args: argparse.Namespace) -> int:
 
 
 def _apply(args: argparse.Namespace) -> int:
-    from wsl_viz.bags import Columns, load_model, read_bags
-    from wsl_viz.bags.model import accuracy, applied_rows
+    from wsl_viz.bags import load_model
+    from wsl_viz.bags.model import applied_rows
+    from wsl_viz.bags.scoring import accuracy
     from wsl_viz.data.tables import csv_text
 
     model = load_model(args.model)
-    columns = Columns(args.bag_column, args.label_column, args.ignore_column)
-    data = read_bags(args.file, None, columns, n_features=model.n_features)
+    data = model.read(args.file, None, _columns(args), args.positive)
     predictions = model.predict(data)
+    correct, doubts = accuracy(model.description.classes, data, [one.label for one in predictions], args.positive)
+    _introduce(data, aside=True, doubts=doubts)
     header, *rows = applied_rows(data, predictions)
     _write(args.predictions, [header, *rows])
     if args.json:
-        scored = {"accuracy": accuracy(data, predictions)} if data.classes else {}
+        scored = {"warnings": [*data.warnings, *doubts]} | ({} if correct is None else {"accuracy": correct})
         print(json.dumps(scored | {"predictions": [dict(zip(header, row, strict=True)) for row in rows]}))
     elif not args.predictions:
         print(csv_text([header, *rows]).replace("\r\n", "\n"), end="")
     return 0
 
 
+def _columns(args: argparse.Namespace) -> "Columns":
+    from wsl_viz.bags import Columns
+
+    return Columns(args.bag_column, args.label_column, args.ignore_column, args.keep_column)
+
+
+def _introduce(data: "BagSet", aside: bool, doubts: Iterable[str] = ()) -> None:
+    """Say how the file was read. `aside` keeps standard output clear for JSON or CSV."""
+    from wsl_viz.cli.terminal import say
+
+    if aside:
+        say(data.summary())
+    else:
+        print(data.summary(), flush=True)
+    for warning in (*data.warnings, *doubts):
+        say(f"warning: {warning}")
+    if any(column.feature is not None for column in data.left_out):
+        say("--keep-column puts a column back.")
+
+
 def _write(path: Path | None, rows: Iterable[Iterable[object]]) -> None:
     from wsl_viz.data.tables import csv_text
-    from wsl_viz.storage import replacing
+    from wsl_viz.storage import write_file
 
     if path:
-        with replacing(path) as temporary:
-            temporary.write_bytes(csv_text(rows).encode())
+        write_file(path, csv_text(rows).encode())

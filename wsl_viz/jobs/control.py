@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from pathvalidate import sanitize_filename
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs.store import (
@@ -24,6 +25,7 @@ from wsl_viz.jobs.store import (
     Job,
     changing,
     job_root,
+    kept_models_folder,
     list_jobs,
     load_job,
     save,
@@ -54,6 +56,16 @@ def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
         raise WslVizError(f"{job_root(job.id).parent}: cannot start a job ({error.strerror or error}).") from error
 
 
+def submit_once(kind: str, title: str, params: dict[str, Any], prepare: Callable[[], dict[str, Any]] = dict) -> Job:
+    """The queued or running job that has these `params`, or else a new one, with those that `prepare` adds."""
+    asked = json.loads(to_json(params))
+    with changing():
+        for job in list_jobs([kind]):
+            if job.active and job.title == title and asked.items() <= job.params.items():
+                return job
+        return submit(kind, title, params | prepare())
+
+
 def resume(job_id: str) -> Job:
     """Put a failed or cancelled job at the end of the queue. Its work starts again in the same folder."""
     with changing():
@@ -79,8 +91,17 @@ def cancel(job_id: str) -> Job:
 def delete(job_id: str) -> None:
     """Stop a job and remove its folder. A model that it trained is kept."""
     with changing():
-        _stop(load_job(job_id))
+        _stop(job := load_job(job_id))
+        if job.kind == "bags":  # the other kinds store their models outside the job
+            _keep_models(job)
         shutil.rmtree(job_root(job_id))
+
+
+def _keep_models(job: Job) -> None:
+    kept = kept_models_folder() / sanitize_filename(f"{job.id} {job.title}", "_", max_len=120)
+    for model in list(job.folder.glob("model-*.safetensors")):
+        kept.mkdir(parents=True, exist_ok=True)
+        shutil.move(model, kept / model.name)
 
 
 def _launch(job: Job) -> Job:
@@ -128,7 +149,13 @@ def _stop(job: Job) -> None:
     for member in family:
         with suppress(psutil.NoSuchProcess):
             member.kill()  # psutil checks that the pid has not been reused
-    _wait_until(lambda: not job.process())
+    _wait_until(lambda: not any(map(_lives, family)))  # Windows deletes no folder in which one has a file open
+
+
+def _lives(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _wait_until(condition: Callable[[], bool]) -> None:

@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of_death
-from wsl_viz.storage import home, replacing
+from wsl_viz.storage import home, write_file
 
 FORMAT = 1
 # Each module has `run(params: dict, folder: Path, progress: Progress) -> dict`.
@@ -102,6 +102,11 @@ def jobs_folder() -> Path:
     return home() / "jobs"
 
 
+def kept_models_folder() -> Path:
+    """The bag models of deleted jobs, in a folder for each job."""
+    return home() / "bag-models"
+
+
 def job_root(job_id: str) -> Path:
     if not _ID.fullmatch(job_id):
         raise WslVizError(f"{job_id!r} is not a job's id.")
@@ -143,8 +148,7 @@ def write_json(path: Path, value: dict[str, Any]) -> None:
     text = to_json(value)
     for pause in (0.02, 0.1, 0.5, 2, 0):
         try:
-            with replacing(path) as temporary:
-                temporary.write_text(text)
+            write_file(path, text.encode())
             return
         except PermissionError:  # Windows refuses to replace a file while the app is reading it
             if not pause:

@@ -8,11 +8,13 @@ import streamlit as st
 
 from wsl_viz import jobs
 from wsl_viz.jobs import Job
+from wsl_viz.jobs.control import submit_once
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.page import plain, showing_errors
 
 _REFRESH_SECONDS = 1.0
 _WARNINGS_SHOWN = 3
+_KEPT = {"train": "A finished model is kept.", "bags": "Its finished models are kept, under Apply a model."}
 _BADGES: dict[str, tuple[Literal["gray", "blue", "green", "red", "orange"], str]] = {
     "queued": ("gray", "schedule"),
     "running": ("blue", "play_arrow"),
@@ -22,9 +24,10 @@ _BADGES: dict[str, tuple[Literal["gray", "blue", "green", "red", "orange"], str]
 }
 
 
-def start_job(kind: str, title: str, params: dict[str, Any]) -> Job:
+def start_job(kind: str, title: str, params: dict[str, Any], prepare: Callable[[], dict[str, Any]] = dict) -> Job:
+    """A second click gives the first one's job. `prepare` runs only for a new job, and adds to its `params`."""
     require_owner()
-    return jobs.submit(kind, title, params)
+    return submit_once(kind, title, params, prepare)
 
 
 def jobs_panel(kinds: Sequence[str], details: Callable[[Job], None] | None = None) -> None:
@@ -97,7 +100,7 @@ def _controls(job: Job, key: str) -> Callable[[str], object] | None:
         return jobs.cancel if st.button("Cancel", icon=":material/stop:", key=f"{key}-cancel") else None
     resumed = job.resumable and st.button("Resume", icon=":material/play_arrow:", type="primary", key=f"{key}-resume")
     with st.popover("Delete", icon=":material/delete:", key=f"{key}-confirm-{job.id}"):
-        st.caption("This removes the job's checkpoints, results and log. A finished model is kept.")
+        st.caption(f"This removes the job's checkpoints, results and log. {_KEPT.get(job.kind, '')}")
         deleted = st.button("Delete this job", type="primary", key=f"{key}-delete")
     return jobs.delete if deleted else jobs.resume if resumed else None
 

@@ -1,5 +1,7 @@
 """Cross-validating methods on the user's bags, and the results."""
 
+import hashlib
+import uuid
 from pathlib import Path
 
 import pandas as pd
@@ -67,7 +69,8 @@ def _start(upload: Upload) -> None:
         recipes = [Recipe(method, kernel) for method in methods]
         make_folds(upload.data, recipes, folds, repeats, seed=0)  # refuses here what the job would fail on
         request = Request(
-            upload=stage_upload(upload.content),
+            upload=uuid.UUID(int=0),
+            screened=True,
             name=upload.data.name,
             columns=upload.columns,
             positive=upload.positive,
@@ -75,7 +78,9 @@ def _start(upload: Upload) -> None:
             folds=folds,
             repeats=repeats,
         )
-        start_job("bags", upload.data.name, request.model_dump(mode="json"))
+        params = request.model_dump(mode="json", exclude={"upload"})
+        params["digest"] = hashlib.sha256(upload.content).hexdigest()  # which tells a second click from another file
+        start_job("bags", upload.data.name, params, lambda: {"upload": str(stage_upload(upload.content))})
 
 
 def _results(job: Job) -> None:
