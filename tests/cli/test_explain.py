@@ -1,6 +1,9 @@
+import errno
+import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +13,13 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import wsl_viz
+from tests.evidence.making import colour_evidence, painted
 from wsl_viz.cli.main import main
 from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.examples import EXAMPLES, example_photo
+from wsl_viz.exports import labelling
+from wsl_viz.masks import segmentation
 from wsl_viz.models.catalog import SHIPPED
 
 
@@ -93,3 +99,45 @@ def test_without_a_network_the_message_says_what_to_fetch(monkeypatch, tmp_path)
         (tmp_path / "dinov2-base" / name).touch()
     monkeypatch.setenv("WSL_VIZ_BACKBONES", str(tmp_path))
     assert backbone_folder("nobody/dinov2-base") == tmp_path / "dinov2-base"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+@pytest.mark.parametrize(("command", "written"), [("explain", "evidence.json"), ("label", "*.png")])
+def test_odd_names_and_an_image_that_exhausts_memory(command, written, tmp_path, capsys, monkeypatch):
+    def coloured(_, photos, __):
+        return [colour_evidence(photo.pixels) for photo in photos]
+
+    def segment(evidence, *settings):
+        return bytearray(2**60) if evidence.photo.width > 100 else real(evidence, *settings)
+
+    real = segmentation.segment
+    monkeypatch.setattr("wsl_viz.evidence.batch.explain_photos", coloured)
+    monkeypatch.setattr(segmentation, "segment", segment)
+    monkeypatch.setattr(labelling, "segment", segment)
+    (folder := tmp_path / "in" / "d\udce9").mkdir(parents=True)
+    for name, width in [("big\udce9.png", 200), ("caf\udce9.png", 40)]:
+        painted(width, 30).save(folder / name)
+    out = tmp_path / "out\udce9"
+    assert main([command, str(tmp_path / "in"), "--out", str(out), "--level=argmax"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert "big" in line and "not enough memory" in line
+    assert len(list(out.rglob(written))) == 1
+
+
+def test_a_full_disk_names_its_folder_once(tmp_path, capsys, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("wsl_viz.evidence.batch.explain_photos", lambda *_: [colour_evidence(painted(9, 9))])
+    for name in "ab":
+        painted(9, 9).save(tmp_path / f"{name}.png")
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert main(["explain", str(tmp_path), "--out", str(tmp_path / "out"), "--no-figure", "--no-mask"]) == 1
+    assert capsys.readouterr().err == f"wsl-viz: {tmp_path / 'out' / 'a.png'}: No space left on device.\n"
+
+
+def test_a_redirected_output_is_utf8(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    with pytest.raises(SystemExit):
+        main(["猫"])
+    assert "猫" in stream.buffer.getvalue().decode()

@@ -10,9 +10,9 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from tests.evidence.making import BLUE, RED, SIDE, colour_evidence, overlap, painted
-from wsl_viz.exports.labelling import write_labels
+from wsl_viz.exports.labelling import label_image, write_labels
 from wsl_viz.figures.animation import sweep_animation
-from wsl_viz.figures.figure import figure_bytes
+from wsl_viz.figures.figure import figure_bytes, figure_png
 
 SAVED = Path(__file__).with_name("saved")
 AWKWARD = ("$5 or $6", "</script><b>x", "_blue")
@@ -57,6 +57,14 @@ def test_names_stay_text_in_figures(evidence):
     assert figure_bytes(evidence.figure(), "pdf").startswith(b"%PDF")
 
 
+@pytest.mark.parametrize("size", [(320, 200), (3, 900)])
+def test_the_quick_figure_is_matplotlibs(size):
+    evidence = colour_evidence(painted(*size, (RED, (0, 25, 120, 100))), AWKWARD).with_settings(k_minus="10%", maps=16)
+    files = figure_png(evidence, 0, evidence.segment()), figure_bytes(evidence.figure(0), "png")
+    quick, slow = (np.asarray(Image.open(io.BytesIO(file)).convert("RGB").reduce(16), int) for file in files)
+    assert np.abs(quick - slow).max() < 48 < np.ptp(quick)
+
+
 def test_a_sweep_is_an_animation_whose_frames_differ(evidence):
     with Image.open(io.BytesIO(sweep_animation(evidence, 0, "k"))) as animation:
         assert animation.n_frames >= 16
@@ -70,7 +78,7 @@ def test_names_stay_text_in_the_exported_viewer(evidence):
 
 def test_model_labels_are_read_back_by_pycocotools(evidence, tmp_path):
     names = [Path("a.jpg"), Path("a.png"), Path("deep/empty.png")]
-    results = zip(names, [evidence, evidence, colour_evidence(painted(30, 20), AWKWARD)], strict=True)
+    results = map(label_image, names, [evidence, evidence, colour_evidence(painted(30, 20), AWKWARD)], ["refined"] * 3)
     assert write_labels(evidence.model, results, tmp_path, "refined") == {"images": 3, "objects": 4}
     coco = COCO(tmp_path / "instances.json")
     assert shape_of(coco.dataset) == shape_of(COCO(SAVED / "instances-1.json").dataset)

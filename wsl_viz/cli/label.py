@@ -1,6 +1,8 @@
 """wsl-viz label"""
 
 import argparse
+import signal
+from functools import partial
 
 from wsl_viz.cli.options import ImageBatch, add_images
 
@@ -10,8 +12,14 @@ add_arguments = add_images
 def run(args: argparse.Namespace) -> int:
     batch = ImageBatch(args)
 
-    from wsl_viz.exports.labelling import write_labels
+    from wsl_viz.cli.terminal import TerminalProgress
+    from wsl_viz.exports.labelling import label_image, write_labels
 
-    counts = write_labels(batch.model, batch, args.out, args.level, args.threshold)
+    results = batch.each(partial(label_image, level=args.level, threshold=args.threshold))
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the set is closed, as on Ctrl+C
+    try:
+        counts = write_labels(batch.model, results, args.out, args.level, TerminalProgress())
+    finally:
+        signal.signal(signal.SIGTERM, before)
     print(f"Model-labelled {counts['images']} images, with {counts['objects']} objects, in {args.out}")
     return batch.status

@@ -1,11 +1,13 @@
 """The entry point. Commands import what they need when they run, so that `--help` is instant."""
 
 import argparse
+import io
+import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from wsl_viz.errors import WslVizError
+from wsl_viz.errors import WslVizError, is_out_of_memory
 
 COMMANDS = {
     "app": "open the app in a browser",
@@ -26,6 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _write_any_name()
     parser = _Parser(prog="wsl-viz", description="See why an image model says yes, and why it says no.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, purpose in COMMANDS.items():
@@ -41,8 +44,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(args.run(args))
     except KeyboardInterrupt:
         return 130
-    except (WslVizError, OSError, MemoryError) as error:
+    except Exception as error:
+        if not (isinstance(error, WslVizError | OSError) or is_out_of_memory(error)):
+            raise
         from wsl_viz.cli.terminal import say
 
-        say(f"wsl-viz: {str(error) or 'out of memory'}")
+        say(f"wsl-viz: {_cause(error)}")
         return 1
+
+
+def _write_any_name() -> None:
+    """Windows gives a redirected output its local code page, and a file's name on Linux may be no text at all."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
+
+
+def _cause(error: Exception) -> object:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else error
+    return error if isinstance(error, WslVizError) else "out of memory."

@@ -2,17 +2,19 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESETS
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
     from wsl_viz.evidence.evidence import Evidence
     from wsl_viz.models.model import Model
+
+Result = TypeVar("Result")
 
 
 def positive(text: str) -> int:
@@ -70,10 +72,13 @@ class ImageBatch:
         say(f"wsl-viz: {message}")
         self.status = 1
 
-    def __iter__(self) -> "Iterator[tuple[Path, Evidence]]":
+    def each(self, finish: "Callable[[Path, Evidence], Result]") -> "Iterator[Result]":
+        """`finish(relative name, evidence)` for each image, under the settings that were asked for."""
         from wsl_viz.cli.terminal import TerminalProgress
         from wsl_viz.evidence.batch import explain_all, find_images
 
-        args = self.args
-        names = find_images(args.paths, args.out, self.fail)
-        return explain_all(self.model, names, TerminalProgress(), self.fail, args.scale, self.adjustment)
+        def adjusted(name: Path, evidence: "Evidence") -> Result:
+            return finish(name, evidence.adjusted(self.adjustment))
+
+        names = find_images(self.args.paths, self.args.out, self.fail)
+        return explain_all(self.model, names, adjusted, TerminalProgress(), self.fail, self.args.scale)

@@ -63,9 +63,9 @@ def write_evidence(
         if mask:
             files["mask.png"] = image_bytes(segmentation.to_image(), compress_level=3)
         if figure:
-            from wsl_viz.figures.figure import draw_figure, figure_bytes
+            from wsl_viz.figures.figure import figure_png
 
-            files["figure.png"] = figure_bytes(draw_figure(evidence, labels[0], segmentation), "png")
+            files["figure.png"] = figure_png(evidence, labels[0], segmentation)
     files["evidence.json"] = evidence_json(evidence, top, segmentation if mask else None)
     for name, content in files.items():
         if content is None:

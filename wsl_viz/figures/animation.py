@@ -1,17 +1,16 @@
 """An animated GIF of the evidence as alpha or k sweeps its range."""
 
-import io
-
 import numpy as np
-from matplotlib.figure import Figure
 from PIL import Image
 
 from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.figures.figure import draw_evidence, figure_bytes
+from wsl_viz.figures.drawing import to_pixels
+from wsl_viz.figures.layout import frame_marks, ranked, span_of
 from wsl_viz.pooling.adjustment import Adjustment
 
 FRAMES = 11
+_SIZE = 960, 512
 
 
 def sweep_steps(evidence: Evidence, over: str) -> list[Evidence]:
@@ -29,14 +28,9 @@ def sweep_steps(evidence: Evidence, over: str) -> list[Evidence]:
 def sweep_animation(evidence: Evidence, label: int, over: str) -> bytes:
     steps = sweep_steps(evidence, over)
     # One axis for every frame, so that the bars move and the axis does not.
-    shown = [one for step in steps for one in (*step.best(6), step[label])]
-    values = [value for one in shown for value in (0, one.top, one.score, one.score - one.top)]
-    margin, frames = 0.05 * np.ptp(values) or 1, []
-    for step in steps:
-        figure = Figure(figsize=(12, 6.4))
-        draw_evidence(figure, step, label, 640, alone=True)
-        figure.axes[-1].set_xlim(min(values) - margin, max(values) + margin)
-        frames.append(Image.open(io.BytesIO(figure_bytes(figure, "png", dpi=80))).convert("RGB"))
+    span = span_of([one for step in steps for one in ranked(step, label)])
+    frames = [Image.fromarray(to_pixels(list(frame_marks(step, label, span)))) for step in steps]
+    frames = [frame.resize(_SIZE, Image.Resampling.LANCZOS) for frame in frames]
     return image_bytes(
         frames[0], "GIF", save_all=True, append_images=frames[1:] + frames[-2:0:-1], duration=350, loop=0
     )

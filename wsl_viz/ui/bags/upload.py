@@ -1,6 +1,7 @@
 """Uploading a file of bags, and saying how to read it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
@@ -70,7 +71,12 @@ def _choices(found: BagSet, model: BagModel | None, key: str) -> tuple[list[str]
 
 
 def _read(
-    readings: dict, slot: str, file: UploadedFile, columns: Columns, positive: str | None, model: BagModel | None
+    readings: dict[str, Any],
+    slot: str,
+    file: UploadedFile,
+    columns: Columns,
+    positive: str | None,
+    model: BagModel | None,
 ) -> Upload:
     choices = file.file_id, columns, positive, model and (model.description, model.n_features)
     if readings.get(slot, [None])[0] != choices:

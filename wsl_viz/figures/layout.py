@@ -1,0 +1,200 @@
+"""Where everything in the printed figure lies: the map with h+ and h-, the ranking, the mask and the modalities."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from wsl_viz.colours import AGAINST, DISTINCT, DIVERGING, FOR, paint_heat, paint_mask, to_rgb
+from wsl_viz.data.files import storable
+from wsl_viz.evidence.evidence import ClassEvidence, Evidence
+from wsl_viz.figures.drawing import INK, PAPER, Box, Boxes, Mark, Picture, Strokes, Text
+from wsl_viz.masks.segmentation import Segmentation
+
+RANKED = 6
+_GREY = "#808080"
+_SMALL = 12
+_LINE = 17  # from one row of a legend to the next
+_DOT, _DOT_STEP = 3, 7
+
+
+def figure_marks(evidence: Evidence, label: int, segmentation: Segmentation, zoom: float = 1) -> Iterator[Mark]:
+    """`zoom` is how many pixels the photos have for each of the figure's."""
+    yield from _heading(evidence, label)
+    yield from _map((24, 84, 660, 500), evidence, label, zoom)
+    yield from _ranking((912, 84, 1176, 320), evidence, label)
+    yield from _mask((768, 390, 1176, 620), segmentation, zoom)
+    yield from _modalities((24, 532, 660, 628), evidence, label, zoom)
+
+
+def frame_marks(evidence: Evidence, label: int, span: tuple[float, float]) -> Iterator[Mark]:
+    """The map and the ranking alone, on an axis of this `span`."""
+    yield from _heading(evidence, label)
+    yield from _map((24, 84, 660, 614), evidence, label, 1)
+    yield from _ranking((912, 84, 1176, 540), evidence, label, span)
+
+
+def ranked(evidence: Evidence, label: int) -> list[ClassEvidence]:
+    labels = evidence.ranking[:RANKED]
+    return [evidence[one] for one in (labels if label in labels else [*labels[:-1], label])]
+
+
+def span_of(shown: Sequence[ClassEvidence]) -> tuple[float, float]:
+    """An axis that holds these classes' bars."""
+    values = [value for one in shown for value in (0, one.top, one.score, one.score - one.top)]
+    margin = 0.05 * float(np.ptp(values)) or 1
+    return min(values) - margin, max(values) + margin
+
+
+def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
+    found, pooling = evidence[label], evidence.pooling
+    yield Text(24, 27, f"{_short(found.name, 54)}  {found.probability:.0%}", 24, bold=True)
+    equation = f"score {found.score:.2f} = h+ {found.top:.2f} + {pooling.alpha:.2g} × h− {found.low:.2f}"
+    yield Text(24, 59, f"{equation}     ({_short(evidence.model.name)}; {pooling})", 15)
+
+
+def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
+    limit, box = float(np.abs(evidence.class_maps).max()) or 1.0, _fitted(room, evidence)
+    yield Picture(box, _heated(_photo(evidence, box, zoom), evidence, evidence.class_maps[label] / limit))
+    (left, top, right, bottom), keys = box, []
+    grid, corner = evidence.grid.over(right - left, bottom - top), np.array([left, top] * 2)
+    for regions, name, colour in zip(evidence.regions(label), ("h+", "h−"), (FOR, AGAINST), strict=True):
+        if len(regions):
+            x, y = left + 60 * len(keys) + 12, bottom - 16
+            edges, key = _outline(grid.boxes(regions) + corner), np.array([[x, y, x + 21, y]])
+            yield Boxes(_thick(edges, 5), PAPER)
+            yield Boxes(_thick(edges if colour == FOR else _dotted(edges), _DOT), colour)
+            keys.append(
+                [Boxes(_thick(key if colour == FOR else _dotted(key), _DOT), colour), Text(x + 28, y, name, _SMALL)]
+            )
+    x, y = grid.centres(evidence.regions(label)[0][0]) + corner[:2]
+    yield Boxes(_thick(np.array([[x - 7, y, x + 7, y], [x, y - 7, x, y + 7]]), 3), INK)
+    yield Boxes([(left + 5, bottom - 27, left + 60 * len(keys) + 7, bottom - 5)], PAPER)
+    for key_marks in keys:
+        yield from key_marks
+    yield from _colour_scale((right + 16, room[1] + 64, right + 30, room[3] - 64), limit)
+
+
+def _outline(boxes: np.ndarray) -> np.ndarray:
+    """The boxes' edges [K, (x0, y0, x1, y1)], less those that two of them share."""
+    edges: set[tuple[float, ...]] = set()
+    for x0, y0, x1, y1 in (boxes + 1e-6).round(2).tolist():
+        edges ^= {(x0, y0, x1, y0), (x0, y1, x1, y1), (x0, y0, x0, y1), (x1, y0, x1, y1)}
+    return np.array(sorted(edges))
+
+
+def _thick(lines: np.ndarray, width: int) -> np.ndarray:
+    return lines + np.array([-1, -1, 1, 1]) * width / 2
+
+
+def _dotted(lines: np.ndarray) -> np.ndarray:
+    """Points along level and upright lines, as lines of no length."""
+    starts, runs = lines[:, :2], lines[:, 2:] - lines[:, :2]
+    steps = (runs.sum(axis=1) / _DOT_STEP).round().clip(min=1)
+    shares = (np.arange(steps.max() + 1)[:, None] / steps).clip(max=1)
+    return np.tile((starts + shares[..., None] * runs).reshape(-1, 2), 2)
+
+
+def _colour_scale(box: Box, limit: float) -> Iterator[Mark]:
+    (left, top, right, bottom), colours = box, np.array([to_rgb(colour) for colour in DIVERGING])
+    levels = np.linspace(len(colours) - 1, 0, 256)
+    ramp = np.stack([np.interp(levels, range(len(colours)), channel) for channel in colours.T], axis=-1)
+    yield Boxes([(left - 1, top - 1, right + 1, bottom + 1)], INK)
+    yield Picture(box, Image.fromarray(ramp.astype(np.uint8)[:, None]))
+    for y, value in ((top - 1, limit), ((top + bottom) // 2, 0), (bottom, -limit)):
+        yield Boxes([(right, y, right + 5, y + 1)], INK)
+        yield Text(right + 10, y, _signed(f"{value:.1f}"))
+
+
+def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float] | None = None) -> Iterator[Mark]:
+    (left, top, right, bottom), shown = box, ranked(evidence, label)
+    span, pitch = span or span_of(shown), (bottom - top - 12) / len(shown)
+    height = round(min(0.36 * pitch, 28))
+
+    def place(value: float) -> int:
+        return round(float(np.interp(value, span, (left, right))))
+
+    zero = place(0)
+    for row, one in enumerate(shown):
+        y = round(top + 6 + (row + 0.5) * pitch)
+        (x0, x1), (x2, x3) = (sorted((zero, place(value))) for value in (one.top, one.score - one.top))
+        yield Boxes([(x0, y - height, x1, y)], FOR)
+        yield from _hatched((x2, y, x3, y + height))
+        yield Boxes([(left - 5, y, left, y + 1)], INK)
+        yield Text(left - 10, y, _short(one.name, 20), align="right")
+        yield Text(place(one.score), y, "◆", 12, "center")
+    yield Boxes([(zero, top, zero + 1, bottom)], _GREY)
+    yield Boxes([(left, top, left + 1, bottom), (left, bottom, right, bottom + 1)], INK)
+    for tick in MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(*span):
+        if span[0] <= tick <= span[1]:
+            yield Boxes([(place(tick), bottom, place(tick) + 1, bottom + 6)], INK)
+            yield Text(place(tick), bottom + 17, _signed(f"{tick + 0:g}"), align="center")
+    y = top - 16
+    yield Boxes([(right - 236, y - 5, right - 212, y + 5)], FOR)
+    yield from _hatched((right - 166, y - 5, right - 142, y + 5))
+    for x, text in ((-204, "h+"), (-134, "α × h−"), (-68, "◆"), (-50, "score")):
+        yield Text(right + x, y, text, _SMALL)
+
+
+def _hatched(box: Box) -> Iterator[Mark]:
+    """Negative evidence, which must stand apart in black and white too."""
+    left, top, right, bottom = box
+    yield Boxes([box], AGAINST)
+    rise = bottom - top - 1
+    cuts = [(x, max(x, left), min(x + rise, right - 1)) for x in range(left - rise + 2, right - 1, 8)]
+    yield Strokes([(a, bottom - 1 - a + x, b, bottom - 1 - b + x) for x, a, b in cuts if b > a], PAPER)
+
+
+def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
+    box = _fitted(room, segmentation.evidence)
+    image = _photo(segmentation.evidence, box, zoom)
+    values = cv2.resize(segmentation.bounded, image.size, interpolation=cv2.INTER_NEAREST_EXACT)
+    yield Picture(box, paint_mask(image, values))
+    found = segmentation.found
+    names = [_short(name) for name in found.values()] or ["no class is present"]
+    left, bottom, indent = box[0] + 5, box[3] - 5, 26 if found else 6
+    top = bottom - _LINE * len(names) - 4
+    rows = [Text(left + indent, top + 2 + _LINE * (row + 0.5), name, 11) for row, name in enumerate(names)]
+    yield Boxes([(left, top, left + indent + max(row.width for row in rows) + 6, bottom)], PAPER)
+    for value, row in zip(found, rows, strict=False):
+        yield Boxes([(left + 6, row.y - 4, left + 20, row.y + 4)], DISTINCT[(value - 1) % len(DISTINCT)])
+    yield from rows
+
+
+def _modalities(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
+    (left, top, right, bottom), maps, gap = room, evidence.modality_maps(label), 4
+    x0, y0, x1, y1 = tile = _fitted((0, top, (right - left + gap) // len(maps) - gap, bottom), evidence)
+    image, limit, step = _photo(evidence, tile, zoom), float(np.abs(maps).max()) or 1.0, x1 - x0 + gap
+    for index, one in enumerate(maps):
+        x = (left + right - len(maps) * step + gap) // 2 + index * step
+        yield Picture((x, y0, x + x1 - x0, y1), _heated(image, evidence, one / limit))
+    yield Text((left + right) / 2, top - 12, f"modalities (M = {len(maps)})", _SMALL, "center")
+
+
+def _fitted(room: Box, evidence: Evidence) -> Box:
+    """The largest box of the photo's shape, in the middle of `room`."""
+    (left, top, right, bottom), photo = room, evidence.photo
+    scale = min((right - left) / photo.width, (bottom - top) / photo.height)
+    width, height = max(1, round(photo.width * scale)), max(1, round(photo.height * scale))
+    x, y = (left + right - width) // 2, (top + bottom - height) // 2
+    return x, y, x + width, y + height
+
+
+def _photo(evidence: Evidence, box: Box, zoom: float) -> Image.Image:
+    size = max(1, round((box[2] - box[0]) * zoom)), max(1, round((box[3] - box[1]) * zoom))
+    return evidence.photo.pixels.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
+
+
+def _heated(image: Image.Image, evidence: Evidence, values: np.ndarray) -> Image.Image:
+    return paint_heat(image, evidence.grid.upsample(values, *image.size))
+
+
+def _short(name: str, length: int = 24) -> str:
+    text = " ".join(storable(name).split())
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _signed(number: str) -> str:
+    return number.replace("-", "−")
