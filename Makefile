@@ -1,10 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --disable-pip-version-check $(PIP_FLAGS)
 
-.PHONY: run test lint setup
+.PHONY: run test lint install setup lock
 
-run: .venv/installed
+run: install
 	$(BIN)/streamlit run app.py
 
 test: setup
@@ -16,16 +15,13 @@ lint: setup
 	npx --yes @biomejs/biome@2.3.8 ci .
 	$(BIN)/mypy
 
-setup: .venv/installed-dev
+install:
+	@$(PYTHON) tools/install.py $(PIP_FLAGS)
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+setup:
+	@$(PYTHON) tools/install.py --dev $(PIP_FLAGS)
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e .
-	touch $@
-
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(INSTALL) -e '.[dev]'
-	[ -n "$$CHROMIUM" ] || command -v chromium || command -v google-chrome || $(BIN)/playwright install chromium
-	touch $@ .venv/installed
+# The versions in .venv, as constraints for pip. Without "+cpu", any build of torch meets them.
+lock:
+	$(BIN)/python -m pip list --disable-pip-version-check --format=freeze --exclude-editable --exclude pip --exclude wsl-viz \
+		| sed 's/+.*//' > requirements.lock
