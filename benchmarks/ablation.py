@@ -33,6 +33,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep study.json there, and resume from it")
     args = parser.parse_args()
     options = {"backbone": args.backbone, "sizes": [args.size], "k_plus": args.k, "epochs": args.epochs}
+    options["keep_aspect"] = False  # as the shipped models are, whose cached features then serve
     parts = args.parts.split(",")
     with tempfile.TemporaryDirectory() as scratch:
         folder = args.keep or Path(scratch)

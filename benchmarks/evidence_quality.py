@@ -37,7 +37,15 @@ class Contest:
         except wsl_viz.WslVizError:
             backbone, sizes = config.backbone, [config.scales[0].size]
             average = wsl_viz.train(
-                data, rival, backbone=backbone, sizes=sizes, pooling="average", maps=1, patches=False
+                data,
+                rival,
+                backbone=backbone,
+                sizes=sizes,
+                keep_aspect=False,
+                pooling="average",
+                maps=1,
+                patches=False,
+                learning_rate=0.005,
             )
         weight, bias = average.heads[0].weight[:, 0], average.heads[0].bias[:, 0]
         linear = torch.nn.Linear(weight.shape[1], weight.shape[0])

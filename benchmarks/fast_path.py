@@ -14,7 +14,8 @@ from benchmarks.measuring import explained, print_table
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.backbone import Backbone, to_input
-from wsl_viz.evidence.explain import from_features
+from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.evidence.explain import from_encodings
 from wsl_viz.metrics import mean_average_precision
 
 
@@ -30,7 +31,7 @@ def main() -> None:
     scores, shared = [], []
     for sample, slow in explained(exact, samples):
         features = fast.features([to_input(slow.photo.pixels, (exact.config.scales[0].size,) * 2)])
-        quick = from_features(exact, slow.photo, list(features))
+        quick = from_encodings(exact, slow.photo, [Encoding(features[0], slow.grid)])
         scores.append((slow.scores, quick.scores))
         shared += [np.isin(quick.regions(label)[0], slow.regions(label)[0]).mean() for label in sample.labels]
     truth = targets(samples, len(exact.classes))

@@ -3,6 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,10 @@ from wsl_viz.data.images import is_image, read_photo
 from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.encoders.networks import Network
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.explain import from_features
+from wsl_viz.evidence.explain import from_encodings
 from wsl_viz.models.model import Model
-from wsl_viz.training.regions import Regions
 
 SIZE = 448
 
@@ -59,9 +60,9 @@ def forward(network: nn.Module, batch: Tensor) -> Any:
 
 def explained(model: Model, samples: Sequence[Sample]) -> Iterator[tuple[Sample, Evidence]]:
     """Each sample with its evidence, through the feature cache."""
-    regions = Regions([sample.path for sample in samples], model.backbone(), model.config.scales[0])
-    for index, sample in enumerate(samples):
-        yield sample, from_features(model, read_photo(sample.path), [regions[index]])
+    encodings = StoredEncodings(replace(model.encoders[0], rounded=True), samples)
+    for sample, encoding in zip(samples, encodings, strict=True):
+        yield sample, from_encodings(model, read_photo(sample.path), [encoding])
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

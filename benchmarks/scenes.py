@@ -1,6 +1,7 @@
 """MANTRA beside LSSVM and a whole-image SVM, on the same features: python -m benchmarks.scenes SCENE15_FOLDER"""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from sklearn.svm import LinearSVC
 import wsl_viz
 from benchmarks.measuring import print_table
 from wsl_viz.data.reading import read_dataset
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.svm import LSSVM, MANTRA
-from wsl_viz.training.regions import Regions
 
 SMALL_SCALE = 0.3  # as in Table 4.2
 
@@ -26,9 +27,8 @@ def main() -> None:
     known, truth = (np.array([sample.labels[0] for sample in samples]) for samples in splits)
 
     def bags(region_scale: float) -> list[np.ndarray]:
-        scale = model.config.scales[0].model_copy(update={"region_scale": region_scale})
-        regions = [Regions([sample.path for sample in samples], model.backbone(), scale) for samples in splits]
-        return [one.batch(range(len(one.cache))).numpy() for one in regions]
+        encoder = replace(model.encoders[0], region_scale=region_scale, rounded=True)
+        return [np.stack([one.regions.numpy() for one in StoredEncodings(encoder, samples)]) for samples in splits]
 
     rows: list[list[object]] = [["`scenes`", wsl_viz.evaluate(dataset, model, split="test").figures["accuracy"]]]
     train, test = (one[:, 0] for one in bags(1.0))

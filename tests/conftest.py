@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ settings.load_profile("seeded")
 def home(tmp_path, monkeypatch):
     """An empty WSL_VIZ_HOME for each test."""
     monkeypatch.setenv("WSL_VIZ_HOME", str(tmp_path / "home"))
+    if cache := sys.modules.get("wsl_viz.encoders.cache"):
+        cache.forget_recent()
     return tmp_path / "home"
 
 

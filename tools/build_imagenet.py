@@ -7,6 +7,7 @@ from wsl_viz.models.catalog import SHIPPED
 from wsl_viz.models.config import ModelConfig, Scale
 from wsl_viz.models.head import Head
 from wsl_viz.models.importing import imagenet_classes
+from wsl_viz.models.model import Model
 from wsl_viz.models.store import write_model
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
@@ -26,7 +27,8 @@ def main() -> None:
         classes=tuple(imagenet_classes()),
     )
     (SHIPPED / "imagenet").mkdir(exist_ok=True)
-    write_model(SHIPPED / "imagenet", config, [Head(weights["fc.weight"][:, None], weights["fc.bias"][:, None])])
+    head = Head(weights["fc.weight"][:, None], weights["fc.bias"][:, None], PRESETS["average"])
+    write_model(SHIPPED / "imagenet", Model(config, (), (head,)))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from wsl_viz.models.store import write_model
 from wsl_viz.training.train import train
 
 VOC = "The 20 PASCAL VOC classes (labels by Everingham, Van Gool, Williams, Winn and Zisserman)"
-PAIRED = {"backbone": "resnet50", "maps": 1}
+PAIRED = {"backbone": "resnet50", "maps": 1, "learning_rate": 0.005}
 RECIPES: dict[str, dict[str, Any]] = {
     "voc": {"k_plus": "2%", "k_minus": "2%", "alpha": 0.5, "description": f"{VOC}, with the best maps and masks."},
     "voc-resnet50": {
@@ -43,7 +43,7 @@ SHOWN = ("map", "accuracy", "localization_map", "miou")
 
 def build(data: Path, name: str, score: bool) -> None:
     source, split = (data / "scene15", "test") if name == "scenes" else (data / "VOC2007", "val")
-    options = {"sizes": (448,), "split": "train", "patches": False} | RECIPES[name]
+    options = {"sizes": (448,), "keep_aspect": False, "split": "train", "patches": False} | RECIPES[name]
     model = train(source, f"rebuilt-{name}", overwrite=True, progress=TerminalProgress(), **options)
     if name in FOR_LESSONS:
         bare = (replace(head, projection=None, prototypes=None, segmenter=None) for head in model.heads)
@@ -56,7 +56,7 @@ def build(data: Path, name: str, score: bool) -> None:
         print(name, figures)
     shutil.rmtree(SHIPPED / name, ignore_errors=True)
     (SHIPPED / name).mkdir()
-    write_model(SHIPPED / name, config, model.heads, model.fusion)
+    write_model(SHIPPED / name, replace(model, config=config))
     delete_model(model.name)
 
 

@@ -11,31 +11,44 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from wsl_viz import nn
     from wsl_viz.api import Evidence, explain
+    from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
     from wsl_viz.evaluation.evaluate import evaluate
     from wsl_viz.models.importing import import_model
-    from wsl_viz.models.store import load_model
+    from wsl_viz.models.model import Model
+    from wsl_viz.models.store import load_model, save_model
     from wsl_viz.pooling.functional import pool
     from wsl_viz.pooling.presets import PRESETS
     from wsl_viz.pooling.settings import Pooling
+    from wsl_viz.training.fit import fit
     from wsl_viz.training.train import train
 
 __all__ = [
     "PRESETS",
+    "Encoder",
     "Evidence",
+    "Model",
     "Pooling",
     "WslVizError",
     "evaluate",
     "explain",
+    "fit",
     "import_model",
     "load_model",
+    "nn",
     "pool",
+    "save_model",
     "train",
 ]
 
 _MODULES = {
     "PRESETS": "pooling.presets",
+    "Encoder": "encoders.encoder",
+    "Model": "models.model",
+    "fit": "training.fit",
+    "save_model": "models.store",
     "Evidence": "api",
     "Pooling": "pooling.settings",
     "WslVizError": "errors",
@@ -49,6 +62,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "nn":
+        return import_module("wsl_viz.nn")
     if name not in _MODULES:
         raise AttributeError(f"module 'wsl_viz' has no attribute {name!r}")
     return getattr(import_module(f"wsl_viz.{_MODULES[name]}"), name)

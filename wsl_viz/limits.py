@@ -8,5 +8,7 @@ MAX_CLASSES = 5_000
 MAX_TABLE_BYTES = 500 * 2**20
 MAX_TABLE_CELLS = 50_000_000
 MAX_MAPS = 16
+MAX_LAYERS = 6  # that an encoder joins
+MAX_FEATURES = 16_384  # a region's, in a model's head
 MIN_SIZE, MAX_SIZE = 64, 1024  # the side of a network's input, in pixels
 MAX_SESSION_PHOTOS = 24

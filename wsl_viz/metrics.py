@@ -1,5 +1,7 @@
 """The figures, in per cent. Scores are [N, C]; targets are [N, C] of 1, 0, or -1 for "left out"."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 POINT_TOLERANCE = 18  # pixels, as in Oquab et al.'s protocol
@@ -77,3 +79,26 @@ def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 
     """The expected calibration error of probabilities [N] for outcomes [N]."""
     slot = np.minimum((probabilities * bins).astype(int), bins - 1)
     return 100 * float(np.abs(np.bincount(slot, probabilities - truth)).sum() / len(truth))
+
+
+def baseline_accuracy(targets: np.ndarray) -> float:
+    """Of always guessing the commonest class."""
+    return 100 * float((targets > 0).mean(axis=0).max())
+
+
+def balanced_accuracy(scores: np.ndarray, targets: np.ndarray) -> float:
+    """The mean over the classes that have an image, of the share of their images that are named rightly."""
+    right, labels = targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0, targets.argmax(axis=1)
+    return 100 * float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
+
+
+def one_answer_warning(scores: np.ndarray, targets: np.ndarray, thresholded: bool, classes: Sequence[str]) -> str:
+    """A sentence if images of different classes all get one answer: the classes above 0, or else the best one."""
+    answers = scores > 0 if thresholded else scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
+    if (answers != answers[0]).any() or ((targets > 0) == (targets[0] > 0)).all():
+        return ""
+    answer = " and ".join(repr(classes[label]) for label in np.flatnonzero(answers[0])) or "no class"
+    return (
+        f"The model gives one answer, {answer}, for all {len(scores):,} images that it was scored on, so its score "
+        "does not show that it tells them apart. It needs more images of the rarer classes, or a larger size."
+    )

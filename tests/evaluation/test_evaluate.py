@@ -86,7 +86,7 @@ def test_a_study_retrains_each_setting_once_even_when_it_is_resumed(multi, tmp_p
     params = {"data": str(multi), "parts": ["ladder", "maps"], "options": OPTIONS | {"epochs": 2}}
     with pytest.raises(KeyboardInterrupt):
         study_job.run(params, tmp_path, Stopping())
-    assert [one.title for one in load_study(tmp_path).finished("ladder")] == ["Max", "Top 3", "Max + min"]
+    assert [one.title for one in load_study(tmp_path).finished("ladder")] == ["Max", "Top 4", "Max + min"]
     notes = Notes()
     assert study_job.run(params, tmp_path, notes) == {"heads": 16}
     trained = {int(stage.split()[2]) for stage, _ in notes.steps if stage.startswith("Training head")}

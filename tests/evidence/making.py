@@ -8,6 +8,9 @@ from PIL import Image
 
 from wsl_viz.api import Evidence
 from wsl_viz.data.images import Photo
+from wsl_viz.encoders.encoder import Encoder
+from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.evidence.explain import from_encodings
 from wsl_viz.grid import Grid
 from wsl_viz.models.config import ModelConfig, Scale
 from wsl_viz.models.head import Head
@@ -37,13 +40,12 @@ def colour_evidence(
     weight = torch.zeros(3, 1, 8)
     weight[:, 0, :3] = 12 * torch.eye(3) - 4
     weight[:, 0, 3] = 1
-    head = Head(weight, torch.full((3, 1), -2.0))
+    head = Head(weight, torch.full((3, 1), -2.0), POOLING, multi_label=multi_label)
     scales = (Scale(size=64, pooling=POOLING),)
     config = ModelConfig(method="colours", backbone="none", multi_label=multi_label, scales=scales, classes=classes)
     photo = Photo(name, image, *(size or image.size))
-    maps = head.class_maps(features.flatten(0, 1)).reshape(3, *shape).contiguous().numpy()
-    grid = Grid(*shape, photo.width, photo.height)
-    return Evidence(Model(Path("colours"), config, (head,)), photo, 0, features, maps, grid, POOLING, 4)
+    model = Model(config, (Encoder("none", 64),), (head,), folder=Path("colours"))
+    return Evidence.of(from_encodings(model, photo, [Encoding(features, Grid(*shape, photo.width, photo.height))]))
 
 
 def overlap(first, second):

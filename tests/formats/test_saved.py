@@ -1,6 +1,8 @@
 """Files that an earlier version wrote still load. tests/jobs, tests/bags and tests/evidence hold their own."""
 
+import hashlib
 import json
+import os
 import shutil
 
 import numpy as np
@@ -8,13 +10,16 @@ import pytest
 import torch
 
 import wsl_viz
-from tests.training.tiny import FORMATS, Notes, photo, train
+from tests.training.tiny import BACKBONE, FORMATS, Notes, photo, train
+from wsl_viz.data.dataset import targets
+from wsl_viz.data.reading import read_dataset
+from wsl_viz.data.splits import training_split
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.report import load_report
 from wsl_viz.evaluation.study import load_study
 
 
-@pytest.mark.parametrize(("name", "scales"), [("model-1", 1), ("model-1-no-prototypes", 2)])
+@pytest.mark.parametrize(("name", "scales"), [("model-1", 1), ("model-2", 1), ("model-1-no-prototypes", 2)])
 def test_a_model_names_the_right_classes_and_has_modalities(multi, name, scales):
     evidence = wsl_viz.explain(photo(multi, 1), FORMATS / name, maps=3)
     assert len(evidence.model.heads) == scales and (evidence.scores > 0).tolist() == [False, True, True]
@@ -23,14 +28,33 @@ def test_a_model_names_the_right_classes_and_has_modalities(multi, name, scales)
     assert (evidence.head.segmenter is None) == (evidence.head.prototypes is None) == ("no-prototypes" in name)
 
 
+def first_release_checkpoint(data, workdir):
+    """checkpoint-1.pt, under the name that the first release gave it for `train(data, patches=False)`."""
+    settings = (
+        f'{{"backbone":{json.dumps(str(BACKBONE))},"sizes":[64],"split":null,"validation":true,"pooling":"wildcat",'
+        '"k_plus":null,"k_minus":null,"alpha":null,"beta":null,"maps":4,"pool_first":false,"loss":null,"epochs":4,'
+        '"learning_rate":0.05,"batch_size":4,"fine_tune":false,"solver":null,"region_scales":[50],"crops":false,'
+        '"svm_c":100.0,"patches":false,"description":"","seed":0}'
+    )
+    samples = [sample for part in training_split(read_dataset(data)) for sample in part]
+    content = (settings + "".join(str(sample.path) for sample in samples)).encode() + targets(samples, 3).tobytes()
+    (workdir / "checkpoints").mkdir()
+    name = f"Training at 64 px {hashlib.sha256(content).hexdigest()[:12]}.pt"
+    return shutil.copy(FORMATS / "checkpoint-1.pt", workdir / "checkpoints" / name)
+
+
 def test_a_checkpoint_is_taken_up_where_it_ended(multi, tmp_path):
-    train(multi, "first", workdir=tmp_path, patches=False)
-    [checkpoint] = (tmp_path / "checkpoints").glob("Training*")
-    shutil.copy(FORMATS / "checkpoint-1.pt", checkpoint)
-    [head] = train(multi, "second", workdir=tmp_path, progress=(notes := Notes()), patches=False).heads
-    assert (notes.count("Training"), notes.warnings) == (0, [])
+    first_release_checkpoint(multi, tmp_path)
+    model = train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False)
+    assert (notes.count("Training"), notes.warnings, model.encoders[0].keep_aspect) == (0, [], False)
     saved = torch.load(FORMATS / "checkpoint-1.pt", weights_only=True)["classifier"]["weight"]
-    assert torch.cosine_similarity(head.weight.flatten(), saved.flatten(), dim=0) > 0.99999
+    assert torch.cosine_similarity(model.heads[0].weight.flatten(), saved.flatten(), dim=0) > 0.99999
+
+
+def test_a_checkpoint_that_is_older_than_its_images_is_not_trusted(multi, tmp_path):
+    os.utime(first_release_checkpoint(multi, tmp_path), (0, 0))
+    train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False)
+    assert notes.count("Training") and "may have changed since" in notes.warnings[0]
 
 
 def test_a_report_gives_the_figures_that_were_stored_with_it():

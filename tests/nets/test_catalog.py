@@ -98,7 +98,7 @@ def test_a_name_taken_during_the_work_is_kept_and_an_old_draft_is_swept(home):
     [
         ("{", "config is damaged"),
         (changed(EXAMPLE / "config.json", classes=["a", "a", "b"]), "two classes have the same name"),
-        (changed(EXAMPLE / "config.json", format=2), "needs a newer wsl-viz"),
+        (changed(EXAMPLE / "config.json", format=3), "needs a newer wsl-viz"),
     ],
     ids=["cut", "classes", "format"],
 )

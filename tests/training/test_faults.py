@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 
@@ -14,6 +15,8 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of
 from wsl_viz.models.catalog import list_models
 from wsl_viz.training import job
+from wsl_viz.training.checkpoints import restore, save_checkpoint
+from wsl_viz.training.trainable import TrainableHead
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and sets a limit on files")
 
@@ -102,10 +105,34 @@ def test_a_full_disk_is_named_at_every_stage_that_writes(multi, tmp_path, home):
     assert not notes.warnings
 
 
-def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(single, tmp_path):
+@pytest.mark.parametrize(
+    "damage", [lambda content: content[:300], lambda content: content[:2500] + bytes(2000) + content[4500:]]
+)
+def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(single, tmp_path, damage):
     train(single, "whole", workdir=tmp_path, patches=False)
     [checkpoint] = (tmp_path / "checkpoints").glob("Training*")
-    checkpoint.write_bytes(checkpoint.read_bytes()[:300])
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
     train(single, "again", workdir=tmp_path, progress=(notes := Notes()), patches=False)
     assert "is damaged" in notes.warnings[0] and (len(notes.records), notes.count("Calibrating")) == (4, 0)
     assert_same_head("again", "whole")
+
+
+def test_a_checkpoint_from_a_cpu_resumes_where_gradients_are_scaled(tmp_path):
+    save_checkpoint(tmp_path / "state.pt", 3, {"scaler": torch.amp.GradScaler("cpu", enabled=False)})
+    assert restore(tmp_path / "state.pt", {"scaler": torch.amp.GradScaler("cpu", enabled=True)}, Notes()) == 3
+
+
+def test_fine_tuning_out_of_memory_is_a_sentence(single, monkeypatch):
+    def as_on_mps(*_):
+        raise RuntimeError("MPS backend out of memory (MPS allocated: 9.01 GB)")
+
+    monkeypatch.setattr(TrainableHead, "forward", as_on_mps)
+    with pytest.raises(WslVizError, match="out of memory with batches of 4: use a smaller batch size"):
+        train(single, fine_tune=True)
+
+
+def test_fine_tuning_skips_an_image_that_fails_on_the_way(single, tmp_path):
+    data = shutil.copytree(single, tmp_path / "squares")
+    notes = Fated("Fine-tuning", 1, lambda: [(data / f"JPEGImages/train0{n}.jpg").unlink() for n in (0, 1, 2)])
+    assert train(data, fine_tune=True, patches=False, progress=notes).config.scores == {"accuracy": 100}
+    assert all(f"train0{number}.jpg" in " ".join(notes.warnings) for number in (0, 1, 2))

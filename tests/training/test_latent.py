@@ -5,28 +5,32 @@ import torch
 import wsl_viz
 from tests.training.tiny import FLAGS, photo, train
 from wsl_viz.cli.main import main
+from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.windows import pool_windows, window_grid
 from wsl_viz.errors import WslVizError
+from wsl_viz.grid import Grid
 from wsl_viz.svm import LSSVM, MANTRA, SyMIL
 from wsl_viz.training import latent
-from wsl_viz.training.regions import Regions
 
 
 def test_the_windows_are_those_of_table_4_1():
     assert [window_grid(share / 10).regions for share in range(3, 11)] == [64, 49, 36, 25, 16, 9, 4, 1]
     features = torch.randn(10, 10, 4, generator=torch.Generator().manual_seed(0))
     mean = features[2:5, 7:].mean(dim=(0, 1))
-    torch.testing.assert_close(pool_windows(features, 0.3)[2, 7], mean / mean.norm())
+    torch.testing.assert_close(
+        pool_windows(Encoding(features, Grid(10, 10, 1, 1)), 0.3).features[2, 7], mean / mean.norm()
+    )
 
 
 @pytest.mark.parametrize(("solver", "estimator"), [("mantra", MANTRA), ("lssvm", LSSVM), ("symil", SyMIL)])
 def test_a_model_scores_as_its_svm_does_but_for_calibration(single, solver, estimator):
     model = train(single, solver=solver, region_scales=(50,), patches=False)
     paths = sorted((single / "JPEGImages").iterdir())
-    as_in_training = wsl_viz.load_model(model.name, fast=True).backbone()
-    bags = Regions(paths, as_in_training, model.config.scales[0]).batch(range(24))
-    fitted = estimator(C=model.config.training["svm_c"]).fit(bags[:18].numpy(), np.arange(18) % 3)
-    scores, expected = model.own_scores([bags.unflatten(1, (6, 6))]).numpy(), fitted.decision_function(bags.numpy())
+    [as_in_training] = wsl_viz.load_model(model.name, fast=True).encoders
+    encodings = [as_in_training.encode(path) for path in paths]
+    bags = [one.regions.numpy() for one in encodings]
+    fitted = estimator(C=model.config.training["svm_c"]).fit(bags[:18], np.arange(18) % 3)
+    scores, expected = np.array([model.own_scores([one]).numpy() for one in encodings]), fitted.decision_function(bags)
     assert np.corrcoef((scores - scores.mean(0)).ravel(), (expected - expected.mean(0)).ravel())[0, 1] > 0.9999
     assert model.config.scores == {"accuracy": 100}
 

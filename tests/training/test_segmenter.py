@@ -7,7 +7,7 @@ from tests.training.tiny import photo, train
 
 
 def test_the_segmenter_learns_outlines_from_labels_alone(multi):
-    model = train(multi, sizes=(128,), patches=False)
+    model = train(multi, sizes=(128,), keep_aspect=False, patches=False)
     evidence = wsl_viz.explain(photo(multi, 1), model)
     truth = Image.open(multi / "SegmentationClass" / "val01.png")
     coarse = np.asarray(truth.resize(evidence.grid.shape[::-1], Image.Resampling.NEAREST)).ravel()

@@ -14,7 +14,7 @@ from wsl_viz.encoders.backbone import Backbone
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.catalog import list_models
 from wsl_viz.pooling.presets import PRESETS
-from wsl_viz.training.augmentation import augment
+from wsl_viz.training.fine_tuning import augment
 from wsl_viz.training.previews import read_shown
 from wsl_viz.training.prototypes import PATCH_SIDE, PATCHES
 from wsl_viz.viewer import payload
@@ -57,6 +57,12 @@ def test_every_pooling_and_loss_learns(single, options):
     assert not (model.folder / "patches").exists()
 
 
+def test_with_no_setting_of_gradient_descent_a_head_is_fitted_in_rounds(multi):
+    model = wsl_viz.train(multi, "tiny", backbone=str(BACKBONE), sizes=(64,), progress=(notes := Notes()), **QUICK)
+    assert model.config.scores == {"map": 100} and model.config.training["learning_rate"] is None
+    assert len(notes.records) == model.config.training["epochs"] and model.config.layer_maps == 4
+
+
 def test_without_validation_every_training_image_is_learnt_from_and_no_score_is_claimed(single, tmp_path):
     data = shutil.copytree(single, tmp_path / "squares")
     (data / "ImageSets/Main/val.txt").rename(data / "ImageSets/Main/test.txt")
@@ -79,7 +85,7 @@ def test_architecture_b_pools_the_features_before_the_classifier(multi):
 def test_several_sizes_get_a_head_each_and_a_fusion(multi):
     model = train(multi, sizes=(96, 64), **QUICK)
     small, large = (wsl_viz.explain(photo(multi), model, scale=scale) for scale in (0, 1))
-    assert (small.grid.rows, large.grid.rows, model.config.scores) == (8, 12, {"map": 100})
+    assert (small.grid.shape, large.grid.shape, model.config.scores) == ((8, 10), (10, 13), {"map": 100})
     weight, bias = (part.numpy() for part in model.fusion)
     np.testing.assert_allclose(small.verdict, weight @ np.r_[small.scores, large.scores] + bias, atol=1e-4)
     assert (small.verdict > 0).tolist() == [True, False, False]
@@ -98,11 +104,13 @@ def test_fine_tuning_changes_the_backbone_and_needs_no_cache(single, monkeypatch
     before, after = (load_file(folder / "model.safetensors") for folder in (BACKBONE, model.folder / "backbone"))
     assert [key for key in before if torch.equal(before[key], after[key])] == ["embeddings.mask_token"]
     assert [wsl_viz.explain(photo(single, label), model).ranking[0] for label in range(3)] == [0, 1, 2]
-    assert not list(home.rglob("*.npy"))
+    assert not list(home.glob("cache/*/*"))
 
 
 def test_augmentation_follows_its_seed(single):
-    first, again, other = (augment(photo(single), 64, np.random.default_rng(seed)) for seed in (0, 0, 1))
+    first, again, other = (
+        augment(Image.open(photo(single)), (64, 48), np.random.default_rng(seed)) for seed in (0, 0, 1)
+    )
     assert torch.equal(first, again) and not torch.equal(first, other)
 
 

@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--size", dest="sizes", type=_numbers, metavar="PX", help="default: 336; 224,448 fuses a model a size"
     )
+    parser.add_argument("--square", dest="keep_aspect", action="store_false", help="squeeze each image into a square")
+    parser.add_argument("--layers", type=_numbers, metavar="N,N", help="join these blocks of the backbone, from 1")
     add_pooling(parser)
     parser.add_argument("--pool-first", action="store_true", help="pool before the classifier (the baseline)")
     parser.add_argument("--loss", choices=("cross-entropy", "one-vs-all", "ap"))
@@ -58,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     train_settings(**options)  # refuses a bad setting before the seconds that importing torch takes
 
     from wsl_viz.cli.terminal import TerminalProgress
-    from wsl_viz.models.card import describe_scores
+    from wsl_viz.models.card import score_line
     from wsl_viz.training.train import train
 
     model = train(
@@ -73,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
     if os.environ.get("RANK", "0") == "0":
         print(f"Saved {model.name} in {model.folder}")
         if model.config.scores:
-            print(f"{describe_scores(model.config.scores)} on {model.config.scored_on}")
+            print(score_line(model.config))
     return 0
 
 

@@ -1,12 +1,14 @@
 """The sliding windows that SyMIL and MANTRA use as regions (Table 4.1)."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wsl_viz.encoders.backbone import Backbone, to_input
+from wsl_viz.data.images import Photo
+from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.grid import Grid
 
 
@@ -16,21 +18,23 @@ def window_grid(region_scale: float, width: int = 1, height: int = 1) -> Grid:
     return Grid(side, side, width, height, (region_scale, region_scale))
 
 
-def pool_windows(features: Tensor, region_scale: float) -> Tensor:
-    """A feature map [h, h, D] to unit-length window features [side, side, D], each cell weighted by its overlap."""
-    grid, cells = window_grid(region_scale), features.shape[0]
-    starts, edges = torch.arange(grid.rows)[:, None] * float(grid.step[0]), torch.linspace(0, 1, cells + 1)
-    overlap = (torch.minimum(starts + region_scale, edges[1:]) - torch.maximum(starts, edges[:-1])).clamp(min=0)
-    return normalize(torch.einsum("rh,cw,hwd->rcd", overlap, overlap, features.float()), dim=-1)
+def pool_windows(cells: Encoding, region_scale: float) -> Encoding:
+    """A feature map to unit-length window features, each cell weighted by its overlap."""
+    grid = window_grid(region_scale, cells.grid.width, cells.grid.height)
+    starts = torch.arange(grid.rows)[:, None] * float(grid.step[0])
+
+    def overlap(count: int) -> Tensor:
+        edges = torch.linspace(0, 1, count + 1)
+        return (torch.minimum(starts + region_scale, edges[1:]) - torch.maximum(starts, edges[:-1])).clamp(min=0)
+
+    pooled = torch.einsum("rh,cw,hwd->rcd", *map(overlap, cells.grid.shape), cells.features.float())
+    return Encoding(normalize(pooled, dim=-1), grid)
 
 
-def crop_windows(backbone: Backbone, image: Image.Image, size: int, region_scale: float) -> Tensor:
-    """The thesis's own way: each window is cut out, resized to `size` and run through the backbone."""
-    grid = window_grid(region_scale, *image.size)
-    rows = []
+def crop_windows(photo: Photo, region_scale: float, features: Callable[[Sequence[Photo]], Tensor]) -> Encoding:
+    """The thesis's own way: each window is cut out and run through the backbone, which `features` does."""
+    grid, rows = window_grid(region_scale, *photo.pixels.size), []
     for boxes in grid.boxes(np.arange(grid.regions)).reshape(*grid.shape, 4):
-        crops = [
-            image.crop((int(x0), int(y0), int(np.ceil(x1 - 1e-6)), int(np.ceil(y1 - 1e-6)))) for x0, y0, x1, y1 in boxes
-        ]
-        rows.append(backbone.features([to_input(crop, (size, size)) for crop in crops]).mean(dim=(1, 2)))
-    return normalize(torch.stack(rows), dim=-1)
+        corners = np.hstack([boxes[:, :2], np.ceil(boxes[:, 2:] - 1e-6)]).astype(int).tolist()
+        rows.append(features([photo.with_pixels(photo.pixels.crop(box)) for box in corners]).mean(dim=(1, 2)))
+    return Encoding(normalize(torch.stack(rows), dim=-1), grid.over(photo.width, photo.height))

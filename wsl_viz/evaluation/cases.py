@@ -28,6 +28,12 @@ def fixed_and_broken(report: Report) -> tuple[list[Case], list[Case]]:
     return _ranked(np.minimum(own, -without), labels_without), _ranked(np.minimum(without, -own), own_labels)
 
 
+def closest_calls(report: Report) -> list[Case]:
+    """Each image's least certain answer, the nearest to a tie first."""
+    margins, labels = _margins(report, report.scores)
+    return _ranked(1 / (np.abs(margins) + 1e-9), labels)
+
+
 def confusion(report: Report) -> np.ndarray:
     """[true class, named class] counts. With several labels an image, a wrong name counts against each true one."""
     truth = report.targets > 0

@@ -1,7 +1,5 @@
 """Scoring a model on a labelled data set."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,25 +7,23 @@ import torch
 from torch import Tensor
 
 from wsl_viz import metrics
-from wsl_viz.data.dataset import Dataset, Sample
+from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.files import some
-from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import read_dataset
+from wsl_viz.encoders.stored import StoredEncodings, decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import images_to_score
 from wsl_viz.evaluation.matching import match_classes
 from wsl_viz.evaluation.places import Places
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.explain import from_features
+from wsl_viz.evidence.explain import from_encodings
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.pooling.functional import tails
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.training.regions import Regions
 
-CHUNK = 32  # images in the feature cache at a time
 LADDER = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 MAX_LADDER_SCORES = 2_000_000  # images times classes, past which a report keeps no ladder of k
 
@@ -43,13 +39,18 @@ def evaluate(
 ) -> Report:
     """Score `model` on a split of `data`: by default val, else test, else whatever there is.
 
-    On the data that the model was trained on, the split "held-out" is the images that training set aside.
-    The backbone computes in 16 bits where the processor can, as it does in training, unless `exact` is set.
+    data: a folder, a zip, a table of labels, a COCO file, "shapes", or what `read_dataset` gave.
+    model: a name, a model's folder, or a loaded model.
+    split: one of the data's, or "held-out" for the images that the model's training set aside. With none named, the
+        images that the model learned from are left out.
+    exact: keep the backbone in 32 bits. Otherwise it computes in 16 where the processor can, as it does in training.
+    device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    progress: is told of each step, and of whatever is left out or looks wrong.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    model = replace(model, device=device or model.device, fast=not exact)
+    model = model.encoding_with(device=device or model.device, fast=not exact, rounded=True)
     dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
-    split, listed, seen = images_to_score(model.config, dataset, split)
+    split, listed, seen = images_to_score(model, dataset, split)
     matching, notes = match_classes(dataset, model), _Notes(progress)
     # A multi-label image without a known class is still a negative for all of them.
     samples = [one for one in listed if dataset.multi_label or one.labels[0] in matching.columns]
@@ -63,26 +64,44 @@ def evaluate(
 
     progress.step("Loading the backbone", 0, 0)
     model.backbone(progress)
-    places, scores = Places(samples, matching, notes), torch.empty(targets.shape)
-    for index, features in enumerate(_features(model, samples, notes)):
-        evidence = from_features(model, read_photo(samples[index].path), features)
-        if index == 0:
+    scales = [StoredEncodings(encoder, samples, notes) for encoder in model.encoders]
+    failed: set[int] = set()
+    for encodings in scales:
+        failed |= encodings.fill_if_it_fits()
+    places, kept, rows, pooled = Places(samples, matching, notes), [], [], []
+    for index, sample in enumerate(samples):
+        try:
+            if index in failed:
+                continue
+            encodings_of_image = [one[index] for one in scales]
+            evidence = from_encodings(model, decode(sample), encodings_of_image)
+        except WslVizError as error:
+            notes.warn(f"Skipped {error}")
+            continue
+        if not kept:
             regions = evidence.grid.regions
             counts = [*(k for k in LADDER if k < regions), regions] if targets.size <= MAX_LADDER_SCORES else []
-            pooled = torch.empty(len(samples), 2, 1 + len(counts), len(names))
-        scores[index] = model.own_scores(features)[matching.labels]
-        pooled[index] = _tails(evidence, matching.labels, counts)
+        kept.append(index)
+        rows.append(model.own_scores(encodings_of_image)[matching.labels])
+        pooled.append(_tails(evidence, matching.labels, counts))
         places.add(index, evidence)
         progress.step("Evaluating", index + 1, len(samples))
+    if not kept:
+        raise WslVizError(f"No image of {dataset.name} ({split}) can be read any more.")
 
+    scores, targets, thresholded = torch.stack(rows), targets[kept], dataset.multi_label and model.config.multi_label
+    if warning := metrics.one_answer_warning(scores.numpy(), targets, thresholded, names):
+        notes.warn(warning)
+    if evidence.verdict is not None:
+        notes.warn(_two_kinds_of_score(model))
     return Report(
         model=model.name,
         data=dataset.name,
         split=split,
         multi_label=dataset.multi_label,
-        thresholded=dataset.multi_label and model.config.multi_label,
+        thresholded=thresholded,
         classes=names,
-        paths=[str(sample.path) for sample in samples],
+        paths=[str(samples[index].path) for index in kept],
         alpha=evidence.pooling.alpha if evidence.counts[1] else 0.0,
         counts=counts,
         levels=list(LEVELS) if places.pixels.any() else [],
@@ -90,12 +109,12 @@ def evaluate(
         warnings=notes.warnings,
         targets=targets,
         scores=scores.numpy(),
-        tails=pooled.numpy(),
-        boxed=places.boxed,
-        hits=places.hits,
+        tails=torch.stack(pooled).numpy(),
+        boxed=places.boxed[kept],
+        hits=places.hits[kept],
         overlaps=np.array(places.overlaps).reshape(-1, 3),
         pixels=places.pixels,
-        shown=np.array(list(places.gallery), dtype=int),
+        shown=np.searchsorted(kept, list(places.gallery)),
         shown_masks=np.array(list(places.gallery.values())),
     )
 
@@ -112,21 +131,19 @@ class _Notes(Progress):
         self.progress.warn(message)
 
 
-def _features(model: Model, samples: Sequence[Sample], progress: Progress) -> Iterator[list[Tensor]]:
-    """Each image's features at each scale, through the cache that training uses."""
-    for start in range(0, len(samples), CHUNK):
-        paths = [sample.path for sample in samples[start : start + CHUNK]]
-        scales = [Regions(paths, model.backbone(), scale, progress) for scale in model.config.scales]
-        for regions in scales:
-            regions.cache.fill_if_it_fits()
-        for index in range(len(paths)):
-            yield [regions[index] for regions in scales]
+def _two_kinds_of_score(model: Model) -> str:
+    whole = "all scales fused" if model.fusion else "features pooled before the classifier"
+    return (
+        f"The scores are those of {whole}. Points, masks, re-pooled scores and the cases that h− changes come from "
+        f"the maps at {model.encoders[model.config.default_scale]} alone."
+    )
 
 
 def _tails(evidence: Evidence, labels: list[int], counts: list[int]) -> Tensor:
-    """[(top, low), 1 + len(counts), C]: under the model's own pooling, then for each k."""
+    """[(top, low), 1 + len(counts), C]: under the model's own pooling, then for each k. The last k is every region."""
     maps, k = torch.from_numpy(evidence.class_maps[labels]).flatten(1), torch.tensor(counts, dtype=torch.long)
-    ordered = maps.sort(dim=1).values
+    k[-1:] = maps.shape[1]  # images differ a little in their regions
+    k, ordered = k.clamp(max=maps.shape[1]), maps.sort(dim=1).values
     ladders = [(one.cumsum(dim=1)[:, k - 1] / k).T for one in (ordered.flip(1), ordered)]
     return torch.cat([torch.stack(tails(maps, evidence.pooling))[:, None], torch.stack(ladders)], dim=1)
 

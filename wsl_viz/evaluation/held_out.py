@@ -1,35 +1,60 @@
-"""Telling the images that a model was trained on from those that its training set aside."""
+"""Telling the images that a model learned from, by their content, from those that it never saw."""
 
 from contextlib import suppress
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.splits import Samples, describe_training, evaluation_split, training_split
 from wsl_viz.errors import WslVizError
-from wsl_viz.models.config import ModelConfig
+from wsl_viz.models.model import Model
+from wsl_viz.models.seen import SeenImages
 
 HELD_OUT = "held-out"
 
 
-def own_split(config: ModelConfig, dataset: Dataset) -> tuple[Samples, Samples]:
-    """The model's training and validation images if, by its name, size and classes, this is its data. Else nothing."""
+def held_out_images(model: Model, dataset: Dataset) -> Samples:
+    """The images of `dataset` that the model's training set aside for validation."""
+    seen = model.seen or _redrawn(model, dataset)
+    every = {sample.path: sample for split in dataset.splits.values() for sample in split}
+    return tuple(sample for sample in every.values() if seen and seen.has_held_out(sample))
+
+
+def images_to_score(model: Model, dataset: Dataset, split: str | None) -> tuple[str, Samples, list[str]]:
+    """The split's name and images, and what must be said of them.
+
+    Images that the model learned from are left out, unless the split was asked for by name or has no others.
+    """
+    seen, notes = model.seen or _redrawn(model, dataset), []
+    if model.seen is None and model.config.training:
+        notes.append(
+            "This model does not record which images it learned from, so "
+            + (
+                "its split was drawn again, which holds only if no file has changed."
+                if seen
+                else "some may be among these."
+            )
+        )
+    if split == HELD_OUT:
+        if not (samples := held_out_images(model, dataset)):
+            raise WslVizError(f"No images of {dataset.name} were held out when this model was trained.")
+        return split, samples, notes
+    name, samples = evaluation_split(dataset, split)
+    unseen = tuple(sample for sample in samples if not (seen and seen.has_learned(sample)))
+    if len(unseen) == len(samples):
+        return name, samples, notes
+    counted = f"The model was trained on {len(samples) - len(unseen):,} of these {len(samples):,} images"
+    if unseen and not split:
+        return name, unseen, [*notes, f"{counted}, so only the other {len(unseen):,} are scored."]
+    advice = f": the split {HELD_OUT} has only images that it never saw" if held_out_images(model, dataset) else ""
+    return name, samples, [*notes, f"{counted}, so its scores are too high{advice}."]
+
+
+def _redrawn(model: Model, dataset: Dataset) -> SeenImages | None:
+    """The split of a model in format 1 if, by its name, size and classes, this is its data."""
+    config = model.config
     split, seed = config.training.get("split"), config.training.get("seed")
     if config.classes == dataset.classes and isinstance(seed, int) and isinstance(split, str | None):
         with suppress(WslVizError):
             training, validation = training_split(dataset, split, seed, bool(config.training.get("validation", True)))
             if config.data == describe_training(dataset, len(training)):
-                return training, validation
-    return (), ()
-
-
-def images_to_score(config: ModelConfig, dataset: Dataset, split: str | None) -> tuple[str, Samples, list[str]]:
-    """The split's name and images, with a warning if the model has learned from some of them."""
-    training, validation = own_split(config, dataset)
-    if split == HELD_OUT:
-        if not validation:
-            raise WslVizError(f"No images of {dataset.name} were held out when this model was trained.")
-        return split, validation, []
-    split, samples = evaluation_split(dataset, split)
-    seen = len({sample.path for sample in training} & {sample.path for sample in samples})
-    advice = f": the split {HELD_OUT} has only images that it never saw" if validation else ""
-    warning = f"The model was trained on {seen:,} of these {len(samples):,} images, so its scores are too high{advice}."
-    return split, samples, [warning] if seen else []
+                return SeenImages.of(training, validation)
+    return None

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from wsl_viz.data.options import Reading
+from wsl_viz.data.reading import read_dataset
 from wsl_viz.evaluation.evaluate import evaluate
 from wsl_viz.progress import Progress
 
 
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
-    report = evaluate(params["data"], params["model"], split=params["split"], progress=progress)
+    dataset = read_dataset(params["data"], progress, Reading(**params.get("reading", {})))
+    report = evaluate(dataset, params["model"], split=params["split"], progress=progress)
     report.save(folder)
     return report.figures

@@ -49,6 +49,9 @@ class Report:
     @cached_property
     def figures(self) -> dict[str, float]:
         figures = self.score(self.scores)
+        if not self.multi_label:
+            figures["balanced_accuracy"] = metrics.balanced_accuracy(self.scores, self.targets)
+            figures["baseline_accuracy"] = metrics.baseline_accuracy(self.targets)
         ious = {level: float(np.mean(list(self.ious(level).values()))) for level in self.levels}
         if ious:
             figures["miou"] = ious.get(DEFAULT_LEVEL, ious[self.levels[-1]])

@@ -65,7 +65,7 @@ def variants(part: str, wildcat: Pooling, regions: int) -> Iterator[Variant]:
         yield variant(f"WELDON with α = {wildcat.alpha:g}")
         yield variant(f"WILDCAT: α = {wildcat.alpha:g} and M = 4", maps=4)
         yield variant("Pooled first (architecture B)", pool_first=True)
-        yield variant("Average", k_plus=regions, k_minus=0, alpha=0)
+        yield variant("Average", k_plus="100%", k_minus=0, alpha=0)
     elif part == "k":  # Figure 6.8
         for count in (*(count for count in (1, 3, 10, 30, 100, 300) if count < regions), regions):
             yield variant(f"α = {wildcat.alpha:g}", count, k_plus=count, k_minus=count)

@@ -5,6 +5,8 @@ from wsl_viz.models.card import SCORE_TITLES
 
 FIGURES = {
     **SCORE_TITLES,
+    "balanced_accuracy": "Accuracy, classes weighed alike",
+    "baseline_accuracy": "Always guessing the commonest class",
     "box_iou": "Box overlap",
     "box_hits": "Boxes above 0.5 IoU",
     "box_precision": "Box inside a true box",

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from wsl_viz.data.images import Photo
+from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence import modalities
 from wsl_viz.grid import Grid
@@ -44,9 +45,8 @@ class Evidence:
     model: Model
     photo: Photo
     scale: int  # which of the model's scales the maps are from
-    features: Tensor  # [rows, columns, D]
+    encoding: Encoding
     class_maps: np.ndarray  # [C, rows, columns]
-    grid: Grid
     pooling: Pooling
     modality_count: int  # M
     verdict: Tensor | None = None  # the model's own scores [C], where they are not a pooling of `class_maps`
@@ -62,6 +62,15 @@ class Evidence:
 
     def pooled_by(self, pooling: Pooling) -> Self:
         return replace(self, pooling=pooling)
+
+    @property
+    def grid(self) -> Grid:
+        return self.encoding.grid
+
+    @property
+    def features(self) -> Tensor:
+        """[rows, columns, D]."""
+        return self.encoding.features
 
     @property
     def head(self) -> Head:
@@ -124,7 +133,7 @@ class Evidence:
 
     @cached_property
     def _projected(self) -> np.ndarray:
-        return modalities.project(self.features.flatten(0, 1), self.head)
+        return modalities.project(self.encoding.regions, self.head)
 
     def assignments(self, name: str | int, up_to: int) -> list[np.ndarray]:
         """How each region is shared between the modalities: [M, regions] for each M from 1 to `up_to`."""

@@ -5,37 +5,31 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
-from torch import Tensor
-
 from wsl_viz.data.images import Photo, read_photo
+from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.lanes import in_lanes
+from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.grid import Grid
 from wsl_viz.models.model import Model
-
-DECODERS = 8  # a GPU's batch takes longer to decode than to run
 
 
 def explain_photos(model: Model, photos: Sequence[Photo], scale: int | None = None) -> list[Evidence]:
-    images = [photo.pixels for photo in photos]
-    by_scale = [model.features(images, one) for one in model.config.scales]
-    return [from_features(model, photo, [batch[i] for batch in by_scale], scale) for i, photo in enumerate(photos)]
+    model.backbone()
+    by_photo = zip(*(encoder.encode_all(photos) for encoder in model.encoders), strict=True)
+    return [from_encodings(model, photo, encodings, scale) for photo, encodings in zip(photos, by_photo, strict=True)]
 
 
-def from_features(model: Model, photo: Photo, features: Sequence[Tensor], scale: int | None = None) -> Evidence:
-    """Evidence under the model's own setting, from each of its scales' features [side, side, D]."""
-    config = model.config
-    scale = config.default_scale if scale is None else scale
-    if not 0 <= scale < len(config.scales):
-        raise WslVizError(f"The scales of {model.name} are numbered 0 to {len(config.scales) - 1}, not {scale}.")
-    chosen, side = config.scales[scale], features[scale].shape[0]
-    window = model.backbone().network.window(chosen.size, chosen.size)
-    region_scale = chosen.region_scale or (window[0] if window else 1 / side)
-    maps = model.heads[scale].class_maps(features[scale].flatten(0, 1)).reshape(-1, side, side).contiguous()
-    verdict = model.own_scores(features) if config.pool_first or model.fusion else None
-    grid = Grid(side, side, photo.width, photo.height, (region_scale, region_scale))
-    return Evidence(model, photo, scale, features[scale], maps.numpy(), grid, chosen.pooling, config.maps, verdict)
+def from_encodings(model: Model, photo: Photo, encodings: Sequence[Encoding], scale: int | None = None) -> Evidence:
+    """Evidence under the model's own setting, from the photo's encoding at each of its scales."""
+    scale = model.config.default_scale if scale is None else scale
+    if not 0 <= scale < len(model.heads):
+        raise WslVizError(f"The scales of {model.name} are numbered 0 to {len(model.heads) - 1}, not {scale}.")
+    head, encoding = model.heads[scale], Encoding(encodings[scale].features.float(), encodings[scale].grid)
+    verdict = model.own_scores(encodings) if head.pool_first or model.fusion else None
+    return Evidence(
+        model, photo, scale, encoding, head.maps(encoding).numpy(), head.pooling, model.config.maps, verdict
+    )
 
 
 def explain_files(

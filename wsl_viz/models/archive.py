@@ -13,7 +13,7 @@ from wsl_viz.models.config import BUNDLED, read_config
 from wsl_viz.models.store import load_model
 
 MEMBERS = re.compile(
-    r"config\.json|weights\.safetensors|README\.md|backbone/(config\.json|model\.safetensors)|patches/\d+-\d+\.jpg",
+    r"(config|images)\.json|weights\.safetensors|README\.md|backbone/(config\.json|model\.safetensors)|patches/\d+-\d+\.jpg",
     re.ASCII,
 )
 MAX_MODEL_BYTES = 4 * 2**30

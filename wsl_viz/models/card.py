@@ -11,6 +11,12 @@ def describe_scores(scores: dict[str, float]) -> str:
     return ", ".join(f"{SCORE_TITLES.get(name, name)} {value:.1f}" for name, value in scores.items())
 
 
+def score_line(config: ModelConfig) -> str:
+    """The scores with the images that they are from and what guessing would give, or nothing."""
+    guessing = "" if config.baseline is None else f" (always guessing the commonest class: {config.baseline:.1f})"
+    return f"{describe_scores(config.scores)} on {config.scored_on}{guessing}" if config.scores else ""
+
+
 def facts(config: ModelConfig) -> dict[str, str]:
     rows = {
         "Method": config.method,
@@ -18,7 +24,8 @@ def facts(config: ModelConfig) -> dict[str, str]:
         "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
         "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
         "Trained on": config.data,
-        "Scores": config.scores and f"{describe_scores(config.scores)} on {config.scored_on}",
+        "Scores": score_line(config),
+        "Caution": " ".join(config.cautions),
     }
     return {name: value for name, value in rows.items() if value}
 

@@ -6,24 +6,27 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_CLASSES, MAX_MAPS, MAX_SIZE, MIN_SIZE
+from wsl_viz.limits import MAX_CLASSES, MAX_LAYERS, MAX_MAPS, MAX_SIZE, MIN_SIZE
 from wsl_viz.pooling.settings import Pooling
 
-FORMAT = 1
+FORMAT = 2
 BUNDLED = "bundled"  # as a backbone's name: the weights are in the model's own backbone/ folder
 
-Maps = Annotated[int, Field(ge=1, le=MAX_MAPS)]
+ModalityCount = Annotated[int, Field(ge=1, le=MAX_MAPS)]
 
 
 class Scale(BaseModel):
-    """One input size with its own head. With `region_scale`, regions are the sliding windows of Table 4.1."""
+    """One head's pooling and the fields of its Encoder. The defaults are what format 1 meant."""
 
     model_config = ConfigDict(frozen=True)
 
     size: Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)]
     pooling: Pooling
     region_scale: Annotated[float, Field(ge=0.1, le=1)] | None = None
-    crops: bool = False  # a backbone pass for each window, instead of one for the image
+    crops: bool = False
+    keep_aspect: bool = False
+    layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
+    rounded: bool = False
 
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
@@ -36,16 +39,20 @@ class ModelConfig(BaseModel):
     method: str
     description: str = ""
     backbone: str
+    backbone_sha256: str = ""  # of its weights, as they were in training
+    weights_sha256: str = ""
     multi_label: bool
     scales: Annotated[tuple[Scale, ...], Field(min_length=1, max_length=12)]
     default_scale: int = 0
-    maps: Maps = 4  # the M that is shown unless another is asked for
-    layer_maps: Maps = 1  # the M of the published multi-map layer, as trained
+    maps: ModalityCount = 4  # the M that is shown unless another is asked for
+    layer_maps: ModalityCount = 1  # the M of the published multi-map layer, as trained
     pool_first: bool = False  # architecture B: features are pooled before the classifier
     opening: Pooling | None = None  # what Explore opens on, where the model's own pooling shows no h-
     data: str = ""
     scored_on: str = ""
     scores: dict[str, float] = {}
+    baseline: float | None = None  # the accuracy of always guessing the commonest class, on the same images
+    cautions: tuple[str, ...] = ()  # why its scores may mislead
     training: dict[str, Any] = {}
     classes: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CLASSES)]
 

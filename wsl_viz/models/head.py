@@ -1,51 +1,77 @@
 """The linear layer that scores every region for every class, and what is stored beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from torch import Tensor
 from torch.nn import functional
 
+from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.pooling.functional import pool
+from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The multi-map transfer layer of section 6.2.2, with C classes and L maps a class."""
+    """The multi-map transfer layer of section 6.2.2, with C classes and L maps a class, and its own pooling."""
 
-    weight: Tensor  # [C, L, D]
-    bias: Tensor  # [C, L]
-    projection: Tensor | None = None  # [D, P]: the space that the prototypes live in
-    prototypes: Tensor | None = None  # [C, 136, P]: 1 for M = 1, then 2 for M = 2, and so on to 16
-    segmenter: Tensor | None = None  # [1 + C, D + 1]: weights and a bias, for the background and each class
+    weight: Tensor = field(repr=False)  # [C, L, D]
+    bias: Tensor = field(repr=False)  # [C, L]
+    pooling: Pooling = PRESETS["wildcat"]
+    pool_first: bool = False  # architecture B of Table 6.2: features are pooled before the classifier
+    multi_label: bool = False  # each class is a yes or no of its own, and not one of rivals
+    projection: Tensor | None = field(default=None, repr=False)  # [D, P]: the space that the prototypes live in
+    prototypes: Tensor | None = field(default=None, repr=False)  # [C, 136, P]: 1 for M = 1, 2 for M = 2, and so on
+    segmenter: Tensor | None = field(default=None, repr=False)  # [1 + C, D + 1]: the background, then each class
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:
         return self.weight.mean(dim=1), self.bias.mean(dim=1)
 
-    def class_maps(self, features: Tensor) -> Tensor:
-        """Features [..., regions, D] to [..., C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
+    @property
+    def offset_gain(self) -> float:
+        """How far a score moves when 1 is added to the bias."""
+        return 1 if self.pool_first else self.pooling.offset_gain
+
+    def maps(self, encoding: Encoding) -> Tensor:
+        """Each class's signed map, [C, rows, columns]."""
+        return self.region_scores(encoding.regions).unflatten(1, encoding.grid.shape)
+
+    def scores(self, encoding: Encoding) -> Tensor:
+        """[C], under the head's own pooling."""
+        if self.pool_first:
+            return self.region_scores(pool(encoding.regions.T, self.pooling)[None])[:, 0]
+        return pool(self.region_scores(encoding.regions), self.pooling)
+
+    def region_scores(self, regions: Tensor) -> Tensor:
+        """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
         weight, bias = self._averaged
-        return (features @ weight.T + bias).transpose(-1, -2)
+        return bias[:, None].addmm(weight, regions.T)
 
-    def layer_maps(self, features: Tensor, label: int) -> Tensor:
+    def layer_maps(self, regions: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
-        return self.weight[label] @ features.T + self.bias[label, :, None]
+        return self.weight[label] @ regions.T + self.bias[label, :, None]
 
-    def votes(self, features: Tensor, labels: list[int]) -> Tensor | None:
+    def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
-        if self.segmenter is None:
-            return None
-        return self.segmenter[[0, *(label + 1 for label in labels)]] @ segmenter_inputs(features).T
+        return None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)] @ segmenter_inputs(regions).T
 
-    def scores(self, features: Tensor, pooling: Pooling, pool_first: bool = False) -> Tensor:
-        """Features [..., regions, D] to [..., C]. `pool_first` is architecture B of Table 6.2."""
-        if pool_first:
-            return self.class_maps(pool(features.transpose(-1, -2), pooling).unsqueeze(-2)).squeeze(-1)
-        return pool(self.class_maps(features), pooling)
+    def only(self, labels: list[int]) -> "Head":
+        """The head of a model that knows only these classes."""
+        return replace(
+            self,
+            weight=self.weight[labels],
+            bias=self.bias[labels],
+            prototypes=None if self.prototypes is None else self.prototypes[labels],
+            segmenter=None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)],
+        )
 
 
-def segmenter_inputs(features: Tensor) -> Tensor:
+def segmenter_inputs(regions: Tensor) -> Tensor:
     """[regions, D] to unit length, so that an object's plain parts count as much as its telling ones, and a 1."""
-    return functional.pad(functional.normalize(features, dim=1), (0, 1), value=1)
+    return functional.pad(functional.normalize(regions, dim=1), (0, 1), value=1)
+
+
+def _segmenter_rows(labels: list[int]) -> list[int]:
+    return [0, *(label + 1 for label in labels)]

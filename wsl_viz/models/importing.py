@@ -145,4 +145,5 @@ def _convert(
     )
     shape = len(classes), layer_maps
     network.save(folder / "backbone")
-    write_model(folder, config, [Head(halved * weight.reshape(*shape, network.width()), halved * bias.reshape(shape))])
+    head = Head(halved * weight.reshape(*shape, network.width()), halved * bias.reshape(shape), pooling)
+    write_model(folder, Model(config, (), (head,)))

@@ -4,8 +4,28 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wsl_viz.models.head import Head
+from wsl_viz.models.model import Fusion
+from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.problem import Problem
 
-def fuse(scores: Tensor, targets: np.ndarray) -> tuple[Tensor, Tensor]:
+
+def calibrated_fusion(
+    problems: list[Problem], heads: list[Head], twins: list[Head], kept: list[int], held: list[int]
+) -> Fusion:
+    """Of each scale's head. The twins learned from the images `kept` alone, so those `held` calibrate it."""
+    targets, learned = problems[0].targets, sorted(kept + held)
+
+    def stacked(of: list[Head], indices: list[int]) -> Tensor:
+        return torch.cat([one.part(indices).scores(head) for one, head in zip(problems, of, strict=True)], dim=1)
+
+    twin = fuse(stacked(twins, kept), targets[kept])
+    calibration = calibrate(twin(stacked(twins, held)), targets[held], problems[0].multi_label, 1.0)
+    weight, bias = fuse(stacked(heads, learned), targets[learned])
+    return Fusion(calibration.gain * weight, calibration.gain * bias + calibration.offsets)
+
+
+def fuse(scores: Tensor, targets: np.ndarray) -> Fusion:
     """Object Bank fusion: for each class, a linear SVM on every scale's scores [N, scales * C]."""
     from sklearn.svm import LinearSVC
 
@@ -17,4 +37,4 @@ def fuse(scores: Tensor, targets: np.ndarray) -> tuple[Tensor, Tensor]:
             svm = LinearSVC(C=0.03, dual=False, intercept_scaling=10).fit(standard[column >= 0], column[column >= 0])
             weight[label] = torch.from_numpy(svm.coef_[0]) / spread
             bias[label] = float(svm.intercept_[0]) - weight[label] @ mean
-    return weight, bias
+    return Fusion(weight, bias)

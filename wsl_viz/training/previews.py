@@ -9,8 +9,6 @@ from PIL import Image
 
 from wsl_viz.colours import paint_heat
 from wsl_viz.data.dataset import Sample
-from wsl_viz.data.images import read_photo
-from wsl_viz.grid import Grid
 from wsl_viz.storage import replacing
 
 COUNT, SIDE, GAP = 5, 200, 6
@@ -23,15 +21,12 @@ def choose_previews(samples: Sequence[Sample]) -> list[int]:
     return [first[label] for label in sorted(first)[:COUNT]]
 
 
-def write_preview(
-    path: Path, samples: Sequence[Sample], maps: Sequence[np.ndarray], region_scale: float | None
-) -> None:
-    """Each sample under its true class's map [side, side], all on one scale, in a row."""
-    strip = Image.new("RGBA", (len(samples) * (SIDE + GAP) - GAP, SIDE))
-    limit = max(float(np.abs(one).max()) for one in maps) or 1.0
-    for place, (sample, one) in enumerate(zip(samples, maps, strict=True)):
-        heat = Grid(*one.shape, SIDE, SIDE, region_scale and (region_scale,) * 2).upsample(one / limit, SIDE, SIDE)
-        strip.paste(paint_heat(read_photo(sample.path).pixels.resize((SIDE, SIDE)), heat), (place * (SIDE + GAP), 0))
+def write_preview(path: Path, tiles: Sequence[tuple[Image.Image, np.ndarray]]) -> None:
+    """Square thumbnails under their signed maps, all on one scale, in a row."""
+    strip = Image.new("RGBA", (len(tiles) * (SIDE + GAP) - GAP, SIDE))
+    limit = max(float(np.abs(heat).max()) for _, heat in tiles) or 1.0
+    for place, (thumbnail, heat) in enumerate(tiles):
+        strip.paste(paint_heat(thumbnail, heat / limit), (place * (SIDE + GAP), 0))
     with replacing(path) as temporary:
         strip.save(temporary, method=0)
 

@@ -1,12 +1,14 @@
 """What to train. The Train page, `wsl-viz train` and `wsl_viz.train` all fill in this one object."""
 
+import math
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_SIZE, MIN_SIZE
-from wsl_viz.models.config import Maps, first_fault
+from wsl_viz.limits import MAX_LAYERS, MAX_SIZE, MIN_SIZE
+from wsl_viz.models.config import ModalityCount, first_fault
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
 from wsl_viz.pooling.settings import Count, Pooling
@@ -15,6 +17,19 @@ SOLVERS = {"symil": "SyMIL", "mantra": "MANTRA", "lssvm": "LSSVM"}
 # The name MANTRA is kept for its own solver: gradient descent on its pooling is another method.
 POOLINGS = PRESET_TITLES | {"mantra": "Max + min"}
 LOSSES = {"cross-entropy": "Cross-entropy", "one-vs-all": "One versus all", "ap": "AP ranking"}
+LEARNING_RATE = 0.005
+MIN_STEPS = 300
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Of a gradient descent."""
+
+    loss: str
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    seed: int
 
 
 class TrainSettings(BaseModel):
@@ -26,14 +41,16 @@ class TrainSettings(BaseModel):
     sizes: Annotated[
         tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)
     ] = (336,)
+    keep_aspect: bool = True
+    layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
     split: str | None = None
     validation: bool = True
-    pooling: str = "wildcat"
+    pooling: str | Pooling = "wildcat"
     k_plus: Count | None = None
     k_minus: Count | None = None
     alpha: float | None = None
     beta: float | None = None
-    maps: Maps = 4
+    maps: ModalityCount = 4
     pool_first: bool = False
     loss: Literal["cross-entropy", "one-vs-all", "ap"] | None = None
     epochs: Annotated[int, Field(ge=1, le=1000)] | None = None
@@ -66,7 +83,19 @@ class TrainSettings(BaseModel):
         if self.solver:
             return f"{SOLVERS[self.solver]} (latent SVM)"
         notes = [", pooled before the classifier"] * self.pool_first + [", fine-tuned"] * self.fine_tune
-        return POOLINGS[self.pooling.lower()] + "".join(notes)
+        return POOLINGS[self.pooling.lower() if isinstance(self.pooling, str) else "wildcat"] + "".join(notes)
+
+    @property
+    def asks_for_descent(self) -> bool:
+        """Whether a setting is one that only gradient descent has."""
+        return bool(self.fine_tune or self.pool_first or self.loss == "ap" or self.learning_rate or self.batch_size)
+
+    def schedule(self, images: int, multi_label: bool) -> Schedule:
+        loss = self.chosen_loss(multi_label)
+        batch_size = self.batch_size or (64 if loss == "ap" else 8 if self.fine_tune else 16)
+        enough = min(30, max(5, math.ceil(MIN_STEPS / math.ceil(images / batch_size))))
+        epochs = self.epochs or (10 if self.fine_tune else enough)
+        return Schedule(loss, epochs, batch_size, self.learning_rate or LEARNING_RATE, self.seed)
 
     def chosen_pooling(self) -> Pooling:
         if self.solver:

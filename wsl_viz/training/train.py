@@ -1,47 +1,46 @@
-"""From labelled images to a stored model: features, heads, calibration, fusion, prototypes, a segmenter."""
+"""From labelled images to a model: encodings, heads, calibration, fusion, prototypes, a segmenter."""
 
-import hashlib
-import shutil
 import tempfile
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.data.splits import describe_training, hold_out, split_warnings, training_split
-from wsl_viz.encoders.backbone import Backbone, load_backbone
-from wsl_viz.encoders.hub import canonical_name
-from wsl_viz.encoders.networks import load_network
-from wsl_viz.errors import WslVizError
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.metrics import headline
 from wsl_viz.models.catalog import check_new_name, publishing
-from wsl_viz.models.config import BUNDLED, ModelConfig, Scale
+from wsl_viz.models.config import BUNDLED
 from wsl_viz.models.head import Head
-from wsl_viz.models.model import Model
-from wsl_viz.models.store import WEIGHTS, load_model, write_model
+from wsl_viz.models.model import Model, patch_name
+from wsl_viz.models.seen import SeenImages
+from wsl_viz.models.store import load_model, write_model
+from wsl_viz.models.weights import weights_digest
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import replacing
+from wsl_viz.storage import write_file
+from wsl_viz.training.alternation import ROUNDS
+from wsl_viz.training.assessment import score_facts, training_facts
 from wsl_viz.training.calibration import calibrate
-from wsl_viz.training.fitting import Fitter
-from wsl_viz.training.fusion import fuse
+from wsl_viz.training.fine_tuning import fine_tune
+from wsl_viz.training.fit import descends
+from wsl_viz.training.fusion import calibrated_fusion
+from wsl_viz.training.problem import Problem
 from wsl_viz.training.prototypes import add_prototypes
-from wsl_viz.training.regions import Regions
+from wsl_viz.training.run import Run
 from wsl_viz.training.segmenter import add_segmenter
-from wsl_viz.training.settings import TrainSettings, train_settings
+from wsl_viz.training.settings import train_settings
 from wsl_viz.training.team import Team, joining
+from wsl_viz.training.watching import Watcher
 
-CALIBRATION_SHARE = 0.2
+FREE_SPREAD = 3.0
 RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
 
 
 def train(
-    data: str | Path,
+    data: str | Path | Dataset,
     name: str,
     *,
     overwrite: bool = False,
@@ -50,151 +49,83 @@ def train(
     workdir: Path | None = None,
     **options: Any,
 ) -> Model:
-    """Train on `data` and store the result as the model `name`. `options` are the fields of TrainSettings.
+    """Train on image-level labels, and store the result as the model `name`.
 
-    Given a `workdir`, checkpoints are kept there, and a second call takes up where the first stopped.
+    data: a folder, a zip, a table of labels, a COCO file, "shapes", or what `read_dataset` gave.
+    overwrite: replace your own model of that name, which is otherwise refused.
+    device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    progress: is told of each step, and of whatever is left out or looks wrong.
+    workdir: where checkpoints are kept, so that a second call takes up where the first stopped.
+    options: the settings that docs/training.md lists, such as backbone, sizes, k_plus and alpha.
     """
-    settings = train_settings(**options)
-    folder = check_new_name(name, overwrite)
-    with joining(device) as team:
+    settings, folder = train_settings(**options), check_new_name(name, overwrite)
+    with joining(device) as team, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tuned:
         progress = progress if team.leads else SILENT
-        fitter, regions = prepare(read_dataset(data, progress), settings, team, progress, workdir)
-        if team.leads:
-            fitter.note_previews()
-        if settings.fine_tune:
-            _fine_tune(fitter, regions[0], name, overwrite)
-        elif team.leads:
-            _train_heads(fitter, regions, name, overwrite)
+        dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
+        run = Run.plan(dataset, settings, team, progress, workdir and Path(workdir))
+        if model := _fine_tuned(run, Path(tuned)) if settings.fine_tune else _on_frozen_features(run):
+            with publishing(name, overwrite) as draft:
+                write_model(draft, model)
+                if run.workdir:
+                    write_file(run.workdir / RECEIPT, weights_digest(draft).encode())
         team.wait()
     return load_model(folder, device=device)
 
 
-def prepare(
-    dataset: Dataset, settings: TrainSettings, team: Team, progress: Progress, workdir: Path | None
-) -> tuple[Fitter, list[Regions]]:
-    """Split the data and, unless the backbone will change, fill the feature cache for each scale."""
-    training, validation = training_split(dataset, settings.split, settings.seed, settings.validation)
-    absences = split_warnings(dataset.classes, training, validation if settings.validation else None)
-    for warning in (*dataset.warnings, *absences):
-        progress.warn(warning)
-    if len({sample.labels for sample in training}) < 2:
-        raise WslVizError(f"{dataset.name}: every training image has the same labels, so there is nothing to learn.")
-    samples = (*training, *validation)
-    fitter = Fitter(dataset, samples, range(len(training), len(samples)), settings, team, progress, workdir)
-    settings.chosen_loss(dataset.multi_label)
-    progress.step("Loading the backbone", 0, 0)
-    backbone = load_backbone(settings.backbone, str(team.device), fast=True, progress=progress)
-    regions = [
-        Regions([sample.path for sample in samples], backbone, scale, progress) for scale in _scales(settings, backbone)
-    ]
-    for one in regions:
-        if settings.fine_tune:
-            one.cache.stores = False  # a few images are read, once, to standardise the features
-        else:
-            one.cache.fill(team.rank, team.size)
-    team.wait()
-    return fitter, regions
-
-
-def _scales(settings: TrainSettings, backbone: Backbone) -> list[Scale]:
-    sizes, pooling = sorted({backbone.network.usable_size(size) for size in settings.sizes}), settings.chosen_pooling()
-    if not settings.solver:
-        return [Scale(size=size, pooling=pooling) for size in sizes]
-    shares = sorted(set(settings.region_scales))
-    return [Scale(size=sizes[0], pooling=pooling, region_scale=share / 100, crops=settings.crops) for share in shares]
-
-
-def _calibration_split(fitter: Fitter) -> tuple[list[int], list[int]]:
-    """Calibration never sees the validation images, whose scores are reported."""
-    training = fitter.samples[: fitter.validation.start]
-    held = {id(sample) for sample in hold_out(training, CALIBRATION_SHARE, fitter.settings.seed)[1]}
-    is_held = np.array([id(sample) in held for sample in training])
-    return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
-
-
-def _train_heads(fitter: Fitter, regions: list[Regions], name: str, overwrite: bool) -> None:
+def _on_frozen_features(run: Run) -> Model | None:
     """Each head learns from every training image. A twin that never saw some of them tells how sure it should be."""
-    everything, (kept, _) = list(range(fitter.validation.start)), _calibration_split(fitter)
-    heads, twins = [], []
-    for one in regions:
-        heads.append(fitter.fit(one, everything, f"Training at {one.scale}", watched=True))
-        twins.append(fitter.fit(one, kept, f"Calibrating at {one.scale}", watched=False))
-    _publish(fitter, regions, heads, twins, name, overwrite)
+    run, scales = run.encoded()
+    if not run.team.leads:
+        return None
+    images, watcher, heads, twins = run.images, Watcher(run.images, run.progress, run.workdir), [], []
+    for encodings in scales:
+        problem, scale = images.problem(encodings), str(encodings.encoder)
+        training = run.fitting(problem.part(images.learned), f"Training at {scale}")
+        heads.append(watcher.follow(training, problem.part(images.scored), scale))
+        *_, last = run.fitting(problem.part(images.calibration_split[0]), f"Calibrating at {scale}")
+        twins.append(last.head)
+    return _finished(run, scales, heads, twins)
 
 
-def _fine_tune(fitter: Fitter, untuned: Regions, name: str, overwrite: bool) -> None:
-    """A twin would double a long run, so here the calibration images are simply not trained on."""
-    network = load_network(untuned.cache.backbone.folder)
-    head = fitter.fine_tune(network, untuned, _calibration_split(fitter)[0])
-    if not fitter.team.leads:
-        return
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        network.cpu().save(Path(folder))
-        tuned = Backbone(Path(folder), fitter.team.device, untuned.cache.backbone.dtype)
-        regions = Regions(untuned.cache.paths, tuned, untuned.scale, fitter.progress)
-        regions.cache.fill_if_it_fits()
-        _publish(fitter, [regions], [head], [head], name, overwrite)
+def _fine_tuned(run: Run, folder: Path) -> Model | None:
+    head = fine_tune(run, run.encoders[0], folder)
+    if not run.team.leads:
+        return None
+    tuned = replace(run.encoders[0], backbone=str(folder))
+    run, scales = replace(run, encoders=(tuned,), team=Team(run.team.device)).encoded()
+    return _finished(run, scales, [head], [head], backbone=BUNDLED)
 
 
-def _publish(
-    fitter: Fitter, regions: list[Regions], heads: list[Head], twins: list[Head], name: str, overwrite: bool
-) -> None:
-    settings, dataset, truth = fitter.settings, fitter.dataset, torch.from_numpy(fitter.targets)
-    kept, held = _calibration_split(fitter)
-    # A ranking or hinge loss leaves each class's offset nearly free, while a log loss has already set it.
-    spread = 3.0 if settings.solver or fitter.schedule.loss == "ap" else 0.3
-    scales, accuracies = [], []
-    for index, one in enumerate(regions):
-        scores = fitter.scores(twins[index], one, held)
-        calibration = calibrate(scores, truth[held], dataset.multi_label, spread)
-        twins[index], _ = calibration.fold(twins[index], one.scale.pooling, settings.pool_first)
-        heads[index], pooling = calibration.fold(heads[index], one.scale.pooling, settings.pool_first)
-        one.scale = one.scale.model_copy(update={"pooling": pooling})
-        scales.append(one.scale)
-        accuracies.append(headline(scores.numpy(), fitter.targets[held], dataset.multi_label)[1] if held else 0)
+def _finished(run: Run, scales: list[StoredEncodings], heads: list[Head], twins: list[Head], **facts: Any) -> Model:
+    """Calibrate the heads by their twins, fuse them, score the whole, and add what modalities and masks need."""
+    images, settings, dataset = run.images, run.settings, run.images.dataset
+    problems, (kept, held), merits = [images.problem(one) for one in scales], images.calibration_split, []
+    # A hinge loss leaves each class's offset nearly free, while a log loss has already set it.
+    spread = FREE_SPREAD if settings.solver else 0.3
+    for index, problem in enumerate(problems):
+        if settings.loss == "ap":
+            heads[index] = _with_offsets(heads[index], problem.part(images.learned))
+            twins[index] = _with_offsets(twins[index], problem.part(kept))
+        scores = problem.part(held).scores(twins[index])
+        calibration = calibrate(scores, images.targets[held], dataset.multi_label, spread)
+        heads[index], twins[index] = calibration.fold(heads[index]), calibration.fold(twins[index])
+        merits.append(headline(scores.numpy(), images.targets[held], dataset.multi_label)[1] if held else 0)
+    fusion = calibrated_fusion(problems, heads, twins, kept, held) if len(heads) > 1 else None
+    scores = torch.cat([one.part(images.scored).scores(head) for one, head in zip(problems, heads, strict=True)], dim=1)
 
-    def stacked(of: list[Head], indices: Sequence[int]) -> Tensor:
-        return torch.cat([fitter.scores(head, one, indices) for head, one in zip(of, regions, strict=True)], dim=1)
+    patches = {}
+    for index, encodings in enumerate(scales):
+        learned = encodings.part(images.learned), images.targets[images.learned]
+        heads[index], sheets = add_prototypes(heads[index], *learned, run.progress, settings.patches)
+        heads[index] = add_segmenter(heads[index], *learned, run.progress)
+        patches |= {patch_name(index, label): sheet for label, sheet in sheets.items()}
 
-    fusion, scores = None, stacked(heads, fitter.validation)
-    if len(heads) > 1:
-        weight, bias = fuse(stacked(twins, kept), fitter.targets[kept])
-        calibration = calibrate(stacked(twins, held) @ weight.T + bias, truth[held], dataset.multi_label, 1.0)
-        weight, bias = fuse(stacked(heads, range(fitter.validation.start)), fitter.targets[: fitter.validation.start])
-        fusion = calibration.gain * weight, calibration.gain * bias + calibration.offsets
-        scores = scores @ fusion[0].T + fusion[1]
-
-    figures = [headline(scores.numpy(), fitter.targets[fitter.validation], dataset.multi_label)] if len(scores) else []
-    config = ModelConfig(
-        method=settings.method,
-        description=settings.description,
-        backbone=BUNDLED if settings.fine_tune else canonical_name(settings.backbone),
-        multi_label=dataset.multi_label,
-        scales=tuple(scales),
-        default_scale=int(np.argmax(accuracies)),
-        maps=settings.maps,
-        layer_maps=heads[0].weight.shape[1],
-        pool_first=settings.pool_first,
-        data=describe_training(dataset, fitter.validation.start),
-        scored_on=f"{len(fitter.validation):,} validation images" if figures else "",
-        scores={figure: round(value, 2) for figure, value in figures},
-        training=settings.model_dump(exclude={"backbone", "description"})
-        | ({} if settings.solver else asdict(fitter.schedule)),
-        classes=dataset.classes,
-    )
-    trained_on = fitter.targets[: fitter.validation.start]
-    with publishing(name, overwrite) as folder:
-        for index, one in enumerate(regions):
-            patches = folder / "patches" / str(index) if settings.patches else None
-            heads[index] = add_prototypes(heads[index], one, trained_on, fitter.progress, patches)
-            heads[index] = add_segmenter(heads[index], one, trained_on, fitter.progress)
-        if settings.fine_tune:
-            shutil.copytree(regions[0].cache.backbone.folder, folder / "backbone")
-        write_model(folder, config, heads, fusion)
-        if fitter.workdir:
-            with replacing(fitter.workdir / RECEIPT) as temporary:
-                temporary.write_text(weights_digest(folder))
+    facts |= training_facts(run, settings.epochs or ROUNDS, descends(problems[0].part(images.learned), settings))
+    facts |= score_facts(run, scores if fusion is None else fusion(scores))
+    model = Model.of(run.encoders, heads, dataset.classes, default_scale=int(np.argmax(merits)), **facts)
+    return replace(model, fusion=fusion, patches=patches, seen=SeenImages.of(images.training, images.validation))
 
 
-def weights_digest(folder: Path) -> str:
-    return hashlib.sha256((folder / WEIGHTS).read_bytes()).hexdigest()
+def _with_offsets(head: Head, learned: Problem) -> Head:
+    """A ranking loss sets no offsets, so a twin's say nothing of the head's until each has been given its own."""
+    return calibrate(learned.scores(head), learned.targets, learned.multi_label, FREE_SPREAD).fold(head)

@@ -75,7 +75,7 @@ def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
     """One class's assignments for every M, as uint16 [136, regions], and its maps in the published layer."""
     shares, class_map = evidence.assignments(label, MAX_MAPS), evidence.class_maps[label].ravel()
     layer = evidence.head.layer_maps(evidence.features.flatten(0, 1), label).numpy()
-    sheet = evidence.model.folder / "patches" / f"{evidence.scale}-{label}.jpg"
+    sheet = evidence.model.patch_sheet(evidence.scale, label) if patches else None
     return {
         "label": label,
         "shares": _packed(np.rint(np.concatenate(shares) * 65535), "<u2"),
@@ -83,7 +83,7 @@ def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
         "stored": evidence.head.prototypes is not None,
         "layer": _packed(layer, "<f4"),
         "layerCorrelation": mean_correlation(layer),
-        "patches": jpeg_url(sheet.read_bytes()) if patches and sheet.is_file() else None,
+        "patches": sheet and jpeg_url(sheet),
     }
 
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 from pathlib import PurePath
 from string import Template
 
-import torch
-
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS, WEB, script, styles
@@ -55,12 +53,9 @@ def notebook_frame(evidence: Evidence) -> str:
 
 def _only(evidence: Evidence, labels: list[int]) -> Evidence:
     """The evidence of a model that knows only these classes."""
-    model, head, rows = evidence.model, evidence.head, torch.tensor(labels)
+    model = evidence.model
     if len(labels) == len(model.classes):
         return evidence
-    prototypes = None if head.prototypes is None else head.prototypes[rows]
-    segmenter = None if head.segmenter is None else head.segmenter[[0, *(label + 1 for label in labels)]]
-    head = replace(head, weight=head.weight[rows], bias=head.bias[rows], prototypes=prototypes, segmenter=segmenter)
     config = model.config.model_copy(update={"classes": tuple(model.classes[label] for label in labels)})
-    model = replace(model, config=config, heads=(head,) * len(model.heads))
+    model = replace(model, config=config, heads=tuple(head.only(labels) for head in model.heads))
     return replace(evidence, model=model, class_maps=evidence.class_maps[labels], verdict=None)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
-from wsl_viz.models.config import Maps
+from wsl_viz.models.config import ModalityCount
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
 
@@ -24,7 +24,7 @@ class View(BaseModel):
     k_minus: Count = 0
     alpha: float = 0.0
     beta: float | None = None
-    maps: Maps = 4
+    maps: ModalityCount = 4
     off: tuple[int, ...] = ()  # the chosen class's modalities that are switched off
     opacity: Share = 0.75
     tab: Literal["evidence", "modalities", "mask", "compare", "whatif"] = "evidence"

@@ -4,7 +4,7 @@ import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.held_out import HELD_OUT, images_to_score, own_split
+from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_score
 from wsl_viz.evaluation.study import PARTS
 from wsl_viz.models.catalog import list_models
 from wsl_viz.models.config import BUNDLED, ModelConfig
@@ -20,7 +20,7 @@ def evaluation_form(source: str, dataset: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = st.selectbox("Model", list(configs), key=f"evaluate-model-{dataset.name}")
         known = _classes_known(configs[name], dataset)
-        split = st.selectbox("Split", _splits(dataset, configs[name]), width=125)
+        split = st.selectbox("Split", _splits(dataset, load_model(name)), width=125)
         pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:", disabled=not known)
         with st.popover("Retrain and compare", icon=":material/science:"):
             st.caption(
@@ -52,10 +52,10 @@ def _classes_known(config: ModelConfig, dataset: Dataset) -> int:
     return len({name.casefold() for name in config.classes} & {name.casefold() for name in dataset.classes})
 
 
-def _splits(dataset: Dataset, config: ModelConfig) -> list[str]:
+def _splits(dataset: Dataset, model: Model) -> list[str]:
     """The default first, which is never one that the model learned from if there is a choice."""
-    default, _, seen = images_to_score(config, dataset, None)
-    held_out = [HELD_OUT] if seen and own_split(config, dataset)[1] else []
+    default, unseen, _ = images_to_score(model, dataset, None)
+    held_out = [HELD_OUT] if len(unseen) < len(dataset.splits[default]) and held_out_images(model, dataset) else []
     return list(dict.fromkeys([*held_out, default, *dataset.splits]))
 
 

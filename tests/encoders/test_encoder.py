@@ -1,0 +1,59 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+
+import wsl_viz
+from tests.training.tiny import BACKBONE, photo, train
+from wsl_viz.encoders import cache
+from wsl_viz.encoders.backbone import Backbone
+
+ENCODER = wsl_viz.Encoder(str(BACKBONE), 256)
+
+
+def test_an_image_keeps_its_shape_and_its_grid_covers_it():
+    wide, tall = (ENCODER.encode(np.zeros((*shape, 3), np.uint8)) for shape in [(100, 400), (400, 100)])
+    assert (wide.features.shape, tall.features.shape) == ((16, 64, 16), (64, 16, 16))
+    assert wide.grid.boxes(np.array(wide.grid.regions - 1)).tolist() == [393.75, 93.75, 400, 100]
+
+
+@given(st.integers(1, 20_000), st.integers(1, 20_000))
+def test_no_shape_costs_much_more_than_the_square(width, height):
+    across, down = ENCODER.input_size(width, height)
+    assert 0.8 < across * down / 256**2 < 1.25 and across % 8 == down % 8 == 0
+    if 1 / 8 < width / height < 8:
+        assert across / down == pytest.approx(width / height, rel=0.05)
+
+
+def test_training_evaluation_and_explaining_share_one_pass(single, monkeypatch):
+    model = train(single, patches=False)
+    cache.forget_recent()
+    with monkeypatch.context() as patch:
+        patch.delattr(Backbone, "features")
+        wsl_viz.evaluate(single, model)
+        cached = wsl_viz.explain(photo(single), wsl_viz.load_model(model.name, fast=True))
+    cache.clear_cache()
+    fresh = wsl_viz.explain(photo(single), wsl_viz.load_model(model.name, fast=True))
+    np.testing.assert_array_equal(cached.class_maps, fresh.class_maps)
+
+
+def test_another_head_on_the_same_encoder_does_not_run_the_backbone(single, monkeypatch):
+    encodings = [ENCODER.encode(photo(single, index)) for index in range(6)]
+    monkeypatch.delattr(Backbone, "features")
+    for labels in ([0, 1, 2, 0, 1, 2], [2, 0, 1, 2, 0, 1]):
+        model = wsl_viz.Model.of(ENCODER, wsl_viz.fit(encodings, labels), ["a", "b", "c"])
+        assert wsl_viz.explain(photo(single), model).ranking[0] == labels[0]
+
+
+def test_changed_weights_are_an_error_and_not_other_maps(single, tmp_path):
+    folder = shutil.copytree(BACKBONE, tmp_path / "backbone")
+    model = train(single, backbone=str(folder), patches=False)
+    weights = {key: value + torch.rand_like(value) for key, value in load_file(folder / "model.safetensors").items()}
+    save_file(weights, folder / "new")
+    (folder / "new").replace(folder / "model.safetensors")
+    with pytest.raises(wsl_viz.WslVizError, match="not the backbone's weights that the model was trained on"):
+        wsl_viz.explain(photo(single), model)

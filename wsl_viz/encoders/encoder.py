@@ -1,0 +1,129 @@
+"""The only road from a photo to features."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import torch
+
+from wsl_viz.data.images import ImageSource, Photo, read_photo
+from wsl_viz.encoders import cache
+from wsl_viz.encoders.backbone import Backbone, load_backbone, to_input
+from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.windows import crop_windows, pool_windows
+from wsl_viz.errors import WslVizError
+from wsl_viz.grid import Grid
+from wsl_viz.limits import MAX_SIZE, MIN_SIZE
+from wsl_viz.progress import SILENT, Progress
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """A backbone, and how an image is shown to it. Making one loads nothing, and equal ones share their results.
+
+    backbone: a short name, a hub name or a folder.
+    size: an image is resized to about `size` x `size` pixels' worth.
+    keep_aspect: keep the image's shape; otherwise it is squeezed into a square.
+    layers: the backbone's blocks whose features are joined, counted from 1. By default, its output.
+    region_scale: the regions are the sliding windows of Table 4.1, each this share of the image's sides.
+    crops: a backbone pass for each window, instead of one for the image.
+    rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
+    weights_digest: the SHA-256 that the backbone's weights must have, if it is known.
+    device, fast: where the backbone runs, and whether it may compute in 16 bits.
+    """
+
+    backbone: str = "dinov2-small"
+    size: int = 336
+    keep_aspect: bool = True
+    layers: tuple[int, ...] = ()
+    region_scale: float | None = None
+    crops: bool = False
+    rounded: bool = True
+    weights_digest: str = field(default="", repr=False)
+    device: str | None = None
+    fast: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "layers", tuple(self.layers))
+        if not MIN_SIZE <= self.size <= MAX_SIZE:
+            raise WslVizError(f"The size must be from {MIN_SIZE} to {MAX_SIZE} px, not {self.size}.")
+
+    def __str__(self) -> str:
+        return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
+
+    def load(self, progress: Progress = SILENT) -> Backbone:
+        """The backbone, downloaded if need be."""
+        backbone = load_backbone(self.backbone, self.device, self.fast, progress)
+        if self.weights_digest not in ("", backbone.weights_digest):
+            raise WslVizError(
+                f"{backbone.folder}: these are not the backbone's weights that the model was trained on. They have "
+                "changed or are damaged: put the original ones back, or train the model again."
+            )
+        return backbone
+
+    def encode(self, photo: Photo | ImageSource) -> Encoding:
+        """Slow the first time: a photo, a path, a file's bytes, a Pillow image or an RGB array."""
+        return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo)])[0]
+
+    def encode_all(self, photos: Sequence[Photo]) -> list[Encoding]:
+        """As `encode`, in one batch. Nothing is written to disk."""
+        return [self.finish(encoding) for encoding in self.passes(photos)]
+
+    def input_size(self, width: int, height: int) -> tuple[int, int]:
+        """The (width, height) at which the backbone sees an image."""
+        if not self.keep_aspect:
+            return self.size, self.size
+        usable = self.load().network.usable_size
+        short = usable(round(self.size * math.sqrt(min(width, height) / max(width, height))))
+        # A thin strip is widened to the least that the network takes, and must not grow longer for it.
+        long = usable(round(min(short * max(width, height) / min(width, height), 1.2 * self.size**2 / short)))
+        return (long, short) if width >= height else (short, long)
+
+    def keys(self, digests: Sequence[str]) -> list[str]:
+        """What the passes of the photos with these digests are cached under. Windows of any scale share a pass."""
+        recipe = self.load().fingerprint, self.size, self.keep_aspect, self.layers, self.crops and self.region_scale
+        return [hashlib.sha256(f"{recipe} {digest}".encode()).hexdigest()[:40] for digest in digests]
+
+    def passes(self, photos: Sequence[Photo]) -> list[Encoding]:
+        """What the cache holds for each photo: the backbone's output, before `finish`."""
+        keys = self.keys([photo.digest for photo in photos])
+        found = {key: encoding for key in keys if (encoding := self._cached(key))}
+        by_size: dict[tuple[int, int], dict[str, Photo]] = defaultdict(dict)
+        for key, photo in zip(keys, photos, strict=True):
+            if key not in found:
+                by_size[self.input_size(photo.width, photo.height)][key] = photo
+        for size, batch in by_size.items():
+            for key, encoding in zip(batch, self._run(list(batch.values()), size), strict=True):
+                cache.remember(key, found.setdefault(key, encoding))
+        return [found[key] for key in keys]
+
+    def finish(self, encoding: Encoding, dtype: torch.dtype = torch.float32) -> Encoding:
+        """The cheap rest of the way from a pass to its encoding."""
+        features = encoding.features.half() if self.rounded else encoding.features
+        if self.region_scale is None or self.crops:
+            return Encoding(features.to(dtype), encoding.grid)
+        return pool_windows(Encoding(features, encoding.grid), self.region_scale)
+
+    def _cached(self, key: str) -> Encoding | None:
+        if (encoding := cache.recall(key)) is None and self.rounded:
+            with suppress(OSError, cache.DamagedEntryError):
+                return cache.read_entry(cache.cache_folder() / key)
+        return encoding
+
+    def _run(self, photos: list[Photo], size: tuple[int, int]) -> list[Encoding]:
+        backbone = self.load()
+
+        def features(photos: Sequence[Photo]) -> torch.Tensor:
+            return backbone.features([to_input(photo.pixels, size) for photo in photos], self.layers)
+
+        if self.crops and self.region_scale is not None:
+            return [crop_windows(photo, self.region_scale, features) for photo in photos]
+        window = backbone.network.window(*size)
+        return [
+            # A copy, or one photo kept in memory would hold on to its whole batch.
+            Encoding(one.clone(), Grid(one.shape[0], one.shape[1], photo.width, photo.height, window))
+            for one, photo in zip(features(photos), photos, strict=True)
+        ]

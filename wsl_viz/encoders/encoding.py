@@ -1,0 +1,32 @@
+"""What an encoder makes of a photo."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from torch import Tensor
+
+from wsl_viz.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    """The features of an image's regions, and the grid that places them in the upright original."""
+
+    features: Tensor = field(repr=False)  # [rows, columns, D]; float16 where it is read straight from the cache
+    grid: Grid
+
+    @property
+    def regions(self) -> Tensor:
+        """float32 [rows * columns, D], in the order of the grid's region numbers."""
+        return self.features.flatten(0, 1).float()
+
+
+class Encodings(Protocol):
+    """Several images' encodings: a list, or something that fetches each one as it is asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Encoding: ...
+
+    def __iter__(self) -> Iterator[Encoding]: ...
