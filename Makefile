@@ -13,6 +13,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	npx --yes @biomejs/biome@2.3.8 ci .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
 
 install:
