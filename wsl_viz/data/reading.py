@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wsl_viz.data.accounting import account
+from wsl_viz.data.beetles import BEETLES, beetles_folder
 from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
 from wsl_viz.data.dataset import Dataset, Listing
@@ -24,7 +25,7 @@ from wsl_viz.progress import SILENT, Progress
 
 __all__ = ["EMBEDDED", "FAULTS", "SHAPES", "Reading", "read_dataset", "store_upload"]
 
-EMBEDDED = {SHAPES: shapes_folder, FAULTS: faults_folder}
+EMBEDDED = {SHAPES: shapes_folder, FAULTS: faults_folder, BEETLES: beetles_folder}
 _NAMED_TABLES = 10
 _EXPECTED = "a folder per class (two or more), a table of file names and labels, PASCAL VOC, COCO JSON or YOLO"
 _ARFF = "ARFF files are not read; save the table as CSV."

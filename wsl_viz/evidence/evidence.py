@@ -76,6 +76,11 @@ class Evidence:
     def head(self) -> Head:
         return self.model.heads[self.scale]
 
+    @cached_property
+    def set_aside(self) -> np.ndarray:
+        """bool [rows, columns]: the regions that a corrected model scores as blanks."""
+        return self.head.set_aside(self.encoding.regions).view(self.grid.shape).numpy()
+
     @property
     def counts(self) -> tuple[int, int]:
         return self.pooling.counts(self.grid.regions)

@@ -24,6 +24,7 @@ def facts(config: ModelConfig) -> dict[str, str]:
         "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
         "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
         "Trained on": config.data,
+        "Corrections": " ".join(config.corrections),
         "Scores": score_line(config),
         "Caution": " ".join(config.cautions),
     }

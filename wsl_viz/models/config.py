@@ -53,6 +53,7 @@ class ModelConfig(BaseModel):
     scores: dict[str, float] = {}
     baseline: float | None = None  # the accuracy of always guessing the commonest class, on the same images
     cautions: tuple[str, ...] = ()  # why its scores may mislead
+    corrections: tuple[str, ...] = ()  # a sentence for each, in the order that they were made
     training: dict[str, Any] = {}
     classes: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CLASSES)]
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
 from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.models.muting import Muting
 from wsl_viz.pooling.functional import pool
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
@@ -24,6 +26,7 @@ class Head:
     projection: Tensor | None = field(default=None, repr=False)  # [D, P]: the space that the prototypes live in
     prototypes: Tensor | None = field(default=None, repr=False)  # [C, 136, P]: 1 for M = 1, 2 for M = 2, and so on
     segmenter: Tensor | None = field(default=None, repr=False)  # [1 + C, D + 1]: the background, then each class
+    muting: Muting | None = None
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:
@@ -41,17 +44,26 @@ class Head:
     def scores(self, encoding: Encoding) -> Tensor:
         """[C], under the head's own pooling."""
         if self.pool_first:
-            return self.region_scores(pool(encoding.regions.T, self.pooling)[None])[:, 0]
+            weight, bias = self._averaged
+            return bias[:, None].addmm(weight, pool(self.shown(encoding.regions).T, self.pooling)[:, None])[:, 0]
         return pool(self.region_scores(encoding.regions), self.pooling)
+
+    def set_aside(self, regions: Tensor) -> Tensor:
+        """Features [regions, D] to bool [regions]: those that a correction said are not evidence."""
+        return torch.zeros(len(regions), dtype=torch.bool) if self.muting is None else self.muting.covers(regions)
+
+    def shown(self, regions: Tensor) -> Tensor:
+        """Features [regions, D] as the layer sees them, with a blank for each one that is set aside."""
+        return regions if self.muting is None else self.muting.blank.where(self.set_aside(regions)[:, None], regions)
 
     def region_scores(self, regions: Tensor) -> Tensor:
         """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
         weight, bias = self._averaged
-        return bias[:, None].addmm(weight, regions.T)
+        return bias[:, None].addmm(weight, self.shown(regions).T)
 
     def layer_maps(self, regions: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
-        return self.weight[label] @ regions.T + self.bias[label, :, None]
+        return self.weight[label] @ self.shown(regions).T + self.bias[label, :, None]
 
     def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""

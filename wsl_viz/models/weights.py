@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
@@ -13,10 +14,12 @@ from wsl_viz.limits import MAX_FEATURES, MAX_MAPS
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Fusion
+from wsl_viz.models.muting import Muting
 
 WEIGHTS = "weights.safetensors"
 _PROTOTYPES = sum(range(MAX_MAPS + 1))
 _MAX_PROJECTED = 512
+_GROUPINGS = _CONCEPTS = range(1, 256)
 
 
 def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
@@ -27,6 +30,8 @@ def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
             tensors |= {f"{index}.projection": head.projection.half(), f"{index}.prototypes": head.prototypes.half()}
         if head.segmenter is not None:
             tensors[f"{index}.segmenter"] = head.segmenter.float()
+        if head.muting is not None:
+            tensors |= {f"{index}.muting.{name}": value.float() for name, value in vars(head.muting).items()}
     return save({key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()})
 
 
@@ -88,7 +93,16 @@ def _head(tensors: _Tensors, index: int, config: ModelConfig) -> Head:
     if not config.weights_sha256 and _ends_blank(weight, prototypes, config):
         raise WslVizError(f"{tensors.path}: the model's weights are damaged: their end is blank.")
     pooling = config.scales[index].pooling
-    return Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
+    head = Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
+    return replace(head, muting=_muting(tensors, f"{index}.muting", width))
+
+
+def _muting(tensors: _Tensors, key: str, width: int) -> Muting | None:
+    if f"{key}.weight" not in tensors.names:
+        return None
+    weight = tensors.take(f"{key}.weight", _GROUPINGS, _CONCEPTS, width)
+    bias, muted = (tensors.take(f"{key}.{name}", *weight.shape[:2]) for name in ("bias", "muted"))
+    return Muting(weight, bias, muted > 0, tensors.take(f"{key}.blank", width))
 
 
 def _ends_blank(weight: Tensor, prototypes: Tensor | None, config: ModelConfig) -> bool:
