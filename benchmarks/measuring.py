@@ -16,7 +16,7 @@ from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import is_image, read_photo
 from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
-from wsl_viz.encoders.networks import Network
+from wsl_viz.encoders.network import Network
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_encodings

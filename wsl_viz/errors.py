@@ -4,7 +4,8 @@ import re
 
 # torch, OpenCV and Pillow's decoders report it as text, in exception types of their own.
 _MEMORY_WORDS = re.compile(
-    r"out of memory|not enough memory|insufficient memory|can('t|not) allocate memory|bad_alloc|allocation failed",
+    r"out of memory|not enough memory|insufficient memory|can('t|not) allocate memory|bad_alloc|allocation failed"
+    r"|alloc_failed|invalid buffer size",  # cuBLAS and MPS
     re.IGNORECASE,
 )
 

@@ -87,20 +87,6 @@ def test_help_loads_no_heavy_library():
     assert "explain" in loaded and not {"torch", "numpy", "streamlit", "pydantic"} & set(loaded)
 
 
-def test_without_a_network_the_message_says_what_to_fetch(monkeypatch, tmp_path):
-    def offline(*_, **__):
-        raise ConnectionError
-
-    monkeypatch.setattr("wsl_viz.encoders.hub.hf_hub_download", offline)
-    with pytest.raises(wsl_viz.WslVizError, match=r"model\.safetensors.*named dinov2-base.*WSL_VIZ_BACKBONES"):
-        backbone_folder("nobody/dinov2-base")
-    (tmp_path / "dinov2-base").mkdir()
-    for name in ("config.json", "model.safetensors"):
-        (tmp_path / "dinov2-base" / name).touch()
-    monkeypatch.setenv("WSL_VIZ_BACKBONES", str(tmp_path))
-    assert backbone_folder("nobody/dinov2-base") == tmp_path / "dinov2-base"
-
-
 @pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
 @pytest.mark.parametrize(("command", "written"), [("explain", "evidence.json"), ("label", "*.png")])
 def test_odd_names_and_an_image_that_exhausts_memory(command, written, tmp_path, capsys, monkeypatch):

@@ -1,9 +1,10 @@
 """A frozen network on a device: photos in, region features out."""
 
 import hashlib
+import json
 import threading
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from wsl_viz.encoders.devices import is_out_of_memory, pick_device, reduced_dtype, using
-from wsl_viz.encoders.hub import backbone_folder
-from wsl_viz.encoders.networks import load_network
-from wsl_viz.errors import WslVizError
+from wsl_viz.encoders.devices import pick_device, reduced_dtype, using
+from wsl_viz.encoders.hub import FILES, KNOWN_BACKBONES, backbone_folder, canonical_name
+from wsl_viz.encoders.network import CONFIG, IMAGENET, PREPROCESSOR, WEIGHTS, Network
+from wsl_viz.encoders.networks import load_network, read_json
+from wsl_viz.encoders.weights import file_digest, stamp
+from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.progress import SILENT, Progress
 
-_loading = threading.Lock()
+_sharing = threading.Lock()  # never held while a backbone downloads or loads
 
 
 def to_input(image: Image.Image, size: tuple[int, int]) -> Tensor:
@@ -26,31 +29,48 @@ def to_input(image: Image.Image, size: tuple[int, int]) -> Tensor:
 
 
 class Backbone:
-    """Immutable and shared between threads."""
+    """Immutable and shared between threads. Only `network` and `features` need more than its files."""
 
-    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.folder, self.device, self.dtype = folder, device, dtype
-        self.network = load_network(folder)
-        with using(device):
-            self.network.to(device).freeze(dtype)
+    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype, imagenet_colours: bool = False) -> None:
+        self.folder, self.device, self.dtype, self._imagenet_colours = folder, device, dtype, imagenet_colours
         self.batch_size = 1 if device.type == "cpu" else 16
+        self._loading, self._network = threading.Lock(), cache(self._load)
 
     @cached_property
     def weights_digest(self) -> str:
-        with (self.folder / "model.safetensors").open("rb") as weights:
-            return hashlib.file_digest(weights, "sha256").hexdigest()
+        return file_digest(self.folder / WEIGHTS)
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for backbones that give equal features."""
-        return f"{self.weights_digest}-{self.dtype}"
+        """Backbones with the same one give equal features."""
+        configs = [read_json(self.folder / file) for file in (CONFIG, PREPROCESSOR)]
+        recipe = self.weights_digest, configs, self._imagenet_colours, str(self.dtype)
+        return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
+
+    @cached_property
+    def network(self) -> Network:
+        with self._loading:
+            return self._network()
+
+    def _load(self) -> Network:
+        network = load_network(self.folder)
+        if self._imagenet_colours:
+            network.mean, network.deviation = IMAGENET
+        try:
+            with using(self.device):
+                network.to(self.device).freeze(self.dtype)
+        except RuntimeError as error:
+            if is_out_of_memory(error):
+                raise WslVizError(f"The {self.device} device is out of memory: the backbone does not fit.") from error
+            raise
+        return network
 
     def features(self, inputs: Sequence[Tensor], layers: tuple[int, ...] = ()) -> Tensor:
         """`to_input` images of one shape to float32 features [B, rows, columns, D], on the CPU."""
-        batch = torch.stack(list(inputs))
+        network, batch = self.network, torch.stack(list(inputs))
         try:
             with using(self.device), torch.no_grad():
-                return self.network(batch.to(self.device), layers).float().cpu()
+                return network(batch.to(self.device), layers).float().cpu().contiguous()
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
@@ -61,15 +81,28 @@ class Backbone:
         return torch.cat([self.features(inputs[:half], layers), self.features(inputs[half:], layers)])
 
 
-def load_backbone(name: str, device: str | None = None, fast: bool = False, progress: Progress = SILENT) -> Backbone:
-    """A backbone by short name, hub name or folder, loaded once a process. `fast` allows 16-bit arithmetic."""
-    chosen = pick_device(device)
-    with _loading:
-        folder = backbone_folder(name, progress)
-        written = (folder / "model.safetensors").stat().st_mtime_ns
-        return _shared(folder, written, chosen, reduced_dtype(chosen) if fast else torch.float32)
+def load_backbone(
+    name: str,
+    device: str | None = None,
+    fast: bool = False,
+    progress: Progress = SILENT,
+    *,
+    imagenet_colours: bool = False,
+) -> Backbone:
+    """A backbone by short name, hub name or folder, loaded once a process. `fast` allows 16-bit arithmetic.
+
+    `imagenet_colours` is for models of format 1, which learned with ImageNet's mean and deviation on any backbone.
+    """
+    chosen, folder = pick_device(device), backbone_folder(name, progress)
+    stamps = tuple(stamp(folder / file) for file in FILES)
+    dtype = reduced_dtype(chosen) if fast else torch.float32
+    imagenet_colours &= canonical_name(name) not in KNOWN_BACKBONES.values()  # theirs already, so they stay shared
+    with _sharing:
+        return _shared(folder, stamps, chosen, dtype, imagenet_colours)
 
 
 @lru_cache(maxsize=4)
-def _shared(folder: Path, written: int, device: torch.device, dtype: torch.dtype) -> Backbone:
-    return Backbone(folder, device, dtype)
+def _shared(
+    folder: Path, _stamps: object, device: torch.device, dtype: torch.dtype, imagenet_colours: bool
+) -> Backbone:
+    return Backbone(folder, device, dtype, imagenet_colours)

@@ -1,8 +1,10 @@
 """Which processor runs the backbone, and in what precision."""
 
+import logging
 import os
 import threading
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 
 import torch
 
@@ -12,17 +14,47 @@ _accelerator = threading.RLock()
 
 
 def pick_device(wanted: str | None = None) -> torch.device:
-    """`wanted`, else WSL_VIZ_DEVICE, else CUDA, else Apple's MPS, else the CPU."""
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    wanted = (wanted or os.environ.get("WSL_VIZ_DEVICE") or "auto").lower()
-    if wanted == "auto":
-        return torch.device(next(kind for kind, present in available.items() if present))
+    """`wanted`, else WSL_VIZ_DEVICE, else the first that works of CUDA, Apple's MPS and the CPU."""
+    wanted = named_device(wanted)
+    if wanted == "cpu":
+        return torch.device("cpu")
+    if wanted is None:
+        return torch.device(next((kind for kind in _accelerators() if _works(kind)), "cpu"))
     kind, _, index = wanted.partition(":")
-    count = torch.cuda.device_count() if kind == "cuda" else 1
-    if not available.get(kind) or (index and not (index.isdecimal() and int(index) < count)):
-        choices = ", ".join(kind for kind, present in available.items() if present)
-        raise WslVizError(f"The device {wanted!r} is not available; this machine has: {choices}.")
+    count, present = torch.cuda.device_count() if kind == "cuda" else 1, [*_accelerators(), "cpu"]
+    if kind not in present or (index and not (index.isdecimal() and int(index) < count)):
+        raise WslVizError(f"The device {wanted!r} is not available; this machine has: {', '.join(present)}.")
+    if fault := _fault(wanted):
+        raise WslVizError(f"The device {wanted!r} does not work ({fault}): use the CPU, or a PyTorch built for it.")
     return torch.device(wanted)
+
+
+def named_device(wanted: str | None) -> str | None:
+    """The device that the user asked for, if they did."""
+    name = (wanted or os.environ.get("WSL_VIZ_DEVICE") or "auto").lower()
+    return None if name == "auto" else name
+
+
+def _accelerators() -> list[str]:
+    return [kind for kind, backend in (("cuda", torch.cuda), ("mps", torch.backends.mps)) if backend.is_available()]
+
+
+@cache
+def _works(kind: str) -> bool:
+    if fault := _fault(kind):
+        logging.getLogger(__name__).warning("wsl-viz: %s does not work here (%s), so it is not used.", kind, fault)
+    return not fault
+
+
+@cache
+def _fault(name: str) -> str | None:
+    """A card counts as available even if this PyTorch has no kernels for it, which only running one shows."""
+    try:
+        with using(torch.device(name)):
+            torch.ones(2, device=name).add(1).cpu()
+    except Exception as error:  # a driver's faults come in several types
+        return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
+    return None
 
 
 def using(device: torch.device) -> AbstractContextManager[object]:
@@ -30,24 +62,24 @@ def using(device: torch.device) -> AbstractContextManager[object]:
     return nullcontext() if device.type == "cpu" else _accelerator
 
 
-def is_out_of_memory(error: BaseException) -> bool:
-    """Only CUDA's allocator has a type for it. MPS, cuBLAS and the CPU raise a plain RuntimeError."""
-    if isinstance(error, torch.OutOfMemoryError | MemoryError):
-        return True
-    signs = "out of memory", "invalid buffer size", "alloc_failed", "can't allocate memory", "not enough memory"
-    return isinstance(error, RuntimeError) and any(sign in str(error).lower() for sign in signs)
-
-
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return f"CUDA ({torch.cuda.get_device_name(device)})"
-    return "Apple MPS" if device.type == "mps" else "CPU"
+    if device.type == "mps":
+        return "Apple MPS"
+    passed_over = named_device(None) is None and any(_fault(kind) for kind in _accelerators())
+    return "CPU (this PyTorch cannot use the graphics card)" if passed_over else "CPU"
 
 
 def reduced_dtype(device: torch.device) -> torch.dtype:
     """The 16-bit type that `device` computes natively, or float32 where 16 bits would be slower."""
     if device.type == "cuda":
         return torch.float16
-    if device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()):
-        return torch.bfloat16
-    return torch.float32
+    return torch.bfloat16 if device.type == "cpu" and _has_bfloat16() else torch.float32
+
+
+@cache
+def _has_bfloat16() -> bool:
+    """These calls are private to torch, so either may be gone."""
+    checks = (getattr(torch.cpu, name, None) for name in ("_is_avx512_bf16_supported", "_is_amx_tile_supported"))
+    return any(check() for check in checks if check)

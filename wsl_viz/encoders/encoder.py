@@ -31,6 +31,7 @@ class Encoder:
     region_scale: the regions are the sliding windows of Table 4.1, each this share of the image's sides.
     crops: a backbone pass for each window, instead of one for the image.
     rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
+    imagenet_colours: use ImageNet's mean and deviation in place of the backbone's own, as format 1 always did.
     weights_digest: the SHA-256 that the backbone's weights must have, if it is known.
     device, fast: where the backbone runs, and whether it may compute in 16 bits.
     """
@@ -42,6 +43,7 @@ class Encoder:
     region_scale: float | None = None
     crops: bool = False
     rounded: bool = True
+    imagenet_colours: bool = field(default=False, repr=False)
     weights_digest: str = field(default="", repr=False)
     device: str | None = None
     fast: bool = False
@@ -56,7 +58,9 @@ class Encoder:
 
     def load(self, progress: Progress = SILENT) -> Backbone:
         """The backbone, downloaded if need be."""
-        backbone = load_backbone(self.backbone, self.device, self.fast, progress)
+        backbone = load_backbone(
+            self.backbone, self.device, self.fast, progress, imagenet_colours=self.imagenet_colours
+        )
         if self.weights_digest not in ("", backbone.weights_digest):
             raise WslVizError(
                 f"{backbone.folder}: these are not the backbone's weights that the model was trained on. They have "

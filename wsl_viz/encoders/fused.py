@@ -4,21 +4,41 @@ Weights are packed ahead, and the ReLU and the shortcut are applied as a convolu
 those of the plain layers, and no compiler is needed.
 """
 
+from functools import cache, lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import torch
 from torch import Tensor, nn
 
+KEPT_SHAPES = 8
+
 
 def can_fuse(device: torch.device) -> bool:
     x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available()
+    return device.type == "cpu" and x86 and torch.backends.mkldnn.is_available() and _agrees_with_plain_layers()
+
+
+@cache
+@torch.no_grad()
+def _agrees_with_plain_layers() -> bool:
+    """The operations are private to torch, so any release may drop or change them."""
+    layer = nn.Conv2d(4, 4, 3, padding=1, device="meta")
+    maps = torch.arange(144.0).sin().view(1, 6, 6, 4).permute(0, 3, 1, 2)
+    layer.load_state_dict({"weight": maps.reshape(4, 4, 3, 3), "bias": torch.ones(4)}, assign=True)
+    try:
+        fused = FusedConvolution(layer)
+        found = fused.add_to(fused(maps, "none"), fused(maps))
+    except Exception:
+        return False
+    return torch.allclose(found, (layer(maps) + layer(layer(maps).relu())).relu(), atol=1e-3)
 
 
 class FusedConvolution:
     def __init__(self, layer: nn.Conv2d) -> None:
         self.layer, self.geometry = layer, (layer.padding, layer.stride, layer.dilation, layer.groups)
-        self._packed: tuple[object, Tensor] = None, layer.weight
+        self._packed = lru_cache(KEPT_SHAPES)(self._pack)
+        self._layouts: WeakValueDictionary[bytes, Tensor] = WeakValueDictionary()
 
     def __call__(self, maps: Tensor, activation: str = "relu") -> Tensor:
         return torch.ops.mkldnn._convolution_pointwise(maps, *self._arguments(maps), activation, [], "")
@@ -29,12 +49,15 @@ class FusedConvolution:
         return convolve(shortcut, maps, *self._arguments(maps), "add", 1.0, "relu", [], "")
 
     def _arguments(self, maps: Tensor) -> tuple[object, ...]:
-        """The best packing depends on the shape and the threads. Converting a wrong one takes longer than a pass."""
-        wanted, (suits, weight) = (maps.shape, torch.get_num_threads()), self._packed
-        if suits != wanted:
-            weight = torch.ops.mkldnn._reorder_convolution_weight(self.layer.weight, *self.geometry, maps.shape)
-            self._packed = wanted, weight
-        return weight, self.layer.bias, *self.geometry
+        return self._packed(maps.shape, torch.get_num_threads()), self.layer.bias, *self.geometry
+
+    def _pack(self, shape: torch.Size, _threads: int) -> Tensor:
+        """The best layout depends on the shape and the threads, and converting a wrong one takes longer than a pass.
+
+        There are few layouts, so shapes share a copy where they can.
+        """
+        weight = torch.ops.mkldnn._reorder_convolution_weight(self.layer.weight, *self.geometry, shape)
+        return self._layouts.setdefault(torch.ops.mkldnn._get_mkldnn_serialized_md(weight).numpy().tobytes(), weight)
 
 
 class FusedBlock(nn.Module):

@@ -1,16 +1,26 @@
 """Finding a backbone's files: in a folder the user chose, in the hub's cache, or on the hub."""
 
 import os
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-from tqdm import tqdm
+from huggingface_hub import try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
 
+from wsl_viz.encoders.download import download
+from wsl_viz.encoders.network import CONFIG, WEIGHTS
+from wsl_viz.encoders.weights import file_digest
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
-FILES = ("config.json", "model.safetensors")
+
+class Pin(NamedTuple):
+    revision: str
+    digest: str  # the SHA-256 of its weights
+
+
+FILES = (CONFIG, WEIGHTS)
 KNOWN_BACKBONES = {
     "dinov2-small": "facebook/dinov2-small",
     "dinov2-base": "facebook/dinov2-base",
@@ -19,54 +29,100 @@ KNOWN_BACKBONES = {
     "resnet101": "timm/resnet101.a1_in1k",
     "vgg16": "timm/vgg16.tv_in1k",
 }
+PINS = {
+    "facebook/dinov2-small": Pin(
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056", "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+    ),
+    "facebook/dinov2-base": Pin(
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415", "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"
+    ),
+    "timm/resnet18.a1_in1k": Pin(
+        "491b427b45c94c7fb0e78b5474cc919aff584bbf", "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
+    ),
+    "timm/resnet50.a1_in1k": Pin(
+        "767268603ca0cb0bfe326fa87277f19c419566ef", "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb"
+    ),
+    "timm/vgg16.tv_in1k": Pin(
+        "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f", "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8"
+    ),
+}
 
 
 def canonical_name(backbone: str) -> str:
-    """The hub name for a short name, the absolute path for a folder, anything else as it is."""
+    """The hub name for a short name or one of timm's, the absolute path for a folder, anything else as it is."""
     if backbone.lower() in KNOWN_BACKBONES:
         return KNOWN_BACKBONES[backbone.lower()]
-    folder = Path(backbone).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else backbone
+    if (folder := Path(backbone).expanduser()).is_dir():
+        return str(folder.resolve())
+    name = backbone.removeprefix("hf-hub:").removeprefix("hf_hub:")
+    return name if "/" in name or _local_copy(name) else _timm_names().get(name, name)
 
 
 def backbone_folder(backbone: str, progress: Progress = SILENT) -> Path:
     """The folder that holds FILES for a backbone, downloading them the first time."""
     name = canonical_name(backbone)
     if Path(name).is_absolute():
+        if not Path(name).is_dir():
+            raise WslVizError(f"{name}: there is no such backbone folder.")
         if missing := [file for file in FILES if not (Path(name) / file).is_file()]:
             raise WslVizError(f"{name}: the backbone folder has no {' and no '.join(missing)}.")
         return Path(name)
-    if local := os.environ.get("WSL_VIZ_BACKBONES"):
-        for folder in (Path(local) / name, Path(local) / Path(name).name):
-            if all((folder / file).is_file() for file in FILES):
-                return folder
-    if "/" not in name:
+    pin = PINS.get(name)
+    folder = _local_copy(name) or _cached_copy(name, pin) or download(name, pin and pin.revision, progress)
+    if pin and file_digest(folder / WEIGHTS) != pin.digest:
         raise WslVizError(
-            f"There is no backbone {name!r}: give one of {', '.join(KNOWN_BACKBONES)}, a hub name or a folder."
+            f"{folder / WEIGHTS}: these are not the weights of {name}, so they are damaged or were changed. Delete "
+            f"{folder.parents[1] if folder.parent.name == 'snapshots' else folder}, and they are downloaded again."
         )
-    try:
-        return [_fetch(name, file, progress) for file in FILES][-1].parent
-    except Exception as error:  # the hub client, its HTTP library and the disk each raise their own
+    return folder
+
+
+def is_on_disk(backbone: str) -> bool:
+    """Whether its files are here, sound or not. No network is used."""
+    name = canonical_name(backbone)
+    if Path(name).is_absolute():
+        return _is_whole(Path(name))
+    revisions = [PINS[name].revision, "main"] if name in PINS else ["main"]
+    return bool(_local_copy(name)) or any(_snapshot(name, revision) for revision in revisions)
+
+
+def _local_copy(name: str) -> Path | None:
+    root = os.environ.get("WSL_VIZ_BACKBONES")
+    return next(filter(_is_whole, (Path(root) / name, Path(root) / Path(name).name)), None) if root else None
+
+
+def _cached_copy(name: str, pin: Pin | None) -> Path | None:
+    """Another revision serves as well as the pinned one, if its weights are the same."""
+    if "/" not in name:
+        close = get_close_matches(name.lower(), [*KNOWN_BACKBONES, *_timm_names()], n=1)
         raise WslVizError(
-            f"The backbone {name} is not on this machine and could not be downloaded ({type(error).__name__}): fetch "
-            f"{' and '.join(FILES)} from https://huggingface.co/{name} into a folder named {Path(name).name}, and "
-            "set WSL_VIZ_BACKBONES to the folder above it."
-        ) from error
+            f"There is no backbone {name!r}{f' (did you mean {close[0]}?)' if close else ''}: give one of "
+            f"{', '.join(KNOWN_BACKBONES)}, a timm model, a hub name or a folder."
+        )
+    if pin and (pinned := _snapshot(name, pin.revision)):
+        return pinned
+    latest = _snapshot(name, "main")
+    return latest if latest and (not pin or file_digest(latest / WEIGHTS) == pin.digest) else None
 
 
-def _fetch(name: str, file: str, progress: Progress) -> Path:
-    cached = try_to_load_from_cache(name, file)
-    if isinstance(cached, str):
-        return Path(cached)
+def _snapshot(name: str, revision: str) -> Path | None:
+    try:
+        cached = try_to_load_from_cache(name, WEIGHTS, revision=revision)
+    except HFValidationError as error:
+        raise WslVizError(f"There is no backbone {name!r}: it is neither a folder nor a hub name.") from error
+    return Path(cached).parent if isinstance(cached, str) and _is_whole(Path(cached).parent) else None
 
-    class Reporter(tqdm):
-        def __init__(self, **options: Any) -> None:
-            self.received = options.get("initial") or 0
-            super().__init__(total=options.get("total"), disable=True)
 
-        def update(self, n: float | None = 1) -> None:
-            self.received += n or 0
-            if self.total and self.total > 2**20:
-                progress.step(f"Downloading {name} (MB)", int(self.received) >> 20, int(self.total) >> 20)
+def _is_whole(folder: Path) -> bool:
+    return all((folder / file).is_file() for file in FILES)
 
-    return Path(hf_hub_download(name, file, tqdm_class=Reporter))
+
+def _timm_names() -> dict[str, str]:
+    """Hub names, by timm's names with a tag and without."""
+    import timm
+
+    names = {name: f"timm/{name}" for name in timm.list_pretrained()}
+    for architecture in {name.partition(".")[0] for name in names}:
+        default = timm.get_pretrained_cfg(architecture)
+        names[architecture] = f"timm/{architecture}.{default.tag}" if default.tag else f"timm/{architecture}"
+    return names

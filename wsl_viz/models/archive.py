@@ -7,13 +7,15 @@ import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
 
-from wsl_viz.encoders.hub import KNOWN_BACKBONES
+from wsl_viz.encoders.hub import FILES, KNOWN_BACKBONES
+from wsl_viz.encoders.network import PREPROCESSOR
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.config import BUNDLED, read_config
 from wsl_viz.models.store import load_model
 
 MEMBERS = re.compile(
-    r"(config|images)\.json|weights\.safetensors|README\.md|backbone/(config\.json|model\.safetensors)|patches/\d+-\d+\.jpg",
+    r"(config|images)\.json|weights\.safetensors|README\.md|patches/\d+-\d+\.jpg"
+    r"|backbone/((preprocessor_)?config\.json|model\.safetensors)",
     re.ASCII,
 )
 MAX_MODEL_BYTES = 4 * 2**30
@@ -31,7 +33,7 @@ def pack_model(folder: Path) -> bytes:
     with zipfile.ZipFile(buffer, "w") as archive:
         if config.backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
             source = load_model(folder).backbone().folder
-            files |= {f"backbone/{name}": source / name for name in ("config.json", "model.safetensors")}
+            files |= {f"backbone/{name}": source / name for name in (*FILES, PREPROCESSOR) if (source / name).exists()}
             archive.writestr("config.json", config.model_copy(update={"backbone": BUNDLED}).model_dump_json(indent=1))
             del files["config.json"]
         for name, path in files.items():

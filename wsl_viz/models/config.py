@@ -27,6 +27,7 @@ class Scale(BaseModel):
     keep_aspect: bool = False
     layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
     rounded: bool = False
+    imagenet_colours: bool = True
 
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from safetensors.torch import load
 from torch import Tensor
 
-from wsl_viz.encoders.networks import ResNet
+from wsl_viz.encoders.timm_networks import timm_network
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.archive import model_root, unpack_model
 from wsl_viz.models.catalog import publishing
@@ -71,7 +71,9 @@ def import_model(
                 _convert(weights, folder, names, maps, size, Adjustment(pooling, **settings).applied_to(own), source)
             except ValidationError as error:
                 raise WslVizError(f"{source}: {first_fault(error)}.") from error
-            except (KeyError, RuntimeError) as error:
+            except WslVizError:
+                raise
+            except (KeyError, RuntimeError, ValueError) as error:
                 raise WslVizError(
                     f"{source}: not a wildcat.pytorch checkpoint, or a timm or torchvision ResNet."
                 ) from error
@@ -117,7 +119,8 @@ def _convert(
             for key, value in weights.items()
         }
     blocks = len({key.split(".")[1] for key in weights if key.startswith("layer3.")})
-    network = ResNet(ARCHITECTURES[blocks, "layer1.0.conv3.weight" in weights], weights)
+    network = timm_network({"architecture": ARCHITECTURES[blocks, "layer1.0.conv3.weight" in weights]})
+    network.load(weights)
     weight, bias = weights["fc.weight"].flatten(1).float(), weights["fc.bias"].float()
 
     if not all(value.isfinite().all() for value in weights.values()):

@@ -21,7 +21,7 @@ from wsl_viz.models.seen import SeenImages
 from wsl_viz.progress import SILENT, Progress
 
 # The fields that a Scale stores for its encoder, under the same names.
-ENCODER_FIELDS = ("size", "keep_aspect", "layers", "region_scale", "crops", "rounded")
+ENCODER_FIELDS = ("size", "keep_aspect", "layers", "region_scale", "crops", "rounded", "imagenet_colours")
 
 
 class Fusion(NamedTuple):

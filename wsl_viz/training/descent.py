@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from wsl_viz.encoders.devices import is_out_of_memory, using
-from wsl_viz.errors import WslVizError
+from wsl_viz.encoders.devices import using
+from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.progress import Progress
 from wsl_viz.training.checkpoints import restore, save_checkpoint
 from wsl_viz.training.losses import LOSS_FUNCTIONS

@@ -9,7 +9,8 @@ from datetime import timedelta
 import torch
 from torch import Tensor, distributed
 
-from wsl_viz.encoders.devices import pick_device
+from wsl_viz.encoders.devices import named_device, pick_device
+from wsl_viz.errors import WslVizError
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,29 @@ class Team:
         return everyone + self.size * (mine - mine.detach())
 
 
+def member_device(wanted: str | None) -> torch.device:
+    """The device for one of torchrun's processes: a card of its own, or the CPU."""
+    chosen = pick_device(wanted)
+    if chosen.type == "mps" and named_device(wanted):
+        raise WslVizError("torchrun's processes cannot work together on MPS: run without torchrun, or on the CPU.")
+    if chosen.type != "cuda":
+        return torch.device("cpu")
+    rank, cards = int(os.environ["LOCAL_RANK"]), torch.cuda.device_count()
+    if (processes := int(os.environ.get("LOCAL_WORLD_SIZE", rank + 1))) > cards:
+        raise WslVizError(
+            f"torchrun started {processes} processes here, and each needs a CUDA card of its own: "
+            f"use --nproc-per-node {cards}, or --device cpu."
+        )
+    return torch.device("cuda", rank)
+
+
 @contextmanager
 def joining(device: str | None) -> Iterator[Team]:
-    chosen = pick_device(device)
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(chosen)
+        yield Team(pick_device(device))
         return
+    chosen = member_device(device)
     if chosen.type == "cuda":
-        chosen = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(chosen)
     distributed.init_process_group("nccl" if chosen.type == "cuda" else "gloo", timeout=timedelta(hours=6))
     try:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.networks import Network
+from wsl_viz.encoders.network import Network
 from wsl_viz.grid import Grid
 from wsl_viz.models.head import Head
 from wsl_viz.pooling.functional import pool
