@@ -46,6 +46,7 @@ def account(source: Path, tree: ImageTree, listing: Listing, progress: Progress)
         splits,
         tuple(map(storable, warnings)),
         listing.read_as,
+        source if source.is_dir() else tree.root,
     )
 
 

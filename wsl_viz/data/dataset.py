@@ -52,6 +52,7 @@ class Dataset:
     splits: dict[str, tuple[Sample, ...]]
     warnings: tuple[str, ...] = ()
     read_as: str = ""
+    root: Path | None = None  # the folder that its images are named from
 
     @property
     def summary(self) -> str:

@@ -24,13 +24,18 @@ def training_split(
     Validation is the data's own val if it shares no image with the training split. Otherwise it is a stratified
     fifth of that split, which is empty only if every image is the last of some class.
     """
-    _, training = _choose(dataset, split, ("train", UNSPLIT, "trainval", "val"))
+    _, training = named_training_split(dataset, split)
     if not validate:
         return training, ()
     validation = dataset.splits.get("val", ())
     if validation and {sample.path for sample in training}.isdisjoint(sample.path for sample in validation):
         return training, validation
     return hold_out(training, VALIDATION_SHARE, seed)
+
+
+def named_training_split(dataset: Dataset, split: str | None = None) -> tuple[str, Samples]:
+    """The name and all the images of `split`; by default train, else whatever there is to learn from."""
+    return _choose(dataset, split, ("train", UNSPLIT, "trainval", "val"))
 
 
 def describe_training(dataset: Dataset, images: int) -> str:

@@ -80,7 +80,7 @@ def alternate(
     if start is None:
         averages = torch.stack([encoding.regions.mean(dim=0) for encoding in problem.encodings])
         solution = torch.zeros(classes, len(mean) + 1)
-        solution, _ = solve((averages - mean) * gain / spread, problem, loss, statistics, solution)
+        solution, _ = solve((averages - mean) * gain / spread, problem, loss, statistics, solution, gain)
     else:
         weight = start.weight.mean(dim=1)
         solution = torch.cat([weight * spread, gain * (start.bias.mean(dim=1) + weight @ mean)[:, None]], dim=1)
@@ -95,7 +95,7 @@ def alternate(
 
         for chosen in in_lanes(choose, range(count), 64):
             report(done * count + chosen, rounds * count)
-        solution, value = solve(pooled, problem, loss, statistics, solution)
+        solution, value = solve(pooled, problem, loss, statistics, solution, gain)
         yield Step(done + 1, value, head_of(solution))
 
 
@@ -110,7 +110,9 @@ def chosen_features(head: Head, encoding: Encoding) -> Tensor:
     return features
 
 
-def solve(pooled: Tensor, problem: Problem, loss: str, statistics: Statistics, start: Tensor) -> tuple[Tensor, float]:
+def solve(
+    pooled: Tensor, problem: Problem, loss: str, statistics: Statistics, start: Tensor, gain: float
+) -> tuple[Tensor, float]:
     """Weights with a bias [C, D + 1] for standardised features [C, N, D] or [N, D], and the objective an image."""
     targets, (count, classes) = torch.from_numpy(problem.targets), problem.targets.shape
     shown = problem.importance @ (targets > 0).float()
@@ -122,6 +124,9 @@ def solve(pooled: Tensor, problem: Problem, loss: str, statistics: Statistics, s
         weight, bias = (point * pace).split([start.shape[1] - 1, 1], dim=1)
         scores = weight @ pooled.T if pooled.ndim == 2 else (weight[:, None] @ pooled.mT)[:, 0]
         fit = LOSS_FUNCTIONS[loss]((scores + bias).T, targets, problem.importance) * terms * count
+        if problem.price:
+            unscaled = weight / statistics.spread
+            fit = fit + count * problem.price(unscaled, bias[:, 0] / gain - unscaled @ statistics.mean)
         roughness = shown @ (weight @ statistics.steps.T).square().sum(dim=1)
         # The slight price on a bias keeps that of a class with no image finite.
         return fit + SMOOTHNESS * roughness + RIDGE / 2 * weight.square().sum() + 1e-3 * bias.square().sum()

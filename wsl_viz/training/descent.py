@@ -73,6 +73,9 @@ def descend(
         penalty = (roughness * (truth > 0)).mean() * (truth.shape[1] if schedule.loss == "cross-entropy" else 1)
         loss = LOSS_FUNCTIONS[schedule.loss](scores, truth, problem.importance[batch].to(team.device))
         loss = loss + SMOOTHNESS * penalty
+        if problem.price:
+            head = trainable.head()
+            loss = loss + problem.price(head.weight.mean(dim=1), head.bias.mean(dim=1))
         optimiser.zero_grad()
         scaler.scale(loss).backward()
         scaler.step(optimiser)

@@ -1,7 +1,7 @@
 """What a head is fitted to."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -28,6 +28,8 @@ class Problem:
     encodings: Encodings
     targets: np.ndarray  # [N, C]: 1 where a class is present, 0 where it is absent, and -1 where it is left out
     multi_label: bool
+    # A further cost of a weight [C, D] and a bias [C], added to the loss of each image.
+    price: Callable[[Tensor, Tensor], Tensor] | None = None
 
     def __len__(self) -> int:
         return len(self.targets)
