@@ -98,6 +98,14 @@ def test_a_heap_of_unlabelled_images_is_never_a_class(tmp_path, known, heap):
     assert dataset.warnings == (f"Skipped images that are in no class folder: {heap}/3.jpg.",)
 
 
+def test_folders_inside_a_class_are_named_and_a_nested_copy_is_no_class(tmp_path):
+    dataset = read_dataset(
+        write(tmp_path, "cat/a/1.jpg", "cat/b/2.jpg", "dog/3.jpg", "pets/cat/1.jpg", "pets/dog/3.jpg")
+    )
+    assert labelled(dataset) == {"all": {"1.jpg": "cat", "2.jpg": "cat", "3.jpg": "dog"}}
+    assert [one.rpartition(": ")[2] for one in dataset.warnings] == ["pets/cat/1.jpg, pets/dog/3.jpg.", "cat (a, b)."]
+
+
 @pytest.mark.parametrize(
     ("paths", "message"),
     [

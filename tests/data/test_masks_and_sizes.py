@@ -12,12 +12,12 @@ from wsl_viz.errors import WslVizError
 MVTEC = ["train/good/0.jpg", "test/good/0.jpg", "test/crack/0.jpg", "test/hole/0.jpg"]
 
 
-@pytest.mark.parametrize("name", ["0_mask.png", "0.png"])
+@pytest.mark.parametrize("name", ["0_mask.png", "0.png", "0/1.png"])
 def test_mvtec_with_good_images_only_to_train_on(tmp_path, name):
     soft = np.zeros((30, 40), np.uint8)
     soft[0, :3] = 255, 140, 90
     files = {f"ground_truth/crack/{name}": image_bytes(Image.fromarray(soft), "PNG")}
-    write(tmp_path / "nut", *MVTEC, files=files | {f"ground_truth/hole/{name}": mask_png(value=1)})
+    write(tmp_path / "nut segmentation", *MVTEC, files=files | {f"ground_truth/hole/{name}": mask_png(value=1)})
     dataset = read_dataset(tmp_path)
     assert (dataset.classes, dataset.warnings) == (("crack", "good", "hole"), ())
     assert [(sample.labels, sample.mask) for sample in dataset.splits["train"]] == [((1,), None)]

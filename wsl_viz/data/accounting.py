@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from wsl_viz.data.checking import Sound, check_images
+from wsl_viz.data.checking import check_images
 from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
 from wsl_viz.data.files import IMAGE_SUFFIXES, note, some, storable, walk
 from wsl_viz.data.finding import ImageTree
@@ -84,19 +84,23 @@ def _sound_samples(tree: ImageTree, listing: Listing, progress: Progress) -> tup
     measured = {sample.path for _, sample in listing.samples if sample.boxes or sample.mask}
     checked = check_images(paths, measured, tree, progress)
     faults = [fault for fault in checked.values() if isinstance(fault, WslVizError)]
-    samples, changed = [], defaultdict(dict[str, None])
-    for split, sample in listing.samples:
-        if isinstance(sound := checked[sample.path], Sound):
-            if sound.shape and sample.path in measured:
-                try:
-                    mask_size = _mask_size(sample.path, listing)
-                except WslVizError as fault:
-                    faults.append(fault)
-                    sample, mask_size = replace(sample, mask=None), None
-                sample, changes = fitted(sample, sound.shape, listing.frames.get(sample.path), mask_size)
-                for change in changes:
-                    changed[change][tree.short(sample.path)] = None
-            samples.append((split, replace(sample, digest=sound.digest)))
+    changed = defaultdict(list)
+    done: dict[int, Sample] = {}  # by identity, since one sample may be in several splits
+    for sample in {id(sample): sample for _, sample in listing.samples}.values():
+        if isinstance(sound := checked[sample.path], WslVizError):
+            continue
+        ready, mask_size = replace(sample, digest=sound.digest), None
+        try:
+            mask_size = _mask_size(sample.path, listing)
+        except WslVizError as fault:
+            faults.append(fault)
+            ready = replace(ready, mask=None)
+        if sound.shape:
+            ready, changes = fitted(ready, sound.shape, listing.frames.get(sample.path), mask_size)
+            for change in changes:
+                changed[change].append(tree.short(sample.path))
+        done[id(sample)] = ready
+    samples = [(split, done[id(sample)]) for split, sample in listing.samples if id(sample) in done]
     warnings = [f"Skipped {fault}" for fault in islice(faults, _NAMED_FAULTS)]
     if len(faults) > _NAMED_FAULTS:
         warnings.append(f"Skipped {len(faults) - _NAMED_FAULTS:,} more images that cannot be read.")

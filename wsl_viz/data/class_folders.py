@@ -25,17 +25,17 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     }
     # A folder with no files counts, so that an empty class gets a warning.
     paths = {
-        folder: tuple(
-            storable(part, tree.reading.name_encoding) for part in tree.parts(folder) if not is_container(part)
-        )
-        for folder, files in tree.folders.items()
-        if (photos[folder] or masks.isdisjoint(files)) and not any(map(is_unlabelled, tree.parts(folder)))
+        folder: parts
+        for folder, parts in _telling_parts(tree).items()
+        if photos[folder] or masks.isdisjoint(tree.folders[folder])
     }
     wrapper = _wrapper({parts for folder, parts in paths.items() if photos[folder]})
     paths = {folder: parts[len(wrapper) :] for folder, parts in paths.items() if parts[: len(wrapper)] == wrapper}
     filled = {parts for folder, parts in paths.items() if photos[folder]}
     _refuse_several_sets(tree, filled)
-    places = _without_heaps(_places(filled, set(paths.values())), filled)
+    copies = _nested_copies(filled)
+    filled = {parts for parts in filled if parts[:1] not in copies}
+    places = _without_heaps(_places(filled, {parts for parts in paths.values() if parts[:1] not in copies}), filled)
     around_masks = {folder for mask_folder in {mask.parent for mask in masks} for folder in mask_folder.parents}
     place_of = {
         folder: places[parts]
@@ -55,7 +55,18 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     )
     doubtful = {name for _, split, name in placed if split == UNSPLIT and is_only_split(name)}
     warnings += note("Read as a class, though its name could be a split's", doubtful)
+    warnings += note("Took all the folders inside a class to be that class", _branching(places, filled))
     return _with_masks(Listing(classes.names, samples, warnings, "class folders", "are in no class folder"), tree)
+
+
+def _telling_parts(tree: ImageTree) -> dict[Path, Folders]:
+    """The names that lead to each folder, without those like "images". A folder like "unlabelled" is left out."""
+    found: dict[Path, Folders] = {tree.root: ()}
+    for folder in tree.folders:
+        if folder.parent in found and folder != tree.root and not is_unlabelled(folder.name):
+            name = () if is_container(folder.name) else (storable(folder.name, tree.reading.name_encoding),)
+            found[folder] = found[folder.parent] + name
+    return {folder: parts for folder, parts in found.items() if folder in tree.folders}
 
 
 def _wrapper(filled: set[Folders]) -> Folders:
@@ -89,6 +100,14 @@ def _refuse_several_sets(tree: ImageTree, filled: set[Folders]) -> None:
             f"{tree.root}: it holds several data sets, each with its own splits and classes ({some(sets)}); "
             "give the folder of one, and train a model for each."
         )
+
+
+def _nested_copies(filled: set[Folders]) -> set[Folders]:
+    """Top folders that hold the other classes once more, as flowers/rose does beside rose."""
+    tops = _names_at(filled, 0)
+    repeated = {parts[:2] for parts in filled if len(parts) > 1 and parts[1] in tops and parts[1] != parts[0]}
+    counts = Counter(top for top, name in repeated if not split_named(top) and not split_named(name))
+    return {(top,) for top, count in counts.items() if count > 1}
 
 
 def _split_folders(filled: set[Folders]) -> set[str]:
@@ -137,6 +156,15 @@ def _without_heaps(places: dict[Folders, Place], filled: set[Folders]) -> dict[F
     known = names["train"] | names[UNSPLIT]
     heaps = {split for split, own in names.items() if len(own) == 1 < len(known) and not own & known}
     return {parts: place for parts, place in places.items() if place[0] not in heaps}
+
+
+def _branching(places: dict[Folders, Place], filled: set[Folders]) -> list[str]:
+    """The classes with several folders inside, which could themselves be the classes."""
+    inside = defaultdict(set)
+    for parts in filled & places.keys():
+        name = places[parts][1]
+        inside[name].update([part for part in parts if part != name and not split_named(part)][:1])
+    return [f"{name} ({some(sorted(folders), 2)})" for name, folders in sorted(inside.items()) if len(folders) > 1]
 
 
 def _with_masks(listing: Listing, tree: ImageTree) -> Listing:

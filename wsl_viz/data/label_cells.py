@@ -78,7 +78,7 @@ def choose_separators(cells: Iterable[str], reading: Reading) -> tuple[list[str]
 
 
 def _mark_separates(names: list[str], mark: str, reading: Reading) -> bool | None:
-    """ "cat/dog" beside "cat" is two classes. "tench, Tinca tinca", whose parts are nowhere else, may be one: None."""
+    """Yes for "cat/dog" beside "cat". None, for doubt, where the parts are nowhere else: "tench, Tinca tinca"."""
     parted = [set(names_in(name, [mark])) for name in names]
     if all(len(parts) < 2 for parts in parted):  # such as "C++"
         return False
@@ -89,7 +89,7 @@ def _mark_separates(names: list[str], mark: str, reading: Reading) -> bool | Non
 
 
 def _spaces_separate(names: list[str]) -> bool | None:
-    """ "cat", "dog" and "cat dog" recombine a few words. "dog" and "hot dog" may not: None. "no dog" never does."""
+    """Yes where a few words recombine ("cat", "dog", "cat dog"), None for "dog" and "hot dog", no for "no dog"."""
     parts = {part for name in names for part in name.split()}
     if parts & NEGATIONS or not all(any(map(str.isalnum, part)) for part in parts):
         return False

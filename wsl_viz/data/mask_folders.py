@@ -1,5 +1,6 @@
 """Telling masks from photographs, and which photograph each belongs to."""
 
+import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -13,9 +14,9 @@ from wsl_viz.data.images import opened
 from wsl_viz.data.names import NEGATIONS, is_container, words
 from wsl_viz.errors import WslVizError
 
-_SURE = re.compile(r"groundtruths?|gt|segmentation(class|object)\w*")
-_PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps"})
-_LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "gt", "truth"}
+_SURE = re.compile(r"groundtruths?|segmentation(class|object)\w*")
+_PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps", "gt"})
+_LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "truth"}
 _MARK = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
 
 
@@ -33,8 +34,11 @@ def find_masks(tree: Tree) -> MaskFiles:
     inside = {folder: [path for path in files if path in images] for folder, files in tree.folders.items()}
     tops: dict[Path, Path] = {}
     suspects: dict[Path, list[Path]] = defaultdict(list)
+    filled = [folder for folder, paths in inside.items() if paths] or [tree.root]
+    around_all = len(Path(os.path.commonpath([filled[0], filled[-1]])).parts)  # such a folder names the set
     for folder, paths in inside.items():
-        if top := tops.get(folder.parent) or (folder if folder != tree.root and _may_hold_masks(folder) else None):
+        is_top = len(folder.parts) > around_all and _may_hold_masks(folder)
+        if top := tops.get(folder.parent) or (folder if is_top else None):
             tops[folder] = top
             suspects[top] += paths
     plain = {folder: paths for folder, paths in inside.items() if folder not in tops}
@@ -77,7 +81,7 @@ def _may_hold_masks(folder: Path) -> bool:
 
 
 def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: Tree) -> bool:
-    """ "mask" and "no_mask" are classes of photographs, even if their files are numbered alike."""
+    """The folders "mask" and "no_mask" are classes of photographs, even if their files are numbered alike."""
     if is_surely_masks(top.name):
         return True
     beside = [folder.name for folder in tree.folders if folder.parent == top.parent]
@@ -119,19 +123,22 @@ class _Partners:
     def __init__(self, tree: Tree, photos: list[Path]) -> None:
         self._tree = tree
         self._named: dict[tuple[str, ...], set[Path]] = defaultdict(set)
+        self._folders: set[str] = set()
         for path in photos:
             stem = folded(path.stem)
             self._named[stem,].add(path)
-            for folder in tree.parts(path)[:-1]:
-                self._named[stem, folded(folder)].add(path)
+            for folder in map(folded, tree.parts(path)[:-1]):
+                self._named[stem, folder].add(path)
+                self._folders.add(folder)
 
     def of(self, mask: Path, top: Path) -> Path | None:
-        stem = folded(mask.stem)
-        stem = stem if (stem,) in self._named else _MARK.sub("", stem)
+        *folders, _ = map(folded, self._tree.parts(mask))
+        # An image's several masks may fill a folder that is named after it.
+        stems = [*({folders[-1]} - self._folders), folded(mask.stem), _MARK.sub("", folded(mask.stem))]
+        stem = next((stem for stem in stems if (stem,) in self._named), "")
         found = self._named.get((stem,), set())
-        stated = [word for word in words(top.name) if word not in _LIKELY]  # train_masks mirrors train
-        # MVTec numbers the images of train and test alike, and outlines those of test.
-        for folder in (*reversed(self._tree.parts(mask)[:-1]), *stated, "test"):
-            if len(found) > 1:
-                found = found & self._named.get((stem, folded(folder)), set()) or found
+        for folder in self._folders.intersection([*folders, *words(top.name)]):  # train_masks mirrors train
+            found = found & self._named.get((stem, folder), set())
+        if len(found) > 1:  # MVTec numbers the images of train and test alike, and outlines those of test
+            found = found & self._named.get((stem, "test"), set())
         return next(iter(found)) if len(found) == 1 else None

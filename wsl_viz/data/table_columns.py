@@ -106,55 +106,55 @@ def _named_columns(table: Table, text: str) -> list[int]:
 
 def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table, int, list[str]]:
     """Find the column that names images. The header, if there is one, lies above the first such name."""
-    top = table.cells[:_SAMPLE_ROWS].T.tolist()
-    wanted = tree.reading.file_column
-    if wanted:
-        rows = [row for names in top for row, name in enumerate(names[:-1]) if folded(name) == folded(wanted.strip())]
-        if rows and not wanted.strip().isdecimal():
-            table = table.with_header(min(rows))
-            return table.without_totals(), _named_columns(table, wanted)[0], []
-    columns = (
-        _named_columns(table if wanted.strip().isdecimal() else table.with_header(), wanted)[:1]
-        if wanted
-        else range(len(top))
-    )
-    suffixed = {column: [name.lower().endswith(IMAGE_SUFFIXES) for name in top[column]] for column in columns}
-    # Names with a suffix come first, so that a label "1" is not taken for 1.jpg.
-    hits = {
-        column: marks
-        for column, marks in suffixed.items()
-        if any(mark and tree.has_image(name, file) for name, mark in zip(top[column], marks, strict=True))
-    }
-    by_stem = {} if hits else {column: [tree.has_image(name) for name in top[column]] for column in columns}
-    counts = {
-        column: len({name for name, mark in zip(top[column], marks, strict=True) if mark})
-        for column, marks in (hits or (by_stem if any(map(any, by_stem.values())) else suffixed)).items()
-    }
-    if not any(counts.values()):
+    wanted = (tree.reading.file_column or "").strip()
+    top = table.cells[:_SAMPLE_ROWS].tolist()
+    if wanted and not wanted.isdecimal():
+        table = table.with_header(
+            next((row for row, cells in enumerate(top) if folded(wanted) in map(folded, cells)), 0)
+        )
+        return table.without_totals(), _named_columns(table, wanted)[0], []
+    columns = _named_columns(table, wanted) if wanted else range(len(table.columns))
+    images = _image_names({column: {cells[column] for cells in top} for column in columns}, file, tree)
+    most = max(map(len, images.values()))
+    if not most:
         raise WslVizError(f"{table.name}: no column names the images in {tree.root}.")
-    rivals = [column for column, count in counts.items() if 2 * count > max(counts.values())]
-    marks = by_stem if any(map(any, by_stem.values())) else suffixed
-    if first := min(marks[column].index(True) for column in rivals):
-        titled = [row for row in range(first) for column in rivals if _is_file_title(top[column][row])]
-        table = table.with_header(titled[-1] if titled else 0 if marks is by_stem else first - 1)
+    rivals = [column for column, names in images.items() if 2 * len(names) > most]
+    first, name = next(
+        (row, cells[one]) for row, cells in enumerate(top) for one in rivals if cells[one] in images[one]
+    )
+    if first:
+        titled = [row for row in range(first) for column in rivals if _is_file_title(top[row][column])]
+        table = table.with_header(titled[-1] if titled else first - 1 if _has_suffix(name) else 0)
 
     def merit(column: int) -> tuple[bool, bool, bool, int]:
-        is_titled = _is_file_title(_title(table, column)) and _title(table, column) != "index"
+        title = _title(table, column)
+        is_titled = _is_file_title(title) and title != "index"
         is_index = _values(table, column) in (_counting(table, 0), _counting(table, 1))
-        return is_titled, is_titled and _title(table, column) != "id", not is_index, counts[column]
+        return is_titled, is_titled and title != "id", not is_index, len(images[column])
 
     column, *others = sorted(rivals, key=merit, reverse=True)
-    doubtful = [one for one in others if _title(table, one) and counts[one] >= counts[column]]
     doubtful = [
-        one for one in doubtful if not _says_label(table, one) and not _BOOKKEEPING.fullmatch(_title(table, one))
+        name_of(table, one)
+        for one in others
+        if len(images[one]) >= len(images[column]) and _title(table, one) not in ("", "unnamed", "index")
     ]
-    warnings = note(
-        f"Took {name_of(table, column)} of {table.name} to name the images, though these could too",
-        (name_of(table, one) for one in doubtful),
-    )
     if not tree.has_image(table.cells[-1, column], file):
         table = table.without_totals(slice(column + 1))
-    return table, column, warnings
+    taken = f"Took {name_of(table, column)} of {table.name} to name the images, though these could too"
+    return table, column, note(taken, doubtful)
+
+
+def _image_names(cells: dict[int, set[str]], file: Path, tree: ImageTree) -> dict[int, set[str]]:
+    """Each column's names of images. Those with a suffix come first, so that a label "1" is not taken for 1.jpg."""
+    suffixed = {column: set(filter(_has_suffix, names)) for column, names in cells.items()}
+    if real := {column: names for column, names in suffixed.items() if any(tree.has_image(one, file) for one in names)}:
+        return real
+    stems = {column: set(filter(tree.has_image, names)) for column, names in cells.items()}
+    return stems if any(stems.values()) else suffixed
+
+
+def _has_suffix(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
 
 
 def _is_file_title(text: str) -> bool:
@@ -213,7 +213,7 @@ def _label_columns(table: Table, columns: list[int], guess: bool) -> list[int]:
 
 
 def _is_plain_label(table: Table, column: int) -> bool:
-    """ "Class name" and "second label" are; "label_cat" and "class_weight" may be something else."""
+    """The titles "Class name" and "second label" are; "label_cat" and "class_weight" may be something else."""
     return bool(_LABEL_WORD.fullmatch("".join(word for word in _words(table, column) if word not in _RANKS)))
 
 

@@ -17,7 +17,8 @@ from wsl_viz.data.outlines import draw_mask
 from wsl_viz.errors import WslVizError
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_NAME_LISTS = (".names", ".labels", "classes.txt")
+_NAME_LISTS = (".names", ".labels", "classes.txt", "labels.txt")
+_KINDS = frozenset({"images", "jpegimages", "labels", "label", "annotations"})  # folders that only say what files are
 _SLACK = 0.5  # tools let a box hang over the edge, but one in pixels lies far outside
 
 Instance = tuple[Box, np.ndarray | None]  # with the corners [n, 2] of its polygon
@@ -88,7 +89,7 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
 
 def _key(tree: ImageTree, path: Path) -> tuple[str, ...]:
     """What an image and its label file share: their path, but for the suffix and a folder "images" or "labels"."""
-    folders = [part for part in map(folded, tree.parts(path)[:-1]) if part not in ("images", "labels", "jpegimages")]
+    folders = [part for part in map(folded, tree.parts(path)[:-1]) if part not in _KINDS]
     return *folders, folded(path.stem)
 
 
