@@ -168,6 +168,13 @@ def test_twelve_bits_in_sixteen_with_hot_pixels(suffix, channels, monkeypatch):
     assert pixels[0, 0].tolist() == [255] * 3
 
 
+def test_deep_colours_in_planes_are_refused_and_not_misread():
+    data = cv2.imencode(".tiff", NOISE[..., :3] * np.uint16(257), [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    interleaved, planar = (struct.pack("<HHIH", 284, 3, 1, value) for value in (1, 2))
+    with pytest.raises(WslVizError, match="separate planes"):
+        read_photo(data.replace(interleaved, planar))
+
+
 def test_a_small_bright_thing_is_no_hot_pixel():
     values = np.full((200, 200), 100, np.uint16)
     values[50:53, 50:53] = 3000

@@ -53,9 +53,17 @@ def load(image: Image.Image) -> None:
 
 
 def has_deep_colour(image: Image.Image) -> bool:
-    """Whether a file that is not yet loaded has 16 bits a colour, of which Pillow keeps the upper 8."""
-    tiles = getattr(image, "tile", None)
-    return bool(tiles and image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF") and ";16" in str(tiles[0]))
+    """Whether a file has 16 bits a colour, of which Pillow keeps the upper 8."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        return 16 in image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, ())
+    return isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile)
+
+
+def has_planes(image: Image.Image) -> bool:
+    """Whether a TIFF stores each colour apart. At 16 bits OpenCV misreads that, and so does Pillow if uncompressed."""
+    return getattr(image, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
 
 
 def _accepts(kind: str, start: bytes) -> bool:

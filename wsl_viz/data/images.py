@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from wsl_viz.data.depth import STRIP_PIXELS, array_to_eight_bits, to_eight_bits
-from wsl_viz.data.image_formats import has_deep_colour, load, open_header
+from wsl_viz.data.image_formats import has_deep_colour, has_planes, load, open_header
 from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.limits import MAX_PIXELS
 
@@ -173,7 +173,10 @@ def _read(source: ImageSource, name: str, side: int | None, max_pixels: int) -> 
             image.draft(None, (side, side))
         load(image)  # Pillow turns a TIFF upright as it loads, and gives its upright size from the start
         orientation = _orientation(image)
-        if content and deep and not _fills_its_range(image):
+        dark = deep and not _fills_its_range(image)
+        if deep and has_planes(image) and (dark or image.info.get("compression") == "raw"):
+            raise WslVizError(f"{name}: 16-bit colours in separate planes are not read; convert it to PNG.")
+        if content and dark:
             image.close()
             image = _from_array(_all_sixteen_bits(content), name)
         elif image.mode in ("I", "F") or image.mode.startswith("I;16"):
@@ -207,6 +210,8 @@ def _all_sixteen_bits(content: bytes) -> np.ndarray:
     import cv2  # slow to load, and few images come here
 
     pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise UnidentifiedImageError
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, dst=pixels)
 
 

@@ -4,7 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -73,8 +72,8 @@ def explain_all(
         return results
 
     batch_size = model.backbone(progress).batch_size
-    with ThreadPoolExecutor(DECODERS) as decoders, closing(in_lanes(explain_batch, list(names), batch_size)) as batches:
-        for count, result in enumerate(chain.from_iterable(batches), 1):
+    with ThreadPoolExecutor(DECODERS) as decoders:
+        for count, result in enumerate(chain.from_iterable(in_lanes(explain_batch, list(names), batch_size)), 1):
             if isinstance(result, WslVizError):
                 fail(str(result))
             else:

@@ -58,7 +58,8 @@ def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
 def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
     limit, box = float(np.abs(evidence.class_maps).max()) or 1.0, _fitted(room, evidence)
     yield Picture(box, _heated(_photo(evidence, box, zoom), evidence, evidence.class_maps[label] / limit))
-    (left, top, right, bottom), keys = box, []
+    left, top, right, bottom = box
+    keys: list[list[Mark]] = []
     grid, corner = evidence.grid.over(right - left, bottom - top), np.array([left, top] * 2)
     for regions, name, colour in zip(evidence.regions(label), ("h+", "h−"), (FOR, AGAINST), strict=True):
         if len(regions):
