@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import folded, note, some, storable
