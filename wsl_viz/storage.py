@@ -49,8 +49,11 @@ def replacing(path: Path, *, sync: bool = True) -> Iterator[Path]:
 
 
 @contextmanager
-def replacing_folder(folder: Path, *, sync: bool = True) -> Iterator[Path]:
-    """Yield a hidden, empty folder, which takes the place of `folder` if the block succeeds."""
+def replacing_folder(folder: Path, *, sync: bool = True, keep: bool = False) -> Iterator[Path]:
+    """Yield a hidden, empty folder, which takes the place of `folder` if the block succeeds.
+
+    With `keep`, a `folder` that another process has made meanwhile stays, since it may be reading it.
+    """
     draft = _hidden(folder)
     _sweep_drafts(folder.parent)
     with _naming_a_full_disk(folder.parent):
@@ -60,8 +63,12 @@ def replacing_folder(folder: Path, *, sync: bool = True) -> Iterator[Path]:
             for file in draft.rglob("*") if sync else ():
                 if file.is_file():
                     _sync(file)
-            old = folder.rename(_hidden(folder)) if folder.exists() else None
-            draft.rename(folder)
+            old = folder.rename(_hidden(folder)) if folder.exists() and not keep else None
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not (keep and folder.is_dir()):
+                    raise
             if old:
                 shutil.rmtree(old, ignore_errors=True)
         finally:

@@ -116,7 +116,7 @@ def test_a_failure_names_its_cause(fault, cause):
 @posix_only
 def test_a_job_that_cannot_write_even_its_state_blames_the_disk_and_resumes():
     job = ended(jobs.submit("bags", "Full", {"fault": "disk"}))
-    assert (job.status, job.error) == ("failed", causes.OUT_OF_DISK)
+    assert (job.status, job.error) == ("failed", causes.out_of_disk(job.folder.parents[1]))
     assert json.loads((job.folder.parent / "job.json").read_text())["status"] == "running"
     (job.folder / "epoch").write_text("1")
     assert ended(jobs.resume(job.id)).status == "done"

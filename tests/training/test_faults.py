@@ -12,7 +12,7 @@ import torch
 import wsl_viz
 from tests.training.tiny import OPTIONS, Notes, train
 from wsl_viz.errors import WslVizError
-from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of
+from wsl_viz.jobs.causes import cause_of, out_of_disk
 from wsl_viz.models.catalog import list_models
 from wsl_viz.training import job
 from wsl_viz.training.checkpoints import restore, save_checkpoint
@@ -95,7 +95,7 @@ def test_a_full_disk_is_named_at_every_stage_that_writes(multi, tmp_path, home):
     def fails_for_want_of_disk(stage):
         with pytest.raises(OSError) as failure:
             job.run(params(multi), tmp_path, Fated(stage, 2, fill_disk))
-        assert cause_of(failure.value, tmp_path) == OUT_OF_DISK
+        assert cause_of(failure.value, tmp_path) == out_of_disk(failure.value.filename)
 
     for stage in ("Extracting", "Training", "Calibrating", "Finding modalities"):
         assert forked(lambda stage=stage: fails_for_want_of_disk(stage)) == 0

@@ -23,12 +23,13 @@ def run(args: argparse.Namespace) -> int:
     from wsl_viz.evaluation.evaluate import evaluate
     from wsl_viz.evaluation.titles import FIGURES
 
+    dataset = read_data(args, quiet=args.json)
     report = evaluate(
-        read_data(args), args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
+        dataset, args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
     )
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}
-        print(json.dumps(facts | report.figures))
+        print(json.dumps(facts | {"read_as": dataset.read_as} | report.figures))
         return 0
     print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} images), in per cent:")
     for name, value in report.figures.items():

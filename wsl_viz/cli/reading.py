@@ -30,12 +30,16 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--name-encoding", metavar="ENCODING", help="of a zip's names, such as cp866, gbk or cp932")
 
 
-def read_data(args: argparse.Namespace) -> "Dataset":
-    """Says on standard error what was read. Whoever works on the data set passes on its warnings."""
-    from wsl_viz.cli.terminal import TerminalProgress, say
+def read_data(args: argparse.Namespace, *, quiet: bool = False) -> "Dataset":
+    """Says what was read on standard output, which leaves a failure alone on standard error.
+
+    Whoever works on the data set passes on its warnings.
+    """
+    from wsl_viz.cli.terminal import TerminalProgress
     from wsl_viz.data.reading import read_dataset
 
     reading = Reading(**{field.name: getattr(args, field.name) for field in fields(Reading)})
     dataset = read_dataset(args.data, TerminalProgress(), reading)
-    say(f"Read {dataset.name} as {dataset.read_as}: {dataset.summary}.")
+    if not quiet:
+        print(f"Read {dataset.name} as {dataset.read_as}: {dataset.summary}.", flush=True)
     return dataset

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 
 from wsl_viz.cli.options import add_device, add_pooling
+from wsl_viz.cli.reading import add_data, read_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="class folders, a zip, a label table, VOC, COCO, or 'shapes'")
+    add_data(parser)
     parser.add_argument("--name", required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace your own model of that name")
     parser.add_argument("--description", metavar="TEXT", help="for the model's card")
@@ -61,10 +62,13 @@ def run(args: argparse.Namespace) -> int:
 
     from wsl_viz.cli.terminal import TerminalProgress
     from wsl_viz.models.card import score_line
+    from wsl_viz.models.catalog import check_new_name
     from wsl_viz.training.train import train
 
+    check_new_name(args.name, args.overwrite)  # before the data is read
+    leads = os.environ.get("RANK", "0") == "0"
     model = train(
-        args.data,
+        read_data(args, quiet=not leads),
         args.name,
         overwrite=args.overwrite,
         device=args.device,
@@ -72,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         workdir=args.checkpoints,
         **options,
     )
-    if os.environ.get("RANK", "0") == "0":
+    if leads:
         print(f"Saved {model.name} in {model.folder}")
         if model.config.scores:
             print(score_line(model.config))

@@ -84,7 +84,7 @@ def _sound_samples(tree: ImageTree, listing: Listing, progress: Progress) -> tup
     measured = {sample.path for _, sample in listing.samples if sample.boxes or sample.mask}
     checked = check_images(paths, measured, tree, progress)
     faults = [fault for fault in checked.values() if isinstance(fault, WslVizError)]
-    changed = defaultdict(list)
+    changed, bad_masks = defaultdict(list), []
     done: dict[int, Sample] = {}  # by identity, since one sample may be in several splits
     for sample in {id(sample): sample for _, sample in listing.samples}.values():
         if isinstance(sound := checked[sample.path], WslVizError):
@@ -93,7 +93,7 @@ def _sound_samples(tree: ImageTree, listing: Listing, progress: Progress) -> tup
         try:
             mask_size = _mask_size(sample.path, listing)
         except WslVizError as fault:
-            faults.append(fault)
+            bad_masks.append(str(fault).removesuffix("."))
             ready = replace(ready, mask=None)
         if sound.shape:
             ready, changes = fitted(ready, sound.shape, listing.frames.get(sample.path), mask_size)
@@ -104,6 +104,7 @@ def _sound_samples(tree: ImageTree, listing: Listing, progress: Progress) -> tup
     warnings = [f"Skipped {fault}" for fault in islice(faults, _NAMED_FAULTS)]
     if len(faults) > _NAMED_FAULTS:
         warnings.append(f"Skipped {len(faults) - _NAMED_FAULTS:,} more images that cannot be read.")
+    warnings += note("Left out a mask that cannot be read, and kept its image", bad_masks)
     return samples, warnings + [f"{change}: {some(names)}." for change, names in sorted(changed.items())]
 
 

@@ -13,8 +13,8 @@ from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from wsl_viz.colours import voc_palette
 from wsl_viz.data.files import stored_data_folder
-from wsl_viz.data.uploads import building
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import replacing_folder
 
 SHAPES = "shapes"
 FORMAT = 2
@@ -37,7 +37,7 @@ def drawn_once(name: str, version: int, write: Callable[[Path, Progress], None],
     """An embedded set's folder. The images are drawn on the first call, from fixed seeds."""
     folder = stored_data_folder() / f"{name}-{version}" / name
     if not folder.is_dir():
-        with building(folder) as draft:
+        with replacing_folder(folder, sync=False, keep=True) as draft:
             write(draft, progress)
     return folder
 

@@ -4,11 +4,10 @@ import hashlib
 import io
 import lzma
 import shutil
-import tempfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import IO
@@ -19,6 +18,7 @@ from wsl_viz.data.files import check_file_count, is_hidden, path_parts, storable
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_UNPACKED_BYTES
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import replacing_folder
 
 _MAX_DEPTH = 100  # making and removing folders recurses
 
@@ -64,21 +64,6 @@ def unpack_zip(
         raise WslVizError(f"{name}: the zip is damaged or cut short ({error}).") from error
 
 
-@contextmanager
-def building(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder that becomes `folder` if the block succeeds, so that nobody reads half of it."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
-        draft = Path(scratch) / "draft"
-        draft.mkdir()
-        yield draft
-        try:
-            draft.rename(folder)
-        except OSError:
-            if not folder.is_dir():  # otherwise another process built the same folder first
-                raise
-
-
 class _UnknownEncodingError(WslVizError):
     """A zip's names do not decode."""
 
@@ -113,7 +98,7 @@ def _store(members: Sequence[Member], name: str, digest: str, progress: Progress
     if folder.is_dir():
         return folder
     try:
-        with building(folder) as draft:
+        with replacing_folder(folder, sync=False, keep=True) as draft:
             for target in folders:
                 (draft / target).mkdir(parents=True, exist_ok=True)
             for done, (target, open_member) in enumerate(wanted, 1):

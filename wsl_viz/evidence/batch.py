@@ -12,9 +12,10 @@ from typing import Any, TypeVar
 from wsl_viz.data.files import check_file_count, walk
 from wsl_viz.data.images import Photo, is_image, read_photo
 from wsl_viz.encoders.lanes import in_lanes
+from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.evidence.explain import DECODERS, explain_photos
+from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 

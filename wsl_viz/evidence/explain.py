@@ -1,14 +1,9 @@
 """Running a model on images."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
-from pathlib import Path
+from collections.abc import Sequence
 
-from wsl_viz.data.images import Photo, read_photo
+from wsl_viz.data.images import Photo
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.lanes import in_lanes
-from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.models.model import Model
@@ -30,26 +25,3 @@ def from_encodings(model: Model, photo: Photo, encodings: Sequence[Encoding], sc
     return Evidence(
         model, photo, scale, encoding, head.maps(encoding).numpy(), head.pooling, model.config.maps, verdict
     )
-
-
-def explain_files(
-    model: Model, paths: Sequence[Path], scale: int | None = None
-) -> Iterator[tuple[Path, Evidence | WslVizError]]:
-    """Each file's evidence, or the reason that it has none."""
-
-    def explain_batch(batch: Sequence[Path]) -> list[Evidence | WslVizError]:
-        read = list(decoders.map(_try_reading, batch))
-        photos = [photo for photo in read if isinstance(photo, Photo)]
-        results = iter(explain_photos(model, photos, scale) if photos else [])
-        return [next(results) if isinstance(photo, Photo) else photo for photo in read]
-
-    with ThreadPoolExecutor(DECODERS) as decoders:
-        batches = in_lanes(explain_batch, paths, model.backbone().batch_size)
-        yield from zip(paths, chain.from_iterable(batches), strict=True)
-
-
-def _try_reading(path: Path) -> Photo | WslVizError:
-    try:
-        return read_photo(path)
-    except WslVizError as error:
-        return error

@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.jobs.causes import OUT_OF_DISK, cause_of_death
+from wsl_viz.jobs.causes import cause_of_death, out_of_disk
 from wsl_viz.storage import home, write_file
 
 FORMAT = 1
@@ -126,7 +126,8 @@ def load_job(job_id: str) -> Job:
             job = _read(job_id)
         if job.active and not job.process():
             job.status, job.seconds_left = "failed", None
-            job.error = OUT_OF_DISK if (job_root(job_id) / DISK_FULL).exists() else cause_of_death(job.log)
+            is_full = (job_root(job_id) / DISK_FULL).exists()
+            job.error = out_of_disk(jobs_folder()) if is_full else cause_of_death(job.log)
     return job
 
 
