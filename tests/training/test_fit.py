@@ -51,7 +51,7 @@ def test_with_the_regions_fixed_it_is_scikit_learns_logistic_regression(monkeypa
     problem = Problem(encodings, np.eye(3, dtype=np.int8)[labels], multi_label=False)
     pooled = torch.stack([one.regions.mean(dim=0) for one in encodings])
     found, _ = alternation.solve(
-        pooled, problem, "cross-entropy", alternation.Statistics.of(problem), torch.zeros(3, 13)
+        pooled, problem, "cross-entropy", alternation.Statistics.of(problem), torch.zeros(3, 13), gain=1
     )
     expected = LogisticRegression(C=1 / alternation.RIDGE, class_weight="balanced", tol=1e-8).fit(pooled, labels)
     np.testing.assert_allclose(found[:, :-1], expected.coef_, atol=0.1)
