@@ -4,7 +4,7 @@ import streamlit as st
 
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.explore.downloads import downloads
-from wsl_viz.ui.explore.links import open_link, write_link
+from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import explorer
 from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
@@ -24,14 +24,13 @@ with toolbar:
 with st.container(key="messages"):
     show_faults()
     with showing_errors(), st.container(key="waiting"):
-        evidence = open_link(state, models)
+        evidence = catch_up(state, models)
         data = viewer_data(state, evidence, models)
     if state.notices:
-        st.warning("\n\n".join(map(plain, state.notices)), icon=":material/link_off:")
+        st.warning("\n\n".join(map(plain, state.notices)), icon=":material/info:")
 
 if evidence and data:
     show_viewer(state, data)
-    write_link(state, evidence)
 
 with toolbar:
     model_picker(state, models)

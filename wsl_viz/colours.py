@@ -16,6 +16,10 @@ def to_rgb(colour: str) -> tuple[int, ...]:
     return tuple(bytes.fromhex(colour[1:]))
 
 
+def class_colour(label: int) -> str:
+    return DISTINCT[label % len(DISTINCT)]
+
+
 def voc_palette() -> Image.Image:
     """An image that carries PASCAL VOC's colours, in which a value's bits are dealt out to red, green and blue."""
     image = Image.new("P", (1, 1))

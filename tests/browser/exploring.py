@@ -1,6 +1,7 @@
 """What a user does in Explore."""
 
 import io
+import re
 
 from playwright.sync_api import expect
 
@@ -18,6 +19,30 @@ def png(name, image):
 
 def upload(page, *files):
     page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(list(files))
+
+
+def drop(target, file):
+    """As from the desktop. Returns whether the page kept the browser from opening the file itself."""
+    return target.evaluate(
+        """(target, [name, bytes]) => {
+            const dataTransfer = new DataTransfer();
+            dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+            const options = { dataTransfer, bubbles: true, cancelable: true, composed: true };
+            return ["dragover", "drop"].every((type) => !target.dispatchEvent(new DragEvent(type, options)));
+        }""",
+        [file["name"], list(file["buffer"])],
+    )
+
+
+def choose_model(page, name):
+    picker = page.get_by_role("combobox", name="Model").first
+    picker.click()
+    picker.fill(name)
+    page.get_by_role("option", name=name, exact=True).click()
+
+
+def numbers(text):
+    return [float(found.replace("−", "-")) for found in re.findall(r"[-−]?\d+\.\d+", text)]
 
 
 def stage_photo(page):

@@ -1,14 +1,17 @@
 import shutil
 
+from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.exploring import open_explore
+from tests.browser.exploring import open_explore, png, upload
 from tests.driving import serving
 from tests.training.tiny import FORMATS
 
 
 def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page, tmp_path):
     shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "teachers")
+    shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "broken")
+    (tmp_path / "models" / "broken" / "backbone" / "model.safetensors").unlink()
     with serving(tmp_path, WSL_VIZ_CLASSROOM="1") as server:
         for path in ("train", "evaluate", "bags", "models"):
             page.goto(f"{server.url}/{path}")
@@ -22,3 +25,9 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
         expect(page.get_by_test_id("class-name")).to_have_text("dog")
+
+        page.goto(f"{server.url}/?model=broken")
+        expect(page.get_by_role("alert")).to_contain_text("model.safetensors")
+        assert tmp_path.name not in page.locator("body").inner_text()
+        upload(page, png("huge.png", Image.new("1", (9000, 8000))))
+        expect(page.get_by_text("past the limit of 65 megapixels")).to_be_visible()

@@ -7,7 +7,17 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, stage_photo, upload
+from tests.browser.exploring import (
+    download,
+    numbers,
+    open_explore,
+    png,
+    press,
+    set_sliders,
+    shown_score,
+    stage_photo,
+    upload,
+)
 from tests.driving import new_page
 from wsl_viz.examples import example_photo
 from wsl_viz.pooling.presets import PRESET_TITLES
@@ -51,6 +61,8 @@ def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrai
         set_sliders(page, **settings)
         expected = evidence.with_settings(**settings)
         assert shown_score(page) == pytest.approx(expected["person"].score, abs=2e-3)
+        score, top, alpha, low = numbers(page.get_by_test_id("equation").inner_text())
+        assert abs(top + alpha * low - score) <= 0.00050001
         assert page.locator(".class-row .name").first.inner_text() == expected.best(1)[0].name
     for preset, title in PRESET_TITLES.items():
         press(page, title)
@@ -127,6 +139,10 @@ def test_a_link_reproduces_a_view_and_a_wrong_value_falls_back(page, server, cat
     expect(page.get_by_role("alert")).to_contain_text("maps")
     expect(page.get_by_test_id("maps")).to_have_value("4")
 
+    open_explore(page, server, "?model=voc&class=sofa&k_plus=3&k_minus=3&alpha=0.5&maps=4")  # an old link to an upload
+    expect(page.get_by_role("alert")).to_contain_text("not here")
+    expect(page.get_by_test_id("class-name")).to_have_text("dog")
+
 
 def test_modalities_masks_and_comparisons(page, server, cat):
     open_explore(page, server, "?example=cat")
@@ -138,16 +154,8 @@ def test_modalities_masks_and_comparisons(page, server, cat):
     expect(page.get_by_test_id("mask-level")).to_have_text("Mask · crf")
     set_sliders(page, k_plus=1, k_minus=1, alpha=1)
     press(page, "Why not that?")
-    first, second = cat.with_settings(pooling="mantra").best(2)
-    expect(page.get_by_test_id("verdict")).to_contain_text(f"{first.score - second.score:.2f}")
-
-
-def test_erasing_runs_the_model_again_and_can_be_undone(page, server):
-    open_explore(page, server, "?k_plus=400&tab=whatif")
-    press(page, "Erase h+")
-    expect(page.get_by_test_id("what-if")).to_contain_text(re.compile("The edit lowers it .* at random"))
-    press(page, "Undo")
-    expect(page.get_by_test_id("what-if")).to_contain_text("Paint on")
+    first, second = (round(one.score, 2) for one in cat.with_settings(pooling="mantra").best(2))
+    expect(page.get_by_test_id("verdict")).to_contain_text(f"{first - second:.2f}")
 
 
 def test_downloads_hold_the_settings_on_screen(page, server, tmp_path):

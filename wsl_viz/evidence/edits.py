@@ -29,9 +29,22 @@ class Patch(BaseModel, frozen=True):
     size: Annotated[float, Field(gt=0, le=1)]  # of each photo's shorter side
 
 
+class Layout(BaseModel, frozen=True):
+    """A grid, on an image of any size."""
+
+    rows: Annotated[int, Field(ge=1, le=10_000)]
+    columns: Annotated[int, Field(ge=1, le=10_000)]
+    span: tuple[Share, Share]
+
+
 class Erase(BaseModel, frozen=True):
     kind: Literal["erase"] = "erase"
-    regions: tuple[int, ...]
+    regions: tuple[Annotated[int, Field(ge=0, lt=10**8)], ...]
+    grid: Layout | None = None  # the one that the regions are of, so that the edit outlives a change of model
+
+    def on(self, usual: Grid) -> Grid:
+        own = self.grid
+        return usual if own is None else Grid(own.rows, own.columns, usual.width, usual.height, own.span)
 
 
 Edit = Annotated[Paint | Patch | Erase, Field(discriminator="kind")]
@@ -43,7 +56,7 @@ def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable
     draw, size = ImageDraw.Draw(image), np.array(image.size)
     for edit in edits:
         if isinstance(edit, Erase):
-            boxes = grid.over(*image.size).boxes(np.array(edit.regions, dtype=int))
+            boxes = edit.on(grid).over(*image.size).boxes(np.array(edit.regions, dtype=int))
             for box in boxes.round().astype(int).tolist():
                 image.paste(BLANK, box)
         elif isinstance(edit, Paint):
@@ -59,11 +72,17 @@ def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable
     return photo.with_pixels(image)
 
 
-def at_random(erase: Erase, grid: Grid, seed: int = 0) -> Erase:
-    """The same shape shifted to a random place, wrapping around the edges: equal in area, and as much in one piece."""
+def at_random(erase: Erase, grid: Grid, seed: int = 0, blank: Sequence[int] = ()) -> Erase:
+    """The same shape shifted to a random place, wrapping around the edges: equal in area, and as much in one piece.
+
+    Erasing what is `blank` already would change nothing, so of several places it takes the one with the least of that.
+    """
+    grid, random = erase.on(grid), np.random.default_rng(seed)
     rows, columns = np.divmod(np.array(erase.regions, dtype=int), grid.columns)
-    down, across = divmod(int(np.random.default_rng(seed).integers(1, max(2, grid.regions))), grid.columns)
-    return Erase(regions=tuple(((rows + down) % grid.rows * grid.columns + (columns + across) % grid.columns).tolist()))
+    shifts = (divmod(int(random.integers(1, max(2, grid.regions))), grid.columns) for _ in range(64 if blank else 1))
+    moved = ((rows + down) % grid.rows * grid.columns + (columns + across) % grid.columns for down, across in shifts)
+    freshest = min(moved, key=lambda regions: int(np.isin(regions, blank).sum()))
+    return erase.model_copy(update={"regions": tuple(freshest.tolist())})
 
 
 def _paste(image: Image.Image, donor: Image.Image, patch: Patch) -> None:

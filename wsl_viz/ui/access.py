@@ -2,12 +2,15 @@
 
 import ipaddress
 import os
+import re
 
 import streamlit as st
 
 from wsl_viz.errors import WslVizError
 
 CLASSROOM_NOTE = "This server is in classroom mode: visitors explore and learn, but cannot train or change anything."
+# The folders of an absolute path, on any system. Their names may hold spaces, but do not start or end with one.
+_FOLDERS = re.compile(r"(?<![\w:/\\])(?:[A-Za-z]:|~)?[/\\]+(?:[^\s/\\:](?:[^\n/\\:]*[^\s/\\:])?[/\\]+)+")
 
 
 def classroom() -> bool:
@@ -20,6 +23,11 @@ def classroom() -> bool:
         return not ipaddress.ip_address(address).is_loopback
     except ValueError:
         return address != "localhost"
+
+
+def without_paths(text: str) -> str:
+    """For a classroom's visitors, each path in the text is cut down to its last name."""
+    return _FOLDERS.sub("", text) if classroom() else text
 
 
 def require_owner() -> None:

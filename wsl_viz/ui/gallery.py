@@ -1,19 +1,23 @@
 """One browser tab's photos. They live in its session's memory, and nowhere else."""
 
+import io
 import uuid
+from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from wsl_viz.data.images import Photo, read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.limits import MAX_SESSION_PHOTOS
+from wsl_viz.limits import MAX_PIXELS, MAX_SESSION_PHOTOS, MAX_VISITOR_PIXELS
+from wsl_viz.ui.access import classroom
 from wsl_viz.ui.page import plain
+from wsl_viz.ui.turns import in_turn, queue
 from wsl_viz.viewer.payload import jpeg_url
 
 THUMBNAIL_SIDE = 160
@@ -23,6 +27,7 @@ THUMBNAIL_SIDE = 160
 class Gallery:
     uploads: dict[str, Photo] = field(default_factory=dict)  # by an id that is not the file's name
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
+    reading: list[Future[Photo]] = field(default_factory=list)  # uploads that wait to be decoded
     arrived: str | None = None  # the first photo of the last batch, until a page has shown it
     faults: list[str] = field(default_factory=list)
     batches: int = 0
@@ -38,10 +43,23 @@ class Gallery:
     def add(self, photo: Photo) -> str:
         """Keep a photo, dropping the oldest beyond the limit, and return its id."""
         photo_id = uuid.uuid4().hex
-        self.uploads[photo_id], self.cards[photo_id] = replace(photo, pixels=photo.within(4096)), _card(photo_id, photo)
+        self.uploads[photo_id], self.cards[photo_id] = photo, _card(photo_id, photo)
         for old in list(self.uploads)[:-MAX_SESSION_PHOTOS]:
             del self.uploads[old], self.cards[old]
         return photo_id
+
+    def open(self, path: Path) -> str:
+        """Add an image of the server's. The caller has checked that this visitor may read it."""
+        return self.add(_read(path, path.name, MAX_PIXELS))
+
+    def take_in(self) -> None:
+        """Wait for the uploads. A slider that is moved meanwhile runs the page again, which goes on from here."""
+        while self.reading:
+            try:
+                self.arrived = self.add(in_turn(self.reading[0], "Reading…"))
+            except WslVizError as error:
+                self.faults.insert(0, str(error))
+            self.reading.pop(0)
 
     def listing(self) -> list[dict[str, Any]]:
         """Thumbnails for the browser: the newest upload first, the examples last."""
@@ -66,6 +84,10 @@ def uploader() -> None:
             args=(key,),
             label_visibility="collapsed",
         )
+        script = Path(__file__).with_name("drop.js").read_text(encoding="utf-8")
+        st.html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+        with st.container(key="receiving"):
+            gallery().take_in()
 
 
 def camera() -> None:
@@ -82,23 +104,30 @@ def show_faults() -> None:
 
 
 def _receive(key: str) -> None:
-    photos, received, context = gallery(), st.session_state[key], get_script_run_ctx()
+    photos, received = gallery(), st.session_state[key]
     # A slider moved during the wait sends the widget's files again, which were read and dropped by then.
-    files = [one for one in (received if isinstance(received, list) else [received]) if isinstance(one, UploadedFile)]
+    files: list[Any] = [
+        one for one in (received if isinstance(received, list) else [received]) if isinstance(one, io.IOBase)
+    ]
     if not files:
         return
     photos.faults, photos.batches = [], photos.batches + 1  # a new key empties the widget
     if len(files) > MAX_SESSION_PHOTOS:
         extra = len(files) - MAX_SESSION_PHOTOS
         photos.faults.append(f"A tab holds {MAX_SESSION_PHOTOS} photos at a time, so the last {extra} were left out.")
+    limit = MAX_VISITOR_PIXELS if classroom() else MAX_PIXELS
     for file in reversed(files[:MAX_SESSION_PHOTOS]):
-        try:
-            photos.arrived = photos.add(read_photo(file.getvalue(), file.name))
-        except WslVizError as error:
-            photos.faults.insert(0, str(error))
-    # Streamlit would keep the files' bytes until the session ends.
-    for file in files if context else ():
-        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)  # type: ignore[union-attr]
+        photos.reading.append(queue.submit(_read, file.getvalue(), file.name, limit))
+    # Streamlit keeps the files' bytes until the session ends, and has no public call that frees them sooner.
+    context: Any = get_script_run_ctx()
+    if remove := getattr(getattr(context, "uploaded_file_mgr", None), "remove_file", None):
+        for file in files:
+            remove(context.session_id, file.file_id)
+
+
+def _read(source: bytes | Path, name: str, max_pixels: int) -> Photo:
+    photo = read_photo(source, name, max_pixels=max_pixels)
+    return replace(photo, pixels=photo.within(4096))
 
 
 def _card(photo_id: str, photo: Photo) -> dict[str, Any]:

@@ -13,6 +13,8 @@ from streamlit.navigation.page import StreamlitPage
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.storage import APP_ROOT
+from wsl_viz.ui.access import classroom, without_paths
+from wsl_viz.ui.starting import wait_for_start
 
 PAGES = {
     "Explore": "center_focus_strong",
@@ -35,7 +37,9 @@ def page(title: str) -> StreamlitPage:
 def run_app() -> None:
     token = _routed.set(True)
     try:
-        _navigation().run()
+        chosen = _navigation()
+        wait_for_start()
+        chosen.run()
     finally:
         _routed.reset(token)
 
@@ -44,20 +48,23 @@ def start_page(title: str, heading: bool = True) -> None:
     st.set_page_config(page_title=f"{title} · wsl-viz", layout="wide")
     # The server would otherwise spool any upload above 1 MB to a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
-    if not _routed.get():  # Streamlit serves the first request for a sub-page without app.py
+    if not _routed.get():  # a page's script that is run alone
         _navigation()
-        if not st.session_state.get("rerouted"):
-            # From now on app.py runs, which gives widgets other identities: this run's would lose the first click.
-            st.session_state["rerouted"] = True
-            st.rerun()
+    if st.session_state.get("page") != title:
+        st.session_state.update(arriving=True, page=title)
     st.html(Path(__file__).with_name("page.css"))
     if heading:
         st.title(title, anchor=False)
 
 
+def arriving() -> bool:
+    """True once for each visit to a page."""
+    return st.session_state.pop("arriving", False)
+
+
 def plain(text: object) -> str:
-    """Escape text for anything that Streamlit reads as Markdown: labels, captions, alerts."""
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(str(text).split()))
+    """Escape text for all that Streamlit reads as Markdown: labels, captions, alerts. Visitors see no path in it."""
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(without_paths(str(text)).split()))
     # Icons, emoji and links are found after escapes are read; an invisible joiner breaks their patterns.
     return re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", escaped)
 
@@ -69,6 +76,13 @@ def showing_errors() -> Iterator[None]:
         yield
     except (WslVizError, OSError) as error:
         st.error(plain(error), icon=":material/error:")
+
+
+def hide_traceback(error: Exception) -> bool:
+    """A traceback is full of the server's paths, so in a classroom it goes only to the server's log."""
+    if classroom():
+        st.error("Something went wrong on the server. Reload the page, or tell the teacher.", icon=":material/error:")
+    return classroom()
 
 
 def _navigation() -> StreamlitPage:

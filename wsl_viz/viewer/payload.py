@@ -12,6 +12,8 @@ from wsl_viz.colours import DISTINCT, DIVERGING
 from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.modalities import mean_correlation
+from wsl_viz.evidence.trial import Trial
+from wsl_viz.evidence.wording import own_answer, scope
 from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_MAPS
 from wsl_viz.masks.levels import LEVELS
@@ -22,6 +24,7 @@ from wsl_viz.viewer.view import View
 Payload = dict[str, Any]
 
 PHOTO_SIDE = 1280
+SIDE_BY_SIDE = 640  # pixels, for a photo that shares the stage
 SENT_MASK_SIDE = 512
 CHOICES = {
     "presets": {name: asdict(pooling) for name, pooling in PRESETS.items()},
@@ -39,17 +42,10 @@ def layout(grid: Grid) -> Payload:
     return {"rows": grid.rows, "columns": grid.columns, "span": grid.span.tolist()}
 
 
-def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
-    """The photo, and every class's map as float32 [C, rows, columns]."""
-    model, photo, verdict = evidence.model, evidence.photo, None
-    if evidence.verdict is not None:
-        chances, labels = model.probabilities(evidence.verdict).topk(min(2, len(model.classes)))
-        verdict = {
-            "title": "All scales fused" if model.fusion else "Pooled before the classifier, as trained",
-            "best": [
-                (model.classes[label], chance) for label, chance in zip(labels.tolist(), chances.tolist(), strict=True)
-            ],
-        }
+def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | None = None) -> Payload:
+    """The photo, and each class's map as float32 [C, rows, columns]. `kept` classes are numbered anew."""
+    model, photo = evidence.model, evidence.photo
+    labels = kept or list(range(len(model.classes)))
     return {
         "id": uuid.uuid4().hex,
         "name": photo.name,
@@ -57,18 +53,27 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE) -> Payload:
         "width": photo.width,
         "height": photo.height,
         "model": model.name,
-        "classes": model.classes,
+        "classes": [model.classes[label] for label in labels],
+        "kept": {"labels": labels, "of": len(model.classes)} if len(labels) < len(model.classes) else None,
         "multiLabel": model.config.multi_label,
         "own": asdict(model.config.scales[evidence.scale].pooling),
         "ownMaps": model.config.maps,
-        "verdict": verdict,
+        "scope": scope(evidence),
+        "ownAnswer": own_answer(evidence),
         "grid": layout(evidence.grid),
-        "maps": _packed(evidence.class_maps, "<f4"),
+        "maps": _packed(evidence.class_maps[labels], "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
         "thresholds": THRESHOLDS,
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,
     }
+
+
+def trial(tried: Trial, kept: list[int] | None = None) -> Payload:
+    """Before the first edit there is only the viewer's own scene."""
+    steps = {"before": tried.before if len(tried.edits) > 1 else None, "after": tried.after, "control": tried.control}
+    scenes = {step: one and scene(one, SIDE_BY_SIDE, kept) | {"name": step} for step, one in steps.items()}
+    return {"id": uuid.uuid4().hex, "edits": [edit.model_dump(mode="json") for edit in tried.edits], **scenes}
 
 
 def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
@@ -97,7 +102,7 @@ def mask_recipe(evidence: Evidence, view: View) -> Payload:
     }
 
 
-def mask(evidence: Evidence, view: View) -> Payload:
+def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Payload:
     """The mask as runs, where value i is the i-th present class, and its objects."""
     recipe, segmentation, model = (
         mask_recipe(evidence, view),
@@ -111,7 +116,10 @@ def mask(evidence: Evidence, view: View) -> Payload:
     values = renumbered[segmentation.bounded[::stride, ::stride]]
     starts = np.flatnonzero(np.diff(values.ravel().astype(int), prepend=-1))
     size = np.array([evidence.photo.width, evidence.photo.height])
+    number = kept.index if kept else int
     return recipe | {
+        "present": [number(label) for label in recipe["present"]],
+        "reduction": (number(view.label), view.maps, view.off) if view.off else None,
         "id": uuid.uuid4().hex,
         "height": values.shape[0],
         "width": values.shape[1],
@@ -119,7 +127,7 @@ def mask(evidence: Evidence, view: View) -> Payload:
         "runs": values.ravel()[starts].tolist(),
         "objects": [
             {
-                "label": model.label(one.name),
+                "label": number(model.label(one.name)),
                 "point": (one.point / size).tolist(),
                 "box": (one.box / np.tile(size, 2)).tolist(),
             }

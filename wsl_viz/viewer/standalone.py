@@ -7,8 +7,10 @@ from pathlib import PurePath
 from string import Template
 
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.masks.segmentation import MAX_SEGMENTED
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS, WEB, script, styles
+from wsl_viz.viewer.sight import Sight
 from wsl_viz.viewer.view import View
 
 # With the photo, these keep a page under 5 MB.
@@ -18,25 +20,35 @@ LEADING = 5
 
 
 def standalone_page(evidence: Evidence, view: View | None = None) -> str:
+    return page_of(Sight(evidence, view or View.of(evidence)))
+
+
+def page_of(sight: Sight) -> str:
     """Maps for as many classes as fit and modalities for a few: the chosen class, then the leading ones."""
-    view = (view or View.of(evidence)).model_copy(update={"edits": (), "compare": "class", "versus": None})
-    view = view.model_copy(update={"tab": "evidence"}) if view.tab == "whatif" else view
-    evidence = replace(view.pooled(evidence), photo=replace(evidence.photo, name=PurePath(evidence.photo.name).name))
-    leading = list(dict.fromkeys([view.label, *evidence.ranking]))
-    regions = evidence.grid.regions
-    kept = sorted(leading[: MAP_BYTES // (4 * regions)])
-    detailed = leading[: max(1, min(LEADING, MODALITY_BYTES // (350 * regions)))]
-    parts = [payload.modalities(evidence, label, patches=False) | {"label": kept.index(label)} for label in detailed]
-    hidden = tuple(kept.index(label) for label in view.hidden if label in kept)
-    view = view.model_copy(update={"label": kept.index(view.label), "hidden": hidden})
-    evidence = _only(evidence, kept)
+    view, rival, trial = sight.view, sight.rival, sight.trial
+    evidence = replace(
+        sight.evidence, photo=replace(sight.evidence.photo, name=PurePath(sight.evidence.photo.name).name)
+    )
+    shown, regions = view.applied(evidence), evidence.grid.regions
+    needed = [view.label, *(() if view.versus is None else (view.versus,)), *shown.present[:MAX_SEGMENTED]]
+    kept = _fitting(shown, needed, MAP_BYTES // (4 if trial else 1))
+    detailed = list(dict.fromkeys([view.label, *shown.ranking]))[: min(LEADING, MODALITY_BYTES // (350 * regions)) or 1]
     data = {
-        "scene": payload.scene(evidence, 1024),
-        "view": view.model_dump(mode="json"),
-        "modalities": parts,
-        "mask": payload.mask(view.applied(evidence), view),
+        "scene": payload.scene(evidence, 1024, kept),
+        "view": _standing_alone(sight, kept).model_dump(mode="json"),
+        "modalities": [
+            payload.modalities(evidence, label, patches=False) | {"label": kept.index(label)}
+            for label in detailed
+            if label in kept
+        ],
+        "mask": payload.mask(shown, view, kept),
+        "trial": trial and payload.trial(trial, kept),
         **payload.CHOICES,
     }
+    if rival:
+        namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
+        scene = payload.scene(rival, payload.SIDE_BY_SIDE, _fitting(rival, namesake, MAP_BYTES // 2))
+        data |= {"rival": scene | {"name": evidence.photo.name}, "rivals": [rival.model.name]}
     return Template((WEB / "standalone/page.html").read_text(encoding="utf-8")).substitute(
         title=html.escape(f"{evidence.photo.name} · {evidence.model.name}"),
         css=styles(*VIEWER_SHEETS, "standalone/page.css"),
@@ -51,11 +63,23 @@ def notebook_frame(evidence: Evidence) -> str:
     return f'<iframe title="wsl-viz" sandbox="allow-scripts" {size} srcdoc="{page}"></iframe>'
 
 
-def _only(evidence: Evidence, labels: list[int]) -> Evidence:
-    """The evidence of a model that knows only these classes."""
-    model = evidence.model
-    if len(labels) == len(model.classes):
-        return evidence
-    config = model.config.model_copy(update={"classes": tuple(model.classes[label] for label in labels)})
-    model = replace(model, config=config, heads=tuple(head.only(labels) for head in model.heads))
-    return replace(evidence, model=model, class_maps=evidence.class_maps[labels], verdict=None)
+def _fitting(evidence: Evidence, needed: list[int], room: int) -> list[int]:
+    """The needed classes, and the best of the others whose maps fit in `room` bytes."""
+    leading = list(dict.fromkeys([*needed, *evidence.ranking]))
+    return sorted(leading[: max(2, len(set(needed)), room // (4 * evidence.grid.regions))])
+
+
+def _standing_alone(sight: Sight, kept: list[int]) -> View:
+    """The view with the kept classes' new numbers, and without what only a server could show."""
+    view = sight.view
+    changes = {
+        "label": kept.index(view.label),
+        "versus": None if view.versus is None else kept.index(view.versus),
+        "hidden": tuple(kept.index(label) for label in view.hidden if label in kept),
+        "tab": "evidence" if view.tab == "whatif" and not sight.trial else view.tab,
+        "compare": "class" if view.compare == "model" and not sight.rival else view.compare,
+        "edits": sight.trial.edits if sight.trial else (),
+        "rival": None,
+        "tool": "paint",
+    }
+    return view.model_copy(update=changes)

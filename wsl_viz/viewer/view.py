@@ -46,7 +46,8 @@ class View(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        self.pooling.changed()
+        for pooling in (self.pooling, self.pinned or self.pooling):
+            pooling.changed()
         if self.level not in LEVELS or not set(self.off) <= set(range(self.maps)):
             raise ValueError("no such mask level or modality")
         return self
@@ -61,6 +62,10 @@ class View(BaseModel):
     @property
     def pooling(self) -> Pooling:
         return Pooling(self.k_plus, self.k_minus, self.alpha, self.beta)
+
+    def fits(self, evidence: Evidence) -> bool:
+        """Whether the model has each class that the view names."""
+        return all(0 <= label < len(evidence.model.classes) for label in (self.label, self.versus or 0, *self.hidden))
 
     def pooled(self, evidence: Evidence) -> Evidence:
         return evidence.adjusted(Adjustment(self.pooling, maps=self.maps))

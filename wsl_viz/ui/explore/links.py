@@ -1,66 +1,104 @@
-"""The address holds the example, model, class and settings, so that a link reproduces the view."""
+"""Links to a view. The browser keeps the address up to date, so Python reads it only on arrival."""
 
 from collections.abc import Container
 
 import streamlit as st
-from pydantic import ValidationError
 
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.examples import EXAMPLES
-from wsl_viz.ui.explore.session import Explorer
-from wsl_viz.viewer.view import View
+from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
+from wsl_viz.ui.explore.address import ALWAYS_WRITTEN, FIELDS, TOO_MANY, view_fields, with_field
+from wsl_viz.ui.explore.session import Explorer, Link, explorer
+from wsl_viz.ui.gallery import gallery
+from wsl_viz.ui.page import arriving, page
 
-SETTINGS = ("k_plus", "k_minus", "alpha", "beta", "maps", "tab", "level", "threshold", "opacity")
+NO_PHOTO = "This view was of an uploaded photo, which is not here: a link holds no photo."
 
 
-def open_link(state: Explorer, models: list[str]) -> Evidence:
-    """Bring the evidence up to date, following the address if it is not one that we wrote."""
-    link = st.query_params.to_dict()
-    # A rerun can carry an address that we wrote a moment before the last one.
-    if not link or link in state.links:
-        return state.refresh()
-    state.notices, state.evidence = [], None
+def follow_in_explore(link: Link, photo_id: str | None = None) -> None:
+    """Switch to Explore as if by this link, on one of this tab's uploads if that is given."""
+    upload = gallery().uploads.get(photo_id or "")
+    explorer().link = link | {"upload": _mark(upload.digest)} if upload else link
+    st.switch_page(page("Explore"))
 
-    def known(name: str, choices: Container[str]) -> bool:
-        if name in link and link[name] not in choices:
-            state.notices.append(
-                f"The link's {name}, “{link[name][:60]}”, is not one that can be used here, so the default is shown."
-            )
-            return False
-        return name in link
 
-    if known("example", EXAMPLES):
-        state.choose_photo(link["example"])
-    # Only a listed name: an address must not be able to point at a folder of the server's.
-    if known("model", models):
-        state.choose_model(link["model"])
-    evidence = state.refresh()
-    if known("scale", [str(scale) for scale in range(len(evidence.model.heads))]):
-        state.scale = int(link["scale"])
-        evidence = state.refresh()
-    for name in (name for name in SETTINGS if name in link):
-        try:
-            value = None if link[name] == "off" else int(link[name]) if link[name].isdecimal() else link[name]
-            state.view = View.model_validate(state.view.model_dump() | {name: value})
-        except (ValidationError, ValueError):
-            known(name, ())
-    classes = evidence.model.classes
-    label = classes.index(link["class"]) if known("class", classes) else state.view.pooled(evidence).ranking[0]
-    state.view = state.view.model_copy(update={"label": label})
+def catch_up(state: Explorer, models: list[str]) -> Evidence:
+    """Bring the evidence in line with a link, a new upload, and the models that there are now."""
+    address, photos = st.query_params.to_dict(), gallery()
+    if arriving() and address.keys() & {"example", "upload", "model", "class", "scale", *FIELDS}:
+        state.link = None if address == state.address else address  # Back, from another page, changes nothing
+    if photos.arrived:
+        state.choose_photo(photos.arrived)
+        state.notices, photos.arrived = [], None
+        if state.link_to_upload and _upload_in(state.link_to_upload):
+            state.link, state.link_to_upload = state.link_to_upload, None
+    state.forget_missing(models)
+    evidence = state.refresh() if state.link is None else _follow(state, state.link, models)
+    state.link, state.address = None, _link_to(state, evidence)
     return evidence
 
 
-def write_link(state: Explorer, evidence: Evidence) -> None:
+def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
+    def refuse(name: str) -> None:
+        fault = (
+            "were too many for an address" if link[name] == TOO_MANY else f"(“{link[name][:60]}”) cannot be used here"
+        )
+        state.notices.append(f"The link's {name} {fault}, so the default is shown.")
+
+    def known(name: str, choices: Container[str]) -> bool:
+        if name in link and link[name] not in choices:
+            refuse(name)
+        return name in link and link[name] in choices
+
+    state.start_afresh()
+    # A link from before `upload` was written has every other field.
+    of_upload = "upload" in link or ("example" not in link and link.keys() >= {"model", "class", *ALWAYS_WRITTEN})
+    upload = _upload_in(link)
+    if of_upload and not upload:
+        state.link_to_upload = link
+        state.notices.append(NO_PHOTO + " Upload the same file to see it again." * ("upload" in link))
+        link = {name: link[name] for name in ("model", "scale", "beta", *ALWAYS_WRITTEN) if name in link}
+    photo = upload or (link["example"] if known("example", EXAMPLES) else FIRST_EXAMPLE)
+    state.linked_model = None
+    state.choose_photo(photo)
+    # Only a listed name: an address must not be able to point at a folder of the server's.
+    if known("model", models):
+        if not of_upload and "example" not in link:  # a link to a model alone is for the visitor's photos
+            state.chosen_model = link["model"]
+        elif photo in EXAMPLES and link["model"] != EXAMPLES[photo].model:
+            state.linked_model = link["model"]
+        state.model = link["model"]
+    state.scale = None
+    evidence = state.refresh()
+    if known("scale", [str(scale) for scale in range(len(evidence.model.config.scales))]):
+        state.scale = int(link["scale"])
+        evidence = state.refresh()
+    view = state.view
+    for name in (name for name in FIELDS if name in link):
+        try:
+            view = with_field(view, name, link[name], evidence, models)
+        except ValueError:
+            refuse(name)
+    classes = evidence.model.classes
+    label = classes.index(link["class"]) if known("class", classes) else view.pooled(evidence).ranking[0]
+    state.view, state.edits[photo] = view.model_copy(update={"label": label}), view.edits
+    # The link's sliders are for its model: they are not the visitor's own, to be carried to another.
+    state.opened_with = {name: getattr(view, name) for name in state.opened_with}
+    return evidence
+
+
+def _link_to(state: Explorer, evidence: Evidence) -> Link:
     view, config = state.view, evidence.model.config
-    link = {"example": view.photo} if view.photo in EXAMPLES else {}
+    link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": _mark(evidence.photo.digest)}
     link |= {"model": state.model, "class": config.classes[view.label]}
     if len(config.scales) > 1:
         link["scale"] = str(evidence.scale)
-    if view.beta is None and evidence.pooling.beta is not None:
-        link["beta"] = "off"
-    for name in SETTINGS:
-        if name in ("k_plus", "k_minus", "alpha", "maps") or getattr(view, name) != View.model_fields[name].default:
-            link[name] = str(getattr(view, name))
-    if link != st.query_params.to_dict():
-        st.query_params.from_dict(link)
-    state.links.append(link)
+    return link | view_fields(view, evidence)
+
+
+def _upload_in(link: Link) -> str | None:
+    uploads = reversed(gallery().uploads.items())
+    return next((photo_id for photo_id, photo in uploads if _mark(photo.digest) == link.get("upload")), None)
+
+
+def _mark(digest: str) -> str:
+    return digest[:10]

@@ -1,7 +1,6 @@
 """What one browser tab has open in Explore. It outlives reruns and visits to other pages."""
 
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -10,9 +9,11 @@ from typing import Any, TypeVar
 import streamlit as st
 from pydantic import ValidationError
 
-from wsl_viz.data.images import read_photo
+from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.trial import Trial
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
+from wsl_viz.models.catalog import DEFAULT_MODEL, SHIPPED
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.gallery import gallery
@@ -22,9 +23,10 @@ from wsl_viz.viewer import payload
 from wsl_viz.viewer.view import View
 
 T = TypeVar("T")
+Link = dict[str, str]
 
 # What only makes sense for one photo under one model.
-_FRESH = {"off": (), "hidden": (), "edits": (), "versus": None}
+_FRESH = {"off": (), "hidden": (), "versus": None}
 
 
 @dataclass
@@ -35,23 +37,54 @@ class Explorer:
     scale: int | None = None
     view: View = field(default_factory=lambda: View(photo=FIRST_EXAMPLE))
     wanted_class: str | None = None
-    upload_model: str = EXAMPLES[FIRST_EXAMPLE].model  # the examples' own models do not displace the user's choice
+    chosen_model: str | None = None  # the visitor's own. Until there is one, each example brings a model that knows it
+    linked_model: str | None = None  # a link's, which holds for the examples and not for the visitor's photos
+    opened_with: dict[str, Any] = field(default_factory=dict)  # the sliders before the visitor moved any
+    edits: dict[str, tuple[Edit, ...]] = field(default_factory=dict)  # by photo
+
     evidence: Evidence | None = None
+    rival: Evidence | None = None  # on screen beside `evidence`
+    trial: Trial | None = None  # on screen in place of `evidence`
     scene: payload.Payload = field(default_factory=dict)
+    scene_photo: str = FIRST_EXAMPLE
     browser_photo: str = FIRST_EXAMPLE  # the photo in the browser's own copy of the view
     seen: bool = False  # the browser has drawn `scene`
-    links: deque[dict[str, str]] = field(default_factory=lambda: deque(maxlen=50))  # the last addresses written
+
+    link: Link | None = None  # one that has yet to be followed
+    link_to_upload: Link | None = None  # one whose photo is not here, in case it is uploaded
+    address: Link = field(default_factory=dict)  # the link to what is on screen
     notices: list[str] = field(default_factory=list)
     _memory: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
     def choose_model(self, name: str) -> None:
-        self.model, self.upload_model, self.scale = name, name, None
+        """The visitor's own choice, which opens on the model's own setting."""
+        if name == self.view.rival or (self.rival and name == self.rival.model.name):
+            self.view = self.view.model_copy(update={"rival": self.model})  # the two change places
+        self.model, self.chosen_model, self.linked_model = name, name, None
+        self.scale, self.opened_with, self.notices = None, {}, []
 
     def choose_photo(self, photo_id: str) -> None:
-        model = EXAMPLES[photo_id].model if photo_id in EXAMPLES else self.upload_model
+        example = EXAMPLES.get(photo_id)
+        if example:
+            model = self.linked_model or self.chosen_model or example.model
+        else:
+            model = self.chosen_model or DEFAULT_MODEL
         if model != self.model:
             self.model, self.scale = model, None
         self.view = self.view.model_copy(update={"photo": photo_id})
+
+    def start_afresh(self) -> None:
+        """Forget the view, but for its photo."""
+        self.view, self.evidence, self.opened_with, self.notices = View(photo=self.view.photo), None, {}, []
+
+    def forget_missing(self, models: Collection[str]) -> None:
+        """Let go of models that were renamed or deleted."""
+        self.chosen_model = self.chosen_model if self.chosen_model in models else None
+        self.linked_model = self.linked_model if self.linked_model in models else None
+        if (gone := self.model) not in models:
+            self.opened_with = {}
+            self.choose_photo(self.view.photo)
+            self.notices.append(f"The model “{gone}” was renamed or deleted, so this is “{self.model}”.")
 
     def hear(self, state: dict[str, Any]) -> None:
         """Take the browser's view, unless it is of a scene that has since been replaced."""
@@ -59,9 +92,10 @@ class Explorer:
             return
         with suppress(ValidationError):
             view = View.model_validate(state.get("view"))
-            if 0 <= view.label < len(self.evidence.model.classes):
+            if view.fits(self.evidence):
                 # While an upload waits for the model, the browser still names the photo that it has on screen.
                 self.view, self.seen = view.model_copy(update={"photo": self.view.photo}), True
+                self.edits[self.scene_photo] = view.edits
                 if view.photo != self.browser_photo and view.photo in gallery():
                     self.browser_photo = view.photo
                     self.choose_photo(view.photo)
@@ -69,26 +103,22 @@ class Explorer:
 
     def refresh(self) -> Evidence:
         photos, old = gallery(), self.evidence
-        if photos.arrived or self.view.photo not in photos:
-            self.choose_photo(photos.arrived or FIRST_EXAMPLE)
-            photos.arrived = None
-        model, photo = load_model(self.model), photos[self.view.photo]
-        scale = self.scale if self.scale in range(len(model.heads)) else model.config.default_scale
+        if self.view.photo not in photos:
+            self.choose_photo(FIRST_EXAMPLE)
+        model = load_model(self.model)
+        scale = self.scale if self.scale in range(len(model.config.scales)) else model.config.default_scale
         same_head = old is not None and old.model is model and old.scale == scale
-        if old is not None and same_head and old.photo is photo:
+        same_photo = self.scene_photo == self.view.photo
+        if old is not None and same_head and same_photo:
             return old
-        evidence = run_model(model, photo, scale)
-        settings = (
-            {}
-            if same_head
-            else {**asdict(model.config.opening or evidence.pooling), "maps": evidence.modality_count, "pinned": None}
-        )
-        view = self.view.model_copy(update=_FRESH | settings)
+        evidence = run_model(model, photos[self.view.photo], scale)
+        settings = {} if same_head else self._open(evidence)
+        view = self.view.model_copy(update=_FRESH | settings | {"edits": self.edits.get(self.view.photo, ())})
         # Another model of the same photo stays on the same class, if it knows it.
-        wanted = self.wanted_class or (old.model.classes[view.label] if old and old.photo is photo else None)
+        wanted = self.wanted_class or (old.model.classes[view.label] if old and same_photo else None)
         label = model.label(wanted) if wanted and wanted in model.classes else view.pooled(evidence).ranking[0]
         self.view, self.wanted_class = view.model_copy(update={"label": label}), None
-        self.browser_photo = view.photo
+        self.scene_photo = self.browser_photo = view.photo
         self.evidence, self.scene, self.seen, self._memory = evidence, payload.scene(evidence), False, {}
         return evidence
 
@@ -98,6 +128,14 @@ class Explorer:
             self._memory[slot] = key, compute()
         return self._memory[slot][1]
 
+    def _open(self, evidence: Evidence) -> dict[str, Any]:
+        """Another head's settings, under the sliders that the visitor has moved."""
+        moved = {name: now for name, was in self.opened_with.items() if (now := getattr(self.view, name)) != was}
+        # Older imports carry an `opening` too, but somebody's own classifier must open on its own answer.
+        opening = evidence.model.config.opening if (SHIPPED / self.model).is_dir() else None
+        self.opened_with = asdict(opening or evidence.pooling) | {"maps": evidence.modality_count}
+        return self.opened_with | moved | {"pinned": None}
+
 
 def explorer() -> Explorer:
     if "explorer" not in st.session_state:
@@ -106,11 +144,12 @@ def explorer() -> Explorer:
 
 
 def open_in_explore(model: str, path: Path | None = None, class_name: str | None = None) -> None:
-    """Switch to Explore with this model and, if given, this image of the server's and this class."""
+    """Switch to Explore with this model at its own setting and, if given, this image of the server's and this class."""
     state = explorer()
     if path is not None:
         require_owner()
-        state.choose_photo(gallery().add(read_photo(path, path.name)))
+        state.choose_photo(gallery().open(path))
+    state.start_afresh()
     state.choose_model(model)
     state.wanted_class = class_name
     st.switch_page(page("Explore"))

@@ -6,8 +6,7 @@ import streamlit as st
 
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.lessons.course import SCREENS
-from wsl_viz.ui.explore.session import explorer
-from wsl_viz.ui.gallery import gallery
+from wsl_viz.ui.explore.links import follow_in_explore
 from wsl_viz.ui.learn.session import Learner, Place
 from wsl_viz.ui.page import page
 
@@ -44,7 +43,5 @@ def leave(state: Learner) -> None:
     if wanted is None:
         return
     if wanted.page == "Explore":
-        explorer().links.clear()  # Explore ignores an address that it has itself written
-        if state.place.photo in gallery().uploads:
-            explorer().choose_photo(state.place.photo)
-    st.switch_page(page(wanted.page), query_params=wanted.query)
+        follow_in_explore(wanted.query, state.place.photo)
+    st.switch_page(page(wanted.page))

@@ -30,5 +30,5 @@ export function colourise(pixels, values, limit, table) {
 }
 
 export function classColour(scene, label) {
-  return scene.colours.distinct[label % scene.colours.distinct.length];
+  return scene.colours.distinct[(scene.kept?.labels[label] ?? label) % scene.colours.distinct.length];
 }

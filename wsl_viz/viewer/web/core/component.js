@@ -2,17 +2,6 @@
 
 const mounted = new WeakMap();
 
-/** A photo dropped anywhere on the page goes to the page's uploader. */
-function forwardDrop(event) {
-  const input = document.querySelector('[data-testid="stFileUploaderDropzoneInput"]');
-  if (!input || event.defaultPrevented || !event.dataTransfer.types.includes("Files")) return;
-  event.preventDefault();
-  if (event.type === "drop") {
-    input.files = event.dataTransfer.files;
-    input.dispatchEvent(new Event("change", { bubbles: true }));
-  }
-}
-
 /** The default export that Streamlit calls whenever a component's data changes. */
 export function asComponent(Widget) {
   return ({ parentElement, data, setStateValue }) => {
@@ -22,10 +11,6 @@ export function asComponent(Widget) {
       const report = (state) => setStateValue("state", { ...state, time: performance.now() });
       mounted.set(parentElement, new Widget(parentElement, data, report));
     }
-    window.ondragover = window.ondrop = forwardDrop;
-    return () => {
-      window.ondragover = window.ondrop = null;
-      mounted.get(parentElement).close?.();
-    };
+    return () => mounted.get(parentElement).close?.();
   };
 }

@@ -61,6 +61,10 @@ export function signed(value, digits = 2) {
     .replace("-", "−");
 }
 
+export function rounded(value, digits = 2) {
+  return Number(value.toFixed(digits));
+}
+
 export function percent(share) {
   if (share > 0.995 && share < 1) return ">99%";
   return share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`;

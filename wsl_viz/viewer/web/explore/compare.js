@@ -1,13 +1,13 @@
 // "Why this and not that?": two classes, two settings or two models on one scale.
 
 import { chooser, el, setText, show, signed, whenChanged } from "../core/dom.js";
-import { sum } from "../widgets/equation.js";
+import { printed, sum } from "../widgets/equation.js";
 import { Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
 
 /** Why one of two pooled scores beats the other. Each side has a `title`, `top`, `against` and `score`. */
 function verdict(a, b) {
-  const [winner, loser] = a.score >= b.score ? [a, b] : [b, a];
+  const [winner, loser] = (a.score >= b.score ? [a, b] : [b, a]).map((side) => ({ ...side, ...printed(side) }));
   const [best, worst] = [winner.top - loser.top, winner.against - loser.against];
   const lead = signed(winner.score - loser.score);
   if (Number(lead) === 0) return `${a.title} and ${b.title} are level.`;
@@ -18,6 +18,11 @@ function verdict(a, b) {
     return `${winner.title} gives up ${signed(-worst)} to negative evidence, but its best regions are ${signed(best)} stronger, so it leads ${loser.title} by ${lead}.`;
   }
   return `${winner.title} leads ${loser.title} by ${lead}: ${signed(best)} from its best regions and ${signed(worst)} from negative evidence.`;
+}
+
+function modelTitle(scene, className) {
+  const notes = [className, scene.scope].filter(Boolean);
+  return notes.length ? `${scene.model} (${notes.join(", ")})` : scene.model;
 }
 
 export class Compare {
@@ -42,7 +47,7 @@ export class Compare {
     this.pin = el("button", { type: "button", onclick: pin }, "Pin the present setting");
     this.tools = el(".tools", {}, this.kind, this.classes, this.pin, this.models);
     this.node = el(".trio", {}, el(".plates", {}, ...this.plates.map((plate) => plate.figure)), this.sentence);
-    [this.sceneChanged, this.rivalChanged] = [whenChanged(), whenChanged()];
+    [this.sceneChanged, this.rivalsChanged, this.rivalChanged] = [whenChanged(), whenChanged(), whenChanged()];
   }
 
   draw({ scene, view, map, result, data }) {
@@ -50,8 +55,11 @@ export class Compare {
     this.sceneChanged([scene], () => {
       const sorted = [...scene.classes.entries()].sort((a, b) => a[1].localeCompare(b[1]));
       this.classes.replaceChildren(...sorted.map(([value, name]) => el("option", { value }, name)));
-      this.models.replaceChildren(...(data.rivals ?? []).map((name) => el("option", { value: name }, name)));
-      show(this.kind.lastChild, data.rivals?.length);
+    });
+    this.rivals = data.rivals ?? [];
+    this.rivalsChanged(this.rivals, () => {
+      this.models.replaceChildren(...this.rivals.map((name) => el("option", { value: name }, name)));
+      show(this.kind.lastChild, this.rivals.length);
     });
     this.rivalChanged([data.rival?.id], () => {
       this.rival = data.rival && new Scene(data.rival);
@@ -60,11 +68,11 @@ export class Compare {
     for (const [kind, node] of Object.entries({ class: this.classes, setting: this.pin, model: this.models })) {
       show(node, view.compare === kind);
     }
-    const own = { class: scene.classes[view.label], setting: "This setting", model: scene.model }[view.compare];
+    const own = { class: scene.classes[view.label], setting: "This setting", model: modelTitle(scene) }[view.compare];
     const sides = [{ title: own, scene, map, pooling: view }, this.other(scene, view, map, result)];
     this.node.classList.toggle("waiting", !sides[1]);
     if (!sides[1]) {
-      setText(this.sentence, "Running the other model…");
+      setText(this.sentence, data.fault ?? "Running the other model…");
       return scene.limit;
     }
     const limit = Math.max(scene.limit, sides[1].scene.limit);
@@ -105,11 +113,12 @@ export class Compare {
       return { title: scene.classes[label], scene, map: scene.maps[label], pooling: view };
     }
     const { rival } = this;
-    if (!rival || (view.rival && view.rival !== rival.model)) return null;
+    if (this.rivals.includes(view.rival)) this.models.value = view.rival;
+    if (!rival || (this.rivals.includes(view.rival) && view.rival !== rival.model)) return null;
     this.models.value = rival.model;
     const namesake = rival.classes.indexOf(scene.classes[view.label]);
     const label = namesake >= 0 ? namesake : rival.rank(rival.own).ranked[0].label;
-    const title = namesake >= 0 ? rival.model : `${rival.model} (${rival.classes[label]})`;
+    const title = modelTitle(rival, namesake < 0 && rival.classes[label]);
     return { title, scene: rival, map: rival.maps[label], pooling: rival.own };
   }
 }

@@ -20,7 +20,6 @@ export class Stage {
   /** Without a server (`live` false) there is no model to run again, and only the refined mask that was exported. */
   constructor(change, levels, live) {
     this.tabs = chooser("View", TABS, (tab) => change({ tab }));
-    show(this.tabs.lastChild, live);
     this.picture = new Picture(192).hoverable();
     this.picture.node.dataset.testid = "stage";
     this.legend = new Legend();
@@ -54,8 +53,10 @@ export class Stage {
     const { scene, view, map, mask, modalities } = frame;
     this.view = view;
     this.tabs.press(view.tab);
+    show(this.tabs.lastChild, frame.live || frame.data.trial);
     const section = this.sections[view.tab];
-    for (const [tab, node] of Object.entries(this.tools)) show(node, tab === view.tab);
+    for (const [tab, node] of Object.entries(this.tools))
+      show(node, tab === view.tab && (frame.live || tab !== "whatif"));
     for (const [tab, { node }] of Object.entries(this.sections)) show(node, tab === view.tab);
     for (const [field, node] of Object.entries(this.switches)) node.input.checked = view[field];
     show(this.picture.node, !section);

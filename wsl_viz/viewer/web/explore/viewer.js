@@ -1,7 +1,7 @@
 // The viewer. It owns the view while it is on screen: a change redraws at once, and Python hears of it afterwards.
 
 import { Curve } from "../widgets/curve.js";
-import { chooser, el, keepChildren, percent, setPressed, setText, show, toggled, whenChanged } from "../core/dom.js";
+import { chooser, el, keepChildren, setPressed, setText, show, toggled, whenChanged } from "../core/dom.js";
 import { Equation } from "../widgets/equation.js";
 import { MaskLegend, coarseMask, paintMask, receivedMask } from "../widgets/masks.js";
 import { Modalities } from "../widgets/modalities.js";
@@ -18,6 +18,7 @@ export class Viewer {
   /** `report(view)` tells Python. Without it the viewer stands alone. */
   constructor(parent, data, report) {
     this.report = report;
+    this.page = location.pathname;
     const change = (values, settled = true) => this.change(values, settled);
     const choose = (label) => change({ label, off: [] });
 
@@ -43,7 +44,8 @@ export class Viewer {
       },
     });
     this.ranking = new Ranking(choose);
-    this.verdict = el("p.note", { "data-testid": "own-verdict" });
+    this.verdict = el("p.note.warning", { "data-testid": "own-verdict" });
+    this.remark = el("p.note");
     this.thumbnail = new Picture();
     this.maskTitle = el("span", { "data-testid": "mask-level" });
     this.maskLegend = new MaskLegend((label) => change({ hidden: toggled(this.view.hidden, label) }));
@@ -73,9 +75,10 @@ export class Viewer {
       el(
         ".classes",
         {},
+        this.verdict,
         this.search,
         this.ranking.node,
-        this.verdict,
+        this.remark,
         el("button.mask-card", enlarge, this.maskTitle, this.thumbnail.node),
         this.maskLegend.node,
       ),
@@ -104,8 +107,17 @@ export class Viewer {
     this.receivedChanged([this.scene, data.mask?.id], () => {
       this.received = data.mask && receivedMask(data.mask);
     });
+    this.writeAddress();
     this.drawGallery();
     this.draw();
+  }
+
+  /** In place, so that Back leaves the page in one step. A late update must not write on another page's address. */
+  writeAddress() {
+    const { address } = this.data;
+    if (address && location.pathname === this.page && location.search !== `?${address}`) {
+      history.replaceState(history.state, "", `?${address}`);
+    }
   }
 
   change(values, settled) {
@@ -132,7 +144,7 @@ export class Viewer {
     this.node.classList.toggle("loading", view.photo !== data.view.photo);
     this.drawControls(reduced);
     this.curve.draw(map, regions);
-    this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions);
+    this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions, scene.scope);
     this.stage.draw({ scene, view, data, map, regions, result, mask, modalities, live: Boolean(this.report) });
     this.drawRanking(result);
     this.thumbnail.setScene(scene);
@@ -166,13 +178,15 @@ export class Viewer {
       if (slider.spec === SLIDERS.beta) show(slider.node, view.beta);
     }
     this.presets.press(Object.keys(data.presets).find((name) => scene.samePooling(data.presets[name], view)));
-    const own = scene.samePooling(scene.own, view) && !reduced;
+    const own = scene.samePooling(scene.own, view) && !reduced && !scene.scope;
     this.calibration.classList.toggle("warning", !own);
     setText(
       this.calibration,
-      own
-        ? "This is the setting it was trained with."
-        : "Not the setting it was trained with: probabilities are uncalibrated.",
+      scene.scope
+        ? `These scores (${scene.scope}) are not the model's own answer: probabilities are uncalibrated.`
+        : own
+          ? "This is the setting it was trained with."
+          : "Not the setting it was trained with: probabilities are uncalibrated.",
     );
   }
 
@@ -189,11 +203,10 @@ export class Viewer {
     shown = shown.slice(0, query || shown.length > 30 ? RANKED_ROWS : undefined);
     const chosen = result.byLabel[view.label];
     this.ranking.draw(scene, query || shown.includes(chosen) ? shown : [...shown, chosen], view.label);
-    const verdict = scene.verdict?.best.map(([title, chance]) => `${title} ${percent(chance)}`).join(", ");
-    setText(
-      this.verdict,
-      !shown.length ? "No class has that name." : verdict ? `${scene.verdict.title}: ${verdict}` : "",
-    );
+    setText(this.verdict, scene.ownAnswer);
+    const among = scene.multiLabel ? "" : ", and percentages are among those";
+    const left = scene.kept ? `This file holds ${scene.classes.length} of ${scene.kept.of} classes${among}.` : "";
+    setText(this.remark, shown.length ? left : "No class has that name.");
   }
 
   drawGallery() {

@@ -1,6 +1,6 @@
 // "What if?": edit the photo, and Python runs the real model on it again.
 
-import { chooser, el, percent, setText, show, signed, whenChanged } from "../core/dom.js";
+import { chooser, el, percent, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 import { Picture, Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
@@ -9,30 +9,48 @@ const PATCH_SHARE = 0.4;
 const BRUSH_SHARE = 0.06;
 const MAX_EDITS = 50;
 
+/** Short, since the edits are part of the page's address. */
+function placeOn(picture, event) {
+  return picture.place(event).map((share) => rounded(share, 3));
+}
+
+/** What an edit and its control did to a score, from the numbers under the pictures. */
+function outcome(name, [before, after, control], edits) {
+  const moved = (score) => {
+    const by = rounded(rounded(score) - rounded(before));
+    return by ? `${by < 0 ? "lowers" : "raises"} it by ${signed(Math.abs(by))}` : "leaves it as it was";
+  };
+  const earlier = edits > 2 ? ` after ${edits - 1} edits` : edits > 1 ? " after the first edit" : "";
+  const random = control === undefined ? "" : `; erasing as much at random ${moved(control)}`;
+  return `${name} scored ${signed(before)}${earlier}. The ${edits > 1 ? "last " : ""}edit ${moved(after)}${random}.`;
+}
+
 export class WhatIf {
   constructor(change) {
     this.add = (edit) => this.view.edits.length < MAX_EDITS && change({ edits: [...this.view.edits, edit] });
     this.plates = [new Plate(), new Plate(), new Plate()];
     this.sentence = el("p.sentence", { "data-testid": "what-if" });
     this.tool = chooser("Tool", { paint: "Paint", patch: "Paste" }, (tool) => change({ tool }));
-    const erase = (side, title) =>
-      el("button", { type: "button", onclick: () => this.add({ kind: "erase", regions: this.regions[side] }) }, title);
-    this.erasers = [erase("plus", "Erase h+"), erase("minus", "Erase h−")];
+    const erase = (side, title) => {
+      const onclick = () => this.add({ kind: "erase", regions: this.erasable[side], grid: this.layout });
+      return el("button", { type: "button", onclick }, title);
+    };
+    this.erasers = { plus: erase("plus", "Erase h+"), minus: erase("minus", "Erase h−") };
     this.undo = el(
       "button",
       { type: "button", onclick: () => change({ edits: this.view.edits.slice(0, -1) }) },
       "Undo",
     );
-    this.tools = el(".tools", {}, this.tool, ...this.erasers, this.undo);
+    this.tools = el(".tools", {}, this.tool, this.erasers.plus, this.erasers.minus, this.undo);
 
     this.sources = el("select", { "aria-label": "The photo to paste from", onchange: () => change({}) });
     this.source = new Picture();
     this.taken = [0.5, 0.5];
     this.source.frame.onpointerdown = (event) => {
-      this.taken = this.source.place(event);
+      this.taken = placeOn(this.source, event);
       change({});
     };
-    this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, this.sources));
+    this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, el("b", {}, "Source"), this.sources));
     this.node = el(
       ".trio",
       {},
@@ -52,19 +70,19 @@ export class WhatIf {
           kind: "patch",
           photo: this.sources.value,
           source: this.taken,
-          target: plate.place(event),
+          target: placeOn(plate, event),
           size: PATCH_SHARE,
         });
         return;
       }
-      points = [plate.place(event)];
+      points = [placeOn(plate, event)];
       plate.frame.setPointerCapture(event.pointerId);
       const { width, height } = plate.frame.getBoundingClientRect();
       plate.frame.style.setProperty("--brush", `${2 * BRUSH_SHARE * Math.min(width, height)}px`);
     };
     plate.frame.onpointermove = (event) => {
       if (!points || points.length >= 2000) return;
-      points.push(plate.place(event));
+      points.push(placeOn(plate, event));
       plate.setPath("hover", `M${points.map((point) => point.join(" ")).join("L")}`);
     };
     plate.frame.onpointerup = () => {
@@ -73,40 +91,56 @@ export class WhatIf {
     };
   }
 
-  draw({ scene, view, regions, data }) {
-    Object.assign(this, { view, regions });
+  draw({ scene, view, data, live }) {
+    this.view = view;
     this.tool.press(view.tool);
     this.undo.disabled = !view.edits.length;
-    this.erasers[1].disabled = !regions.minus.length;
-    this.drawDonor(scene, view, data.gallery);
-    this.resultChanged([data.edited?.after.id, view.edits.length === 0], () => {
-      this.results = [data.edited?.after, data.edited?.control].map((payload) => payload && new Scene(payload));
+    this.plates[1].frame.inert = !live;
+    if (live) this.drawDonor(scene, view, data.gallery);
+    show(this.donor, view.tool === "patch");
+    const trial = view.edits.length ? data.trial : null;
+    this.resultChanged([scene, trial?.id], () => {
+      this.results = [trial?.before, trial?.after, trial?.control].map((payload) => payload && new Scene(payload));
       this.plates[1].setPath("hover", "");
     });
-    const waiting = view.edits.length > 0 && data.edited?.count !== view.edits.length;
-    const [after, control] = view.edits.length ? this.results : [];
+    const waiting = JSON.stringify(trial?.edits ?? []) !== JSON.stringify(view.edits);
+    const [before, after, control] = this.results;
+    const scenes = [before ?? scene, after ?? scene, ...(control ? [control] : [])];
     this.node.classList.toggle("waiting", waiting);
-    show(this.plates[2].figure, control && view.tool === "paint");
-    const titles = ["Before", "After", "The same area, at random"];
-    const scores = [scene, after ?? scene, control ?? scene].map((one, i) => {
+    show(this.plates[2].figure, control);
+    const titles = [before ? "Before the last edit" : "Before", "After", "The same area, at random"];
+    const scores = scenes.map((one, i) => {
       const found = one.rank(view).byLabel[view.label];
       this.plates[i].describe(one, titles[i], `${signed(found.score)} · ${percent(found.probability)}`);
       this.plates[i].evidence(one.maps[view.label], view, scene.limit);
       return found.score;
     });
-    const moved = (score) => `${score < scores[0] ? "lowers" : "raises"} it by ${signed(Math.abs(score - scores[0]))}`;
+    this.drawErasers(scenes[1], view, waiting);
+    const name = scene.classes[view.label] + (view.off.length ? ", with all its modalities," : "");
     const hint =
       view.tool === "paint"
-        ? "Paint on the right-hand photo, or erase h+ or h−."
-        : "Click the left photo to pick a patch, then the right one to paste it.";
-    const outcome = `${scene.classes[view.label]} scored ${signed(scores[0])}. The edit ${moved(scores[1])}`;
-    const random = control ? `; erasing as much at random ${moved(scores[2])}.` : ".";
-    setText(this.sentence, waiting ? "Running the model again…" : after ? outcome + random : hint);
+        ? "Paint on “After”, or erase h+ or h−."
+        : "Click “Source” to pick a patch, then “After” to paste it.";
+    const said = after && !waiting ? outcome(name, scores, view.edits.length) : hint;
+    setText(this.sentence, waiting ? (data.fault ?? "Running the model again…") : said);
     return scene.limit;
   }
 
+  /** The erasers take what is outlined on “After”, less what is gone already. */
+  drawErasers(scene, view, waiting) {
+    const { rows, columns, span } = scene.grid;
+    this.layout = { rows, columns, span };
+    const alike = view.edits.filter((edit) => JSON.stringify(edit.grid) === JSON.stringify(this.layout));
+    const [gone, outlined] = [new Set(alike.flatMap((edit) => edit.regions)), scene.maps[view.label].regions(view)];
+    this.erasable = {};
+    for (const [side, button] of Object.entries(this.erasers)) {
+      this.erasable[side] = outlined[side].filter((region) => !gone.has(region)).sort((a, b) => a - b);
+      button.disabled = waiting || !this.erasable[side].length || view.edits.length >= MAX_EDITS;
+      button.title = outlined[side].length && !this.erasable[side].length ? "All of it is erased already" : "";
+    }
+  }
+
   drawDonor(scene, view, gallery) {
-    show(this.donor, view.tool === "patch");
     this.galleryChanged([gallery.map((one) => one.id).join(), view.photo], () => {
       const others = gallery.filter((one) => one.id !== view.photo);
       this.sources.replaceChildren(...others.map((one) => el("option", { value: one.id }, one.name)));

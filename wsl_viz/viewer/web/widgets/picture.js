@@ -127,10 +127,11 @@ export class Legend {
   constructor() {
     this.ends = [el("span"), el("span")];
     this.ramp = el("span.ramp");
+    this.scale = el("span.scale", {}, this.ends[0], this.ramp, this.ends[1]);
     this.node = el(
       ".legend",
       { "data-testid": "legend" },
-      el("span.scale", { title: "One scale for every class of this image" }, this.ends[0], this.ramp, this.ends[1]),
+      this.scale,
       el("span", {}, el("i.key.plus"), "h+ for"),
       el("span", {}, el("i.key.minus"), "h− against"),
       el("span", {}, el("i.key.point"), "peak"),
@@ -138,6 +139,7 @@ export class Legend {
   }
 
   draw(scene, limit = scene.limit) {
+    setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");
     setText(this.ends[0], signed(-limit, 1));
     setText(this.ends[1], `+${signed(limit, 1)}`);
     this.ramp.style.background ||= `linear-gradient(to right, ${scene.colours.diverging.join()})`;

@@ -1,0 +1,48 @@
+"""The server's start: the first model loads while the browser is still starting."""
+
+import gc
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import streamlit as st
+
+from wsl_viz.errors import WslVizError
+
+# Held while the heavy packages are imported. They import each other in circles, which two threads cannot do at once.
+_importing = threading.Lock()
+
+
+@asynccontextmanager
+async def lifespan(app: object) -> AsyncIterator[None]:
+    _importing.acquire()
+    threading.Thread(target=_warm_up, daemon=True).start()
+    if not st.get_option("server.headless"):  # Streamlit opens one only for a plain script
+        threading.Thread(target=webbrowser.open, args=(_address(),), daemon=True).start()
+    yield
+
+
+def wait_for_start() -> None:
+    with _importing:
+        pass
+
+
+def _warm_up() -> None:
+    # Imports make millions of objects and no garbage, so collecting only slows them down.
+    gc.disable()
+    try:
+        from wsl_viz.ui.running import prepare_first_example
+
+        with suppress(WslVizError, OSError):  # the page meets the same fault, and shows it
+            prepare_first_example()
+    finally:
+        gc.freeze()
+        gc.enable()
+        _importing.release()
+
+
+def _address() -> str:
+    host, scheme = st.get_option("server.address"), "https" if st.get_option("server.sslCertFile") else "http"
+    host = "localhost" if host in (None, "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return f"{scheme}://{host}:{st.get_option('server.port')}/{st.get_option('server.baseUrlPath').strip('/')}"
