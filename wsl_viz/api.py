@@ -4,14 +4,14 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from wsl_viz.data.images import ImageSource, read_photo
+from wsl_viz.data.images import ImageSource
 from wsl_viz.evidence import evidence as core
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.exports.explanation import write_evidence
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.segmentation import Segmentation, segment
 from wsl_viz.models.catalog import DEFAULT_MODEL
-from wsl_viz.models.model import Model
+from wsl_viz.models.model import Model, Tile
 from wsl_viz.models.store import load_model
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
@@ -52,7 +52,8 @@ class Evidence(core.Evidence):
         """A mask of the classes that are present.
 
         level: "argmax", "crf" or "refined".
-        threshold: how strong the background is, from 0 to 1, where a class's peak is 1.
+        threshold: how strong the background is, from 0 to 1, where a class's peak is 1. For a model that learned
+            from normal images, and on a tiled image, it is the score that an object must reach.
         hidden: classes to leave out.
         """
         return segment(self, level, threshold, hidden)
@@ -87,6 +88,7 @@ def explain(
     pooling: str | Pooling | None = None,
     beta: float | None = None,
     scale: int | None = None,
+    tile: Tile = None,
 ) -> Evidence:
     """What `model` sees in `image`. A class's score is h+ + alpha * h-. A setting left out is the model's own.
 
@@ -99,7 +101,10 @@ def explain(
     pooling: one of PRESETS by name, or a Pooling, which the settings above then adjust.
     beta: pool smoothly over all regions instead: near 0 it is their mean, and the larger, the nearer their extremes.
     scale: which of a multi-scale model's scales gives the maps, counted from 0.
+    tile: "auto" reads a large image in overlapping tiles, at the scale that the model was trained at. A number is a
+        tile's side in pixels, and "off" shrinks the image.
     """
-    adjustment, photo = Adjustment(pooling, k_plus, k_minus, alpha, beta, maps), read_photo(image)
-    [evidence] = explain_photos(model if isinstance(model, Model) else load_model(model), [photo], scale)
+    adjustment = Adjustment(pooling, k_plus, k_minus, alpha, beta, maps)
+    model = (model if isinstance(model, Model) else load_model(model)).tiled(tile)
+    [evidence] = explain_photos(model, [model.read(image)], scale)
     return Evidence.of(evidence.adjusted(adjustment))

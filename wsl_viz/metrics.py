@@ -63,6 +63,43 @@ def box_overlaps(box: np.ndarray, boxes: np.ndarray) -> tuple[float, float]:
     return float((shared / (area + areas - shared)).max()), float(shared.max() / area)
 
 
+def matched_points(points: np.ndarray, boxes: np.ndarray) -> int:
+    """The most points [P, 2] that can each be given a box of their own, of [K, 4], that they lie in."""
+    from scipy.sparse import csgraph, csr_array  # slow to import, and explaining needs none of it
+
+    inside = ((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(axis=2)
+    return int((csgraph.maximum_bipartite_matching(csr_array(inside)) >= 0).sum())
+
+
+def object_figures(counts: np.ndarray) -> dict[str, float]:
+    """From each image's objects [N, (true, found, matched)]. The counting error is in objects an image."""
+    true, found, matched = counts.sum(axis=0).tolist()
+    if not true:
+        return {}
+    return {
+        "object_f1": 200 * matched / (true + found),
+        "object_precision": 100 * matched / max(found, 1),
+        "object_recall": 100 * matched / true,
+        "count_error": float(np.abs(counts[:, 0] - counts[:, 1]).mean()),
+    }
+
+
+def roc_curve(
+    scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Thresholds from infinity down, and the per cent of the false and of the true of bool [N] that reach each."""
+    values, places = np.unique(-scores, return_inverse=True)
+    weights = np.ones(len(scores)) if weights is None else weights
+    false, true = (np.append(0, np.bincount(places, weights * kind).cumsum()) for kind in (~truth, truth))
+    return np.append(np.inf, -values), 100 * false / false[-1], 100 * true / true[-1]
+
+
+def auroc(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """How often one of the true scores above one of the false, with a tie as a half."""
+    _, false, true = roc_curve(scores, truth, weights)
+    return float(np.trapezoid(true, false)) / 100
+
+
 def pixel_counts(predicted: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:
     """[(intersection, union), labels] for two masks. Pixels where `truth` is negative are void."""
     predicted, truth = predicted[truth >= 0], truth[truth >= 0]

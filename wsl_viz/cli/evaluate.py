@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from wsl_viz.cli.options import add_device
+from wsl_viz.cli.options import add_device, add_tile
 from wsl_viz.cli.reading import add_data, read_data
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--exact", action="store_true", help="keep the backbone in 32 bits")
+    add_tile(parser)
     add_device(parser)
 
 
@@ -25,7 +26,13 @@ def run(args: argparse.Namespace) -> int:
 
     dataset = read_data(args, quiet=args.json)
     report = evaluate(
-        dataset, args.model, split=args.split, exact=args.exact, device=args.device, progress=TerminalProgress()
+        dataset,
+        args.model,
+        split=args.split,
+        tile=args.tile,
+        exact=args.exact,
+        device=args.device,
+        progress=TerminalProgress(),
     )
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}

@@ -27,6 +27,15 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:1 or mps (default: WSL_VIZ_DEVICE, else the best there is)")
 
 
+def add_tile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tile",
+        type=str.lower,
+        metavar="auto|off|PX",
+        help="read large images in overlapping tiles; auto keeps the scale that the model was trained at",
+    )
+
+
 def add_pooling(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pooling", type=str.lower, choices=PRESETS, help="a preset, which the next options adjust")
     parser.add_argument("--k-plus", metavar="K", help="regions in h+: a count (3) or a share (20%%)")

@@ -13,6 +13,7 @@ from wsl_viz.data.images import ImageSource, Photo, read_photo
 from wsl_viz.encoders import cache
 from wsl_viz.encoders.backbone import Backbone, load_backbone, to_input
 from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.tiling import TiledEncoding, encode_tiles, needs_tiles
 from wsl_viz.encoders.windows import crop_windows, pool_windows
 from wsl_viz.errors import WslVizError
 from wsl_viz.grid import Grid
@@ -28,6 +29,8 @@ class Encoder:
     size: an image is resized to about `size` x `size` pixels' worth.
     keep_aspect: keep the image's shape; otherwise it is squeezed into a square.
     layers: the backbone's blocks whose features are joined, counted from 1. By default, its output.
+    zoom: show an image at this many times its own size instead, as long as that is within `size`.
+    tile: read a larger image in tiles of this many of its own pixels a side, each shown as a whole image would be.
     region_scale: the regions are the sliding windows of Table 4.1, each this share of the image's sides.
     crops: a backbone pass for each window, instead of one for the image.
     rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
@@ -47,6 +50,8 @@ class Encoder:
     weights_digest: str = field(default="", repr=False)
     device: str | None = None
     fast: bool = False
+    zoom: float | None = None
+    tile: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "layers", tuple(self.layers))
@@ -70,18 +75,19 @@ class Encoder:
 
     def encode(self, photo: Photo | ImageSource) -> Encoding:
         """Slow the first time: a photo, a path, a file's bytes, a Pillow image or an RGB array."""
-        return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo)])[0]
+        return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo, full_size=bool(self.tile))])[0]
 
-    def encode_all(self, photos: Sequence[Photo]) -> list[Encoding]:
-        """As `encode`, in one batch. Nothing is written to disk."""
-        return [self.finish(encoding) for encoding in self.passes(photos)]
+    def encode_all(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
+        """As `encode`, in one batch. Nothing is kept on disk."""
+        return [self.finish(encoding) for encoding in self.passes(photos, progress)]
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         """The (width, height) at which the backbone sees an image."""
         if not self.keep_aspect:
             return self.size, self.size
         usable = self.load().network.usable_size
-        short = usable(round(self.size * math.sqrt(min(width, height) / max(width, height))))
+        size = min(self.size, self.zoom * math.sqrt(width * height)) if self.zoom else self.size
+        short = usable(round(size * math.sqrt(min(width, height) / max(width, height))))
         # A thin strip is widened to the least that the network takes, and must not grow longer for it.
         long = usable(round(min(short * max(width, height) / min(width, height), 1.2 * self.size**2 / short)))
         return (long, short) if width >= height else (short, long)
@@ -89,15 +95,20 @@ class Encoder:
     def keys(self, digests: Sequence[str]) -> list[str]:
         """What the passes of the photos with these digests are cached under. Windows of any scale share a pass."""
         recipe = self.load().fingerprint, self.size, self.keep_aspect, self.layers, self.crops and self.region_scale
-        return [hashlib.sha256(f"{recipe} {digest}".encode()).hexdigest()[:40] for digest in digests]
+        scale = f"{self.zoom} {self.tile}" if self.zoom or self.tile else ""
+        return [hashlib.sha256(f"{recipe}{scale} {digest}".encode()).hexdigest()[:40] for digest in digests]
 
-    def passes(self, photos: Sequence[Photo]) -> list[Encoding]:
+    def passes(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
         """What the cache holds for each photo: the backbone's output, before `finish`."""
         keys = self.keys([photo.digest for photo in photos])
         found = {key: encoding for key in keys if (encoding := self._cached(key))}
         by_size: dict[tuple[int, int], dict[str, Photo]] = defaultdict(dict)
         for key, photo in zip(keys, photos, strict=True):
-            if key not in found:
+            if key not in found and self.tile and needs_tiles(self.tile, photo.width, photo.height):
+                side, _ = self.input_size(self.tile, self.tile)
+                found[key] = encode_tiles(photo, self.load(), self.layers, side / self.tile, side, progress)
+                cache.remember(key, found[key])
+            elif key not in found:
                 by_size[self.input_size(photo.width, photo.height)][key] = photo
         for size, batch in by_size.items():
             for key, encoding in zip(batch, self._run(list(batch.values()), size), strict=True):
@@ -106,6 +117,8 @@ class Encoder:
 
     def finish(self, encoding: Encoding, dtype: torch.dtype = torch.float32) -> Encoding:
         """The cheap rest of the way from a pass to its encoding."""
+        if isinstance(encoding, TiledEncoding):
+            return encoding
         features = encoding.features.half() if self.rounded else encoding.features
         if self.region_scale is None or self.crops:
             return Encoding(features.to(dtype), encoding.grid)

@@ -8,6 +8,8 @@ from torch import Tensor
 
 from wsl_viz.grid import Grid
 
+BLOCK = 8192  # regions
+
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
@@ -20,6 +22,10 @@ class Encoding:
     def regions(self) -> Tensor:
         """float32 [rows * columns, D], in the order of the grid's region numbers."""
         return self.features.flatten(0, 1).float()
+
+    def blocks(self) -> Iterator[Tensor]:
+        """`regions`, a few thousand at a time, which bounds the memory that a tiled image takes."""
+        return (block.float() for block in self.features.flatten(0, 1).split(BLOCK))
 
 
 class Encodings(Protocol):

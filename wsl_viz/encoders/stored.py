@@ -14,6 +14,7 @@ from wsl_viz.encoders import cache
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.lanes import in_lanes
+from wsl_viz.encoders.tiling import TiledEncoding
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
@@ -21,10 +22,10 @@ DECODERS = 8  # a GPU's batch takes longer to decode than to run
 HELD_BYTES = 200 << 20  # a small set stays in memory, since opening its files would take half of each pass
 
 
-def decode(sample: Sample) -> Photo:
+def decode(sample: Sample, full_size: bool = False) -> Photo:
     """The sample's image, as long as it is still the one that its labels were read with."""
-    photo = read_photo(sample.path)
-    if photo.digest != sample.digest:
+    photo = read_photo(sample.path, full_size=full_size)
+    if not photo.digest.startswith(sample.digest):
         raise WslVizError(f"{sample.path}: the file has changed since the data was read.")
     return photo
 
@@ -51,7 +52,7 @@ class StoredEncodings:
         key = self.entries[index].name
         if key in self._held:
             return self._held[key]
-        found = self._read(index) or self._store(index, self.encoder.passes([decode(self.samples[index])])[0])
+        found = self._read(index) or self._store(index, self.encoder.passes([self._decode(index)])[0])
         encoding = self.encoder.finish(found, torch.float16)
         if encoding.features.nbytes <= self._share:
             # A copy, since a mapped file counts against the limit on open files.
@@ -87,6 +88,9 @@ class StoredEncodings:
             self.stores = False
             return set()
 
+    def _decode(self, index: int) -> Photo:
+        return decode(self.samples[index], full_size=bool(self.encoder.tile))
+
     def _touch(self, index: int) -> bool:
         """Mark an entry as just used, if it is there."""
         try:
@@ -111,12 +115,12 @@ class StoredEncodings:
     def _store(self, index: int, encoding: Encoding) -> Encoding:
         if self.stores:
             cache.write_entry(self.entries[index], encoding)
-        return Encoding(encoding.features.half(), encoding.grid)
+        return encoding if isinstance(encoding, TiledEncoding) else Encoding(encoding.features.half(), encoding.grid)
 
     def _computing(self, indices: list[int]) -> Iterator[tuple[int, Encoding | WslVizError]]:
         def try_decoding(index: int) -> Photo | WslVizError:
             try:
-                return decode(self.samples[index])
+                return self._decode(index)
             except WslVizError as error:
                 return error
 

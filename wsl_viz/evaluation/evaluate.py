@@ -13,13 +13,13 @@ from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.stored import StoredEncodings, decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import images_to_score
-from wsl_viz.evaluation.matching import match_classes
+from wsl_viz.evaluation.matching import as_the_model_sees, match_classes
 from wsl_viz.evaluation.places import Places
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_encodings
 from wsl_viz.masks.levels import LEVELS
-from wsl_viz.models.model import Model
+from wsl_viz.models.model import Model, Tile
 from wsl_viz.models.store import load_model
 from wsl_viz.pooling.functional import tails
 from wsl_viz.progress import SILENT, Progress
@@ -33,6 +33,7 @@ def evaluate(
     model: str | Path | Model,
     *,
     split: str | None = None,
+    tile: Tile = None,
     exact: bool = False,
     device: str | None = None,
     progress: Progress = SILENT,
@@ -43,14 +44,16 @@ def evaluate(
     model: a name, a model's folder, or a loaded model.
     split: one of the data's, or "held-out" for the images that the model's training set aside. With none named, the
         images that the model learned from are left out.
+    tile: "auto" reads large images in tiles, as `explain` does.
     exact: keep the backbone in 32 bits. Otherwise it computes in 16 where the processor can, as it does in training.
     device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
     progress: is told of each step, and of whatever is left out or looks wrong.
     """
     model = model if isinstance(model, Model) else load_model(model)
-    model = model.encoding_with(device=device or model.device, fast=not exact, rounded=True)
+    model = model.encoding_with(device=device or model.device, fast=not exact, rounded=True).tiled(tile)
     dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
     split, listed, seen = images_to_score(model, dataset, split)
+    dataset, listed = as_the_model_sees(dataset, listed, model)
     matching, notes = match_classes(dataset, model), _Notes(progress)
     # A multi-label image without a known class is still a negative for all of them.
     samples = [one for one in listed if dataset.multi_label or one.labels[0] in matching.columns]
@@ -67,20 +70,25 @@ def evaluate(
     scales = [StoredEncodings(encoder, samples, notes) for encoder in model.encoders]
     failed: set[int] = set()
     for encodings in scales:
-        failed |= encodings.fill_if_it_fits()
-    places, kept, rows, pooled = Places(samples, matching, notes), [], [], []
+        if encodings.encoder.tile:
+            encodings.stores = False  # a scene's features would have to pass through memory whole
+        else:
+            failed |= encodings.fill_if_it_fits()
+    places, kept, rows, pooled, shrunk = Places(samples, matching, notes), [], [], [], ""
     for index, sample in enumerate(samples):
         try:
             if index in failed:
                 continue
             encodings_of_image = [one[index] for one in scales]
-            evidence = from_encodings(model, decode(sample), encodings_of_image)
+            evidence = from_encodings(model, decode(sample, bool(model.encoders[0].tile)), encodings_of_image)
         except WslVizError as error:
             notes.warn(f"Skipped {error}")
             continue
         if not kept:
             regions = evidence.grid.regions
             counts = [*(k for k in LADDER if k < regions), regions] if targets.size <= MAX_LADDER_SCORES else []
+        if evidence.size_warning and not shrunk:
+            notes.warn(shrunk := f"{sample.path.name}: {evidence.size_warning}")
         kept.append(index)
         rows.append(model.own_scores(encodings_of_image)[matching.labels])
         pooled.append(_tails(evidence, matching.labels, counts))
@@ -90,7 +98,7 @@ def evaluate(
         raise WslVizError(f"No image of {dataset.name} ({split}) can be read any more.")
 
     scores, targets, thresholded = torch.stack(rows), targets[kept], dataset.multi_label and model.config.multi_label
-    if warning := metrics.one_answer_warning(scores.numpy(), targets, thresholded, names):
+    if warning := metrics.one_answer_warning(scores.numpy() - model.config.threshold, targets, thresholded, names):
         notes.warn(warning)
     if evidence.verdict is not None:
         notes.warn(_two_kinds_of_score(model))
@@ -116,6 +124,10 @@ def evaluate(
         pixels=places.pixels,
         shown=np.searchsorted(kept, list(places.gallery)),
         shown_masks=np.array(list(places.gallery.values())),
+        threshold=model.config.threshold,
+        normal_class=model.config.normal_class,
+        mask_figures=places.finds.mask_figures,
+        object_counts=places.finds.object_counts[kept],
     )
 
 

@@ -11,6 +11,6 @@ from wsl_viz.progress import Progress
 
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
     dataset = read_dataset(params["data"], progress, Reading(**params.get("reading", {})))
-    report = evaluate(dataset, params["model"], split=params["split"], progress=progress)
+    report = evaluate(dataset, params["model"], split=params["split"], tile=params.get("tile"), progress=progress)
     report.save(folder)
     return report.figures

@@ -1,11 +1,14 @@
 """Putting a data set's labels in terms of a model's classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.files import some
+from wsl_viz.data.names import is_normal
+from wsl_viz.data.normal import as_one_class, without_normal
+from wsl_viz.data.splits import Samples
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.model import Model
 
@@ -29,6 +32,19 @@ class Matching:
         """The data's mask with column + 1 for a class, 0 for background and unknown classes, and -1 for void."""
         values = [0, *(self.columns.get(label, -1) + 1 for label in range(self.data_classes)), -1]
         return np.array(values, dtype=np.int16)[mask]
+
+
+def as_the_model_sees(dataset: Dataset, samples: Samples, model: Model) -> tuple[Dataset, Samples]:
+    """For a model that learned from normal images, theirs is no class. For a one-class model, all others are one."""
+    if model.config.finding is None:
+        return dataset, samples
+    normal = [name for name in dataset.classes if name.casefold() == model.config.normal_class.casefold()]
+    part = replace(dataset, splits={"part": samples})
+    for name in normal or [name for name in dataset.classes if is_normal(name) and name not in model.classes]:
+        part = without_normal(part, name)
+    if model.config.finding.one_class and part.multi_label:
+        part = as_one_class(part)
+    return part, part.splits["part"]
 
 
 def match_classes(dataset: Dataset, model: Model) -> Matching:

@@ -8,11 +8,12 @@ import numpy as np
 from wsl_viz import metrics
 from wsl_viz.data.dataset import Sample
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.finds import Finds
 from wsl_viz.evaluation.matching import Matching
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.grid import Grid
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
-from wsl_viz.masks.segmentation import Segmentation, segment
+from wsl_viz.masks.segmentation import Segmentation, segment, uses_peaks
 from wsl_viz.progress import Progress
 
 MAX_BOX_IMAGES = 500  # a box needs a mask, which costs far more than a score
@@ -39,12 +40,16 @@ class Places:
         self.overlaps: list[tuple[int, float, float]] = []
         self.pixels = np.zeros((len(LEVELS), 2, 1 + len(matching.labels)), dtype=np.int64)
         self.gallery: dict[int, np.ndarray] = {}
-        self._for_boxes = _spread([index for index, one in enumerate(samples) if one.boxes], MAX_BOX_IMAGES)
+        self.finds = Finds(len(samples), matching)
+        self._for_boxes = _spread([index for index, one in enumerate(samples) if one.boxes is not None], MAX_BOX_IMAGES)
         self._for_gallery = _spread([index for index, one in enumerate(samples) if one.mask], GALLERY)
 
     def add(self, index: int, evidence: Evidence) -> None:
         sample, columns = self.samples[index], self.matching.columns
         masks = self._add_masks(index, evidence)
+        if sample.boxes is not None and (index in self._for_boxes or uses_peaks(evidence)):
+            masks[DEFAULT_LEVEL] = masks.get(DEFAULT_LEVEL) or segment(evidence)
+            self.finds.add_objects(index, sample, evidence, masks[DEFAULT_LEVEL])
         for label in sample.labels:
             if label in columns and len(boxes := true_boxes(sample, label)):
                 column, own = columns[label], self.matching.labels[columns[label]]
@@ -68,17 +73,16 @@ class Places:
             table = np.array([0, *(values.get(name, 0) for name in mask.labels[1:])], dtype=np.int16)
             drawn.append(_resized(table[mask.bounded], truth.shape[1], truth.shape[0]))
             counts += metrics.pixel_counts(drawn[-1], truth, counts.shape[1])
+        self.finds.add_mask(evidence, truth, drawn[1 + list(masks).index(DEFAULT_LEVEL)])
         if index in self._for_gallery:
             self.gallery[index] = np.stack([_resized(one, GALLERY_SIDE, GALLERY_SIDE) for one in drawn])
         return masks
 
 
 def _predicted_box(evidence: Evidence, label: int, masks: dict[str, Segmentation]) -> np.ndarray | None:
-    """A window model's h+, as in Table 3.6. For a network, the box of the largest piece of the class's mask."""
+    """A window model's h+, as in Table 3.6. For a network, that of the class's first object."""
     if evidence.model.config.scales[evidence.scale].region_scale:
         return np.array(evidence[label].h_plus[0])
-    if DEFAULT_LEVEL not in masks:
-        masks[DEFAULT_LEVEL] = segment(evidence)
     name = evidence.model.classes[label]
     return next((np.array(found.box) for found in masks[DEFAULT_LEVEL].objects if found.name == name), None)
 

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from wsl_viz import metrics
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.roc import Roc, roc_of
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.storage import replacing
 
@@ -42,6 +43,10 @@ class Report:
     pixels: np.ndarray  # [levels, (intersection, union), 1 + C]
     shown: np.ndarray  # [G]: the images of the gallery
     shown_masks: np.ndarray  # [G, 1 + levels, side, side]: the truth, then each level
+    threshold: float = 0.0  # the score above which the model says yes
+    normal_class: str = ""
+    mask_figures: dict[str, float] = field(default_factory=dict)
+    object_counts: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))  # [N, (true, found, matched)]
 
     def __repr__(self) -> str:
         return f"Report({self.model!r} on {self.data!r} {self.split}: {self.figures})"
@@ -52,6 +57,9 @@ class Report:
         if not self.multi_label:
             figures["balanced_accuracy"] = metrics.balanced_accuracy(self.scores, self.targets)
             figures["baseline_accuracy"] = metrics.baseline_accuracy(self.targets)
+        if self.roc:
+            figures |= {"auroc": self.roc.area, "caught": self.roc.point[1], "false_alarms": self.roc.point[0]}
+        figures |= self.mask_figures | metrics.object_figures(self.object_counts[self.object_counts[:, 0] >= 0])
         ious = {level: float(np.mean(list(self.ious(level).values()))) for level in self.levels}
         if ious:
             figures["miou"] = ious.get(DEFAULT_LEVEL, ious[self.levels[-1]])
@@ -61,6 +69,11 @@ class Report:
         figures |= {f"miou_{level}": value for level, value in ious.items()}
         figures["calibration_error"] = self.calibration_error
         return {name: round(float(value), 2) for name, value in figures.items()}
+
+    @cached_property
+    def roc(self) -> Roc | None:
+        """Where the model can answer "nothing", and some of the images show nothing."""
+        return roc_of(self.scores, self.targets, self.threshold) if self.thresholded else None
 
     def score(self, scores: np.ndarray) -> dict[str, float]:
         """The figures that follow from scores [N, C], which may be the model's own or re-pooled ones."""

@@ -11,14 +11,17 @@ from torch import Tensor
 
 from wsl_viz.data.images import Photo
 from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.tiling import needs_tiles
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence import modalities
 from wsl_viz.grid import Grid
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.pooling.adjustment import Adjustment
-from wsl_viz.pooling.functional import tails
+from wsl_viz.pooling.functional import pool, tails
 from wsl_viz.pooling.settings import Pooling
+
+NOTHING = "nothing"
 
 Point = tuple[float, float]
 Rectangle = tuple[float, float, float, float]
@@ -69,7 +72,7 @@ class Evidence:
 
     @property
     def features(self) -> Tensor:
-        """[rows, columns, D]."""
+        """[rows, columns, D]. Those of a tiled image are float16, and best read through `encoding.blocks`."""
         return self.encoding.features
 
     @property
@@ -79,7 +82,30 @@ class Evidence:
     @cached_property
     def set_aside(self) -> np.ndarray:
         """bool [rows, columns]: the regions that a corrected model scores as blanks."""
-        return self.head.set_aside(self.encoding.regions).view(self.grid.shape).numpy()
+        return torch.cat([self.head.set_aside(block) for block in self.encoding.blocks()]).view(self.grid.shape).numpy()
+
+    @property
+    def tiled(self) -> bool:
+        return needs_tiles(self.model.encoders[self.scale].tile, self.photo.width, self.photo.height)
+
+    @property
+    def own_pooling(self) -> Pooling:
+        """The model's. A share counts the regions of one tile, or a small thing would drown in a large scene."""
+        pooling, tile = self.head.pooling, self.model.encoders[self.scale].tile
+        if not (tile and self.tiled):
+            return pooling
+        k_plus, k_minus = pooling.counts(round(self.grid.regions * tile**2 / (self.photo.width * self.photo.height)))
+        return replace(pooling, k_plus=k_plus, k_minus=k_minus)
+
+    @property
+    def size_warning(self) -> str:
+        """A sentence, if the image was shrunk far more than the model's training images were."""
+        if not self.model.is_large(self.photo.width, self.photo.height):
+            return ""
+        return (
+            f"At {self.photo.width:,} x {self.photo.height:,} px this image is far larger than those that "
+            f"{self.model.name} learned from. It was shrunk, so small things are lost: tiling reads it at full detail."
+        )
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -110,7 +136,32 @@ class Evidence:
         """The classes that the model says yes to, best first. A single-label model always names one."""
         if not self.model.config.multi_label:
             return self.ranking[:1]
-        return [label for label in self.ranking if self.scores[label] > 0]
+        return [label for label in self.ranking if self.scores[label] > self.model.config.threshold]
+
+    @property
+    def answer(self) -> str:
+        """The best class that is present, or else the name for nothing."""
+        return self.model.classes[self.ranking[0]] if self.present else self.model.config.normal_class or NOTHING
+
+    @property
+    def answer_probability(self) -> float:
+        best = float(self.probabilities[self.ranking[0]])
+        return best if self.present else 1 - best
+
+    @cached_property
+    def novelty(self) -> np.ndarray | None:
+        """[rows, columns]: how far each region is from the normal ones in deviations, if the model keeps any."""
+        if self.head.novelty is None:
+            return None
+        return torch.cat([self.head.novelty(block) for block in self.encoding.blocks()]).view(self.grid.shape).numpy()
+
+    @property
+    def unfamiliar(self) -> bool:
+        """Whether some part is unlike all the normal images that the model saw, whatever its classes say."""
+        finding = self.model.config.finding
+        if finding is None or finding.novelty_threshold is None or self.novelty is None:
+            return False
+        return float(pool(torch.from_numpy(self.novelty).flatten(), self.own_pooling)) > finding.novelty_threshold
 
     def best(self, count: int = 5) -> list[ClassEvidence]:
         return [self[label] for label in self.ranking[:count]]
@@ -138,7 +189,7 @@ class Evidence:
 
     @cached_property
     def _projected(self) -> np.ndarray:
-        return modalities.project(self.encoding.regions, self.head)
+        return np.concatenate([modalities.project(block, self.head) for block in self.encoding.blocks()])
 
     def assignments(self, name: str | int, up_to: int) -> list[np.ndarray]:
         """How each region is shared between the modalities: [M, regions] for each M from 1 to `up_to`."""

@@ -1,6 +1,7 @@
 """Masks from class maps (section 6.2.5), at three levels of refinement."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -14,6 +15,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks import crf, refinement
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.objects import FoundObject, Search, canvas_within, found_object
 
 # The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
 THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
@@ -27,25 +29,17 @@ UNSURE_BELOW = 0.5
 SMALLEST_OBJECT = 0.05  # of the class's largest piece
 
 
-@dataclass(frozen=True)
-class FoundObject:
-    """A connected piece of a class's mask, in pixels of the upright original."""
-
-    name: str
-    point: tuple[float, float]
-    box: tuple[float, float, float, float]
-    pixels: np.ndarray = field(repr=False)  # bool, the size of Segmentation.bounded
-
-
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """`labels` names each mask value, background first."""
 
     evidence: Evidence = field(repr=False)
     labels: tuple[str, ...] = field(repr=False)
-    bounded: np.ndarray = field(repr=False)  # uint8 mask values, at most MASK_SIDE on its longer side
+    bounded: np.ndarray = field(repr=False)  # uint8 mask values, of a large image at a bounded size
     level: str
     unsure: bool  # a single-label model named a class that it gives less than an even chance
+    threshold: float
+    peaks: list[FoundObject] | None = field(default=None, repr=False)  # the objects, if the mask is made of them
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -71,23 +65,28 @@ class Segmentation:
 
     @cached_property
     def objects(self) -> list[FoundObject]:
-        """Each piece with its box and its best-scoring point. Objects that touch are one piece."""
-        evidence, (height, width) = self.evidence, self.bounded.shape
-        zoom = np.array([evidence.photo.width / width, evidence.photo.height / height])
-        found = []
-        for value, name in self.found.items():
-            strength = evidence.grid.upsample(evidence.class_maps[evidence.model.label(name)], width, height)
-            _, pieces, stats, _ = cv2.connectedComponentsWithStats((self.bounded == value).astype(np.uint8))
-            areas = stats[1:, cv2.CC_STAT_AREA]
-            for piece in np.argsort(-areas, kind="stable")[: (areas >= SMALLEST_OBJECT * areas.max()).sum()] + 1:
-                pixels, (x, y, across, down, _) = pieces == piece, stats[piece]
-                row, column = divmod(int(np.where(pixels, strength, -np.inf).argmax()), width)
-                point, box = (
-                    np.add([column, row], 0.5) * zoom,
-                    np.array([x, y, x + across, y + down]) * np.tile(zoom, 2),
-                )
-                found.append(FoundObject(name, tuple(point.round(2).tolist()), tuple(box.round(2).tolist()), pixels))
-        return found
+        """One for each peak. Where the mask is not made of peaks, one for each connected piece of it."""
+        if self.peaks is not None:
+            return self.peaks
+        return [one for value, name in self.found.items() for one in self._pieces(value, name)]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(one.name for one in self.objects))
+
+    def _pieces(self, value: int, name: str) -> Iterator[FoundObject]:
+        """Largest first. A piece scores its class's probability, times how near it comes to the class's peak."""
+        evidence, (height, width), label = self.evidence, self.bounded.shape, self.evidence.model.label(name)
+        strength = evidence.grid.upsample(strengths(evidence.class_maps, [label])[0], width, height)
+        _, pieces, stats, _ = cv2.connectedComponentsWithStats((self.bounded == value).astype(np.uint8))
+        areas = stats[1:, cv2.CC_STAT_AREA]
+        for piece in np.argsort(-areas, kind="stable")[: (areas >= SMALLEST_OBJECT * areas.max()).sum()] + 1:
+            inside = pieces == piece
+            row, column = divmod(int(np.where(inside, strength, -np.inf).argmax()), width)
+            score = evidence.probabilities[label] * strength[row, column].clip(0, 1)
+            yield found_object(
+                evidence, label, score, (width, height), inside, np.zeros(2, int), np.array([column, row])
+            )
 
     def cut_out(self, name: str | int) -> Image.Image:
         """The photo's working copy, transparent wherever the class is not."""
@@ -114,6 +113,11 @@ def strengths(class_maps: np.ndarray, present: list[int]) -> np.ndarray:
     return (maps - floors) / np.maximum(peaks - floors, 1e-12)
 
 
+def uses_peaks(evidence: Evidence) -> bool:
+    """Whether a mask is made of separate small things. Otherwise it is refined as that of a photo's subject."""
+    return evidence.model.config.finding is not None or evidence.tiled
+
+
 def segment(
     evidence: Evidence, level: str = DEFAULT_LEVEL, threshold: float | None = None, hidden: Collection[str | int] = ()
 ) -> Segmentation:
@@ -121,12 +125,20 @@ def segment(
     hidden = {evidence.model.label(name) for name in hidden}
     if level not in LEVELS:
         raise WslVizError(f"There is no mask level {level!r}; choose from {', '.join(LEVELS)}.")
-    threshold = THRESHOLDS[level] if threshold is None else threshold
-    if not 0 <= threshold <= 1:
+    if threshold is not None and not 0 <= threshold <= 1:
         raise WslVizError(f"The background threshold must be from 0 to 1, not {threshold}.")
-    labels, present, photo = mask_labels(evidence), evidence.present[:MAX_SEGMENTED], evidence.photo
-    shrink = min(1, MASK_SIDE / max(photo.width, photo.height))
-    size = max(1, round(photo.width * shrink)), max(1, round(photo.height * shrink))
+    labels, present = mask_labels(evidence), evidence.present[:MAX_SEGMENTED]
+    unsure = bool(not evidence.model.config.multi_label and evidence.probabilities[present[0]] < UNSURE_BELOW)
+    if uses_peaks(evidence):
+        search = Search(evidence)
+        threshold = search.default_threshold if threshold is None else threshold
+        shown = set(labels[1:]) - {evidence.model.classes[label] for label in hidden}
+        objects = [one for one in search.objects(threshold, level) if one.name in shown]
+        bounded = np.zeros(search.canvas[::-1], dtype=np.uint8)
+        for one in objects:
+            bounded[one.place][one.patch] = labels.index(one.name, 1)
+        return Segmentation(evidence, labels, bounded, level, unsure, threshold, objects)
+    threshold, size = THRESHOLDS[level] if threshold is None else threshold, canvas_within(evidence, MASK_SIDE)
     bounded = np.zeros(size[::-1], dtype=np.uint8)
     if present:
         places = _strongest(_planes(evidence, present, level, threshold, size), size)
@@ -134,8 +146,7 @@ def segment(
             places = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
         values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
         bounded = np.array([0, *values], dtype=np.uint8)[places]
-    unsure = not evidence.model.config.multi_label and evidence.probabilities[present[0]] < UNSURE_BELOW
-    return Segmentation(evidence, labels, bounded, level, bool(unsure))
+    return Segmentation(evidence, labels, bounded, level, unsure, threshold)
 
 
 def _strongest(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

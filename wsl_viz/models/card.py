@@ -4,7 +4,13 @@ from pathlib import Path
 
 from wsl_viz.models.config import BUNDLED, ModelConfig
 
-SCORE_TITLES = {"map": "mAP", "accuracy": "Accuracy", "localization_map": "Point localisation", "miou": "mIoU"}
+SCORE_TITLES = {
+    "auroc": "AUROC",
+    "map": "mAP",
+    "accuracy": "Accuracy",
+    "localization_map": "Point localisation",
+    "miou": "mIoU",
+}
 
 
 def describe_scores(scores: dict[str, float]) -> str:
@@ -23,6 +29,8 @@ def facts(config: ModelConfig) -> dict[str, str]:
         "Backbone": _backbone(config.backbone),
         "Classes": f"{len(config.classes):,}, {'several' if config.multi_label else 'one'} to an image",
         "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
+        "Nothing there": config.normal_class,
+        "Chosen": " ".join(config.choices),
         "Trained on": config.data,
         "Corrections": " ".join(config.corrections),
         "Scores": score_line(config),

@@ -27,10 +27,24 @@ class Scale(BaseModel):
     keep_aspect: bool = False
     layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
     rounded: bool = False
+    zoom: Annotated[float, Field(gt=0, le=MAX_SIZE)] | None = None
+    tile: Annotated[int, Field(ge=1)] | None = None
     imagenet_colours: bool = True
 
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
+
+
+class Finding(BaseModel):
+    """What a model that learned from normal images needs, to tell objects from its maps."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    one_class: bool = False  # it saw normal images only
+    false_alarms: float | None = None  # the most that was asked for, in per cent
+    object_threshold: Annotated[float, Field(ge=0, le=1)] = 0.5
+    object_side: Annotated[float, Field(ge=1, le=1000)] = 3.0  # in regions
+    novelty_threshold: float | None = None  # past which an image is unlike the normal ones
 
 
 class ModelConfig(BaseModel):
@@ -49,6 +63,11 @@ class ModelConfig(BaseModel):
     layer_maps: ModalityCount = 1  # the M of the published multi-map layer, as trained
     pool_first: bool = False  # architecture B: features are pooled before the classifier
     opening: Pooling | None = None  # what Explore opens on, where the model's own pooling shows no h-
+    threshold: Annotated[float, Field(allow_inf_nan=False)] = 0.0  # a multi-label class is present above this score
+    normal_class: str = ""  # the data's name for "nothing here", which is not among `classes`
+    finding: Finding | None = None
+    image_side: Annotated[int, Field(ge=1)] | None = None  # of a square as large as a typical training image
+    choices: tuple[str, ...] = ()  # what training chose from the data, and why
     data: str = ""
     scored_on: str = ""
     scores: dict[str, float] = {}

@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.models.muting import Muting
+from wsl_viz.models.novelty import Novelty
 from wsl_viz.pooling.functional import pool
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
@@ -27,6 +28,8 @@ class Head:
     prototypes: Tensor | None = field(default=None, repr=False)  # [C, 136, P]: 1 for M = 1, 2 for M = 2, and so on
     segmenter: Tensor | None = field(default=None, repr=False)  # [1 + C, D + 1]: the background, then each class
     muting: Muting | None = None
+    novelty: Novelty | None = field(default=None, repr=False)
+    novelty_weight: Tensor | None = field(default=None, repr=False)  # [C]: how much of it each class's map takes in
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:
@@ -39,14 +42,16 @@ class Head:
 
     def maps(self, encoding: Encoding) -> Tensor:
         """Each class's signed map, [C, rows, columns]."""
-        return self.region_scores(encoding.regions).unflatten(1, encoding.grid.shape)
+        return torch.cat([self.region_scores(block) for block in encoding.blocks()], 1).unflatten(
+            1, encoding.grid.shape
+        )
 
     def scores(self, encoding: Encoding) -> Tensor:
         """[C], under the head's own pooling."""
         if self.pool_first:
             weight, bias = self._averaged
             return bias[:, None].addmm(weight, pool(self.shown(encoding.regions).T, self.pooling)[:, None])[:, 0]
-        return pool(self.region_scores(encoding.regions), self.pooling)
+        return pool(self.maps(encoding).flatten(1), self.pooling)
 
     def set_aside(self, regions: Tensor) -> Tensor:
         """Features [regions, D] to bool [regions]: those that a correction said are not evidence."""
@@ -59,11 +64,20 @@ class Head:
     def region_scores(self, regions: Tensor) -> Tensor:
         """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
         weight, bias = self._averaged
-        return bias[:, None].addmm(weight, self.shown(regions).T)
+        return self._with_novelty(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None))
 
     def layer_maps(self, regions: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
-        return self.weight[label] @ self.shown(regions).T + self.bias[label, :, None]
+        return self._with_novelty(
+            self.weight[label] @ self.shown(regions).T + self.bias[label, :, None], regions, label
+        )
+
+    def _with_novelty(self, scores: Tensor, regions: Tensor, labels: int | slice) -> Tensor:
+        if self.novelty is None or self.novelty_weight is None:
+            return scores
+        return scores + self.novelty_weight[labels, None] * self.novelty(regions).masked_fill(
+            self.set_aside(regions), 0
+        )
 
     def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
@@ -77,6 +91,7 @@ class Head:
             bias=self.bias[labels],
             prototypes=None if self.prototypes is None else self.prototypes[labels],
             segmenter=None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)],
+            novelty_weight=None if self.novelty_weight is None else self.novelty_weight[labels],
         )
 
 

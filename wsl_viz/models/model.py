@@ -10,18 +10,34 @@ import torch
 from pydantic import ValidationError
 from torch import Tensor
 
+from wsl_viz.data.images import ImageSource, Photo, read_photo
 from wsl_viz.encoders.backbone import Backbone
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.hub import canonical_name
 from wsl_viz.errors import WslVizError
+from wsl_viz.limits import MIN_SIZE
 from wsl_viz.models.config import ModelConfig, Scale, first_fault
 from wsl_viz.models.head import Head
 from wsl_viz.models.seen import SeenImages
 from wsl_viz.progress import SILENT, Progress
 
 # The fields that a Scale stores for its encoder, under the same names.
-ENCODER_FIELDS = ("size", "keep_aspect", "layers", "region_scale", "crops", "rounded", "imagenet_colours")
+ENCODER_FIELDS = (
+    "size",
+    "keep_aspect",
+    "layers",
+    "region_scale",
+    "crops",
+    "rounded",
+    "imagenet_colours",
+    "zoom",
+    "tile",
+)
+FAR_LARGER = 2  # times a training image's side
+UNRECORDED_SIDE = 3000  # photos are taken whole by a model that does not record the size of its own
+
+Tile = int | str | None
 
 
 class Fusion(NamedTuple):
@@ -94,6 +110,34 @@ class Model:
     def encoding_with(self, **changes: Any) -> Self:
         """The same model with fields of its encoders changed, such as `device`."""
         return replace(self, encoders=tuple(replace(encoder, **changes) for encoder in self.encoders))
+
+    def tiled(self, tile: Tile) -> Self:
+        """The same model reading large images in tiles: "auto", "off", a tile's side in pixels, or None for its own."""
+        if tile is None or tile == "off":
+            return self if tile is None else self.encoding_with(tile=None)
+        if tile != "auto" and not (str(tile).isdecimal() and int(tile) >= MIN_SIZE):
+            raise WslVizError(f"A tile is auto, off, or a side of {MIN_SIZE} px or more, not {tile!r}.")
+        first = self.encoders[0]
+        if first.region_scale or first.load().network.window(first.size, first.size):
+            raise WslVizError(f"The regions of {self.name} are overlapping windows, so it cannot read tiles.")
+        if tile != "auto":
+            return self.encoding_with(tile=int(tile), zoom=None)
+        return self.encoding_with(tile=self._tile_side)
+
+    @property
+    def _tile_side(self) -> int:
+        """The side of the square that it sees at the scale that it was trained at."""
+        own = self.config.scales[self.config.default_scale]
+        return own.tile or (round(own.size / own.zoom) if own.zoom else self.config.image_side or own.size)
+
+    def is_large(self, width: int, height: int) -> bool:
+        """Whether an image is far larger than the training images, and would be shrunk rather than tiled."""
+        side = FAR_LARGER * self._tile_side if self.config.image_side else UNRECORDED_SIDE
+        return not self.encoders[0].tile and width * height > side**2
+
+    def read(self, source: ImageSource, name: str | None = None) -> Photo:
+        """An image with as many of its pixels as the model looks at."""
+        return read_photo(source, name, full_size=bool(self.encoders[0].tile))
 
     @cached_property
     def _labels(self) -> dict[str, int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -15,10 +16,12 @@ from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Fusion
 from wsl_viz.models.muting import Muting
+from wsl_viz.models.novelty import Novelty
 
 WEIGHTS = "weights.safetensors"
 _PROTOTYPES = sum(range(MAX_MAPS + 1))
 _MAX_PROJECTED = 512
+_MAX_NORMAL = 100_000
 _GROUPINGS = _CONCEPTS = range(1, 256)
 
 
@@ -32,6 +35,10 @@ def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
             tensors[f"{index}.segmenter"] = head.segmenter.float()
         if head.muting is not None:
             tensors |= {f"{index}.muting.{name}": value.float() for name, value in vars(head.muting).items()}
+        if head.novelty is not None and head.novelty_weight is not None:
+            tensors[f"{index}.normal"] = head.novelty.normal.half()
+            tensors[f"{index}.normal_distance"] = torch.tensor([head.novelty.mean, head.novelty.deviation])
+            tensors[f"{index}.novelty_weight"] = head.novelty_weight.float()
     return save({key: value.detach().cpu().contiguous().clone() for key, value in tensors.items()})
 
 
@@ -94,7 +101,12 @@ def _head(tensors: _Tensors, index: int, config: ModelConfig) -> Head:
         raise WslVizError(f"{tensors.path}: the model's weights are damaged: their end is blank.")
     pooling = config.scales[index].pooling
     head = Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
-    return replace(head, muting=_muting(tensors, f"{index}.muting", width))
+    head = replace(head, muting=_muting(tensors, f"{index}.muting", width))
+    if f"{index}.normal" not in tensors.names:
+        return head
+    normal = tensors.take(f"{index}.normal", range(1, _MAX_NORMAL + 1), width)
+    novelty = Novelty(normal, *tensors.take(f"{index}.normal_distance", 2).tolist())
+    return replace(head, novelty=novelty, novelty_weight=tensors.take(f"{index}.novelty_weight", classes))
 
 
 def _muting(tensors: _Tensors, key: str, width: int) -> Muting | None:

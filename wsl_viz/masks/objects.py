@@ -1,0 +1,178 @@
+"""Objects from a map's peaks, so that neighbours are counted apart and each has a score of its own."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+from scipy.special import expit
+
+from wsl_viz.evidence.evidence import Evidence, Point, Rectangle
+from wsl_viz.masks.levels import DEFAULT_LEVEL
+from wsl_viz.masks.outlines import coarse_outline, fine_outline
+from wsl_viz.masks.peaks import find_peaks
+from wsl_viz.models.config import Finding
+
+MOST_OBJECTS = 50_000
+MOST_CANDIDATES = 5_000
+FAINTEST_CANDIDATE = 0.05
+CANVAS_SIDE = 4096
+SURROUNDINGS = 2  # regions round a blob, which show what the ground looks like
+
+
+@dataclass(frozen=True, eq=False)
+class FoundObject:
+    """Places are in pixels of the upright original. `score` is from 0 to 1."""
+
+    name: str
+    score: float
+    point: Point
+    patch: np.ndarray = field(repr=False)  # bool: the part of a canvas that `box` spans
+    corner: tuple[int, int] = field(repr=False)  # the patch's (x, y) on the canvas
+    canvas: tuple[int, int] = field(repr=False)  # (width, height), that of Segmentation.bounded
+    zoom: tuple[float, float] = field(repr=False)  # the original's pixels to one of the canvas's, across and down
+
+    @property
+    def place(self) -> tuple[slice, slice]:
+        """The patch's rows and columns on the canvas."""
+        (x, y), (height, width) = self.corner, self.patch.shape
+        return np.s_[y : y + height, x : x + width]
+
+    @property
+    def box(self) -> Rectangle:
+        corners = np.array([self.corner, np.add(self.corner, self.patch.shape[::-1])])
+        return tuple((corners * self.zoom).ravel().round(2).tolist())
+
+    @property
+    def area(self) -> int:
+        return round(int(self.patch.sum()) * math.prod(self.zoom))
+
+    @property
+    def pixels(self) -> np.ndarray:
+        """bool, the size of the canvas."""
+        pixels = np.zeros(self.canvas[::-1], dtype=bool)
+        pixels[self.place] = self.patch
+        return pixels
+
+
+def found_object(
+    evidence: Evidence,
+    label: int,
+    score: float,
+    canvas: tuple[int, int],
+    inside: np.ndarray,
+    corner: np.ndarray,
+    point: np.ndarray,
+) -> FoundObject:
+    """`inside` is a part of the canvas from `corner` on, and `point` the (x, y) of a pixel of it."""
+    x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
+    zoom = evidence.photo.width / canvas[0], evidence.photo.height / canvas[1]
+    centre = tuple(((corner + point + 0.5) * zoom).round(2).tolist())
+    patch, (left, top) = inside[y : y + height, x : x + width].copy(), corner.tolist()
+    return FoundObject(evidence.model.classes[label], float(score), centre, patch, (left + x, top + y), canvas, zoom)
+
+
+def canvas_within(evidence: Evidence, side: int) -> tuple[int, int]:
+    """The (width, height) of the original, shrunk if need be to `side` on its longer side."""
+    photo = evidence.photo
+    shrink = min(1, side / max(photo.width, photo.height))
+    return max(1, round(photo.width * shrink)), max(1, round(photo.height * shrink))
+
+
+def candidates(evidence: Evidence, level: str = DEFAULT_LEVEL) -> list[FoundObject]:
+    """Every object that a threshold could keep, best first. None of them depends on the threshold or the pooling."""
+    search = Search(evidence)
+    return search.objects(min(FAINTEST_CANDIDATE, search.default_threshold), level, MOST_CANDIDATES)
+
+
+def default_threshold(evidence: Evidence) -> float:
+    return Search(evidence).default_threshold
+
+
+class Search:
+    """The peaks of one image. A place holds one object, of the class that scores highest there."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence, config = evidence, evidence.model.config
+        self.finding = config.finding or Finding()
+        canvas = canvas_within(evidence, min(CANVAS_SIDE, max(evidence.photo.pixels.size)))
+        self.canvas = max(canvas[0], evidence.grid.columns), max(canvas[1], evidence.grid.rows)
+        # Without normal images, nothing has told a class's map to stay low where the class is not.
+        self.labels = np.array(evidence.ranking if config.finding else evidence.present or evidence.ranking[:1])
+        self.maps = evidence.class_maps[self.labels]
+        self.strongest = self.maps.max(axis=0)
+        self.ground = float(np.median(self.strongest))
+        self.peaks = find_peaks(self.strongest, self.finding.object_side, self.ground, MOST_OBJECTS)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        """[K], short of 1 so that a threshold can always leave every object out."""
+        return expit(self.peaks.heights.astype(float)).clip(max=1 - 1e-9)
+
+    @property
+    def default_threshold(self) -> float:
+        """The stored one, moved if need be so that there are objects exactly when the model names a class."""
+        stored, best = self.finding.object_threshold, float(self.scores[0])
+        return min(stored, best) if self.evidence.present else max(stored, min(1.0, best + 1e-6))
+
+    def objects(self, threshold: float, level: str, most: int = MOST_OBJECTS) -> list[FoundObject]:
+        """Those that score at least `threshold`, best first."""
+        return [self._object(peak, level) for peak in range(min(most, int((self.scores >= threshold).sum())))]
+
+    @cached_property
+    def _basins(self) -> list[tuple[slice, ...]]:
+        return ndimage.find_objects(self.peaks.owners + 1)
+
+    def _object(self, peak: int, level: str) -> FoundObject:
+        grid, summit = self.evidence.grid.over(*self.canvas), self.peaks.regions[peak]
+        around = _widened(self._basins[peak], grid.shape)
+        owned = self.peaks.owners[around] == peak
+        column = int(self.maps[:, *around][:, owned].max(axis=1).argmax())
+        values = self.maps[column][around]
+        height = (values - self.ground) / max(values[owned].max() - self.ground, 1e-6)
+
+        # The pixels whose centres lie in those regions, so that no two objects share one.
+        rows, columns = (
+            np.flatnonzero((part.start <= cells) & (cells < part.stop))
+            for part, cells in zip(around, self._cells, strict=True)
+        )
+        corner, size = np.array([columns[0], rows[0]]), (len(columns), len(rows))
+        mine = self.peaks.owners[np.ix_(self._cells[0][rows], self._cells[1][columns])] == peak
+        height = cv2.resize(height, size, interpolation=cv2.INTER_LINEAR)
+        if level == "argmax":
+            inside = coarse_outline(height, mine)
+        else:
+            inside = fine_outline(height, mine, self._pixels(corner, size), math.sqrt(mine.size / owned.size))
+        point = grid.centres(summit) - corner
+        if self.peaks.owners.flat[best := self._class_peaks[column]] == peak:
+            x, y = (grid.centres(best) - corner).astype(int)
+            inside[y : y + 2, x : x + 2] |= mine[y : y + 2, x : x + 2]
+        places = np.argwhere(inside)[:, ::-1]
+        point = places[np.square(places + 0.5 - point).sum(axis=1).argmin()]
+        return found_object(self.evidence, self.labels[column], self.scores[peak], self.canvas, inside, corner, point)
+
+    @cached_property
+    def _class_peaks(self) -> np.ndarray:
+        return self.maps.reshape(len(self.maps), -1).argmax(axis=1)
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, ...]:
+        """The row of regions that each of the canvas's rows lies in, and likewise for its columns."""
+        pairs = zip(self.evidence.grid.shape, self.canvas[::-1], strict=True)
+        return tuple(((np.arange(pixels) + 0.5) * regions / pixels).astype(int) for regions, pixels in pairs)
+
+    def _pixels(self, corner: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        """RGB [height, width, 3] of a part of the canvas."""
+        image = self.evidence.photo.pixels
+        corners = np.array([corner, corner + size]) * image.size / self.canvas
+        return np.asarray(image.resize(size, Image.Resampling.BOX, tuple(corners.ravel())))
+
+
+def _widened(part: tuple[slice, ...], shape: tuple[int, int]) -> tuple[slice, ...]:
+    return tuple(
+        slice(max(0, one.start - SURROUNDINGS), min(length, one.stop + SURROUNDINGS))
+        for one, length in zip(part, shape, strict=True)
+    )

@@ -1,0 +1,20 @@
+"""How unlike the normal images a region is."""
+
+from dataclasses import dataclass, field
+
+from torch import Tensor
+from torch.nn import functional
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """A region's cosine distance to the nearest normal region, in deviations of unseen normal regions' own."""
+
+    normal: Tensor = field(repr=False)  # [N, D], of unit length
+    mean: float = 0.0
+    deviation: float = 1.0
+
+    def __call__(self, regions: Tensor) -> Tensor:
+        """Features [regions, D] to [regions]."""
+        nearest = (functional.normalize(regions, dim=1) @ self.normal.T).amax(dim=1)
+        return (1 - nearest - self.mean) / self.deviation
