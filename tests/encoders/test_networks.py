@@ -3,18 +3,21 @@
 import errno
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
+import transformers
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch.nn.functional import interpolate, layer_norm
 from torch.testing import assert_close
 
-from tests.encoders.making import DEVIATION, HUB_MODELS, MEAN, hub_model, images, normalised, timm_model
+from tests.encoders.making import DEVIATION, HUB_MODELS, MEAN, VISION, hub_model, images, normalised, timm_model
 from tests.training.tiny import BACKBONE
 from wsl_viz.encoders import fused
-from wsl_viz.encoders.backbone import load_backbone
+from wsl_viz.encoders.backbone import Backbone, load_backbone
 from wsl_viz.encoders.networks import load_network
 from wsl_viz.errors import WslVizError
 
@@ -56,6 +59,33 @@ def test_the_hubs_transformers_give_their_own_patch_tokens(kind, prefix, tmp_pat
     assert_close(backbone.features(batch, (1, 3)), torch.cat([first, last], -1), atol=1e-4, rtol=1e-4)
     assert (backbone.network.width(), backbone.network.width((1, 3)), backbone.network.usable_size(99)) == (16, 32, 96)
     assert_survives_tuning(tmp_path, batch)
+
+
+@pytest.mark.parametrize("options", [{"qkv_bias": False}, {"use_swiglu_ffn": True}, {"hidden_act": "relu"}])
+def test_dinov2_equals_transformers_in_each_variant_and_transformers_reads_what_is_saved(options, tmp_path):
+    torch.manual_seed(0)
+    config = transformers.Dinov2Config(**VISION, **options)
+    model = transformers.Dinov2ForImageClassification(config).eval().requires_grad_(False)
+    for parameter in model.parameters():  # fresh biases, scales and attention would hide a slip
+        parameter.add_(0.3 * torch.randn_like(parameter))
+    model.save_pretrained(tmp_path)
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps({"image_mean": MEAN, "image_std": DEVIATION}))
+    load_network(tmp_path).save(tmp_path / "saved")
+    for batch in (images(32, 32), images(48, 96)):
+        found = backbone_in(tmp_path).features(batch).flatten(1, 2)
+        for theirs in (model.dinov2, transformers.AutoModel.from_pretrained(tmp_path / "saved")):
+            assert_close(found, theirs(normalised(batch))[0][:, 1:], atol=1e-4, rtol=1e-4)
+    reduced = Backbone(tmp_path, torch.device("cpu"), torch.bfloat16).features(batch).flatten(1, 2)
+    assert 0 < (reduced - found).norm() / found.norm() < 0.05
+
+
+def test_the_default_backbone_runs_without_importing_transformers_or_timm():
+    script = (
+        "import sys, wsl_viz, numpy\n"
+        "wsl_viz.Encoder(sys.argv[1], 64).encode(numpy.zeros((64, 64, 3), 'uint8'))\n"
+        "assert not {'transformers', 'timm', 'torchvision'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, BACKBONE], check=True)
 
 
 def test_blocks_past_the_last_wanted_are_not_run_and_a_missing_one_is_named(tmp_path):
@@ -111,7 +141,6 @@ def test_the_fingerprint_follows_the_config_and_the_colours_and_needs_no_network
     first, batch = backbone_in(copied), images(64, 64)
     assert first.fingerprint == backbone_in(BACKBONE).fingerprint and "network" not in vars(first)
     (copied / "preprocessor_config.json").write_text(json.dumps({"image_mean": MEAN, "image_std": DEVIATION}))
-    edit_config(copied)
     recoloured, as_before = backbone_in(copied), backbone_in(copied, imagenet_colours=True)
     assert torch.equal(as_before.features(batch), backbone_in(BACKBONE).features(batch))
     assert not torch.allclose(recoloured.features(batch), as_before.features(batch))
@@ -181,6 +210,6 @@ def test_a_full_disk_while_saving_names_the_folder(fault, tmp_path, monkeypatch)
         raise fault
 
     network = load_network(BACKBONE)
-    monkeypatch.setattr(network.body, "save_pretrained", full)
+    monkeypatch.setattr(network, "write", full)
     with pytest.raises(WslVizError, match=rf"{tmp_path.name}: the backbone could not be saved there \(No space left"):
         network.save(tmp_path / "backbone")

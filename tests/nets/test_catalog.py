@@ -141,7 +141,7 @@ def with_bias(value):
         ("weights.safetensors", lambda: with_bias(lambda bias: bias[:1]), "0.bias is missing or does not fit"),
         ("weights.safetensors", lambda: with_bias(lambda bias: bias / 0), "not numbers"),
         ("backbone/config.json", lambda: '{"architecture": "hf-hub:someone/theirs"}', "is not timm's ResNet"),
-        ("backbone/config.json", lambda: changed(BACKBONE / "config.json", hidden_size=10**6), "larger than any"),
+        ("backbone/config.json", lambda: changed(BACKBONE / "config.json", hidden_size=10**6), "not have the shape"),
         ("config.json", lambda: b" " * 2**25, "past the limit of 16 MB"),
     ],
 )

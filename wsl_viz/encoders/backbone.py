@@ -94,7 +94,7 @@ def load_backbone(
     `imagenet_colours` is for models of format 1, which learned with ImageNet's mean and deviation on any backbone.
     """
     chosen, folder = pick_device(device), backbone_folder(name, progress)
-    stamps = tuple(stamp(folder / file) for file in FILES)
+    stamps = tuple(stamp(folder / file) for file in (*FILES, PREPROCESSOR) if (folder / file).exists())
     dtype = reduced_dtype(chosen) if fast else torch.float32
     imagenet_colours &= canonical_name(name) not in KNOWN_BACKBONES.values()  # theirs already, so they stay shared
     with _sharing:

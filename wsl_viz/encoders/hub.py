@@ -24,6 +24,9 @@ FILES = (CONFIG, WEIGHTS)
 KNOWN_BACKBONES = {
     "dinov2-small": "facebook/dinov2-small",
     "dinov2-base": "facebook/dinov2-base",
+    "dinov2-small-registers": "facebook/dinov2-with-registers-small",
+    "vit-base": "google/vit-base-patch16-224",
+    "siglip2-base": "google/siglip2-base-patch16-224",
     "resnet18": "timm/resnet18.a1_in1k",
     "resnet50": "timm/resnet50.a1_in1k",
     "resnet101": "timm/resnet101.a1_in1k",
@@ -35,6 +38,15 @@ PINS = {
     ),
     "facebook/dinov2-base": Pin(
         "f9e44c814b77203eaa57a6bdbbd535f21ede1415", "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"
+    ),
+    "google/vit-base-patch16-224": Pin(
+        "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3", "1cea07110a4a47edc51420b2dda6f3b8b58e7256e8f44b4ea6aa9696162ccb5d"
+    ),
+    "facebook/dinov2-with-registers-small": Pin(
+        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9", "78e7f952c5af83cf6da38f08ff52b062bbe00c1adf39c4c7e0361969f27abae7"
+    ),
+    "google/siglip2-base-patch16-224": Pin(
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2", "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
     ),
     "timm/resnet18.a1_in1k": Pin(
         "491b427b45c94c7fb0e78b5474cc919aff584bbf", "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"

@@ -84,6 +84,12 @@ class Network(nn.Module):
         self.eval().requires_grad_(False)
         self.dtype = dtype
 
+    def linear_layers_to(self, dtype: torch.dtype) -> None:
+        """Once, where autocast would convert them on every pass."""
+        for layer in self.body.modules():
+            if isinstance(layer, nn.Linear):
+                layer.to(dtype)
+
     def precision(self, images: Tensor) -> AbstractContextManager[Any]:
         return nullcontext() if self.dtype == torch.float32 else torch.autocast(images.device.type, self.dtype)
 

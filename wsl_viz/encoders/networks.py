@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from safetensors.torch import load_file
 
+from wsl_viz.encoders.dinov2 import Dinov2, is_plain_dinov2
 from wsl_viz.encoders.network import CONFIG, PREPROCESSOR, WEIGHTS, Network
 from wsl_viz.encoders.timm_networks import is_timm_model, timm_network
 from wsl_viz.encoders.transformer_networks import FAMILIES, TransformerNetwork
@@ -35,6 +36,8 @@ def check_config(folder: Path, name: str) -> None:
 def _blank_network(folder: Path) -> Network:
     config = read_json(folder / CONFIG)
     kind = config.get("architecture") or config.get("model_type")
+    if is_plain_dinov2(config):
+        return Dinov2(config, read_json(folder / PREPROCESSOR))
     if config.get("model_type") in FAMILIES:
         return TransformerNetwork(config, read_json(folder / PREPROCESSOR))
     if "architecture" in config and is_timm_model(kind):

@@ -16,7 +16,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsl_viz.encoders.fused import FusedBlock, can_fuse
 from wsl_viz.encoders.network import CONFIG, WEIGHTS, Deviation, Mean, Network, write_json
-from wsl_viz.encoders.weights import check_type, sound_copy
+from wsl_viz.encoders.weights import fitting_state
 from wsl_viz.limits import MAX_SIZE
 
 RESNETS = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
@@ -97,17 +97,8 @@ class TimmNetwork(Network):
         return timm.create_model(name, num_classes=0, pretrained_cfg_overlay=overlay, **self._options).eval()
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
-        blanks = self.body.state_dict()
-        # Checkpoints from before PyTorch 0.4.1 lack batch norm's counter.
-        state = {key: torch.tensor(0) if key.endswith("num_batches_tracked") else weights[key] for key in blanks}
-        for key, blank in blanks.items():
-            if state[key].shape != blank.shape:
-                raise ValueError(f"{key} does not have the shape of {self.settings['architecture']}'s")
-            if blank.is_floating_point():
-                check_type(key, state[key])
-        for key, blank in blanks.items():
-            state[key] = sound_copy(key, state[key]) if blank.is_floating_point() else state[key].clone()
-        if any(key not in blanks for key, _ in self.body.named_buffers()):
+        state = fitting_state(self.body, weights)
+        if any(key not in state for key, _ in self.body.named_buffers()):
             self.body = self._create()  # tables that no file holds, which only a real build fills
         self.body.load_state_dict(state, assign=True)
         self.measure()
@@ -154,9 +145,8 @@ class ResNet(TimmNetwork):
 
     def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
         body, found = self.body, {}
-        maps = body.act1(
-            body.maxpool(body.bn1(body.conv1(pixels)))
-        )  # the two commute, and this is a quarter of the work
+        # The ReLU and the pooling commute, and in this order the ReLU has a quarter of the work.
+        maps = body.act1(body.maxpool(body.bn1(body.conv1(pixels))))
         for layer in range(1, max(layers, default=4) + 1):
             with self.precision(pixels) if layer > 1 else nullcontext():
                 maps = getattr(body, f"layer{layer}")(maps)

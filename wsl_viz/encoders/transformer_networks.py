@@ -68,6 +68,13 @@ class _Preprocessor(BaseModel):
     image_std: Deviation | None = None
 
 
+def stated_colours(preprocessor: dict[str, Any], usual: tuple[Mean, Deviation]) -> tuple[Mean, Deviation]:
+    stated = _Preprocessor(**preprocessor)
+    if not stated.do_normalize:
+        return (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
+    return stated.image_mean or usual[0], stated.image_std or usual[1]
+
+
 class TransformerNetwork(Network):
     def __init__(self, config: dict[str, Any], preprocessor: dict[str, Any]) -> None:
         import transformers
@@ -89,9 +96,7 @@ class TransformerNetwork(Network):
         if self.body.num_parameters() > MAX_PARAMETERS:
             raise ValueError(f"it is larger than any that can be used, at over {MAX_PARAMETERS:,} parameters")
         self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
-        stated, (mean, deviation) = _Preprocessor(**preprocessor), self.family.normalisation
-        self.mean = (stated.image_mean or mean) if stated.do_normalize else (0.0, 0.0, 0.0)
-        self.deviation = (stated.image_std or deviation) if stated.do_normalize else (1.0, 1.0, 1.0)
+        self.mean, self.deviation = stated_colours(preprocessor, self.family.normalisation)
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
         prefix = f"{self.body.base_model_prefix}."  # leaves out a classifier, or a text side
@@ -130,9 +135,7 @@ class TransformerNetwork(Network):
 
     def freeze(self, dtype: torch.dtype) -> None:
         super().freeze(dtype)
-        for layer in self.body.modules():
-            if isinstance(layer, nn.Linear):
-                layer.to(dtype)
+        self.linear_layers_to(dtype)
 
     def write(self, folder: Path) -> None:
         self.body.save_pretrained(folder)

@@ -1,11 +1,12 @@
 """Telling a backbone's sound weights from damaged or changed ones."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 _TYPES = torch.float32, torch.float16, torch.bfloat16, torch.float64
 
@@ -25,6 +26,19 @@ def file_digest(path: Path) -> str:
 def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def fitting_state(module: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Copies of the tensors that `module` needs. Every shape and type is checked before any tensor is read."""
+    blanks = module.state_dict()
+    # Checkpoints from before PyTorch 0.4.1 lack batch norm's counter.
+    state = {key: torch.tensor(0) if key.endswith("num_batches_tracked") else weights[key] for key in blanks}
+    for key, blank in blanks.items():
+        if state[key].shape != blank.shape:
+            raise ValueError(f"{key} does not have the shape that the config describes")
+        if blank.is_floating_point():
+            check_type(key, state[key])
+    return {key: sound_copy(key, one) if blanks[key].is_floating_point() else one.clone() for key, one in state.items()}
 
 
 def check_type(key: str, tensor: Tensor) -> None:

@@ -20,6 +20,7 @@ MEMBERS = re.compile(
 )
 MAX_MODEL_BYTES = 4 * 2**30
 MAX_SMALL_FILE_BYTES = 16 * 2**20  # for all but the weights
+MAX_PACKING = 20  # real weights pack to about nine tenths of their size
 
 
 def pack_model(folder: Path) -> bytes:
@@ -47,6 +48,14 @@ def model_root(archive: zipfile.ZipFile) -> PurePosixPath | None:
     return next((path.parent for path in paths if path.name == "weights.safetensors"), None)
 
 
+def check_packing(archive: zipfile.ZipFile, source: str) -> None:
+    """Refuse a small file that would unpack into gigabytes. PyTorch's own files are zips too."""
+    members = archive.infolist()
+    packed, unpacked = sum(info.compress_size for info in members), sum(info.file_size for info in members)
+    if unpacked > 4 * MAX_SMALL_FILE_BYTES + MAX_PACKING * packed:
+        raise WslVizError(f"{source}: its {packed >> 10:,} KB unpack to {unpacked >> 20:,} MB, as no real weights do.")
+
+
 def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, source: str) -> None:
     """Write only the files that a model may hold, then check that it loads and names no place of its own choosing."""
     members = {
@@ -57,6 +66,7 @@ def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, so
     }
     if sum(info.file_size for info in members.values()) > MAX_MODEL_BYTES:
         raise WslVizError(f"{source}: it unpacks to more than the limit of {MAX_MODEL_BYTES >> 30} GB for a model.")
+    check_packing(archive, source)
     try:
         for name, info in members.items():
             if info.file_size > MAX_SMALL_FILE_BYTES and not name.endswith(".safetensors"):

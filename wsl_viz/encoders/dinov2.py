@@ -1,0 +1,124 @@
+"""The default backbone, written out: importing transformers takes longer than all the rest of a first result.
+
+Modules are named as in the hub's files, so transformers reads what is saved here. A test holds the two equal.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import torch
+from pydantic import BaseModel, Field
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wsl_viz.encoders.network import CONFIG, IMAGENET, PREPROCESSOR, WEIGHTS, Network, write_json
+from wsl_viz.encoders.transformer_networks import MAX_BLOCKS, MIN_PATCH, stated_colours
+from wsl_viz.encoders.weights import fitting_state
+
+MAX_SCORES = 2**22  # one head's, above which they no longer fit the processor's cache
+
+
+class _Config(BaseModel):
+    """With transformers' defaults."""
+
+    hidden_size: int = 768
+    num_hidden_layers: Annotated[int, Field(ge=1, le=MAX_BLOCKS)] = 12
+    num_attention_heads: Annotated[int, Field(ge=1)] = 12
+    mlp_ratio: int | float = 4
+    layer_norm_eps: float = 1e-6
+    image_size: int = 224
+    patch_size: Annotated[int, Field(ge=MIN_PATCH)] = 14
+    qkv_bias: bool = True
+
+
+def is_plain_dinov2(config: dict[str, Any]) -> bool:
+    usual = {"hidden_act": "gelu", "use_swiglu_ffn": False, "num_channels": 3}
+    return config.get("model_type") == "dinov2" and all(config.get(key, one) == one for key, one in usual.items())
+
+
+class Dinov2(Network):
+    def __init__(self, config: dict[str, Any], preprocessor: dict[str, Any]) -> None:
+        super().__init__()
+        self.config = own = _Config(**config)
+        self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
+        self.mean, self.deviation = stated_colours(preprocessor, IMAGENET)
+        with torch.device("meta"):
+            blocks = nn.ModuleList(_Block(own) for _ in self.widths)
+            norm = nn.LayerNorm(own.hidden_size, own.layer_norm_eps)
+            self.body = _named(embeddings=_Embeddings(own), encoder=_named(layer=blocks), layernorm=norm)
+
+    def load(self, weights: Mapping[str, Tensor]) -> None:
+        own = {key.removeprefix("dinov2."): tensor for key, tensor in weights.items()}
+        self.body.load_state_dict(fitting_state(self.body, own), assign=True)
+
+    def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
+        layers, found = layers or (len(self.widths),), {}
+        with self.precision(pixels):
+            tokens = self.body.embeddings(pixels)
+            for layer, block in enumerate(self.body.encoder.layer[: max(layers)], 1):
+                tokens = block(tokens)
+                if layer in layers:
+                    found[layer] = self.body.layernorm(tokens[:, 1:])
+        return [found[layer].unflatten(1, [side // self.stride for side in pixels.shape[2:]]) for layer in layers]
+
+    def freeze(self, dtype: torch.dtype) -> None:
+        super().freeze(dtype)
+        self.linear_layers_to(dtype)
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / CONFIG, {"model_type": "dinov2", "use_mask_token": False, **self.config.model_dump()})
+        write_json(folder / PREPROCESSOR, {"image_mean": self.mean, "image_std": self.deviation})
+        save_file({key: one.contiguous() for key, one in self.body.state_dict().items()}, folder / WEIGHTS)
+
+
+def _named(**parts: nn.Module) -> Any:
+    return nn.ModuleDict(parts)
+
+
+class _Embeddings(nn.Module):
+    def __init__(self, config: _Config) -> None:
+        super().__init__()
+        width, self.side = config.hidden_size, config.image_size // config.patch_size
+        self.cls_token = nn.Parameter(torch.empty(1, 1, width))
+        self.position_embeddings = nn.Parameter(torch.empty(1, 1 + self.side**2, width))
+        self.patch_embeddings = _named(projection=nn.Conv2d(3, width, config.patch_size, config.patch_size))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        patches = self.patch_embeddings.projection(pixels)
+        places = self.position_embeddings[:, 1:].unflatten(1, (self.side, self.side)).permute(0, 3, 1, 2)
+        patches = patches + functional.interpolate(places, patches.shape[2:], mode="bicubic")
+        first = (self.cls_token + self.position_embeddings[:, :1]).expand(len(pixels), -1, -1)
+        return torch.cat([first, patches.flatten(2).transpose(1, 2)], dim=1)
+
+
+class _Block(nn.Module):
+    def __init__(self, config: _Config) -> None:
+        super().__init__()
+        width, inner = config.hidden_size, int(config.hidden_size * config.mlp_ratio)
+        self.heads = config.num_attention_heads
+        self.norm1, self.norm2 = (nn.LayerNorm(width, config.layer_norm_eps) for _ in range(2))
+        self.layer_scale1, self.layer_scale2 = (nn.ParameterDict({"lambda1": torch.empty(width)}) for _ in range(2))
+        projections = {name: nn.Linear(width, width, config.qkv_bias) for name in ("query", "key", "value")}
+        self.attention = _named(attention=_named(**projections), output=_named(dense=nn.Linear(width, width)))
+        self.mlp = _named(fc1=nn.Linear(width, inner), fc2=nn.Linear(inner, width))
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        normed = self.norm1(tokens).to(self.mlp.fc1.weight.dtype)
+        parts = (
+            one(normed).unflatten(2, (self.heads, -1)).transpose(1, 2) for one in self.attention.attention.values()
+        )
+        mixed = self.attention.output.dense(_attend(*parts).transpose(1, 2).flatten(2))
+        tokens = tokens + self.layer_scale1.lambda1 * mixed
+        return tokens + self.layer_scale2.lambda1 * self.mlp.fc2(functional.gelu(self.mlp.fc1(self.norm2(tokens))))
+
+
+def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Each is [B, heads, tokens, D]. In bfloat16 on a CPU, plain products a head at a time beat torch's own kernel."""
+    if not (query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] ** 2 <= MAX_SCORES):
+        return functional.scaled_dot_product_attention(query, key, value)
+    # Softmax ignores what all keys share, and smaller scores lose less in 16 bits.
+    query, key = query * query.shape[3] ** -0.5, key - key.mean(dim=2, keepdim=True)
+    heads = zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True)
+    return torch.stack([(asks @ keys.T).softmax(dim=1) @ values for asks, keys, values in heads]).view(query.shape)
