@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
-from wsl_viz.ui.data_picker import pick_dataset
+from wsl_viz.ui.data_picker import pick_dataset, picked_reading
 from wsl_viz.ui.evaluate.form import evaluation_form
 from wsl_viz.ui.evaluate.results import show_report
 from wsl_viz.ui.evaluate.study import show_study
@@ -20,5 +20,5 @@ with data:
     picked = pick_dataset("data")  # the key that Train uses, so that a choice holds on both pages
 with model, showing_errors():
     if picked:
-        evaluation_form(*picked)
+        evaluation_form({"data": picked[0], "reading": picked_reading("data")}, picked[1])
 jobs_panel(["evaluate", "study"], lambda job: show_study(job) if job.kind == "study" else show_report(job))

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
-from wsl_viz.ui.data_picker import pick_dataset, preview_dataset
+from wsl_viz.ui.data_picker import pick_dataset, picked_reading, preview_dataset
 from wsl_viz.ui.jobs_panel import jobs_panel
 from wsl_viz.ui.page import showing_errors, start_page
 from wsl_viz.ui.train.cache import cache_controls
@@ -21,7 +21,7 @@ with setup:
         picked, split = pick_dataset("data"), None
     with st.container(), showing_errors():
         if picked:
-            split = training_form(*picked)
+            split = training_form({"data": picked[0], "reading": picked_reading("data")}, picked[1])
     with showing_errors():
         cache_controls()
 with results:

@@ -1,5 +1,7 @@
 """Choosing a model and a split, and queueing an evaluation or a study."""
 
+from typing import Any
+
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
@@ -11,41 +13,59 @@ from wsl_viz.models.config import BUNDLED, ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.jobs_panel import start_job
-from wsl_viz.ui.page import page, plain
+from wsl_viz.ui.keeping import kept
+from wsl_viz.ui.page import plain
+from wsl_viz.ui.train.queueing import queue_training
 
 
-def evaluation_form(source: str, dataset: Dataset) -> None:
+def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
+    """`data` is the part of a job's parameters that names `dataset`."""
     if not (configs := _best_first(dataset)):
         raise WslVizError("There is no model to evaluate: train or import one.")
+    fitting = [name for name, config in configs.items() if _classes_known(config, dataset)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Model", list(configs), key=f"evaluate-model-{dataset.name}")
+        # A model that suits the data better than any before it takes the place of the last choice.
+        key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
+        name = st.selectbox("Model", list(configs), **kept(key))
         known = _classes_known(configs[name], dataset)
-        split = st.selectbox("Split", _splits(dataset, load_model(name)), width=125)
-        pressed = st.button("Evaluate", type="primary", icon=":material/play_arrow:", disabled=not known)
-        with st.popover("Retrain and compare", icon=":material/science:"):
-            st.caption(
-                "Trains a new head for each setting on this model's backbone, with the data's training split, and "
-                "scores it on the validation images. The model itself is not changed."
-            )
-            parts = [part for part, title in PARTS.items() if st.checkbox(title, part == "ladder")]
-            studied = st.button("Start the study", type="primary", disabled=not parts)
+        split = known and st.selectbox("Split", _splits(dataset, load_model(name)), width=125, **kept(f"{key}-{name}"))
+        pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
+        parts = _study_parts()
     if known:
         st.caption(f"{plain(name)} knows {known:,} of the data's {len(dataset.classes):,} classes.")
     else:
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-            st.caption(f"{plain(name)} knows none of the data's classes.", width="content")
-            st.page_link(page("Train"), label="Train a model on this data")
+        nobody = f"{plain(name)} knows none of the data's classes" if fitting else "No model knows these classes yet"
+        st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
     if pressed:
-        start_job("evaluate", f"{name} on {dataset.name}, {split}", {"data": source, "model": name, "split": split})
-    elif studied:
+        name = name if known else queue_training(data, dataset, {})
+        title = f"{name} on {dataset.name}" + f", {split}" * bool(split)
+        start_job("evaluate", title, data | {"model": name, "split": split or _unseen_split(dataset)})
+    elif parts:
         options = _features_of(load_model(name))
-        start_job("study", f"Retrained on {dataset.name}", {"data": source, "parts": parts, "options": options})
+        start_job("study", f"Retrained on {dataset.name}", data | {"parts": parts, "options": options})
+
+
+def _study_parts() -> list[str]:
+    """The parts of a study that has just been asked for, or none."""
+    with st.popover("Retrain and compare", icon=":material/science:"):
+        st.caption(
+            "Trains a new head for each setting on this model's backbone, with the data's training split, and "
+            "scores it on the validation images. The model itself is not changed."
+        )
+        parts = [part for part, title in PARTS.items() if st.checkbox(title, part == "ladder", **kept(f"study-{part}"))]
+        return parts if st.button("Start the study", type="primary", disabled=not parts) else []
 
 
 def _best_first(dataset: Dataset) -> dict[str, ModelConfig]:
-    """The models, starting with those that know the most of the data's classes."""
-    configs = [(entry.name, entry.config) for entry in list_models() if entry.config]
+    """The models, starting with those that know the most of the data's classes: the user's newest, then ours."""
+    entries = sorted(list_models(), key=lambda entry: 0 if entry.shipped else -entry.folder.stat().st_mtime)
+    configs = [(entry.name, entry.config) for entry in entries if entry.config]
     return dict(sorted(configs, key=lambda one: -_classes_known(one[1], dataset)))
+
+
+def _unseen_split(dataset: Dataset) -> str | None:
+    """Where to score a model that is yet to be trained on this data."""
+    return None if len(dataset.splits) > 1 else HELD_OUT
 
 
 def _classes_known(config: ModelConfig, dataset: Dataset) -> int:

@@ -23,8 +23,8 @@ _SIZES = sorted({128, 224, 280, 336, 448, 560, *_DEFAULTS.sizes})
 _COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
 
 
-def training_form(source: str, dataset: Dataset) -> str | None:
-    """Returns the split that was chosen to train on, if there is a choice."""
+def training_form(data: dict[str, Any], dataset: Dataset) -> str | None:
+    """`data` names `dataset` in a job's parameters. Returns the split that was chosen to train on, if there is a choice."""
     start = st.container(horizontal=True, vertical_alignment="bottom")
     name = start.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
     pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
@@ -36,7 +36,7 @@ def training_form(source: str, dataset: Dataset) -> str | None:
         settings = train_settings(**options)
         settings.chosen_loss(dataset.multi_label)
         if pressed:
-            queue_training(source, dataset, options, name)
+            queue_training(data, dataset, options, name)
             st.rerun()  # to suggest the next name
         # Settings that were changed and then folded away must not act unseen.
         changed = _summary(settings) != _summary(_DEFAULTS)

@@ -10,9 +10,9 @@ from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.models.names import check_not_promised, free_name
 
 
-def queue_training(source: str, dataset: Dataset, options: dict[str, Any], name: str = "") -> str:
+def queue_training(data: dict[str, Any], dataset: Dataset, options: dict[str, Any], name: str = "") -> str:
     """Returns the name of the model to come, which is made from the data's if none is given."""
-    work = json.loads(json.dumps({"data": source, "options": options}))  # as a job stores it
+    work = json.loads(json.dumps(data | {"options": options}))  # as a job stores it
     for job in list_jobs(["train"]):
         # The second click of a double click would be given the next free name, and so pass for other work.
         if job.active and job.params == work | {"name": name or job.params["name"]}:
