@@ -96,7 +96,7 @@ def test_answers_follow_the_numbers_on_screen_and_the_presenter_has_arrow_keys(p
     assert numbers(page.get_by_test_id("bag-A")) == [pytest.approx((9 + 1 + 1 - 4) / 16, abs=0.006)]
     page.get_by_label("Bag A, row 2, column 4").fill("2")
     assert page.get_by_test_id("answer").inner_text().startswith("Max picks B")
-    expect(page.locator(".choices .right")).to_have_text("Max")
+    expect(page.locator(".choices .right")).to_have_text(["Max", "In between"])
 
     def type_size():
         return page.get_by_test_id("question").evaluate("node => parseFloat(getComputedStyle(node).fontSize)")
@@ -121,6 +121,16 @@ def test_answers_follow_the_numbers_on_screen_and_the_presenter_has_arrow_keys(p
     for winner, alpha in enumerate((flip - 0.02, flip + 0.02)):
         set_sliders(page, alpha=round(alpha, 2))
         expect(plates.nth(winner)).to_contain_class("winner")
+    page.keyboard.press("a")
+    expect(page.get_by_test_id("flip")).to_be_hidden()
+    expect(page.get_by_test_id("alpha")).to_have_value("0")
+    page.keyboard.press("ArrowLeft")
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_test_id("answer")).to_contain_text("Max picks B")
+    page.keyboard.press("h")
+    expect(page.get_by_test_id("answer")).to_have_text("Make a prediction, then try it.")
+    expect(page.get_by_label("Bag A, row 2, column 4")).to_have_value("2")
+    expect(page.get_by_role("button", name="Hide answers")).to_be_hidden()
     page.keyboard.press("Escape")
     expect(page.get_by_test_id("stHeader")).to_be_visible()
 
@@ -137,6 +147,10 @@ def test_a_lesson_is_repeated_on_an_upload_which_follows_a_link_to_explore(page,
     page.get_by_role("link", name="Open in Explore").click()
     expect(stage_photo(page)).to_have_attribute("alt", f"{MARKUP}, with the evidence for cat")
     assert shown_score(page) == pytest.approx(score, abs=2e-3)
-    page.get_by_role("link", name="Learn").click()
-    expect(page.get_by_test_id("position")).to_have_text("Lesson 7")
-    expect(page.get_by_text(MARKUP)).to_be_visible()
+    for come_back in (page.go_back, page.get_by_role("link", name="Learn").click):
+        come_back()
+        expect(page.get_by_test_id("position")).to_have_text("Lesson 7")
+        expect(page.get_by_text(MARKUP)).to_be_visible()
+        expect(page.get_by_role("button", name="WELDON")).to_have_attribute("aria-pressed", "true")
+        page.get_by_role("link", name="Open in Explore").click()
+        expect(stage_photo(page)).to_be_visible()

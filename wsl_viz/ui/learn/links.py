@@ -31,9 +31,15 @@ def arrive(state: Learner) -> None:
     """Go where the address says or, if it says nothing, to where this tab left off."""
     if "learn-component" in st.session_state:  # Streamlit forgets a component when its page is left
         return
-    place, state.notices = state.place.model_copy(update={"presenting": False}), []
-    if link := st.query_params.to_dict():
+    link, last, state.notices = st.query_params.to_dict(), state.place, []
+    if "model" in link:  # st.switch_page leaves Explore's query in the history under this page's path: this is Back
+        place = last
+    elif link:
         place, state.notices = read_address(link)
+        if place.screen == last.screen and place.photo is None and last.photo in gallery().uploads:
+            place = place.model_copy(update={"photo": last.photo})  # an address cannot name an upload
+    else:
+        place = last.model_copy(update={"presenting": False})
     state.move(place)
 
 
