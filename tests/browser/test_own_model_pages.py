@@ -50,7 +50,7 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     )
     expect(page.get_by_text("3 classes, multi-label · 18 train, 6 val")).to_be_visible()
     expect(page.get_by_test_id("stImageCaption").first).to_contain_text("<b>blue</b> **$x$**")
-    page.get_by_text("Settings", exact=True).click()
+    page.get_by_text("Advanced", exact=True).click()
     enter(page.get_by_role("combobox", name="Backbone"), BACKBONE)
     page.get_by_text("128", exact=True).click()
     expect(page.get_by_text("at 128, 336 px")).to_be_visible()
@@ -61,33 +61,49 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     expect(page.get_by_role("alert")).to_contain_text("choose another name")
     enter(page.get_by_label("Model name"), "colours")
     expect(page.get_by_role("alert")).to_have_count(0)
-    button(page, "Train").click()
+
+    visit(page, "Evaluate")
+    expect(button(page, "Train and evaluate")).to_be_enabled()
+    visit(page, "Train")
+    expect(page.get_by_label("Model name")).to_have_value("colours")
+    expect(page.get_by_text("backbone at 128 px")).to_be_visible()
+    enter(page.get_by_label("Model name"), "")
+    button(page, "Train").dblclick()
+    expect(page.get_by_label("Model name")).to_have_attribute("placeholder", "set-2")
+    button(page, "Train").click()  # a slow double click
     expect(button(page, "Cancel")).to_be_visible()
 
     page.reload()  # a new session: the job belongs to no tab
     expect(page.get_by_text("on 6 validation images")).to_be_visible()
     expect(page.get_by_text("Validation mAP (%)")).to_be_visible()
+    assert len(list((server.home / "jobs").glob("*/job.json"))) == 1
     button(page, "Open in Explore").click()
     expect(page.get_by_test_id("class-name")).to_have_text(MARKUP)
 
     visit(page, "Evaluate")
     page.get_by_text("On this computer").click()
     enter(page.get_by_label("Path of a folder, a zip, a table or a COCO file", exact=True), data)
-    expect(page.get_by_text("colours knows 3 of the data's 3 classes")).to_be_visible()
+    expect(page.get_by_text("set knows 3 of the data's 3 classes")).to_be_visible()
     button(page, "Evaluate").click()
     expect(page.get_by_test_id("stMetric").filter(has_text="Images")).to_contain_text("6")
     for tab, words in {
         "Confusion": "counts against each true one",
         "Points and boxes": "boxes reach 0.5 IoU",
-        "Worst mistakes": "of 6 images have a wrong answer",
-        "Find me a case": "Negative evidence broke",
+        "Worst mistakes": "Images with a wrong answer",
+        "Find me a case": "Negative evidence",
         "Re-pooled": "The same weights, pooled another way",
         "Masks": f"True: {MARKUP}",
     }.items():
         page.get_by_role("tab", name=tab).click()
         expect(page.get_by_text(words).first).to_be_visible()
+    page.get_by_role("radiogroup", name="Mask level").get_by_role("radio").first.click()
+    expect(page.get_by_role("radiogroup", name="Mask level").get_by_role("radio").first).to_be_checked()
     button(page, "Open in Explore").nth(2).click()
     expect(page.get_by_test_id("class-name")).to_have_text("red")
+    page.go_back()
+    expect(page.get_by_role("tab", name="Masks")).to_have_attribute("aria-selected", "true")
+    expect(page.get_by_role("radiogroup", name="Mask level").get_by_role("radio").first).to_be_checked()
+    expect(button(page, "Open in Explore").nth(2)).to_be_in_viewport()
 
 
 def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, server, data, tmp_path):
