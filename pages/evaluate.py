@@ -4,7 +4,7 @@ import streamlit as st
 
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
 from wsl_viz.ui.data_picker import pick_dataset, picked_reading
-from wsl_viz.ui.evaluate.form import evaluation_form
+from wsl_viz.ui.evaluate.form import evaluation_form, open_on_trained_data
 from wsl_viz.ui.evaluate.results import show_report
 from wsl_viz.ui.evaluate.study import show_study
 from wsl_viz.ui.jobs_panel import jobs_panel
@@ -17,6 +17,8 @@ if classroom():
 
 data, model = st.columns([2, 3], gap="medium")
 with data:
+    with showing_errors():
+        open_on_trained_data("data")
     picked = pick_dataset("data")  # the key that Train uses, so that a choice holds on both pages
 with model, showing_errors():
     if picked:

@@ -80,9 +80,7 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     button(page, "Open in Explore").click()
     expect(page.get_by_test_id("class-name")).to_have_text(MARKUP)
 
-    visit(page, "Evaluate")
-    page.get_by_text("On this computer").click()
-    enter(page.get_by_label("Path of a folder, a zip, a table or a COCO file", exact=True), data)
+    page.goto(f"{server.url}/evaluate")  # another session, which opens on the new model and its data
     expect(page.get_by_text("set knows 3 of the data's 3 classes")).to_be_visible()
     button(page, "Evaluate").click()
     expect(page.get_by_test_id("stMetric").filter(has_text="Images")).to_contain_text("6")

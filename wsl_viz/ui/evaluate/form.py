@@ -1,21 +1,35 @@
 """Choosing a model and a split, and queueing an evaluation or a study."""
 
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.data.reading import EMBEDDED
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_score
 from wsl_viz.evaluation.study import PARTS
+from wsl_viz.jobs import list_jobs
 from wsl_viz.models.catalog import list_models
 from wsl_viz.models.config import BUNDLED, ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
+from wsl_viz.ui.data_picker import preselect
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain
 from wsl_viz.ui.train.queueing import queue_training
+
+
+def open_on_trained_data(key: str) -> None:
+    """Have the data picker open on what the user's newest model was trained on."""
+    names = {entry.name for entry in list_models()}
+    for job in list_jobs(["train"]):
+        source = job.params["data"]
+        if job.result and job.result["model"] in names and (source in EMBEDDED or Path(source).exists()):
+            preselect(key, source, job.params.get("reading", {}))
+            return
 
 
 def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
