@@ -28,7 +28,7 @@ def training_details(job: Job) -> None:
         for column, name in zip(st.columns(len(names), gap="medium"), names, strict=True):
             with column, st.container(gap=None):
                 st.caption(_CURVES[name])
-                show(_curve(job, name), f"train-{name}", 160)
+                show(_curve(job, name), f"train-curve-{name}", 160)
     _previews(job)
 
 
