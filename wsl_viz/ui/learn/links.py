@@ -7,6 +7,7 @@ import streamlit as st
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.lessons.course import SCREENS
 from wsl_viz.ui.explore.links import follow_in_explore
+from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.learn.session import Learner, Place
 from wsl_viz.ui.page import page
 
@@ -32,9 +33,7 @@ def arrive(state: Learner) -> None:
     if "learn-component" in st.session_state:  # Streamlit forgets a component when its page is left
         return
     link, last, state.notices = st.query_params.to_dict(), state.place, []
-    if "model" in link:  # st.switch_page leaves Explore's query in the history under this page's path: this is Back
-        place = last
-    elif link:
+    if link:
         place, state.notices = read_address(link)
         if place.screen == last.screen and place.photo is None and last.photo in gallery().uploads:
             place = place.model_copy(update={"photo": last.photo})  # an address cannot name an upload

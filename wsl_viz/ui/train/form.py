@@ -24,7 +24,7 @@ _COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
 
 
 def training_form(data: dict[str, Any], dataset: Dataset) -> str | None:
-    """`data` names `dataset` in a job's parameters. Returns the split that was chosen to train on, if there is a choice."""
+    """`data` names `dataset` in a job's parameters. Returns the split to train on, if there is a choice."""
     start = st.container(horizontal=True, vertical_alignment="bottom")
     name = start.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
     pressed = start.button("Train", type="primary", icon=":material/play_arrow:")

@@ -19,7 +19,12 @@ export class MaskLesson {
     this.plates = [new Plate().hoverable(), new Plate()];
     const legend = new Legend();
     legend.draw(this.scene, this.limit);
-    this.stage = el(this.present ? ".loose.no-tails" : ".loose.scale-only", {}, plateRow(this.scene, this.plates), legend.node);
+    this.stage = el(
+      this.present ? ".loose.no-tails" : ".loose.scale-only",
+      {},
+      plateRow(this.scene, this.plates),
+      legend.node,
+    );
     [this.loose, this.usual, this.strict] = [{ threshold: 0 }, this.start, this.solution].map((state) =>
       coverage(this.mask(state)),
     );
