@@ -3,6 +3,7 @@
 import streamlit as st
 
 from wsl_viz.models.catalog import list_models
+from wsl_viz.ui.clicking.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
 from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import explorer
@@ -21,6 +22,10 @@ with toolbar:
     uploader()
     camera()
 
+if is_clicking():
+    clicking_page(toolbar)
+    st.stop()
+
 with st.container(key="messages"):
     show_faults()
     with showing_errors(), st.container(key="waiting"):
@@ -37,4 +42,5 @@ with toolbar:
     if evidence:
         scale_picker(state, evidence)
         downloads(state, evidence)
+        new_class_button()
         status(state, evidence)

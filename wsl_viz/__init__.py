@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wsl_viz import nn
     from wsl_viz.api import Evidence, explain
+    from wsl_viz.clicking.clicks import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
     from wsl_viz.evaluation.evaluate import evaluate
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PRESETS",
+    "Click",
     "Encoder",
     "Evidence",
     "Model",
@@ -35,6 +37,7 @@ __all__ = [
     "evaluate",
     "explain",
     "fit",
+    "from_clicks",
     "import_model",
     "load_model",
     "nn",
@@ -45,6 +48,8 @@ __all__ = [
 
 _MODULES = {
     "PRESETS": "pooling.presets",
+    "Click": "clicking.clicks",
+    "from_clicks": "clicking.clicks",
     "Encoder": "encoders.encoder",
     "Model": "models.model",
     "fit": "training.fit",

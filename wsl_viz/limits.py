@@ -13,3 +13,5 @@ MAX_LAYERS = 6  # that an encoder joins
 MAX_FEATURES = 16_384  # a region's, in a model's head
 MIN_SIZE, MAX_SIZE = 64, 1024  # the side of a network's input, in pixels
 MAX_SESSION_PHOTOS = 24
+MAX_CLICKS = 200  # for one class
+MAX_CLICKED_CLASSES = 8  # in one tab

@@ -61,7 +61,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "scope": scope(evidence),
         "ownAnswer": own_answer(evidence),
         "grid": layout(evidence.grid),
-        "maps": _packed(evidence.class_maps[labels], "<f4"),
+        "maps": packed(evidence.class_maps[labels], "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
         "thresholds": THRESHOLDS,
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
@@ -83,10 +83,10 @@ def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
     sheet = evidence.model.patch_sheet(evidence.scale, label) if patches else None
     return {
         "label": label,
-        "shares": _packed(np.rint(np.concatenate(shares) * 65535), "<u2"),
+        "shares": packed(np.rint(np.concatenate(shares) * 65535), "<u2"),
         "correlations": [mean_correlation(share * class_map) for share in shares],
         "stored": evidence.head.prototypes is not None,
-        "layer": _packed(layer, "<f4"),
+        "layer": packed(layer, "<f4"),
         "layerCorrelation": mean_correlation(layer),
         "patches": sheet and jpeg_url(sheet),
     }
@@ -136,5 +136,5 @@ def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Paylo
     }
 
 
-def _packed(values: np.ndarray, dtype: str) -> str:
+def packed(values: np.ndarray, dtype: str) -> str:
     return base64.b64encode(values.astype(dtype).tobytes()).decode()

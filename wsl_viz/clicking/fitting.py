@@ -1,0 +1,153 @@
+"""From clicked regions to one class's weights, by two ridge regressions that take milliseconds.
+
+The first knows only the clicks, and spreads them over the clicked photos. The second learns from all that it spread
+to. Both also score ordinary photos' regions as zero, which keeps a class from appearing in photos that lack it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.models.head import Head
+from wsl_viz.pooling.settings import Pooling
+
+SPREAD_ROWS = 2048  # regions of the clicked photos that the second regression reads, at most
+INSISTING_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Constants of the product, chosen on the masks of VOC 2007 train. A click on the class is scored 1, the rest 0.
+
+    Weights are those of a whole group of regions, where the regions that the clicks spread to weigh 1.
+    """
+
+    on: float = 0.3  # the weight of the clicks on the class
+    off: float = 0.5  # of those off it
+    surroundings: float = 3.0  # of the rest of the clicked photos
+    backdrop: float = 10.0  # of the ordinary photos
+    ridge: float = 0.1
+    rough_backdrop: float = 3.0  # in the first regression
+    rough_ridge: float = 0.6
+    flattery: float = 0.4  # how much higher a lone click scores than the rest of its class; less with more clicks
+    spread_from: float = 0.35  # the first score at which a region starts to count as the class
+    spread_over: float = 0.3  # and how much higher it counts fully
+    lookalike: float = 0.6  # the first score above which an ordinary photo's region may well be the class
+    blur: float = 1.5  # in regions: targets fall towards an object's edge, so that its map peaks inside it
+    steepness: float = 3.0  # of that fall
+    cut: float = 0.5  # the score at which a map is zero
+    margin: float = 0.1  # by which a click must lie on its own side of the cut
+    gain: float = 12.0  # logits for a score of 1
+    pooling: Pooling = Pooling(5, "2%", 0.2)  # noqa: RUF009
+
+
+RECIPE = Recipe()
+
+
+@dataclass(frozen=True)
+class Marks:
+    """The numbers of one photo's regions that were clicked as showing a class, and as not showing it."""
+
+    encoding: Encoding
+    on: Sequence[int] = ()
+    off: Sequence[int] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """What regions are like in general."""
+
+    length: float  # of a typical region's features
+    rows: Tensor  # [N, D + 1], as `inputs` gives them
+    gram: Tensor  # [D + 1, D + 1]
+
+    @classmethod
+    def of(cls, encodings: Sequence[Encoding]) -> Self:
+        regions = torch.cat([encoding.regions[::2] for encoding in encodings])
+        length = float(regions.norm(dim=1).mean())
+        rows = functional.pad(regions / length, (0, 1), value=1)
+        return cls(length, rows, rows.T @ rows)
+
+    def inputs(self, regions: Tensor) -> Tensor:
+        """Features [N, D] at about unit length, and a 1 for the bias."""
+        return functional.pad(regions / self.length, (0, 1), value=1)
+
+    def moments(self, left_out: Tensor | None = None) -> Tensor:
+        """The mean outer product of the rows, with zeros for those that the mask `left_out` marks."""
+        dropped = self.rows[:0] if left_out is None else self.rows[left_out]
+        return self.gram.addmm(dropped.T, dropped, alpha=-1) / len(self.rows)
+
+
+def clicked_head(classes: Sequence[Sequence[Marks]], backdrop: Backdrop, recipe: Recipe = RECIPE) -> Head:
+    """A head with a class for each group of marks. Each group needs a region that shows its class."""
+    solved = torch.stack([_fit(marks, backdrop, recipe) for marks in classes])[:, None]
+    weight, bias = solved[..., :-1] / backdrop.length, solved[..., -1] - recipe.cut
+    return Head(recipe.gain * weight, recipe.gain * bias, recipe.pooling, multi_label=True)
+
+
+def likeness(regions: Tensor, clicked: Tensor) -> Tensor:
+    """Each of the features [N, D]'s highest cosine with one of [K, D], or -1 if there are none."""
+    cosines = regions @ functional.normalize(clicked, dim=1).T / regions.norm(dim=1, keepdim=True).clamp(min=1e-12)
+    return functional.pad(cosines, (0, 1), value=-1).amax(dim=1)
+
+
+def _fit(marks: Sequence[Marks], backdrop: Backdrop, recipe: Recipe) -> Tensor:
+    """Weights and a bias, [D + 1], under which the class scores about 1."""
+    photos = [backdrop.inputs(one.encoding.regions) for one in marks]
+    on = torch.cat([rows[list(one.on)] for rows, one in zip(photos, marks, strict=True)])
+    off = torch.cat([rows[list(one.off)] for rows, one in zip(photos, marks, strict=True)])
+    rough = regress(recipe.rough_backdrop * backdrop.moments(), 0, on, off, 1, recipe.rough_ridge, recipe)
+
+    def nearer_on(rows: Tensor) -> Tensor:
+        return likeness(rows[:, :-1], on[:, :-1]) > likeness(rows[:, :-1], off[:, :-1])
+
+    lookalikes = (backdrop.rows @ rough > recipe.lookalike) & nearer_on(backdrop.rows)
+    gram, moments = recipe.backdrop * backdrop.moments(lookalikes), torch.zeros_like(rough)
+    stride = -(-sum(map(len, photos)) // SPREAD_ROWS) | 1  # odd, so that columns vary
+    for rows, one in zip(photos, marks, strict=True):
+        inside = ((rows @ rough - recipe.spread_from) / recipe.spread_over).clamp(0, 1) * nearer_on(rows)
+        # Without a click on the class in this photo, what looks like it is neither vouched for nor ruled out.
+        weights = bool(one.on) * _shares(inside) + recipe.surroundings * _shares(1 - inside)
+        weighted = rows[::stride] * weights[::stride, None] * (stride / len(photos))
+        gram.addmm_(weighted.T, rows[::stride])
+        if one.on:
+            moments += _targets(inside, one.encoding, recipe)[::stride] @ weighted
+    return regress(gram, moments, on, off, recipe.on, recipe.ridge, recipe)
+
+
+def _shares(weights: Tensor) -> Tensor:
+    return weights / weights.sum().clamp(min=1)
+
+
+def _targets(inside: Tensor, encoding: Encoding, recipe: Recipe) -> Tensor:
+    """How far each region is inside the class, [regions], to scores that are 1 only deep within it."""
+    blurred = cv2.GaussianBlur(inside.view(encoding.grid.shape).numpy(), (0, 0), recipe.blur)
+    depth = torch.from_numpy(blurred).flatten() * inside
+    return (depth / depth.max().clamp(min=1e-6)) ** recipe.steepness
+
+
+def regress(
+    gram: Tensor, moments: Tensor | float, on: Tensor, off: Tensor, weight_on: float, ridge: float, recipe: Recipe
+) -> Tensor:
+    """Ridge regression with the clicks added to these normal equations. A click that it overrules gains weight."""
+    clicks, targets = torch.cat([on, off]), torch.cat([torch.ones(len(on)), torch.zeros(len(off))])
+    weights = torch.where(targets > 0, weight_on / len(on), recipe.off / max(1, len(off)))
+    penalty = functional.pad(torch.full((len(gram) - 1,), ridge), (0, 1), value=1e-4).diag()
+    # Woodbury's identity: one factorisation serves every weighting of the clicks.
+    sides = torch.cat([(torch.zeros(len(gram)) + moments)[None], clicks]).T
+    solved = torch.cholesky_solve(sides, torch.linalg.cholesky(gram + penalty))
+    base, pulls = solved[:, 0], solved[:, 1:]
+    for _ in range(INSISTING_ROUNDS):
+        found = base + pulls @ torch.linalg.solve(clicks @ pulls + (1 / weights).diag(), targets - clicks @ base)
+        found = found * (1 + recipe.flattery / len(on)) / (on @ found).mean().clamp(min=0.05)
+        overruled = (clicks @ found - recipe.cut) * (2 * targets - 1) < recipe.margin
+        if not overruled.any():
+            break
+        weights = torch.where(overruled, 2.5 * weights, weights)
+    return found

@@ -1,0 +1,29 @@
+"""Where the next click would help most."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from wsl_viz.clicking.fitting import Marks, likeness
+
+DOUBT = 2.5  # logits from zero at which a region's label is no longer in much doubt
+BLUR = 1.0  # in regions
+
+
+def suggest(photos: Sequence[Marks], maps: Sequence[np.ndarray]) -> tuple[int, int] | None:
+    """The (photo, region) in the middle of a doubtful area that is least like any click so far.
+
+    `maps` are the class's, [rows, columns] for each photo. There is none once every region has been clicked.
+    """
+    clicked = torch.cat([one.encoding.regions[[*one.on, *one.off]] for one in photos])
+    best, found = 0.0, None
+    for index, (one, class_map) in enumerate(zip(photos, maps, strict=True)):
+        # An object's outline is always in doubt and teaches little. It is thin, so blurring takes it away.
+        doubt = cv2.GaussianBlur(np.exp(-((class_map / DOUBT) ** 2) / 2), (0, 0), BLUR).ravel()
+        worth = doubt * (1 - likeness(one.encoding.regions, clicked).numpy())
+        worth[[*one.on, *one.off]] = 0
+        if worth.max() > best:
+            best, found = worth.max(), (index, int(worth.argmax()))
+    return found

@@ -1,0 +1,163 @@
+// A class from a few clicks. The browser owns the clicks and draws them at once; Python answers with the maps.
+
+import { el, keepChildren, percent, rounded, setAttribute, setPressed, setText, show } from "../core/dom.js";
+import { MarkedPicture, putAt } from "./marked.js";
+import { ClickPanel } from "./panel.js";
+
+const POLL_MS = 300; // while Python is still encoding photos
+const CURSOR_STEP = 0.025;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const EMPTY_DRAFT = { name: "", clicks: [] };
+
+export class Board {
+  constructor(parent, data, report) {
+    Object.assign(this, { report, shows: true, turn: data.turn, answer: {}, aim: [0.5, 0.5] });
+    this.panel = new ClickPanel(this, data);
+    this.title = el("strong");
+    this.chance = el("span", { "data-testid": "clicked-probability" });
+    this.large = new MarkedPicture(192);
+    this.cursor = el("span.cursor");
+    this.large.frame.append(this.cursor);
+    this.listen(this.large.frame);
+    this.photos = el(".click-photos", { role: "group", "aria-label": "Photos" });
+    this.node = el(
+      ".board",
+      { "data-testid": "board", onkeydown: (event) => this.shortcut(event) },
+      this.panel.node,
+      el(".click-stage", {}, el("p.heading", {}, this.title, this.chance), this.large.node),
+      this.photos,
+    );
+    parent.append(el(".wsl", {}, this.node));
+    this.update(data);
+  }
+
+  get draft() {
+    return this.board.drafts[this.board.chosen];
+  }
+
+  listen(frame) {
+    const label = "The photo to click on. With a keyboard, aim with the arrows and press Enter.";
+    Object.assign(frame, { tabIndex: 0, role: "application", ariaLabel: label });
+    frame.dataset.testid = "clicked-photo";
+    const click = (point, opposite) => this.addClick(this.board.photo, point, this.shows !== opposite);
+    frame.onclick = (event) => click(this.large.place(event), event.shiftKey);
+    frame.oncontextmenu = (event) => {
+      event.preventDefault();
+      this.addClick(this.board.photo, this.large.place(event), false);
+    };
+    frame.onkeydown = (event) => {
+      const step = ARROWS[event.key];
+      if (!step && event.key !== "Enter") return;
+      event.preventDefault();
+      if (step) this.aim = this.aim.map((at, axis) => Math.min(1, Math.max(0, at + step[axis] * CURSOR_STEP)));
+      else click(this.aim, event.shiftKey);
+      putAt(this.cursor, this.aim);
+    };
+  }
+
+  shortcut(event) {
+    if (event.key === "z" && (event.ctrlKey || event.metaKey)) this.undo();
+  }
+
+  update(data) {
+    const moved = data.moves !== this.data?.moves;
+    this.data = data;
+    if (moved) Object.assign(this, { board: data.board, turn: data.turn });
+    if (data.pictures && data.pictures.key !== this.pictures?.key) this.pictures = data.pictures;
+    if (data.board.chosen === this.board.chosen) this.answer = data;
+    this.poll();
+    this.draw();
+  }
+
+  /** An answer that says nothing new never arrives, so each question sets up the next. */
+  poll() {
+    clearTimeout(this.polling);
+    if (this.data.waiting || !this.pictures) this.polling = setTimeout(() => this.send(), POLL_MS);
+  }
+
+  send(more = {}) {
+    if (!this.node.isConnected) return;
+    this.poll();
+    this.report({
+      moves: this.data.moves,
+      turn: this.turn,
+      board: this.board,
+      held: this.pictures?.key ?? "",
+      ...more,
+    });
+  }
+
+  change(values) {
+    if ("chosen" in values) Object.assign(this, { answer: {}, shows: true });
+    this.board = { ...this.board, ...values };
+    this.turn += 1;
+    this.send();
+    this.draw();
+  }
+
+  changeDraft(values) {
+    this.change({ drafts: this.board.drafts.with(this.board.chosen, { ...this.draft, ...values }) });
+  }
+
+  addClick(photo, point, shows) {
+    const [{ clicks }, [x, y]] = [this.draft, point.map((share) => rounded(share, 4))];
+    if (clicks.length < this.data.limits.clicks) this.changeDraft({ clicks: [...clicks, { photo, x, y, shows }] });
+  }
+
+  undo() {
+    this.changeDraft({ clicks: this.draft.clicks.slice(0, -1) });
+  }
+
+  addDraft() {
+    this.change({ drafts: [...this.board.drafts, EMPTY_DRAFT], chosen: this.board.drafts.length });
+  }
+
+  removeDraft() {
+    const others = this.board.drafts.filter((draft) => draft !== this.draft);
+    this.change({ drafts: others.length ? others : [EMPTY_DRAFT], chosen: Math.max(0, others.length - 1) });
+  }
+
+  openPhoto(photo) {
+    this.change({ photo });
+  }
+
+  useTool(shows) {
+    this.shows = shows;
+    this.draw();
+  }
+
+  draw() {
+    if (!this.pictures) return;
+    const { board, draft, data, shows } = this;
+    const { gallery, colours, shown, large } = this.pictures;
+    const { maps = {}, suggestion } = this.answer;
+    const current = data.turn === this.turn;
+    setAttribute(this.node, "aria-busy", String(!current || data.waiting > 0));
+    this.panel.draw({ board, draft, data, shows, current, gallery });
+    const marked = (card) => {
+      const asked = suggestion?.photo === card.id && suggestion.point;
+      return { card, colours, map: maps[card.id], clicks: draft.clicks, asked };
+    };
+    const chance = (card) => (maps[card.id] ? percent(maps[card.id].probability) : "");
+
+    const open = gallery.find((card) => card.id === board.photo);
+    this.large.draw({ ...marked(open), source: shown === open.id ? large : open.thumbnail });
+    setText(this.title, draft.name.trim() || "A new class");
+    setText(this.chance, chance(open));
+    keepChildren(this.photos, gallery.length, () => this.photoButton()).forEach((button, i) => {
+      const card = gallery[i];
+      Object.assign(button, { value: card.id, title: card.name });
+      button.picture.draw(marked(card));
+      setPressed(button, card === open);
+      button.classList.toggle("found", maps[card.id]?.probability > 0.5);
+      setText(button.chance, chance(card));
+      show(button.chance, maps[card.id]);
+    });
+  }
+
+  photoButton() {
+    const [picture, chance] = [new MarkedPicture(48), el("span.chance")];
+    const button = el("button", { type: "button", onclick: () => this.openPhoto(button.value) }, picture.node, chance);
+    return Object.assign(button, { picture, chance });
+  }
+}
