@@ -119,6 +119,9 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, server, data,
     with page.expect_download() as labels:
         button(page, "Download the labels").click()
     assert sum(name.endswith(".png") for name in zipfile.ZipFile(labels.value.path()).namelist()) == 24
+    with page.expect_download() as table:
+        button(page, "results.csv").click()
+    assert len(table.value.path().read_text(encoding="utf-8").splitlines()) == 1 + 24
 
     page.get_by_role("tab", name="All models").click()
     page.locator(".st-key-rename-brought button").click()

@@ -90,7 +90,7 @@ def test_help_loads_no_heavy_library():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
 @pytest.mark.parametrize(("command", "written"), [("explain", "evidence.json"), ("label", "*.png")])
 def test_odd_names_and_an_image_that_exhausts_memory(command, written, tmp_path, capsys, monkeypatch):
-    def coloured(_, photos, __):
+    def coloured(_, photos, *__):
         return [colour_evidence(photo.pixels) for photo in photos]
 
     def segment(evidence, *settings):
@@ -108,6 +108,7 @@ def test_odd_names_and_an_image_that_exhausts_memory(command, written, tmp_path,
     [line] = capsys.readouterr().err.splitlines()
     assert "big" in line and "not enough memory" in line
     assert len(list(out.rglob(written))) == 1
+    assert '"d\\xe9/caf\\xe9.png"' in (out / "results.csv").read_text(encoding="utf-8")
 
 
 def test_a_full_disk_names_its_folder_once(tmp_path, capsys, monkeypatch):

@@ -23,17 +23,17 @@ def evidence():
     return colour_evidence(painted(320, 200, (RED, (20, 25, 120, 100)), (BLUE, (180, 100, 280, 175))), AWKWARD)
 
 
-def shape_of(document):
-    """A JSON document's keys and types, without its values."""
-    if isinstance(document, dict):
-        return {key: shape_of(value) for key, value in document.items()}
-    return [shape_of(document[0])] if isinstance(document, list) and document else type(document)
+def keeps(document, saved):
+    """Whether a document has every field of a saved one, with the same type. Fields may be added."""
+    if isinstance(saved, dict):
+        return all(keeps(document[key], value) for key, value in saved.items())
+    return keeps(document[0], saved[0]) if isinstance(saved, list) and saved else type(document) is type(saved)
 
 
 def test_the_files_of_an_explanation(evidence, tmp_path):
     evidence.save(tmp_path, top=2)
     document, maps = json.loads((tmp_path / "evidence.json").read_text()), np.load(tmp_path / "maps.npz")
-    assert shape_of(document) == shape_of(json.loads((SAVED / "evidence-1.json").read_text()))
+    assert keeps(document, json.loads((SAVED / "evidence-1.json").read_text()))
     assert document["pooling"] == {"k_plus": 3, "k_minus": 3, "alpha": 0.5, "maps": 4}
     assert maps["modality_maps"].shape == (2, 4, SIDE, SIDE)
     for found, class_map in zip(document["classes"], maps["class_maps"], strict=True):
@@ -81,7 +81,7 @@ def test_model_labels_are_read_back_by_pycocotools(evidence, tmp_path):
     results = map(label_image, names, [evidence, evidence, colour_evidence(painted(30, 20), AWKWARD)], ["refined"] * 3)
     assert write_labels(evidence.model, results, tmp_path, "refined") == {"images": 3, "objects": 4}
     coco = COCO(tmp_path / "instances.json")
-    assert shape_of(coco.dataset) == shape_of(COCO(SAVED / "instances-1.json").dataset)
+    assert keeps(coco.dataset, COCO(SAVED / "instances-1.json").dataset)
     assert coco.dataset["info"]["labelled_by"] == "model"
     assert len({image["mask_file"] for image in coco.imgs.values()}) == 3
     for annotation in coco.anns.values():

@@ -17,16 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    batch = ImageBatch(args)
+    batch, tabled = ImageBatch(args), len(args.paths) > 1 or args.paths[0].is_dir()
 
     from wsl_viz.evidence.evidence import Evidence
     from wsl_viz.exports.explanation import write_evidence
-    from wsl_viz.masks.segmentation import segment
+    from wsl_viz.exports.results import ImageResult, image_result, write_tables
+    from wsl_viz.masks.segmentation import segment, uses_peaks
     from wsl_viz.storage import write_file
 
-    def write(name: Path, evidence: Evidence) -> Path | WslVizError:
+    def write(name: Path, evidence: Evidence) -> tuple[str, ImageResult] | WslVizError:
         folder = args.out / name
-        segmentation = segment(evidence, args.level, args.threshold) if args.figure or args.mask else None
+        is_wanted = args.figure or args.mask or (tabled and uses_peaks(evidence))  # for the table's counts
+        segmentation = segment(evidence, args.level, args.threshold) if is_wanted else None
         try:
             write_evidence(evidence, folder, args.top, figure=args.figure, mask=args.mask, segmentation=segmentation)
             if args.html:
@@ -37,9 +39,13 @@ def run(args: argparse.Namespace) -> int:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):  # which every later image would meet too
                 raise
             return WslVizError(f"{folder}: cannot write the results there ({error.strerror}).")
-        return folder
+        return name.as_posix(), image_result(evidence, segmentation)
 
     args.out.mkdir(parents=True, exist_ok=True)
-    for _ in batch.each(write):
-        pass
+    results: dict[str, ImageResult] = {}
+    try:
+        results.update(batch.each(write))
+    finally:  # the images that were done before an interruption keep their rows
+        if tabled and results:
+            write_tables(args.out, batch.model.classes, results)
     return batch.status

@@ -6,7 +6,10 @@ from functools import partial
 
 from wsl_viz.cli.options import ImageBatch, add_images
 
-add_arguments = add_images
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_images(parser)
+    parser.add_argument("--with-images", action="store_true", help="copy the images into DIR/images, as YOLO wants")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -18,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     results = batch.each(partial(label_image, level=args.level, threshold=args.threshold))
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the set is closed, as on Ctrl+C
     try:
-        counts = write_labels(batch.model, results, args.out, args.level, TerminalProgress())
+        counts = write_labels(batch.model, results, args.out, args.level, TerminalProgress(), args.with_images)
     finally:
         signal.signal(signal.SIGTERM, before)
     print(f"Model-labelled {counts['images']} images, with {counts['objects']} objects, in {args.out}")

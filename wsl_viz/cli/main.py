@@ -12,7 +12,7 @@ from wsl_viz.errors import WslVizError, is_out_of_memory
 COMMANDS = {
     "app": "open the app in a browser",
     "explain": "write the evidence, maps, mask and figure of each image",
-    "label": "turn a folder of images into a model-labelled data set (VOC masks and COCO JSON)",
+    "label": "turn a folder of images into a model-labelled data set (VOC, COCO, YOLO and tables)",
     "train": "train a model on image-level labels",
     "evaluate": "score a model on a labelled data set",
     "bags": "cross-validate SyMIL, MANTRA and their baselines on a table of bags",

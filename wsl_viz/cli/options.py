@@ -56,9 +56,15 @@ def add_images(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--model", metavar="M", help="a name or a model's folder (default: voc)")
     add_pooling(parser)
+    add_tile(parser)
     parser.add_argument("--scale", type=int, metavar="N", help="which scale of a multi-scale model, from 0")
     parser.add_argument("--level", choices=LEVELS, default=DEFAULT_LEVEL, help="the mask's (default: %(default)s)")
-    parser.add_argument("--threshold", type=float, metavar="T", help="the mask's background, 0 to 1")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="0 to 1: the mask's background, or a small thing's least score",
+    )
     parser.add_argument("--fast", action="store_true", help="compute in 16 bits where the processor can")
     add_device(parser)
 
@@ -73,7 +79,7 @@ class ImageBatch:
         from wsl_viz.models.store import load_model
 
         self.args, self.status = args, 0
-        self.model: Model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast)
+        self.model: Model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast).tiled(args.tile)
 
     def fail(self, message: str) -> None:
         from wsl_viz.cli.terminal import say

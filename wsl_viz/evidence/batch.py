@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wsl_viz.data.files import check_file_count, walk
-from wsl_viz.data.images import Photo, is_image, read_photo
+from wsl_viz.data.images import Photo, is_image
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.models.model import Model
-from wsl_viz.progress import Progress
+from wsl_viz.progress import SILENT, Progress
 
 Result = TypeVar("Result")
 
@@ -58,37 +58,46 @@ def explain_all(
     It runs in the image's own lane. A WslVizError that it returns goes to `fail`, and the batch goes on.
     """
 
+    batch_size, size_warnings = model.backbone(progress).batch_size, list[str]()
+
     def explain_batch(paths: Sequence[Path]) -> list[Result | WslVizError]:
-        read = list(decoders.map(_try_reading, paths))
+        read = list(decoders.map(partial(_try_reading, model), paths))
         photos = [photo for photo in read if isinstance(photo, Photo)]
-        found = _unless_out_of_memory(explain_photos, model, photos, scale) if photos else None
+        found = _unless_out_of_memory(explain_photos, model, photos, scale, progress if len(names) == 1 else SILENT)
         by_photo = dict(zip(photos, found or (), strict=False))
         results: list[Any] = []
         for path, photo in zip(paths, read, strict=True):
-            if photo in by_photo and (done := _unless_out_of_memory(finish, names[path], by_photo[photo])) is not None:
-                results.append(done)
-            else:
-                exhausted = WslVizError(f"{path}: there is not enough memory for this image.")
-                results.append(photo if isinstance(photo, WslVizError) else exhausted)
+            evidence = by_photo.get(photo) if isinstance(photo, Photo) else None
+            if evidence and evidence.size_warning:
+                size_warnings.append(f"{path}: {evidence.size_warning}")
+            done = _unless_out_of_memory(finish, names[path], evidence) if evidence else None
+            exhausted = WslVizError(f"{path}: there is not enough memory for this image.")
+            results.append(photo if isinstance(photo, WslVizError) else exhausted if done is None else done)
         return results
 
-    batch_size = model.backbone(progress).batch_size
+    if model.encoders[0].tile:  # its tiles fill the lanes, and two such images might not fit in memory
+        batches: Iterator[list[Result | WslVizError]] = (explain_batch([path]) for path in names)
+    else:
+        batches = in_lanes(explain_batch, list(names), batch_size)
     with ThreadPoolExecutor(DECODERS) as decoders:
-        for count, result in enumerate(chain.from_iterable(in_lanes(explain_batch, list(names), batch_size)), 1):
+        for count, result in enumerate(chain.from_iterable(batches), 1):
             if isinstance(result, WslVizError):
                 fail(str(result))
             else:
                 yield result
             progress.step("Images", count, len(names))
+    if size_warnings:
+        others = f" Images as large: {len(size_warnings) - 1:,} more." if size_warnings[1:] else ""
+        progress.warn(f"{min(size_warnings)} Turn it on with --tile auto.{others}")
 
 
 def _is_input(out: Path, folder: Path) -> bool:
     return folder.resolve() != out and not os.path.exists(folder / "evidence.json")  # noqa: PTH110
 
 
-def _try_reading(path: Path) -> Photo | WslVizError:
+def _try_reading(model: Model, path: Path) -> Photo | WslVizError:
     try:
-        return read_photo(path)
+        return model.read(path)
     except WslVizError as error:
         return error
 
@@ -97,6 +106,6 @@ def _unless_out_of_memory(work: Callable[..., Result], *arguments: Any) -> Resul
     try:
         return work(*arguments)
     except Exception as error:
-        if is_out_of_memory(error):
+        if is_out_of_memory(error.__cause__ or error):
             return None
         raise

@@ -10,6 +10,7 @@ import numpy as np
 from wsl_viz.data.images import image_bytes
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.exports.results import object_results
 from wsl_viz.masks.segmentation import Segmentation, mask_labels, segment
 from wsl_viz.storage import write_file
 
@@ -39,9 +40,20 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
             {"name": model.classes[label], "score": scores[label], "probability": probabilities[label]}
             for label in evidence.verdict.argsort(descending=True)[:top].tolist()
         ]
+    document["answer"] = {"name": evidence.answer, "probability": evidence.answer_probability}
+    if model.config.finding:
+        document["answer"]["unfamiliar"] = evidence.unfamiliar
+    if evidence.tiled:
+        document["tile"] = model.encoders[evidence.scale].tile
+    if evidence.size_warning:
+        document["warning"] = evidence.size_warning
     if segmentation is not None:
-        objects = [{"name": one.name, "point": one.point, "box": one.box} for one in segmentation.objects]
-        document["mask"] = {"level": segmentation.level, "unsure": segmentation.unsure, "objects": objects}
+        document["mask"] = {
+            "level": segmentation.level,
+            "threshold": segmentation.threshold,
+            "unsure": segmentation.unsure,
+            "objects": object_results(segmentation),
+        }
     return json.dumps(document).encode()
 
 

@@ -1,4 +1,4 @@
-"""Turning a folder of images into a model-labelled data set: VOC palette masks and COCO JSON."""
+"""Turning a folder of images into a model-labelled data set: VOC palette masks, COCO JSON, YOLO boxes and tables."""
 
 import json
 import os
@@ -9,12 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from pycocotools import mask as run_lengths
-
 from wsl_viz.data.files import storable
 from wsl_viz.data.images import image_bytes, opened
+from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.exports.annotations import coco_annotations, yolo_lines, yolo_settings
+from wsl_viz.exports.results import OBJECTS, RESULTS, ImageResult, image_result, write_tables
 from wsl_viz.masks.segmentation import segment
 from wsl_viz.models.model import Model
 from wsl_viz.progress import SILENT, Progress
@@ -22,9 +22,17 @@ from wsl_viz.storage import write_file
 
 FORMAT = 1
 MASKS, INDEX, LABELS, README = "SegmentationClass", "instances.json", "labels.txt", "README.txt"
+BOXES, SETTINGS, IMAGES = "labels", "data.yaml", "images"
+_OWN_NAMES = (MASKS, LABELS, README, BOXES, SETTINGS, INDEX)
+_GUIDE = f"""\
+{MASKS}/ holds VOC masks. Line n of {LABELS}, counted from 0, names mask value n.
+{INDEX} is COCO.
+{BOXES}/ and {SETTINGS} are YOLO, which wants the images in {IMAGES}/ beside them.
+{RESULTS} has a row for each image, and {OBJECTS} one for each object.
+"""
 _VOID = 255
 _RESERVE = ".room-for-the-index"
-_SPARE_BYTES = 8192  # a disk gives out whole blocks
+_SPARE_BYTES = 16_384  # a disk gives out whole blocks
 _GROWTH = 1.1  # the index is rewritten whenever the set has grown this much, in case the process is killed
 
 
@@ -33,40 +41,41 @@ class Labelled:
     """One image. `mask` is a PNG file whose values `found` names."""
 
     name: Path
+    source: Path
     size: dict[str, int]
     mask: bytes
     found: dict[int, str]
     annotations: list[dict[str, Any]]
+    result: ImageResult
 
 
 def label_image(name: Path, evidence: Evidence, level: str, threshold: float | None = None) -> Labelled:
-    segmentation, annotations = segment(evidence, level, threshold), []
-    for found in segmentation.objects:
-        encoded = run_lengths.encode(np.asfortranarray(segmentation.enlarge(found.pixels)))
-        label = evidence.model.label(found.name)
-        annotations.append(
-            {
-                "category_id": label + 1,
-                "bbox": run_lengths.toBbox(encoded).tolist(),
-                "area": int(run_lengths.area(encoded)),
-                "segmentation": {"size": encoded["size"], "counts": encoded["counts"].decode()},
-                "iscrowd": 0,
-                "score": float(evidence.probabilities[label]),
-            }
-        )
-    size = {"width": evidence.photo.width, "height": evidence.photo.height}
-    return Labelled(name, size, image_bytes(segmentation.to_image()), segmentation.found, annotations)
+    segmentation, photo = segment(evidence, level, threshold), evidence.photo
+    return Labelled(
+        name,
+        Path(photo.name),
+        {"width": photo.width, "height": photo.height},
+        image_bytes(segmentation.to_image()),
+        segmentation.found,
+        list(coco_annotations(segmentation)),
+        image_result(evidence, segmentation),
+    )
 
 
 def write_labels(
-    model: Model, results: Iterable[Labelled], out: Path, level: str, progress: Progress = SILENT
+    model: Model,
+    results: Iterable[Labelled],
+    out: Path,
+    level: str,
+    progress: Progress = SILENT,
+    with_images: bool = False,
 ) -> dict[str, int]:
     """Write a set, or add to this model's earlier one, and return counts. However it ends, what is done is indexed."""
     labels, counts = None, {"images": 0, "objects": 0}
     try:
         for labelled in results:
             labels = labels or _LabelledSet(model, out, level, progress)
-            labels.add(labelled)
+            labels.add(labelled, with_images)
             counts["images"] += 1
             counts["objects"] += len(labelled.annotations)
     finally:
@@ -77,7 +86,7 @@ def write_labels(
 
 class _LabelledSet:
     def __init__(self, model: Model, out: Path, level: str, progress: Progress) -> None:
-        self.out, self.progress, name = out, progress, storable(model.name)
+        self.out, self.progress, self.classes, name = out, progress, model.classes, storable(model.name)
         description = f"Model-labelled by wsl-viz with the model {name}. No person has checked these labels."
         self.heading = {
             "info": {
@@ -86,6 +95,7 @@ class _LabelledSet:
                 "labelled_by": "model",
                 "model": name,
                 "level": level,
+                "tile": model.encoders[0].tile,
             },
             "licenses": [],
             "categories": [{"id": label, "name": one} for label, one in enumerate(model.classes, 1)],
@@ -96,15 +106,20 @@ class _LabelledSet:
         self.overflowed = False
         self._take_over()
         self.taken = {image["mask_file"].casefold() for image, _ in self.images.values()}
-        write_file(out / README, f"{description}\nLine n of {LABELS}, counted from 0, names mask value n.\n".encode())
+        write_file(out / README, f"{description}\n\n{_GUIDE}".encode())
+        write_file(out / SETTINGS, yolo_settings(model.classes, IMAGES))
         self.unreserved = self._write_index() + _SPARE_BYTES
 
-    def add(self, labelled: Labelled) -> None:
+    def add(self, labelled: Labelled, with_image: bool) -> None:
         name = labelled.name.as_posix()
         mask_file = self.images[name][0]["mask_file"] if name in self.images else self._new_mask_file(labelled.name)
-        entry = {"file_name": name, "mask_file": mask_file, **labelled.size}, labelled.annotations
-        path, mask = self.out / MASKS / mask_file, self._renumbered(labelled)
-        self._reserve(len(json.dumps(entry)) + 40 * (1 + len(labelled.annotations)))  # and their ids
+        image = {"file_name": name, "mask_file": mask_file, **labelled.size, "result": labelled.result}
+        entry, path, mask = (image, labelled.annotations), self.out / MASKS / mask_file, self._renumbered(labelled)
+        self._reserve(2 * len(json.dumps(entry)) + 40 * (1 + len(labelled.annotations)))  # with its rows and ids
+        if with_image:
+            self._copy(labelled, (self.out / IMAGES / mask_file).with_suffix(labelled.source.suffix))
+        boxes = yolo_lines(labelled.annotations, **labelled.size)
+        write_file((self.out / BOXES / mask_file).with_suffix(".txt"), boxes)
         try:
             write_file(path, mask)
         finally:
@@ -120,7 +135,7 @@ class _LabelledSet:
 
     def _take_over(self) -> None:
         """Go on with an earlier set of the same kind, and move any other out of the way."""
-        if not (self.out / INDEX).exists():
+        if not any((self.out / name).exists() for name in _OWN_NAMES):
             return
         with suppress(OSError, ValueError, KeyError, TypeError):
             earlier = json.loads((self.out / INDEX).read_bytes())
@@ -137,16 +152,26 @@ class _LabelledSet:
                 return
         aside = next(folder for number in count(1) if not (folder := self.out / f"earlier-{number}").exists())
         aside.mkdir()
-        for name in (MASKS, LABELS, README, INDEX):
+        for name in (RESULTS, OBJECTS, *_OWN_NAMES):
             with suppress(FileNotFoundError):
                 (self.out / name).rename(aside / name)
-        self.progress.warn(f"{self.out} held labels of another model or level, which are now in {aside.name}.")
+        self.progress.warn(f"{self.out} held other labels, which are now in {aside.name}.")
+
+    def _copy(self, labelled: Labelled, target: Path) -> None:
+        content = labelled.source.read_bytes()
+        if target.exists() and target.read_bytes() == content:
+            return
+        if target.exists() and labelled.name.as_posix() not in self.images:
+            raise WslVizError(f"{target}: another image has this name; choose an empty folder for the set.")
+        write_file(target, content)
 
     def _new_mask_file(self, name: Path) -> str:
         readable = Path(storable(name.as_posix()))  # a zip takes no name that is not UTF-8
         mask = readable.with_suffix(".png")
         while mask.as_posix().casefold() in self.taken:  # a.jpg beside a.png
             mask = mask.with_stem(f"{mask.stem}{readable.suffix or '_'}")
+        if mask.stem != readable.stem:
+            self.progress.warn(f"Another image shares the name of {readable}, so its labels are named {mask.stem}.")
         self.taken.add(mask.as_posix().casefold())
         return mask.as_posix()
 
@@ -186,6 +211,7 @@ class _LabelledSet:
         index = json.dumps(self.heading | {"images": images, "annotations": numbered}).encode()
         write_file(self.out / LABELS, "".join(f"{name}\n" for name in ("background", *self.values)).encode())
         write_file(self.out / INDEX, index)
+        write_tables(self.out, self.classes, {name: image["result"] for name, (image, _) in self.images.items()})
         self.indexed = len(self.images)
         return len(index)
 
