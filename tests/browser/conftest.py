@@ -10,6 +10,13 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def owner(tmp_path_factory):
+    """For tests that add jobs and models. Its first request is for a sub-page, which Streamlit treats differently."""
+    with serving(tmp_path_factory.mktemp("own-home")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
 def browser():
     with chromium() as launched:
         yield launched

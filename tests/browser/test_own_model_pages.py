@@ -1,6 +1,5 @@
 """Train, Evaluate and Models, as one practitioner would go through them."""
 
-import re
 import shutil
 import zipfile
 
@@ -8,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.exploring import press
-from tests.driving import serving
-from tests.training.tiny import BACKBONE, FORMATS, squares
+from tests.browser.forms import button, enter, job_params, metric, use_tiny_backbone, visit
+from tests.training.tiny import FORMATS, squares
 
 MARKUP = "<b>blue</b> **$x$**"
 
@@ -19,30 +18,8 @@ def data(tmp_path_factory):
     return squares(tmp_path_factory.mktemp("own") / "squares", multi_label=True, names=(MARKUP, "green", "red"))
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """A server whose very first request is for a sub-page, which Streamlit treats differently."""
-    with serving(tmp_path_factory.mktemp("own-home")) as running:
-        yield running
-
-
-def visit(page, title):
-    page.get_by_role("link", name=title).first.click()
-    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
-
-
-def enter(field, text):
-    field.fill(str(text))
-    field.press("Enter")
-
-
-def button(page, title):
-    """Streamlit puts an icon's name in front of a button's."""
-    return page.get_by_role("button", name=re.compile(rf"(^| ){title}$"))
-
-
-def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data, tmp_path):
-    page.goto(f"{server.url}/train")
+def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, tmp_path):
+    page.goto(f"{owner.url}/train")
     expect(page.get_by_text("4 classes, multi-label")).to_be_visible()
     page.get_by_text("Upload a zip").click()
     page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(
@@ -50,11 +27,8 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     )
     expect(page.get_by_text("3 classes, multi-label · 18 train, 6 val")).to_be_visible()
     expect(page.get_by_test_id("stImageCaption").first).to_contain_text("<b>blue</b> **$x$**")
-    page.get_by_text("Advanced", exact=True).click()
-    enter(page.get_by_role("combobox", name="Backbone"), BACKBONE)
+    use_tiny_backbone(page)
     page.get_by_text("128", exact=True).click()
-    expect(page.get_by_text("at 128, 336 px")).to_be_visible()
-    page.get_by_text("336", exact=True).click()
     expect(page.get_by_text("backbone at 128 px")).to_be_visible()
     enter(page.get_by_label("Model name"), "voc")
     button(page, "Train").click()
@@ -76,18 +50,18 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     page.reload()  # a new session: the job belongs to no tab
     expect(page.get_by_text("on 6 validation images")).to_be_visible()
     expect(page.get_by_text("Validation mAP (%)")).to_be_visible()
-    assert len(list((server.home / "jobs").glob("*/job.json"))) == 1
+    assert "set" in job_params(owner) and "set-2" not in job_params(owner)
     button(page, "Open in Explore").click()
     expect(page.get_by_test_id("class-name")).to_have_text(MARKUP)
 
-    page.goto(f"{server.url}/evaluate")  # another session, which opens on the new model and its data
+    page.goto(f"{owner.url}/evaluate")  # another session, which opens on the new model and its data
     expect(page.get_by_text("set knows 3 of the data's 3 classes")).to_be_visible()
     button(page, "Evaluate").click()
-    expect(page.get_by_test_id("stMetric").filter(has_text="Images")).to_contain_text("6")
+    expect(metric(page, "Images")).to_contain_text("6")
     for tab, words in {
         "Confusion": "counts against each true one",
         "Points and boxes": "boxes reach 0.5 IoU",
-        "Worst mistakes": "Images with a wrong answer",
+        "Worst mistakes": "Closest calls",
         "Find me a case": "Negative evidence",
         "Re-pooled": "The same weights, pooled another way",
         "Masks": f"True: {MARKUP}",
@@ -104,9 +78,9 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, server, data,
     expect(button(page, "Open in Explore").nth(2)).to_be_in_viewport()
 
 
-def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, server, data, tmp_path):
+def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, tmp_path):
     archive = shutil.make_archive(tmp_path / "brought", "zip", FORMATS / "model-1")
-    page.goto(f"{server.url}/models")
+    page.goto(f"{owner.url}/models")
     page.get_by_role("tab", name="Import").click()
     page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(archive)
     button(page, "Import the model").click()
@@ -134,4 +108,4 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, server, data,
     page.locator(".st-key-delete-kept button").click()
     press(page, "Delete it")
     expect(page.locator(".st-key-open-kept")).to_have_count(0)
-    assert not (server.home / "models" / "kept").exists()
+    assert not (owner.home / "models" / "kept").exists()

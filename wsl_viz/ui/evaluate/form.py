@@ -12,7 +12,7 @@ from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_sco
 from wsl_viz.evaluation.study import PARTS
 from wsl_viz.jobs import list_jobs
 from wsl_viz.models.catalog import list_models
-from wsl_viz.models.config import BUNDLED, ModelConfig
+from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.data_picker import preselect
@@ -20,6 +20,8 @@ from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain
 from wsl_viz.ui.train.queueing import queue_training
+
+_UNSEEN = "unseen"
 
 
 def open_on_trained_data(key: str) -> None:
@@ -42,21 +44,29 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
         key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
         name = st.selectbox("Model", list(configs), **kept(key))
         known = _classes_known(configs[name], dataset)
-        split = known and st.selectbox("Split", _splits(dataset, load_model(name)), width=125, **kept(f"{key}-{name}"))
+        split = _choose_split(dataset, load_model(name), f"{key}-{name}") if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
         parts = _study_parts()
     if known:
-        st.caption(f"{plain(name)} knows {known:,} of the data's {len(dataset.classes):,} classes.")
+        st.caption(plain(_plan(dataset, load_model(name), split)))
     else:
         nobody = f"{plain(name)} knows none of the data's classes" if fitting else "No model knows these classes yet"
         st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
     if pressed:
         name = name if known else queue_training(data, dataset, {})
         title = f"{name} on {dataset.name}" + f", {split}" * bool(split)
-        start_job("evaluate", title, data | {"model": name, "split": split or _unseen_split(dataset)})
+        start_job("evaluate", title, data | {"model": name, "split": split})
     elif parts:
         options = _features_of(load_model(name))
         start_job("study", f"Retrained on {dataset.name}", data | {"parts": parts, "options": options})
+
+
+def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
+    """What an evaluation would score, before it starts."""
+    _, samples, notes = images_to_score(model, dataset, split)
+    knows = f"{model.name} knows {_classes_known(model.config, dataset):,} of the data's {len(dataset.classes):,}"
+    unseen = f"It was trained on none of these {len(samples):,} images." * bool(model.seen and not notes)
+    return " ".join([f"{knows} classes.", unseen, *notes])
 
 
 def _study_parts() -> list[str]:
@@ -86,14 +96,20 @@ def _classes_known(config: ModelConfig, dataset: Dataset) -> int:
     return len({name.casefold() for name in config.classes} & {name.casefold() for name in dataset.classes})
 
 
-def _splits(dataset: Dataset, model: Model) -> list[str]:
-    """The default first, which is never one that the model learned from if there is a choice."""
+def _choose_split(dataset: Dataset, model: Model, key: str) -> str | None:
+    """The default is never one that the model learned from, if there is a choice. None leaves such images out."""
     default, unseen, _ = images_to_score(model, dataset, None)
-    held_out = [HELD_OUT] if len(unseen) < len(dataset.splits[default]) and held_out_images(model, dataset) else []
-    return list(dict.fromkeys([*held_out, default, *dataset.splits]))
+    held_out, splits = held_out_images(model, dataset), [default, *dataset.splits]
+    if held_out and held_out != dataset.splits[default]:
+        splits.insert(0 if held_out == unseen else 1, HELD_OUT)
+    if unseen not in (held_out, dataset.splits[default]):
+        splits.insert(0, _UNSEEN)
+    split = st.selectbox("Split", list(dict.fromkeys(splits)), width=125, **kept(key))
+    return None if split == _UNSEEN else split
 
 
 def _features_of(model: Model) -> dict[str, object]:
-    config = model.config
-    backbone = str(model.folder / "backbone") if config.backbone == BUNDLED else config.backbone
-    return {"backbone": backbone, "sizes": [config.scales[config.default_scale].size]}
+    """The options of training that find this model's features in the cache."""
+    encoder = model.encoders[model.config.default_scale]
+    shown = {"sizes": [encoder.size], "keep_aspect": encoder.keep_aspect, "layers": list(encoder.layers)}
+    return {"backbone": encoder.backbone} | shown

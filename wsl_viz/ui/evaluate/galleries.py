@@ -1,6 +1,6 @@
 """A report's images: mistakes, cases of negative evidence, and masks. Each opens in Explore."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from wsl_viz.colours import paint_mask
 from wsl_viz.data.files import some
 from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.cases import Case, fixed_and_broken, worst_mistakes
+from wsl_viz.evaluation.cases import Case, closest_calls, fixed_and_broken, worst_mistakes
 from wsl_viz.evaluation.report import Report
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.models.catalog import list_models
@@ -21,13 +21,22 @@ from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain, showing_errors
 
 _PAGE, _TILE = 12, (360, 270)
+_WRONG = "Said", "Missed"
 
 
 def mistakes(report: Report, key: str) -> None:
-    cases = worst_mistakes(report)
-    order = " The most confident come first." if len(cases) > 1 else ""
-    st.caption(f"Images with a wrong answer: {len(cases):,} of {len(report.paths):,}.{order}")
-    _cases(report, cases, f"{key}-mistakes", "")
+    wrong = worst_mistakes(report)
+    failed = {case.image for case in wrong}
+    close = [case for case in closest_calls(report) if case.image not in failed][:_PAGE]
+    titles = {"wrong": f"Wrong: {len(wrong):,} of {len(report.paths):,}", "close": "Closest calls"}
+    notes = {
+        "wrong": "The most confident come first." if wrong else "Every answer is right.",
+        "close": "The right answers that came nearest to being wrong." if close else "No answer is right.",
+    }
+    if choose_cases(titles, notes, "wrong" if wrong else "close", f"{key}-mistakes") == "wrong":
+        show_cases(report, wrong, f"{key}-wrong", _wording(report, _WRONG))
+    else:
+        show_cases(report, close, f"{key}-close", _wording(report, ("Nearly said", "Nearly missed")))
 
 
 def find_a_case(report: Report, key: str) -> None:
@@ -38,18 +47,11 @@ def find_a_case(report: Report, key: str) -> None:
     if not any(found.values()):
         st.caption(f"Negative evidence changes no answer here: α = {report.alpha:g} and α = 0 agree on every image.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        kind = st.segmented_control(
-            "Cases",
-            found,
-            format_func=lambda kind: f"Negative evidence {kind} {len(found[kind]):,}",
-            default="fixed" if found["fixed"] else "broke",
-            required=True,
-            label_visibility="collapsed",
-            **kept(f"{key}-cases"),
-        )
-        st.caption(f"Answers that differ between α = {report.alpha:g} and α = 0. Open one, and drag α to 0.")
-    _cases(report, found[kind], f"{key}-{kind}", " without h−" if kind == "fixed" else " with h−")
+    titles = {kind: f"Negative evidence {kind} {len(cases):,}" for kind, cases in found.items()}
+    note = f"Answers that differ between α = {report.alpha:g} and α = 0. Open one, and drag α to 0."
+    kind = choose_cases(titles, dict.fromkeys(found, note), "fixed" if found["fixed"] else "broke", f"{key}-cases")
+    condition = "without" if kind == "fixed" else "with"
+    show_cases(report, found[kind], f"{key}-{kind}", _wording(report, _WRONG, f" {condition} h−"))
 
 
 def masks(report: Report, key: str) -> None:
@@ -75,16 +77,42 @@ def masks(report: Report, key: str) -> None:
             _open_button(report, image, None, f"{key}-masks-{image}")
 
 
-def _cases(report: Report, cases: Sequence[Case], key: str, condition: str) -> None:
+def choose_cases(titles: Mapping[str, str], notes: Mapping[str, str], default: str, key: str) -> str:
+    """Buttons for some kinds of case, with a note on the chosen one."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        kind = st.segmented_control(
+            "Cases",
+            titles,
+            format_func=titles.__getitem__,
+            default=default,
+            required=True,
+            label_visibility="collapsed",
+            **kept(key),
+        )
+        st.caption(notes[kind])
+    return kind
+
+
+def show_cases(report: Report, cases: Sequence[Case], key: str, describe: Callable[[Case], str]) -> None:
+    """`describe` gives the Markdown of what the model said."""
     grid, pages = st.grid(6, min_column_width=160), -(-len(cases) // _PAGE)
     page = st.pagination(pages, **kept(f"{key}-page")) if pages > 1 else 1
     for case in cases[(page - 1) * _PAGE : page * _PAGE]:
         with grid.cell(), st.container(gap="xxsmall"), showing_errors():
-            path, name, truth = report.paths[case.image], report.classes[case.label], report.targets[case.image] > 0
+            path, truth = report.paths[case.image], np.flatnonzero(report.targets[case.image] > 0)
             st.image(_tile(_photo(path)), width="stretch", alt=Path(path).name)
-            verb = "Missed" if truth[case.label] else "Said"
-            st.caption(f"{verb} **{plain(name)}**{condition}  \nTrue: {plain(_names(report, np.flatnonzero(truth)))}")
-            _open_button(report, case.image, name, f"{key}-{case.image}")
+            st.caption(f"{describe(case)}  \nTrue: {plain(_names(report, truth))}", help=plain(Path(path).name))
+            _open_button(report, case.image, report.classes[case.label], f"{key}-{case.image}")
+
+
+def _wording(report: Report, verbs: tuple[str, str], condition: str = "") -> Callable[[Case], str]:
+    """The first verb is for a class that the image lacks, and the second for one that it shows."""
+
+    def describe(case: Case) -> str:
+        verb = verbs[int(report.targets[case.image, case.label] > 0)]
+        return f"{verb} **{plain(report.classes[case.label])}**{condition}"
+
+    return describe
 
 
 def _open_button(report: Report, image: int, class_name: str | None, key: str) -> None:

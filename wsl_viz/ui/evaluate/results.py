@@ -11,19 +11,12 @@ from wsl_viz.evaluation.report import Report, load_report
 from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
 from wsl_viz.masks.levels import LEVELS
-from wsl_viz.metrics import POINT_TOLERANCE, average_precisions
+from wsl_viz.metrics import average_precisions
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
 from wsl_viz.ui.keeping import kept, kept_tabs
+from wsl_viz.ui.scores import show_scores
 
-_HEADLINES = {
-    "map": "The mean over classes of average precision.",
-    "accuracy": "The share of images whose best class is the true one.",
-    "localization_map": f"mAP, where a class counts only if its peak lies within {POINT_TOLERANCE} px of a true box.",
-    "box_iou": "The predicted box's mean IoU with the nearest true box.",
-    "miou": "The masks' IoU, averaged over the classes and the background.",
-    "calibration_error": "The mean gap between a stated probability and how often it comes true. Lower is better.",
-}
 _ALPHAS = [step / 10 for step in range(16)]
 _HEIGHT = 290
 
@@ -35,9 +28,7 @@ def show_report(job: Job) -> None:
         return
     report = _report(job.folder)
     with st.container(horizontal=True, gap="large"):
-        for name, meaning in _HEADLINES.items():
-            if name in report.figures:
-                st.metric(FIGURES[name], f"{report.figures[name]:.1f}%", help=meaning, width="content")
+        show_scores(report.figures, report.figures.get("baseline_accuracy"))
         st.metric("Images", f"{len(report.paths):,}", width="content")
     # Each view is given the start of its widgets' keys, so that every report has its own place.
     views: dict[str, Callable[[Report, str], None]] = {"Classes": _classes, "Confusion": _confusion}

@@ -7,7 +7,6 @@ import streamlit as st
 
 from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.models.archive import pack_model
 from wsl_viz.models.card import facts
 from wsl_viz.models.catalog import Entry, delete_model, rename_model
@@ -17,8 +16,7 @@ from wsl_viz.ui.access import classroom, require_owner
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.models.names import check_not_promised
 from wsl_viz.ui.page import plain, showing_errors
-
-_HEADLINES = ("map", "accuracy", "localization_map", "miou")
+from wsl_viz.ui.scores import show_scores
 
 
 def model_cards(entries: Sequence[Entry]) -> None:
@@ -48,12 +46,12 @@ def _describe(config: ModelConfig) -> None:
     if config.description:
         st.markdown(plain(config.description))
     rows = facts(config)
-    if scores := {name: value for name, value in config.scores.items() if name in _HEADLINES}:
+    if rows.pop("Scores", None):
         with st.container(horizontal=True, gap="medium"):
-            for name, value in scores.items():
-                st.metric(FIGURES[name], f"{value:.1f}", width="content")
-        del rows["Scores"]
+            show_scores(config.scores, config.baseline)
         rows["Scored on"] = config.scored_on
+    if caution := rows.pop("Caution", None):
+        st.warning(plain(caution), icon=":material/warning:")
     st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
     with st.expander(plain(some(config.classes, 3)), type="compact"):
         st.caption(plain(", ".join(config.classes)))

@@ -9,12 +9,12 @@ from PIL import Image
 
 from wsl_viz.colours import DISTINCT
 from wsl_viz.jobs import Job
-from wsl_viz.models.card import describe_scores
 from wsl_viz.models.catalog import list_models
 from wsl_viz.training.previews import GAP, SIDE, read_shown
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain
+from wsl_viz.ui.scores import show_scores
 from wsl_viz.viewer.payload import jpeg_url
 
 _CURVES = {"loss": "Training loss", "map": "Validation mAP (%)", "accuracy": "Validation accuracy (%)"}
@@ -36,12 +36,15 @@ def _result(job: Job, result: dict[str, Any]) -> None:
     if result["model"] not in [entry.name for entry in list_models()]:
         st.caption("This job's model has since been renamed or deleted.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        show_scores(result["scores"], result.get("baseline"))
+        if result["scores"]:
+            st.caption(plain(f"on {result['scored_on']}"))
         if st.button("Open in Explore", type="primary", icon=":material/center_focus_strong:"):
             example = next((path for path, _ in read_shown(job.folder / "previews") if path.is_file()), None)
             open_in_explore(result["model"], example)
-        if result["scores"]:
-            st.markdown(plain(f"{describe_scores(result['scores'])} on {result['scored_on']}"))
+    if choices := result.get("choices"):
+        st.caption("  \n".join(map(plain, choices)))
 
 
 def _curve(job: Job, name: str) -> go.Figure:

@@ -1,0 +1,48 @@
+"""What a user does on the pages that are made of Streamlit's own widgets."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.training.tiny import BACKBONE
+
+
+def visit(page, title):
+    page.get_by_role("link", name=title).first.click()
+    expect(page.get_by_role("heading", name=title, exact=True)).to_be_visible()
+
+
+def enter(field, text):
+    field.fill(str(text))
+    field.press("Enter")
+
+
+def choose(page, label, option):
+    enter(page.get_by_role("combobox", name=label), option)
+
+
+def button(page, title):
+    """Streamlit puts an icon's name in front of a button's."""
+    return page.get_by_role("button", name=re.compile(rf"(^| ){title}$"))
+
+
+def metric(page, title):
+    return page.get_by_test_id("stMetric").filter(has=page.get_by_text(title, exact=True))
+
+
+def give_path(page, path):
+    page.get_by_text("On this computer").click()
+    enter(page.get_by_role("textbox", name="Path of a folder"), path)
+
+
+def use_tiny_backbone(page):
+    page.get_by_text("Advanced", exact=True).click()
+    choose(page, "Backbone", BACKBONE)
+    expect(page.get_by_text(f"on {BACKBONE.name} at")).to_be_visible()
+
+
+def job_params(server):
+    """What the pages have asked for, by the job's title."""
+    jobs = (json.loads(path.read_bytes()) for path in server.home.glob("jobs/*/job.json"))
+    return {job["title"]: job["params"] for job in jobs}
