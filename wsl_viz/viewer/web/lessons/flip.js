@@ -1,7 +1,7 @@
 // Lesson 3: each class's score is a line over alpha, and the ranking flips where two lines cross.
 
-import { el, setText, show, signed, whenChanged } from "../core/dom.js";
-import { exploreLink, extent, plateRow, printed } from "./parts.js";
+import { el, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
+import { exploreLink, extent, plateRow } from "./parts.js";
 import { Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
@@ -61,15 +61,15 @@ class Race {
 
 /** Why the leader at alpha 0 keeps or loses its lead, in the numbers under the two pictures. */
 function reasoning([first, second], flip) {
-  const lead = printed(printed(first.top) - printed(second.top));
-  const cost = printed(printed(second.low) - printed(first.low));
+  const lead = rounded(rounded(first.top) - rounded(second.top));
+  const cost = rounded(rounded(second.low) - rounded(first.low));
   const start = `“${first.title}” starts ${lead ? signed(lead) : "a hair"} ahead on h+`;
   if (flip === null) {
     const harm = cost > 0 ? `only ${signed(cost)} worse` : second.low > first.low ? "hardly worse" : "no worse";
     return `${start}, and its h− is ${harm}, so it wins at every α up to 1.`;
   }
   // Rounded numbers do not divide exactly, and tiny ones not even roughly.
-  const miss = Math.abs(printed(lead / cost) - printed(flip));
+  const miss = Math.abs(rounded(lead / cost) - rounded(flip));
   const division = miss < 0.025 ? ` ${signed(lead)} ÷ ${signed(cost)} ${miss ? "≈" : "="}` : "";
   return `${start}, but its h− is ${cost ? signed(cost) : "a hair"} worse. The lead is gone at α =${division} ${flip.toFixed(2)}.`;
 }
@@ -83,7 +83,7 @@ function judgement([{ title: was }, { title: is }], { shows, lacks }) {
 /** The indices of the choices nearest to a flip: two if it lies half-way, and the last if there is none. */
 function nearestGuesses(flip) {
   if (flip === null) return [FLIP_GUESSES.length];
-  const misses = FLIP_GUESSES.map((guess) => printed(Math.abs(guess - printed(flip))));
+  const misses = FLIP_GUESSES.map((guess) => rounded(Math.abs(guess - rounded(flip))));
   return misses.flatMap((miss, i) => (miss === Math.min(...misses) ? [i] : []));
 }
 

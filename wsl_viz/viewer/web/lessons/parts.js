@@ -1,23 +1,18 @@
 // What several lessons share.
 
-import { el, signed } from "../core/dom.js";
+import { el, rounded, signed } from "../core/dom.js";
 import { Scene } from "../core/scene.js";
 
 export const TRENDS = ["It falls", "It stays the same", "It rises"];
 
-/** A number as the screen shows it. Sentences compare and subtract these, so that a reader can check them. */
-export function printed(value) {
-  return Number(value.toFixed(2));
-}
-
 /** The index in TRENDS of a change, as far as two decimals show it. */
 export function trend(before, after) {
-  return 1 + Math.sign(printed(after) - printed(before));
+  return 1 + Math.sign(rounded(after) - rounded(before));
 }
 
 /** A number whose side of zero matters, with more decimals if two would hide it. */
 export function offZero(value) {
-  return signed(value, value && !printed(value) ? Math.ceil(-Math.log10(Math.abs(value))) : 2);
+  return signed(value, value && !rounded(value) ? Math.ceil(-Math.log10(Math.abs(value))) : 2);
 }
 
 /** A scene with its best class, which most lessons are about. */

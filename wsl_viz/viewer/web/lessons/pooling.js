@@ -1,8 +1,8 @@
 // Lesson 2: max, top-k and average, on three small bags that can be edited and then on a photo.
 
 import { Curve } from "../widgets/curve.js";
-import { el, percent, setText, signed } from "../core/dom.js";
-import { countAboveZero, exploreLink, listed, offZero, plateRow, plural, printed, scored, subjectOf } from "./parts.js";
+import { el, percent, rounded, setText, signed } from "../core/dom.js";
+import { countAboveZero, exploreLink, listed, offZero, plateRow, plural, scored, subjectOf } from "./parts.js";
 import { Plate } from "../widgets/picture.js";
 import { ClassMap } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
@@ -104,7 +104,7 @@ export class GridsLesson {
     this.values = state.bags;
     const maps = state.bags.map((values) => new ClassMap(Float32Array.from(values)));
     const leaders = this.strip.map((_, i) => {
-      const scores = maps.map((map) => printed(map.pool(topK(i + 1)).score));
+      const scores = maps.map((map) => rounded(map.pool(topK(i + 1)).score));
       return SMALL_BAGS.filter((_, b) => scores[b] === Math.max(...scores)).map((bag) => bag.name);
     });
     const winners = leaders.map((names) => (names.length > 1 ? "=" : names[0]));
