@@ -1,5 +1,7 @@
 """The colours that figures and the viewer share."""
 
+from functools import cache, lru_cache
+
 import numpy as np
 from PIL import Image
 
@@ -20,6 +22,7 @@ def class_colour(label: int) -> str:
     return DISTINCT[label % len(DISTINCT)]
 
 
+@cache
 def voc_palette() -> Image.Image:
     """An image that carries PASCAL VOC's colours, in which a value's bits are dealt out to red, green and blue."""
     image = Image.new("P", (1, 1))
@@ -35,23 +38,31 @@ def voc_palette() -> Image.Image:
 
 def paint_heat(image: Image.Image, heat: np.ndarray, opacity: float = 0.75) -> Image.Image:
     """An image under a signed map [height, width] that runs from -1 to 1. The nearer to zero, the clearer."""
+    overlay = Image.fromarray(np.rint(heat.clip(-1, 1) * 127 + 127).astype(np.uint8))
+    overlay.putpalette(_heat_palette(opacity), "RGBA")
+    faded = Image.blend(image, image.convert("L").convert("RGB"), opacity)  # its own colours would pass for evidence
+    return _under(faded, overlay)
+
+
+@lru_cache(8)
+def _heat_palette(opacity: float) -> bytes:
     stops, colours = np.linspace(-1, 1, len(DIVERGING)), np.array([to_rgb(colour) for colour in DIVERGING])
     levels = np.linspace(-1, 1, 255)
-    table = np.stack(
-        [
-            *(np.interp(levels, stops, channel) for channel in colours.T),
-            255 * opacity * (0.1 + 0.9 * abs(levels) ** 0.5),
-        ],
-        axis=1,
-    )
-    overlay = table.astype(np.uint8)[np.rint(heat.clip(-1, 1) * 127 + 127).astype(int)]
-    faded = Image.blend(image, image.convert("L").convert("RGB"), opacity)  # its own colours would pass for evidence
-    return Image.alpha_composite(faded.convert("RGBA"), Image.fromarray(overlay)).convert("RGB")
+    channels = [np.interp(levels, stops, channel) for channel in colours.T]
+    return np.stack([*channels, 255 * opacity * (0.1 + 0.9 * abs(levels) ** 0.5)], axis=1).astype(np.uint8).tobytes()
 
 
 def paint_mask(image: Image.Image, mask: np.ndarray) -> Image.Image:
     """An image with each class of a mask (0 for background, negative for void) tinted, and the background dimmed."""
     indices = np.where(mask > 0, (mask.astype(int) - 1) % len(DISTINCT) + 1, 0).astype(np.uint8)
     table = np.array([(0, 0, 0, 110), *((*to_rgb(colour), 150) for colour in DISTINCT)], dtype=np.uint8)
-    overlay = Image.fromarray(table[indices]).resize(image.size, Image.Resampling.NEAREST)
-    return Image.alpha_composite(image.convert("RGBA"), overlay).convert("RGB")
+    overlay = Image.fromarray(indices).resize(image.size, Image.Resampling.NEAREST)
+    overlay.putpalette(table.tobytes(), "RGBA")
+    return _under(image.convert("RGB"), overlay)
+
+
+def _under(image: Image.Image, overlay: Image.Image) -> Image.Image:
+    """Paints on `image` itself."""
+    overlay = overlay.convert("RGBA")
+    image.paste(overlay, mask=overlay)
+    return image

@@ -1,6 +1,7 @@
 """Where each region lies in the image. Nothing else converts between regions and pixels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -28,12 +29,12 @@ class Grid:
     def regions(self) -> int:
         return self.rows * self.columns
 
-    @property
+    @cached_property
     def span(self) -> np.ndarray:
         """A region's (width, height), as shares of the image's."""
         return np.array(self.window or (1 / self.columns, 1 / self.rows))
 
-    @property
+    @cached_property
     def step(self) -> np.ndarray:
         """(across, down) from one region to the next, as shares of the image."""
         gaps = np.array([self.columns, self.rows]) - 1

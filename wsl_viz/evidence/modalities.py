@@ -8,9 +8,9 @@ from functools import cache
 
 import numpy as np
 import torch
-from scipy.special import softmax
 from torch import Tensor
 
+from wsl_viz.encoders.encoding import BLOCK
 from wsl_viz.models.head import Head
 
 DIMENSIONS = 128
@@ -51,15 +51,15 @@ def grow_prototypes(points: np.ndarray, up_to: int, rounds: int = 4) -> np.ndarr
     for count in range(2, up_to + 1):
         likeness = points @ centres.T
         nearest, distance = likeness.argmax(axis=1), 1 - likeness.max(axis=1)
-        members = np.flatnonzero(nearest == np.bincount(nearest, distance).argmax())
-        farthest = members[distance[members].argmax()] if len(members) else 0
-        centres = np.vstack([centres, points[farthest]])
-        member = np.empty(0)
+        loosest = nearest == np.bincount(nearest, distance).argmax()
+        centres = np.concatenate([centres, points[None, np.where(loosest, distance, -np.inf).argmax()]])
+        one_hot, earlier = np.eye(count, dtype=points.dtype), b""
         for _ in range(rounds):
-            earlier, member = member, (points @ centres.T).argmax(axis=1) == np.arange(count)[:, None]
-            if np.array_equal(member, earlier):
+            nearest = (points @ centres.T).argmax(axis=1)
+            if earlier == (earlier := nearest.tobytes()):
                 break
-            centres = np.where(member.any(axis=1, keepdims=True), _unit(member.astype(points.dtype) @ points), centres)
+            filled = np.bincount(nearest).nonzero()  # an empty cluster stays where it is
+            centres[filled] = _unit(one_hot[:, nearest] @ points)[filled]
         grown.append(centres)
     return np.concatenate(grown)
 
@@ -67,10 +67,14 @@ def grow_prototypes(points: np.ndarray, up_to: int, rounds: int = 4) -> np.ndarr
 def assignments(projected: np.ndarray, class_map: np.ndarray, stored: Tensor | None, up_to: int) -> list[np.ndarray]:
     """a [M, regions] for each M from 1 to `up_to`, from a class's stored prototypes or else from the image's own."""
     strong = strong_regions(class_map)
-    points = describe(projected, strong)
-    prototypes = grow_prototypes(points[strong], up_to) if stored is None else stored.numpy()
-    groups = np.split(prototypes, np.cumsum(range(1, up_to + 1)))[:up_to]
-    return [softmax(group @ points.T / TEMPERATURE, axis=0) for group in groups]
+    centre = projected[strong].mean(axis=0)
+    prototypes = grow_prototypes(_unit(projected[strong] - centre), up_to) if stored is None else stored.numpy()
+    prototypes = prototypes[: up_to * (up_to + 1) // 2] / TEMPERATURE
+    blocks = (projected[start : start + BLOCK] for start in range(0, len(projected), BLOCK))
+    # Cosines over the temperature are too small to overflow.
+    weights = np.concatenate([np.exp(prototypes @ _unit(block - centre).T) for block in blocks], axis=1)
+    groups = (weights[count * (count - 1) // 2 : count * (count + 1) // 2] for count in range(1, up_to + 1))
+    return [group / group.sum(axis=0) for group in groups]
 
 
 def mean_correlation(maps: np.ndarray) -> float | None:

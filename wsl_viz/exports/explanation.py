@@ -1,12 +1,13 @@
 """The files of `wsl-viz explain`. docs/formats.md describes them."""
 
 import io
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
+from wsl_viz.data.files import storable
 from wsl_viz.data.images import image_bytes
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
@@ -21,7 +22,7 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
     (k_plus, k_minus), pooling, model = evidence.counts, evidence.pooling, evidence.model
     document: dict[str, Any] = {
         "format": FORMAT,
-        "model": model.name,
+        "model": storable(model.name),
         "image": {"width": evidence.photo.width, "height": evidence.photo.height},
         "pooling": {
             "k_plus": k_plus,
@@ -46,7 +47,7 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
     if evidence.tiled:
         document["tile"] = model.encoders[evidence.scale].tile
     if evidence.size_warning:
-        document["warning"] = evidence.size_warning
+        document["warning"] = storable(evidence.size_warning)
     if segmentation is not None:
         document["mask"] = {
             "level": segmentation.level,
@@ -54,7 +55,7 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
             "unsure": segmentation.unsure,
             "objects": object_results(segmentation),
         }
-    return json.dumps(document).encode()
+    return to_json(document, ensure_ascii=True)  # several times quicker than json's, on thousands of boxes
 
 
 def write_evidence(
