@@ -1,0 +1,1 @@
+"""What a model learned from a whole set, and correcting it."""

@@ -1,0 +1,105 @@
+"""An audit: a model on a labelled set, and the corrections made to it so far."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+from wsl_viz.auditing.answers import Answers, answers
+from wsl_viz.auditing.concepts import Concepts
+from wsl_viz.auditing.corrections import Correction, appended
+from wsl_viz.auditing.duplicates import Duplicate, find_duplicates
+from wsl_viz.auditing.images import AuditImages
+from wsl_viz.auditing.keeping import labels_table
+from wsl_viz.auditing.subject import Subject, as_cached, encoded
+from wsl_viz.auditing.survey import Survey, survey
+from wsl_viz.auditing.suspects import Suspect, find_suspects
+from wsl_viz.encoders.stored import decode
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.explain import from_encodings
+from wsl_viz.models.model import Model
+from wsl_viz.progress import SILENT, Progress
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Audit:
+    """Immutable: a correction gives a new audit. An image is given by its index in `images`."""
+
+    subject: Subject
+    concepts: Concepts
+    survey: Survey
+    duplicates: Sequence[Duplicate]
+    corrections: tuple[Correction, ...] = ()
+    earlier: Self | None = None
+
+    @classmethod
+    def of(cls, subject: Subject, progress: Progress = SILENT) -> Self:
+        model, images, scales = subject.model, subject.images, subject.scales
+        concepts = Concepts.of(subject.grouping, subject.head, subject.encodings, images.examined, progress)
+        found = survey(model, images, scales, concepts, progress)
+        return cls(subject, concepts, found, find_duplicates(images, found.summaries[:, 0], progress))
+
+    def __repr__(self) -> str:
+        figures = ", ".join(f"{split} {value:.1f}" for split, value in self.survey.figures.items())
+        corrected = ", corrected" if self.corrections else ""
+        return f"Audit({self.original.name!r} on {self.images.dataset.name!r}{corrected}: {figures})"
+
+    @property
+    def model(self) -> Model:
+        """With the corrections made."""
+        return self.survey.model
+
+    @property
+    def original(self) -> Model:
+        return self.subject.model
+
+    @property
+    def images(self) -> AuditImages:
+        """With the corrections made."""
+        return self.survey.images
+
+    @property
+    def first(self) -> Self:
+        """The audit before any correction."""
+        return self if self.earlier is None else self.earlier.first
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """Every image of the examined split, the most suspect label first."""
+        return find_suspects(self.images, self.survey.summaries)
+
+    def evidence(self, image: int) -> Evidence:
+        encodings = [encodings[image] for encodings in self.subject.scales]
+        return from_encodings(self.model, decode(self.images.samples[image]), encodings)
+
+    def corrected(self, *corrections: Correction, progress: Progress = SILENT) -> Self:
+        """The audit of the head refitted under these corrections and the earlier ones."""
+        made = self.corrections
+        for correction in corrections:
+            made = appended(made, correction)
+        return self if made == self.corrections else self.refitted(made, self.subject.refit(made, progress), progress)
+
+    def refitted(self, corrections: tuple[Correction, ...], model: Model, progress: Progress = SILENT) -> Self:
+        """The audit of a model that has been refitted under these corrections already."""
+        found = survey(model, self.subject.relabelled(corrections), self.subject.scales, self.concepts, progress)
+        return replace(self, survey=found, corrections=corrections, earlier=self)
+
+    def undone(self) -> Self:
+        """The audit before the last call of `corrected`."""
+        return self.earlier or self
+
+    def answers_of(self, other: Model, progress: Progress = SILENT) -> Answers:
+        """What another model says of the same images."""
+        scales, failed = encoded(other := as_cached(other, self.model.device), self.images, progress)
+        if failed:
+            raise WslVizError(f"{self.images.files[min(failed)]} has changed since the audit: run it again.")
+        return answers(other, self.images, scales, progress)
+
+    def save_model(self, name: str, progress: Progress = SILENT) -> Model:
+        """Store the corrected model under a new name. Its card lists the corrections."""
+        return self.subject.save(self.model, self.corrections, name, progress)
+
+    def labels_table(self) -> str:
+        """The corrected labels as a CSV table that `train` reads."""
+        return labels_table(self.images)

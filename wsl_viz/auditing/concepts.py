@@ -1,0 +1,149 @@
+"""Grouping the regions of a whole set into concepts."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.cluster.hierarchy import fcluster, linkage
+from threadpoolctl import threadpool_limits
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from wsl_viz.auditing.images import spread
+from wsl_viz.encoders.encoding import Encoding, Encodings
+from wsl_viz.encoders.lanes import in_lanes
+from wsl_viz.models.head import Head
+from wsl_viz.models.muting import Muting
+from wsl_viz.progress import Progress
+
+ASIDE = 0  # in place of a concept's id: the region is set aside already
+SAMPLED_IMAGES, SAMPLED_VALUES, MAX_SAMPLED = 400, 1 << 23, 16_000
+CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 20, 2, 64
+SAME_CONCEPT = 0.7  # the cosine above which centres are joined: k-means cuts a large plain background into pieces
+TYPICAL = 50
+
+Place = tuple[int, int]  # an image and one of its regions
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A region goes to the centre that is nearest in direction from `blank`, and each centre is part of a concept."""
+
+    centres: Tensor = field(repr=False)  # [P, D], of unit length
+    owners: Tensor = field(repr=False)  # [P]: ids from 1
+    blank: Tensor = field(repr=False)  # [D]: the average region
+    sample: Tensor = field(repr=False)  # [S, D]: the regions that were grouped
+
+    @classmethod
+    def of(cls, head: Head, encodings: Encodings, targets: np.ndarray, images: Sequence[int]) -> Self:
+        """Half of the sample is drawn evenly and half by evidence, so a small mark that counts gets a centre."""
+        from sklearn.cluster import KMeans  # slow to import
+
+        random, images = np.random.default_rng(0), spread(images, SAMPLED_IMAGES)
+        count = max(1, min(MAX_SAMPLED, SAMPLED_VALUES // head.weight.shape[-1]) // (2 * len(images)))
+        halves = [_sampled(head, encodings[image], targets[image], count, random) for image in images]
+        even, telling = (torch.cat(half) for half in zip(*halves, strict=True))
+        blank, sample = even.mean(dim=0).half().float(), torch.cat([even, telling])
+        points = normalize(sample - blank, dim=1).numpy()
+        wanted = min(MAX_CENTRES, CENTRES + CENTRES_A_CLASS * int((targets[list(images)] > 0).any(axis=0).sum()))
+        with threadpool_limits(1):  # the order of its sums, and so the ids, would depend on the threads
+            distinct = len(np.unique(points[:, 0]))
+            found = KMeans(min(wanted, distinct), n_init=2, max_iter=30, random_state=0).fit(points)
+        centres = normalize(torch.from_numpy(found.cluster_centers_), dim=1)
+        return cls(centres, _owners(centres, np.bincount(found.labels_, minlength=len(centres))), blank, sample)
+
+    @property
+    def ids(self) -> range:
+        return range(1, int(self.owners.max()) + 1)
+
+    def assign(self, regions: Tensor) -> tuple[Tensor, Tensor]:
+        """Features [regions, D] to each one's concept, and its cosine with the nearest centre."""
+        offsets = regions - self.blank
+        likeness, nearest = (offsets @ self.centres.T).max(dim=1)
+        return self.owners[nearest], likeness / offsets.norm(dim=1).clamp(min=1e-12)
+
+    def muting(self, head: Head, ids: Collection[int]) -> Head:
+        """The head with these concepts set aside as well."""
+        if not ids:
+            return head
+        muted = torch.isin(self.owners, torch.tensor(list(ids)))
+        blank = self.blank if head.muting is None else head.muting.blank
+        muting = Muting(self.centres[None], -(self.centres @ self.blank)[None], muted[None], blank)
+        return replace(head, muting=muting.after(head.muting))
+
+
+@dataclass(frozen=True, eq=False)
+class Concepts:
+    """A grouping, and where its concepts lie in each image."""
+
+    grouping: Grouping
+    members: list[np.ndarray] = field(repr=False)  # uint8 [rows, columns] of ids, for each image
+    likeness: list[np.ndarray] = field(repr=False)  # [regions]: how typical each region is of its concept
+    examined: Sequence[int] = field(repr=False)
+
+    @classmethod
+    def of(
+        cls, grouping: Grouping, head: Head, encodings: Encodings, examined: Sequence[int], progress: Progress
+    ) -> Self:
+        def assign(images: Sequence[int]) -> list[tuple[np.ndarray, np.ndarray]]:
+            found = []
+            for encoding in (encodings[image] for image in images):
+                ids, likeness = grouping.assign(regions := encoding.regions)
+                ids = ids.masked_fill(head.set_aside(regions), ASIDE).view(encoding.grid.shape)
+                found.append((ids.byte().numpy(), likeness.half().numpy()))
+            return found
+
+        assigned = []
+        for batch in in_lanes(assign, range(len(encodings)), 32):
+            assigned += batch
+            progress.step("Finding concepts", len(assigned), len(encodings))
+        return cls(grouping, [ids for ids, _ in assigned], [likeness for _, likeness in assigned], examined)
+
+    @property
+    def ids(self) -> range:
+        return self.grouping.ids
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """[images, 1 + K]: the share of each image's regions that is in each concept."""
+        return np.stack([np.bincount(ids.ravel(), minlength=len(self.ids) + 1) / ids.size for ids in self.members])
+
+    def typical(self, concept: int, count: int = TYPICAL) -> list[Place]:
+        """The members nearest to its centres, from as many images as have a fair part of it."""
+        areas = self.areas[self.examined, concept]
+        shown = [self.examined[place] for place in np.argsort(-areas, kind="stable") if areas[place]]
+        ranked = []
+        for image in spread(shown, 4 * count):
+            regions = np.flatnonzero(self.members[image].ravel() == concept)
+            best = regions[np.argsort(-self.likeness[image][regions], kind="stable")[:count]]
+            # Each further region of an image counts for less, so that no one image fills the list.
+            merits = self.likeness[image][best].astype(float) - 0.1 * np.sqrt(np.arange(len(best)))
+            ranked += [(-merit, image, region) for merit, region in zip(merits.tolist(), best.tolist(), strict=True)]
+        return [(image, region) for _, image, region in sorted(ranked)[:count]]
+
+
+def _sampled(
+    head: Head, encoding: Encoding, target: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[Tensor, Tensor]:
+    """Regions drawn evenly, and drawn by what they add to h+ of the image's classes, or of the model's answer."""
+    regions = encoding.regions
+    scores, kept = head.region_scores(regions), np.flatnonzero(~head.set_aside(regions).numpy())
+    kept = kept if len(kept) else np.arange(len(regions))
+    k_plus = min(head.pooling.counts(len(regions))[0], len(kept))
+    labels = np.flatnonzero(target > 0).tolist() or [int(scores.amax(dim=1).argmax())]
+    scores = scores[labels][:, kept]
+    best, weights = scores.topk(k_plus), torch.zeros(len(kept), dtype=torch.float64)
+    weights.index_add_(0, best.indices.ravel(), (best.values - scores.median(dim=1).values[:, None]).ravel().double())
+    weights = weights.clamp(min=0) + 1e-9
+    return regions[random.choice(kept, count)], regions[random.choice(kept, count, p=(weights / weights.sum()).numpy())]
+
+
+def _owners(centres: Tensor, sizes: np.ndarray) -> Tensor:
+    """Each centre's concept, numbered from the largest."""
+    if len(centres) == 1:
+        return torch.ones(1, dtype=torch.long)
+    joined = fcluster(linkage(centres.double().numpy(), "average", "cosine"), 1 - SAME_CONCEPT, "distance") - 1
+    return torch.from_numpy(np.argsort(np.argsort(-np.bincount(joined, sizes), kind="stable"))[joined] + 1)

@@ -1,0 +1,66 @@
+"""Labels that the other images disagree with. A head can memorise a wrong label, so its own answers will not do."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from wsl_viz.auditing.images import AuditImages
+from wsl_viz.data.dataset import targets
+from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.problem import importance
+
+RIDGE = 1.0
+GAIN = 8.0  # from a regression's 0 to 1 to about the scale of a score, which calibration starts from
+MAX_WIDTH = 1024  # wider summaries are projected at random
+
+
+@dataclass(frozen=True)
+class Suspect:
+    image: int
+    suggested: tuple[str, ...]  # what the other images say that it shows, which may be its label
+    doubt: float  # from 0 to 1, and above a half where `suggested` is not the label
+
+
+def find_suspects(images: AuditImages, summaries: np.ndarray) -> list[Suspect]:
+    """Every examined image, most suspect first, by a ridge regression that leaves each one out in turn."""
+    examined, classes, multi_label = images.examined, images.dataset.classes, images.dataset.multi_label
+    truth = targets([images.samples[image] for image in examined], len(classes))
+    points, wanted = _standardised(torch.from_numpy(summaries[examined])), torch.from_numpy(truth > 0).double()
+    weights = importance(truth, multi_label).double() * torch.tensor([not images.items[i].excluded for i in examined])
+    scores = leave_one_out(points, wanted, weights)
+    if not multi_label:  # wrong labels blur the fit, so it is made again with less weight on the likely ones
+        scores = leave_one_out(points, wanted, weights * torch.where(scores.argmax(1) == wanted.argmax(1), 1, 0.1))
+    scores = GAIN * (scores - 0.5 * multi_label)
+    calibration = calibrate(scores, truth, multi_label, 2.0 if multi_label else 0.1)
+    logits = (calibration.gain * scores + calibration.offsets).numpy()
+    if multi_label:
+        said, against = (logits > 0) & (truth >= 0), np.where(truth < 0, -np.inf, np.where(truth > 0, -logits, logits))
+        margins = against.max(axis=1)
+    else:
+        said = logits.argmax(axis=1)[:, None] == np.arange(len(classes))
+        margins = np.where(truth > 0, -np.inf, logits).max(axis=1) - logits[truth > 0]
+    doubts = torch.from_numpy(margins).sigmoid().tolist()
+    return [
+        Suspect(examined[row], tuple(classes[label] for label in np.flatnonzero(said[row])), doubts[row])
+        for row in np.argsort(-margins, kind="stable").tolist()
+    ]
+
+
+def leave_one_out(points: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
+    """Each of `points` [N, P] as predicted [N, C] by a weighted ridge regression on all the others, in closed form."""
+    weighted = points * weights[:, None]
+    solved = torch.linalg.solve(points.T @ weighted + RIDGE * torch.eye(points.shape[1]), weighted.T)
+    leverage = (points * solved.T).sum(dim=1, keepdim=True)
+    return (points @ (solved @ wanted) - leverage * wanted) / (1 - leverage)
+
+
+def _standardised(summaries: Tensor) -> Tensor:
+    """[N, 2, D] to points of about unit length, and a constant that stands for a bias."""
+    points = normalize(summaries - summaries.mean(dim=0), dim=-1).flatten(1) / 2**0.5
+    if points.shape[1] > MAX_WIDTH:
+        random = torch.Generator().manual_seed(0)
+        points = points @ torch.randn(points.shape[1], MAX_WIDTH, generator=random) / MAX_WIDTH**0.5
+    return torch.nn.functional.pad(points, (0, 1), value=1).double()
