@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wsl_viz import nn
     from wsl_viz.api import Evidence, explain
+    from wsl_viz.api_audit import Audit, Exclude, Mute, Paint, Relabel, audit, correct
     from wsl_viz.clicking.clicks import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
@@ -28,12 +29,19 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PRESETS",
+    "Audit",
     "Click",
     "Encoder",
     "Evidence",
+    "Exclude",
     "Model",
+    "Mute",
+    "Paint",
     "Pooling",
+    "Relabel",
     "WslVizError",
+    "audit",
+    "correct",
     "evaluate",
     "explain",
     "fit",
@@ -63,6 +71,7 @@ _MODULES = {
     "load_model": "models.store",
     "pool": "pooling.functional",
     "train": "training.train",
+    **dict.fromkeys(("Audit", "Exclude", "Mute", "Paint", "Relabel", "audit", "correct"), "api_audit"),
 }
 
 

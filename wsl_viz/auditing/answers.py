@@ -64,9 +64,9 @@ class Answers:
 
     @cached_property
     def said(self) -> np.ndarray:
-        """bool [N, C]: every class above zero where the data allows several, and otherwise the best."""
+        """bool [N, C]: every class above the threshold where the data allows several, and otherwise the best."""
         if self.images.dataset.multi_label and self.model.config.multi_label:
-            return self.scores > 0
+            return self.ranked > self.model.config.threshold
         return self.ranked.argmax(axis=1)[:, None] == np.arange(self.scores.shape[1])
 
     @cached_property
@@ -105,10 +105,18 @@ class Answers:
             return None
         return headline(scores[judged][:, labels], targets, self.images.dataset.multi_label)[1]
 
+    @cached_property
+    def data_names(self) -> list[str]:
+        """The model's classes, spelled as the data spells those that it has."""
+        names, matching = list(self.model.classes), self._matching
+        for label, column in matching.columns.items():
+            names[matching.labels[column]] = self.images.dataset.classes[label]
+        return names
+
     def names(self, image: int) -> list[str]:
         """The answer, best first."""
         said = np.flatnonzero(self.said[image])
-        return [self.model.classes[label] for label in said[np.argsort(-self.scores[image, said], kind="stable")]]
+        return [self.data_names[label] for label in said[np.argsort(-self.scores[image, said], kind="stable")]]
 
     def probability(self, image: int) -> float:
         """Of the best class of the answer or, where that is no class, of the best class being absent."""

@@ -14,7 +14,6 @@ from wsl_viz.auditing.keeping import labels_table
 from wsl_viz.auditing.subject import Subject, as_cached, encoded
 from wsl_viz.auditing.survey import Survey, survey
 from wsl_viz.auditing.suspects import Suspect, find_suspects
-from wsl_viz.encoders.stored import decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_encodings
@@ -43,7 +42,17 @@ class Audit:
     def __repr__(self) -> str:
         figures = ", ".join(f"{split} {value:.1f}" for split, value in self.survey.figures.items())
         corrected = ", corrected" if self.corrections else ""
-        return f"Audit({self.original.name!r} on {self.images.dataset.name!r}{corrected}: {figures})"
+        return f"Audit({self.name!r} on {self.images.dataset.name!r}{corrected}: {figures})"
+
+    @property
+    def name(self) -> str:
+        """The original model's."""
+        return self.subject.name
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or assumed."""
+        return [*self.subject.notes, *(self.subject.refit_notes(self.model) if self.corrections else ())]
 
     @property
     def model(self) -> Model:
@@ -71,13 +80,11 @@ class Audit:
 
     def evidence(self, image: int) -> Evidence:
         encodings = [encodings[image] for encodings in self.subject.scales]
-        return from_encodings(self.model, decode(self.images.samples[image]), encodings)
+        return from_encodings(self.model, self.model.read(self.images.samples[image].path), encodings)
 
     def corrected(self, *corrections: Correction, progress: Progress = SILENT) -> Self:
         """The audit of the head refitted under these corrections and the earlier ones."""
-        made = self.corrections
-        for correction in corrections:
-            made = appended(made, correction)
+        made = appended(self.corrections, *corrections)
         return self if made == self.corrections else self.refitted(made, self.subject.refit(made, progress), progress)
 
     def refitted(self, corrections: tuple[Correction, ...], model: Model, progress: Progress = SILENT) -> Self:

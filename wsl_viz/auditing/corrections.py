@@ -50,7 +50,9 @@ Correction = Mute | Paint | Relabel | Exclude
 CORRECTIONS = TypeAdapter(tuple[Annotated[Correction, Field(discriminator="kind")], ...])
 
 
-def appended(made: tuple[Correction, ...], correction: Correction) -> tuple[Correction, ...]:
+def appended(made: tuple[Correction, ...], *more: Correction) -> tuple[Correction, ...]:
     """Saying a thing twice changes nothing, though a label may come back after another has taken its place."""
-    is_said = correction in (made[-1:] if isinstance(correction, Relabel) else made)
-    return made if is_said else (*made, correction)
+    for correction in more:
+        if correction not in (made[-1:] if isinstance(correction, Relabel) else made):
+            made = (*made, correction)
+    return made

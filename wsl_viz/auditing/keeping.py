@@ -32,11 +32,12 @@ def finished(
     if original.seen:
         seen = seen.model_copy(update={"learned": seen.learned | original.seen.learned})
     trained_on = describe_training(dataset, len(images.learned))
+    origin = f" from {original.name}" if original.folder else ""
     facts = {
         "data": trained_on if images.familiar or not config.data else f"{config.data}; then {trained_on}",
         "corrections": (
             *config.corrections,
-            f"Refitted from {original.name} after an audit of {dataset.name} ({images.split}).",
+            f"Refitted{origin} after an audit of {dataset.name} ({images.split}).",
             *map(str, corrections),
         ),
         "training": config.training | {"corrections": CORRECTIONS.dump_python(tuple(corrections), mode="json")},
@@ -54,7 +55,7 @@ def _score_facts(
     if not images.held or (value := found.figure_on(range(len(held)))) is None:
         return {"scored_on": "", "scores": {}, "baseline": None, "cautions": ()}
     scores, truth, multi_label = found.ranked[found.judged], found.targets[found.judged], images.dataset.multi_label
-    if caution := one_answer_warning(scores, truth, multi_label, model.classes):
+    if caution := one_answer_warning(scores - model.config.threshold, truth, multi_label, model.classes):
         progress.warn(caution)
     return {
         "scored_on": f"{len(truth):,} held-out images",

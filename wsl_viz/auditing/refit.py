@@ -47,18 +47,16 @@ def refit(
     learned, targets = [images.learned[row] for row in usable], targets[usable]
     if not targets.size or (targets == targets[0]).all():
         raise WslVizError(f"Every image that {model.name} could learn from here has the same labels.")
-    if untaught := [paint.name for paint in paints if model.label(paint.name) not in taught]:
-        raise WslVizError(f"No image to learn from shows {untaught[0]!r}, so that class cannot be painted.")
+    names = {images.dataset.classes[label]: matching.labels[column] for label, column in matching.columns.items()}
+    names = {name: taught.index(label) for name, label in names.items() if label in taught}
+    if untaught := [paint.name for paint in paints if paint.name not in names]:
+        raise WslVizError(f"{untaught[0]!r} cannot be painted: the model does not learn that class from these images.")
 
     kept, held = _calibration_split(images, learned)
-    problems, heads, twins = [], [], []
+    problems, heads, twins, shown_scale = [], [], [], scales[model.config.default_scale]
     for head, encodings in zip(model.heads, scales, strict=True):
         start = grouping.muting(head, muted).only(taught)
-        strokes = [
-            Stroke(_painted(paint, images, encodings, scales[model.config.default_scale]), label, paint.shows)
-            for paint in paints
-            for label in [taught.index(model.label(paint.name))]
-        ]
+        strokes = [Stroke(_painted(one, images, encodings, shown_scale), names[one.name], one.shows) for one in paints]
         price = Price.of(start, grouping, strokes, anchored=not images.familiar)
         problem = Problem(_shown(start, encodings.part(learned)), targets, head.multi_label, price)
         whole, twin = _fitted(problem, start, progress, "Refitting"), _fitted(problem.part(kept), start, progress)

@@ -1,7 +1,7 @@
 """What is audited: a model, a set's images and encodings, and the concepts that corrections refer to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -13,10 +13,11 @@ from wsl_viz.auditing.images import AuditImages
 from wsl_viz.auditing.keeping import finished
 from wsl_viz.auditing.refit import refit
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.data.files import some
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.matching import match_classes
+from wsl_viz.evaluation.matching import as_the_model_sees, match_classes
 from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
@@ -45,6 +46,7 @@ class Subject:
         """Without `others`, no image is opened but those of the split and the held-out ones."""
         model = model if isinstance(model, Model) else load_model(model)
         dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
+        dataset = _as_seen(dataset, model)
         notes = (*dataset.warnings, *match_classes(dataset, model).warnings)
         images, model = AuditImages.of(dataset, model, split, others), as_cached(model, device)
         for note in notes:
@@ -52,6 +54,10 @@ class Subject:
         scales, failed = encoded(model, images, progress)
         kept = [image for image in range(len(images)) if image not in failed]
         return cls(model, images.without(failed), [encodings.part(kept) for encodings in scales], notes)
+
+    @property
+    def name(self) -> str:
+        return self.model.name if self.model.folder else f"the {self.images.dataset.name} model"
 
     @property
     def head(self) -> Head:
@@ -84,11 +90,21 @@ class Subject:
         paints = [one for one in corrections if isinstance(one, Paint)]
         return refit(self.model, self.relabelled(corrections), self.scales, self.grouping, muted, paints, progress)
 
+    def refit_notes(self, refitted: Model) -> list[str]:
+        notes, dataset = [], self.images.dataset
+        if not self.images.familiar:
+            notes.append(f"{self.name} was trained on other images: the refit stays near it, but sees only these.")
+        if dropped := [name for name in self.model.classes if name not in refitted.classes]:
+            notes.append(f"The corrected model no longer knows the classes that {dataset.name} lacks: {some(dropped)}.")
+        return notes
+
     def save(self, model: Model, corrections: Sequence[Correction], name: str, progress: Progress = SILENT) -> Model:
         """Store what `refit` gave as a new model."""
         check_new_name(name)
         if not corrections:
             raise WslVizError("There is no correction to save.")
+        for note in self.refit_notes(model):
+            progress.warn(note)
         images = self.relabelled(corrections)
         return save_model(finished(model, self.model, images, self.scales, corrections, progress), name)
 
@@ -104,3 +120,8 @@ def encoded(model: Model, images: AuditImages, progress: Progress) -> tuple[list
     model.backbone(progress)
     scales = [StoredEncodings(encoder, images.samples, progress) for encoder in model.encoders]
     return scales, {image for encodings in scales for image in encodings.fill()}
+
+
+def _as_seen(dataset: Dataset, model: Model) -> Dataset:
+    seen = {split: as_the_model_sees(dataset, samples, model) for split, samples in dataset.splits.items()}
+    return replace(next(iter(seen.values()))[0], splits={split: samples for split, (_, samples) in seen.items()})

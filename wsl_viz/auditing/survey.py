@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -35,15 +36,24 @@ class Survey(Answers):
     summaries: np.ndarray = field(repr=False)  # [N, 2, D]: the mean of an image's regions, and of its telling ones
 
     @property
+    def shown_classes(self) -> list[int]:
+        """Those that an examined image has."""
+        return np.flatnonzero(self.plus.any(axis=1)).tolist()
+
+    @staticmethod
+    def leading(shares: np.ndarray) -> list[tuple[int, float]]:
+        """A row of `plus` or `minus` as (concept, share), largest first, without those that would round to nothing."""
+        order = np.argsort(-shares, kind="stable").tolist()
+        return [(concept, float(shares[concept])) for concept in order if concept != ASIDE and shares[concept] >= 0.005]
+
+    @cached_property
     def without(self) -> list[float | None]:
         """[1 + K]: the figure on the examined images if a concept were set aside."""
         return [self.figure_on(self.images.examined, scores) for scores in self.scores_without.swapaxes(0, 1)]
 
     def probability_without(self, label: int) -> np.ndarray:
         """[1 + K]: the mean probability of a class in its own images if a concept were set aside."""
-        own = self.scores_without[
-            (self.targets[:, label] > 0)[self.images.examined] & self.judged[self.images.examined]
-        ]
+        own = self.scores_without[((self.targets[:, label] > 0) & self.judged)[self.images.examined]]
         return self.model.probabilities(torch.from_numpy(own).float())[..., label].mean(dim=0).numpy()
 
 
@@ -100,9 +110,7 @@ def survey(
                 withouts.append(found.without)
         progress.step("Weighing concepts", len(looks), len(images))
     plus, minus = totals / totals.sum(axis=-1, keepdims=True).clip(min=1e-30)
-    examples = {
-        key: [(image, region) for _, image, region in sorted(one)[:EXAMPLES]] for key, one in candidates.items()
-    }
+    examples = {key: [found[1:] for found in sorted(one)[:EXAMPLES]] for key, one in candidates.items()}
     return Survey(model, images, looks, plus, minus, np.stack(withouts), examples, np.stack(summaries))
 
 
@@ -137,14 +145,13 @@ def _without(model: Model, encodings: list[Encoding], maps: Tensor, ids: np.ndar
 
 def _repooled(head: Head, maps: Tensor, ids: np.ndarray, concepts: Concepts) -> Tensor:
     """What `Head.scores` would give for each concept muted. NumPy's sort is several times quicker than `topk`."""
-    blank = head.region_scores((head.muting or concepts.grouping).blank[None]).numpy()
+    blank = (head.weight @ (head.muting or concepts.grouping).blank + head.bias).mean(dim=1, keepdim=True).numpy()
     present = np.union1d(ids, [ASIDE])
     ordered = np.where(((ids == present[:, None]) & (ids != ASIDE))[:, None], blank, maps.numpy())
     ordered.sort(axis=-1)
     k_plus, k_minus = head.pooling.counts(len(ids))
-    pooled = ordered[..., -k_plus:].mean(axis=-1) + head.pooling.alpha * ordered[..., :k_minus].sum(-1) / max(
-        k_minus, 1
-    )
+    top, low = ordered[..., -k_plus:].mean(axis=-1), ordered[..., :k_minus].sum(axis=-1) / max(k_minus, 1)
+    pooled = top + head.pooling.alpha * low
     scores = pooled[:1].repeat(len(concepts.ids) + 1, axis=0)
     scores[present] = pooled
     return torch.from_numpy(scores)

@@ -15,6 +15,8 @@ COMMANDS = {
     "label": "turn a folder of images into a model-labelled data set (VOC, COCO, YOLO and tables)",
     "train": "train a model on image-level labels",
     "evaluate": "score a model on a labelled data set",
+    "audit": "show what a model learned from a whole set: its concepts, suspect labels and duplicates",
+    "correct": "refit a model with some of an audit's concepts set aside, as a new model",
     "bags": "cross-validate SyMIL, MANTRA and their baselines on a table of bags",
     "models": "list the models",
     "import": "add a wsl-viz zip, a wildcat.pytorch checkpoint or a ResNet classifier to the models",

@@ -49,10 +49,15 @@ def page_of(sight: Sight) -> str:
         namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
         scene = payload.scene(rival, payload.SIDE_BY_SIDE, _fitting(rival, namesake, MAP_BYTES // 2))
         data |= {"rival": scene | {"name": evidence.photo.name}, "rivals": [rival.model.name]}
+    return offline_page(f"{evidence.photo.name} · {evidence.model.name}", "standalone/main.js", VIEWER_SHEETS, data)
+
+
+def offline_page(title: str, entry: str, sheets: tuple[str, ...], data: payload.Payload) -> str:
+    """A page whose script `entry` finds `data` in the element of that id."""
     return Template((WEB / "standalone/page.html").read_text(encoding="utf-8")).substitute(
-        title=html.escape(f"{evidence.photo.name} · {evidence.model.name}"),
-        css=styles(*VIEWER_SHEETS, "standalone/page.css"),
-        js=script("standalone/main.js"),
+        title=html.escape(title),
+        css=styles(*sheets, "standalone/page.css"),
+        js=script(entry),
         data=json.dumps(data).replace("<", "\\u003c"),  # so that no name can close the script element
     )
 

@@ -1,0 +1,65 @@
+// One image of an audit under a class's map, or with a concept's regions lit.
+
+import { colourise } from "../core/colours.js";
+import { decode } from "../core/dom.js";
+import { Grid } from "../core/grid.js";
+import { Picture } from "../widgets/picture.js";
+
+const ASIDE_LEVEL = -128;
+const SHADE = 0xe6201a16; // as a canvas's pixel: nearly opaque slate
+
+/** The numbers of the regions that hold `value`. */
+function regionsWith(values, value) {
+  return Array.from(values.keys()).filter((region) => values[region] === value);
+}
+
+export class Overlay extends Picture {
+  /** `layout` is that of the map to come: another model may cut the image up otherwise. */
+  showImage(album, image, layout, photo = image.photo) {
+    if (this.scene?.photo === photo && this.layout === layout) return;
+    this.layout = layout;
+    const { width, height } = image;
+    this.setScene({ photo, width, height, grid: new Grid(layout), colours: album.colours }, image.file);
+  }
+
+  /** Orange for the class and blue against, with the regions that are set aside in shade. */
+  showClass(album, image, verdict, name, photo) {
+    this.showImage(album, image, verdict.grid, photo);
+    const packed = Object.hasOwn(verdict.maps, name) && verdict.maps[name];
+    this.layer([packed], this.detail, this.detail, (pixels) => {
+      if (!packed) return;
+      const levels = decode(packed, Int8Array);
+      const values = Float32Array.from(levels, (level) => (level === ASIDE_LEVEL ? 0 : level));
+      this.frame.classList.add("heated");
+      colourise(pixels, this.scene.grid.upsample(values, this.detail, this.detail), 127, this.table);
+      if (levels.includes(ASIDE_LEVEL)) this.shade(pixels, (region) => levels[region] === ASIDE_LEVEL);
+    });
+    this.mark();
+  }
+
+  /** Everything but the concept in shade. */
+  showConcept(album, image, concept, photo) {
+    this.showImage(album, image, image.grid, photo);
+    const members = decode(image.members, Uint8Array);
+    this.layer([concept], this.detail, this.detail, (pixels) => {
+      this.shade(pixels, (region) => members[region] !== concept);
+    });
+    this.mark({ boxes: this.scene.grid.outline(regionsWith(members, concept)) });
+  }
+
+  shade(pixels, isShaded) {
+    const { grid } = this.scene;
+    const [columns, rows] = [0, 1].map((axis) => grid.places(this.detail, axis).map(Math.round));
+    for (let y = 0; y < this.detail; y++) {
+      for (let x = 0; x < this.detail; x++) {
+        if (isShaded(rows[y] * grid.columns + columns[x])) pixels[y * this.detail + x] = SHADE;
+      }
+    }
+  }
+}
+
+/** The share of an image that a concept covers. */
+export function coverage(image, concept) {
+  const members = decode(image.members, Uint8Array);
+  return members.reduce((count, id) => count + (id === concept), 0) / members.length;
+}

@@ -1,0 +1,116 @@
+// What a model relies on: for each class, its concepts as rows of patches, by their share of h+ and of h-.
+
+import { el, percent, whenChanged } from "../core/dom.js";
+import { figureOf, pushButton } from "./words.js";
+
+const OPEN_ROWS = 3;
+const OPEN_SHARE = 0.8; // rows are folded away once those above them hold this much
+
+/** Mutes a concept, or takes that back. Nothing in a report, which cannot refit. */
+export function muteButton(app, id) {
+  if (!app.host) return "";
+  // The second click of a double click would take the first one back, or land on the row that has moved up.
+  const button = pushButton("", (event) => event.detail < 2 && app.setMuted(id, !app.isMuted(id)), ".mute");
+  button.dataset.concept = id;
+  return button;
+}
+
+/** Bring the buttons under `node` in line with what the user has asked for, which may be ahead of the refit. */
+export function drawMuteButtons(app, node) {
+  for (const button of node.querySelectorAll(".mute")) {
+    const muted = app.isMuted(Number(button.dataset.concept));
+    button.textContent = muted ? "Count it again" : "Not evidence";
+    button.classList.toggle("undo", muted);
+  }
+}
+
+export class ReliancePane {
+  constructor(app) {
+    this.app = app;
+    this.scroller = this.node = el(".reliance", { tabindex: "0" });
+    this.changed = whenChanged();
+  }
+
+  draw() {
+    const { findings } = this.app;
+    this.changed([findings], () => {
+      this.concepts = new Map(findings.concepts.map((concept) => [concept.id, concept]));
+      const { scrollTop } = this.node;
+      this.node.replaceChildren(...findings.reliance.map((one) => this.classSection(one)), this.everyConcept());
+      this.node.scrollTop = scrollTop;
+    });
+    drawMuteButtons(this.app, this.node);
+  }
+
+  classSection(found) {
+    const [top] = found.plus;
+    const claim = top ? `: ${percent(top.share)} of the evidence for it is these patches` : ": no concept speaks for it";
+    const against = found.minus.length ? "Against it (h−), in the other images" : "No evidence against it (h−) counts";
+    return el(
+      "section.class",
+      { "data-testid": "reliance", "data-name": found.name },
+      this.side("plus", el("h2", {}, el("b", {}, found.name), claim), found),
+      this.side("minus", el("h3", {}, against), found),
+    );
+  }
+
+  side(kind, heading, found) {
+    let [open, covered] = [0, 0];
+    while (open < Math.min(OPEN_ROWS, found[kind].length) && covered < OPEN_SHARE) covered += found[kind][open++].share;
+    const rows = (some) => some.map((row) => this.evidenceRow(found, row));
+    const node = el(`.side.${kind}`, {}, heading, ...rows(found[kind].slice(0, open)));
+    const rest = found[kind].slice(open);
+    if (rest.length) {
+      const share = rest.reduce((sum, row) => sum + row.share, 0);
+      const details = el("details", {}, el("summary", {}, `${rest.length} more, with ${percent(share)}`));
+      details.ontoggle = () => {
+        if (details.children.length === 1) details.append(...rows(rest));
+        drawMuteButtons(this.app, details);
+      };
+      node.append(details);
+    }
+    return node;
+  }
+
+  evidenceRow(found, row) {
+    const concept = this.concepts.get(row.id);
+    const bar = el("i.bar");
+    bar.style.setProperty("--share", row.share);
+    const node = this.conceptRow(concept, row.patches, [el("b", {}, percent(row.share)), bar]);
+    const [now, then] = [found.probability, row.without].map(percent);
+    node.querySelector(".without").title += ` The mean probability of ${found.name} in its own images: ${now} → ${then}.`;
+    return node;
+  }
+
+  conceptRow(concept, own, measure) {
+    const { app } = this;
+    const { figure, overall, patches } = app.findings;
+    const places = own.length ? own : concept.patches;
+    const strip = el(
+      "button.strip",
+      { type: "button", title: "See where it lies in each image", onclick: () => app.showConcept(concept.id) },
+      ...places.map((place) => el("img", { src: patches[place], alt: "", loading: "lazy" })),
+    );
+    strip.ariaLabel = `Show where concept ${concept.id} lies`;
+    const known = concept.without !== null && !concept.muted;
+    const without = el(
+      "span.note.without",
+      { title: `${figure} on ${app.album.split} if these regions were blank and nothing was refitted.` },
+      known ? `${figure} without it\n${figureOf(overall)} → ${figureOf(concept.without)}` : "",
+    );
+    return el(
+      concept.muted ? ".concept.muted" : ".concept",
+      { "data-testid": "concept", "data-concept": concept.id },
+      el(".measure", {}, ...measure, el("span.note", {}, `concept ${concept.id}`)),
+      strip,
+      el(".act", {}, muteButton(app, concept.id), without),
+    );
+  }
+
+  everyConcept() {
+    const rows = this.app.findings.concepts.map((concept) =>
+      this.conceptRow(concept, [], [el("b", {}, percent(concept.area))]),
+    );
+    return el("section.every", {}, el("h2", {}, el("b", {}, "Every concept"), ", by its share of all regions"), ...rows);
+  }
+}

@@ -1,0 +1,60 @@
+// A scrolling grid that holds only the cards in sight, so that it is as quick with thousands as with ten.
+
+import { el, setText, show } from "../core/dom.js";
+
+const SHELF_GAP = 10;
+
+export class Shelf {
+  /** `make()` gives a card: `{ node, draw(item) }`. A card is at least `width` wide, and `height` high. */
+  constructor({ width, height }, make) {
+    Object.assign(this, { width, height, make, items: [], cards: new Map(), spare: [] });
+    this.floor = el(".floor", { role: "list" });
+    this.empty = el("p.empty", { hidden: "" });
+    this.node = el(".shelf", { tabindex: "0", onscroll: () => this.place() }, this.floor, this.empty);
+    new ResizeObserver(() => this.place()).observe(this.node);
+  }
+
+  /** Show these items, or the sentence if there are none. Cards in sight are drawn again. */
+  fill(items, whenEmpty) {
+    this.items = items;
+    setText(this.empty, whenEmpty);
+    show(this.empty, !items.length);
+    this.place(true);
+  }
+
+  place(redraw = false) {
+    const { clientWidth, clientHeight } = this.node;
+    if (!clientWidth) return;
+    const across = Math.max(1, Math.floor((clientWidth + SHELF_GAP) / (this.width + SHELF_GAP)));
+    const [step, down] = [(clientWidth + SHELF_GAP) / across, this.height + SHELF_GAP];
+    this.floor.style.height = `${Math.ceil(this.items.length / across) * down}px`;
+    const { scrollTop } = this.node;
+    const first = Math.max(0, Math.floor(scrollTop / down) - 1) * across;
+    const end = Math.min(this.items.length, (Math.ceil((scrollTop + clientHeight) / down) + 1) * across);
+    for (const [slot, card] of this.cards) {
+      if (slot < first || slot >= end) {
+        this.cards.delete(slot);
+        this.spare.push(card);
+        card.node.remove();
+      }
+    }
+    for (let slot = first; slot < end; slot++) {
+      const fresh = !this.cards.has(slot);
+      const card = fresh ? this.add(slot) : this.cards.get(slot);
+      card.node.style.width = `${step - SHELF_GAP}px`;
+      card.node.style.translate = `${(slot % across) * step}px ${Math.floor(slot / across) * down}px`;
+      if (fresh || redraw) card.draw(this.items[slot]);
+    }
+  }
+
+  /** Cards stay in their order in the page, which is the order that the keyboard and a screen reader follow. */
+  add(slot) {
+    const card = this.spare.pop() ?? this.make();
+    const next = Math.min(...[...this.cards.keys()].filter((other) => other > slot));
+    card.node.style.height = `${this.height}px`;
+    card.node.setAttribute("role", "listitem");
+    this.floor.insertBefore(card.node, this.cards.get(next)?.node ?? null);
+    this.cards.set(slot, card);
+    return card;
+  }
+}
