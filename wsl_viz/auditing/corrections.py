@@ -47,7 +47,8 @@ class Exclude(BaseModel, frozen=True):
 
 
 Correction = Mute | Paint | Relabel | Exclude
-CORRECTIONS = TypeAdapter(tuple[Annotated[Correction, Field(discriminator="kind")], ...])
+Corrections = tuple[Annotated[Correction, Field(discriminator="kind")], ...]
+CORRECTIONS: TypeAdapter[Corrections] = TypeAdapter(Corrections)
 
 
 def appended(made: tuple[Correction, ...], *more: Correction) -> tuple[Correction, ...]:

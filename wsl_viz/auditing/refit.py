@@ -15,6 +15,7 @@ from wsl_viz.encoders.encoding import Encoding, Encodings
 from wsl_viz.encoders.stored import HELD_BYTES, StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.matching import match_classes
+from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
@@ -67,7 +68,8 @@ def refit(
     if model.fusion is not None and len(taught) == len(model.classes):
         model = replace(model, fusion=calibrated_fusion(problems, heads, twins, kept, held))
     pairs = zip(model.heads, heads, strict=True)
-    return replace(model, heads=tuple(_with_rows(grouping.muting(old, muted), new, taught) for old, new in pairs))
+    heads = [_with_rows(grouping.muting(old, muted), new, taught) for old, new in pairs]
+    return replace(model, config=_pooled_as(heads, model.config), heads=tuple(heads), folder=None)
 
 
 def _with_rivals_in(images: AuditImages, model: Model) -> Model:
@@ -117,6 +119,13 @@ def _with_rows(head: Head, fitted: Head, labels: list[int]) -> Head:
     weight, bias = head.weight.clone(), head.bias.clone()
     weight[labels], bias[labels] = fitted.weight, fitted.bias
     return replace(head, weight=weight, bias=bias, pooling=fitted.pooling)
+
+
+def _pooled_as(heads: list[Head], config: ModelConfig) -> ModelConfig:
+    """Calibration changes the beta of a smooth pooling."""
+    pairs = zip(config.scales, heads, strict=True)
+    scales = tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)
+    return config.model_copy(update={"scales": scales})
 
 
 def _shown(head: Head, encodings: StoredEncodings) -> Encodings:

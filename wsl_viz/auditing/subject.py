@@ -122,6 +122,13 @@ def encoded(model: Model, images: AuditImages, progress: Progress) -> tuple[list
     return scales, {image for encodings in scales for image in encodings.fill()}
 
 
+def missing_encodings(model: Model, dataset: Dataset) -> int:
+    """How many passes of the backbone an audit would need."""
+    samples = [sample for split in dataset.splits.values() for sample in split]
+    entries = {entry for encoder in model.encoders for entry in StoredEncodings(encoder, samples).entries}
+    return sum(not entry.exists() for entry in entries)
+
+
 def _as_seen(dataset: Dataset, model: Model) -> Dataset:
     seen = {split: as_the_model_sees(dataset, samples, model) for split, samples in dataset.splits.items()}
     return replace(next(iter(seen.values()))[0], splits={split: samples for split, (_, samples) in seen.items()})

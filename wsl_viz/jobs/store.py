@@ -24,6 +24,7 @@ KINDS = {
     "train": "wsl_viz.training.job",
     "evaluate": "wsl_viz.evaluation.job",
     "study": "wsl_viz.evaluation.study_job",
+    "audit": "wsl_viz.auditing.job",
     "export": "wsl_viz.exports.label_job",
     "bags": "wsl_viz.bags.job",
 }

@@ -21,6 +21,7 @@ PAGES = {
     "Learn": "school",
     "Train": "model_training",
     "Evaluate": "query_stats",
+    "Audit": "fact_check",
     "Models": "inventory_2",
     "Bags": "scatter_plot",
 }

@@ -1,0 +1,51 @@
+"""Squares of two close colours, with a loud mark that follows the label in train and val, and its rival in test."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import wsl_viz
+from tests.training.tiny import BACKBONE
+
+SQUARES = {"cold": (70, 110, 150), "warm": (150, 110, 70)}
+MARK = (20, 255, 20)
+COUNTS = {"train": 12, "val": 3, "test": 5}
+SIDE, CELL = 112, 14
+
+
+def write_planted(folder):
+    random = np.random.default_rng(0)
+    for split, count in COUNTS.items():
+        for name, colour in SQUARES.items():
+            (folder / split / name).mkdir(parents=True)
+            for number in range(count):
+                pixels = np.kron(random.integers(110, 146, (28, 28, 1)), np.ones((4, 4, 3))).astype(np.uint8)
+                x, y = CELL * random.integers(0, 5), CELL * random.integers(3, 6)
+                pixels[y : y + 3 * CELL, x : x + 3 * CELL] = colour + random.integers(-25, 26, 3)
+                if (name == "warm") != (split == "test"):
+                    x = CELL * random.integers(0, 6)
+                    pixels[: 2 * CELL, x : x + 2 * CELL] = MARK
+                Image.fromarray(pixels).save(folder / split / name / f"{number}.png")
+    return folder
+
+
+def train(data, name="plain", **options):
+    return wsl_viz.train(data, name, **{"backbone": str(BACKBONE), "sizes": (SIDE,), "patches": False} | options)
+
+
+def on_mark(path, box):
+    x0, y0, x1, y1 = box
+    return Image.open(path).getpixel(((x0 + x1) / 2, (y0 + y1) / 2)) == MARK
+
+
+def mark_concepts(audit):
+    def is_mark(image, region):
+        return on_mark(audit.images.samples[image].path, audit.survey.looks[image].grid.boxes(np.array(region)))
+
+    typical = {concept: audit.concepts.typical(concept) for concept in audit.concepts.ids}
+    return [concept for concept, places in typical.items() if 2 * sum(is_mark(*one) for one in places) > len(places)]
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    return write_planted(tmp_path_factory.mktemp("planted") / "marks")
