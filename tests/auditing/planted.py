@@ -7,7 +7,7 @@ from PIL import Image
 import wsl_viz
 from tests.training.tiny import BACKBONE
 
-SQUARES = {"cold": (70, 110, 150), "warm": (150, 110, 70)}
+SQUARES = {"cold": (105, 90, 135), "warm": (135, 90, 105)}
 MARK = (20, 255, 20)
 COUNTS = {"train": 12, "val": 3, "test": 5}
 SIDE, CELL = 112, 14
@@ -21,7 +21,7 @@ def write_planted(folder):
             for number in range(count):
                 pixels = np.kron(random.integers(110, 146, (28, 28, 1)), np.ones((4, 4, 3))).astype(np.uint8)
                 x, y = CELL * random.integers(0, 5), CELL * random.integers(3, 6)
-                pixels[y : y + 3 * CELL, x : x + 3 * CELL] = colour + random.integers(-25, 26, 3)
+                pixels[y : y + 3 * CELL, x : x + 3 * CELL] = colour + random.integers(-8, 9, 3)
                 if (name == "warm") != (split == "test"):
                     x = CELL * random.integers(0, 6)
                     pixels[: 2 * CELL, x : x + 2 * CELL] = MARK

@@ -14,8 +14,8 @@ from wsl_viz.data.files import absolute
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import FAULTS, SHAPES, Reading, read_dataset, store_upload
 from wsl_viz.data.splits import Samples, split_warnings, training_split
-from wsl_viz.progress import Progress
 from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.bar import Bar
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.page import plain, showing_errors
@@ -95,17 +95,6 @@ def typed_path(text: str) -> str:
     return str(absolute(path)) if path else ""
 
 
-class _Bar(Progress):
-    def __init__(self) -> None:
-        self.slot = st.empty()
-        self._shown = ("", 0)
-
-    def step(self, stage: str, done: int, total: int) -> None:
-        if (shown := (stage, 100 * done // total)) != self._shown:
-            self._shown = shown
-            self.slot.progress(done / total, f"{stage} · {done:,} of {total:,}")
-
-
 def _path_field(key: str) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input(
@@ -130,7 +119,7 @@ def _uploaded(key: str, origin: str) -> str:
     else:
         files = st.file_uploader("Folder", accept_multiple_files="directory", help=_LAYOUTS, key=widget)
     if files:
-        stored = store_upload([(file.name, file.getvalue()) for file in files], _Bar())
+        stored = store_upload([(file.name, file.getvalue()) for file in files], Bar())
         st.session_state[f"{key}-{origin}"] = str(stored), count + 1
         st.rerun()
     return source
@@ -138,7 +127,7 @@ def _uploaded(key: str, origin: str) -> str:
 
 def _remembered(key: str, source: str, reading: Reading) -> Dataset:
     """The data, which is read only when the source or the reading changes, and how it was read."""
-    bar = _Bar()
+    bar = Bar()
     known, dataset = st.session_state.get(f"{key}-data", (None, None))
     if known != (source, reading):
         try:

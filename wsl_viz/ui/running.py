@@ -9,24 +9,13 @@ from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE, example_photo
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
-from wsl_viz.progress import Progress
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.bar import Bar
 from wsl_viz.ui.turns import in_turn, queue
-
-
-class _Bar(Progress):
-    def __init__(self) -> None:
-        self.slot, self.done = st.empty(), -1
-
-    def step(self, stage: str, done: int, total: int) -> None:
-        if done != self.done:
-            self.done = done
-            self.slot.progress(done / total, plain(f"{stage}: {done} of {total}"))
 
 
 def run_model(model: Model, photo: Photo, scale: int | None = None) -> Evidence:
     """The caller has checked that this visitor may use the model."""
-    bar = _Bar()
+    bar = Bar()
     with st.spinner("Loading the model…"):
         model.backbone(bar)
     bar.slot.empty()

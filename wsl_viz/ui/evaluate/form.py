@@ -36,14 +36,14 @@ def open_on_trained_data(key: str) -> None:
 
 def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
     """`data` is the part of a job's parameters that names `dataset`."""
-    if not (configs := _best_first(dataset)):
+    if not (configs := best_first(dataset)):
         raise WslVizError("There is no model to evaluate: train or import one.")
-    fitting = [name for name, config in configs.items() if _classes_known(config, dataset)]
+    fitting = [name for name, config in configs.items() if classes_known(config, dataset)]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # A model that suits the data better than any before it takes the place of the last choice.
         key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
         name = st.selectbox("Model", list(configs), **kept(key))
-        known = _classes_known(configs[name], dataset)
+        known = classes_known(configs[name], dataset)
         split = _choose_split(dataset, load_model(name), f"{key}-{name}") if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
         parts = _study_parts()
@@ -64,7 +64,7 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
     """What an evaluation would score, before it starts."""
     _, samples, notes = images_to_score(model, dataset, split)
-    knows = f"{model.name} knows {_classes_known(model.config, dataset):,} of the data's {len(dataset.classes):,}"
+    knows = f"{model.name} knows {classes_known(model.config, dataset):,} of the data's {len(dataset.classes):,}"
     unseen = f"It was trained on none of these {len(samples):,} images." * bool(model.seen and not notes)
     return " ".join([f"{knows} classes.", unseen, *notes])
 
@@ -80,11 +80,11 @@ def _study_parts() -> list[str]:
         return parts if st.button("Start the study", type="primary", disabled=not parts) else []
 
 
-def _best_first(dataset: Dataset) -> dict[str, ModelConfig]:
+def best_first(dataset: Dataset) -> dict[str, ModelConfig]:
     """The models, starting with those that know the most of the data's classes: the user's newest, then ours."""
     entries = sorted(list_models(), key=lambda entry: 0 if entry.shipped else -entry.folder.stat().st_mtime)
     configs = [(entry.name, entry.config) for entry in entries if entry.config]
-    return dict(sorted(configs, key=lambda one: -_classes_known(one[1], dataset)))
+    return dict(sorted(configs, key=lambda one: -classes_known(one[1], dataset)))
 
 
 def _unseen_split(dataset: Dataset) -> str | None:
@@ -92,7 +92,7 @@ def _unseen_split(dataset: Dataset) -> str | None:
     return None if len(dataset.splits) > 1 else HELD_OUT
 
 
-def _classes_known(config: ModelConfig, dataset: Dataset) -> int:
+def classes_known(config: ModelConfig, dataset: Dataset) -> int:
     return len({name.casefold() for name in config.classes} & {name.casefold() for name in dataset.classes})
 
 
