@@ -10,7 +10,7 @@ from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
 from wsl_viz.data.files import IMAGE_SUFFIXES, note, some, storable, walk
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import Size, fitted, stored_size
-from wsl_viz.data.names import SPLITS
+from wsl_viz.data.names import SPLITS, doubts_about
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
 
@@ -33,6 +33,7 @@ def account(source: Path, tree: ImageTree, listing: Listing, progress: Progress)
     classes, samples = _without_empty_classes(listing.classes, samples, warnings)
     multi_label = len(classes) == 1 or any(len(sample.labels) != 1 or sample.ignored for _, sample in samples)
     splits = _splits(samples, tree, warnings)
+    warnings += doubts_about(classes)
     warnings += note(
         "Matched names that are spelled otherwise", (f"{name} as {path.name}" for name, path in tree.inexact.items())
     )

@@ -28,7 +28,7 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     paths = {
         folder: parts
         for folder, parts in _telling_parts(tree).items()
-        if photos[folder] or masks.isdisjoint(tree.folders[folder])
+        if photos[folder] or (masks.isdisjoint(tree.folders[folder]) and tree.reading.layout != "inner-folders")
     }
     wrapper = _wrapper({parts for folder, parts in paths.items() if photos[folder]})
     paths = {folder: parts[len(wrapper) :] for folder, parts in paths.items() if parts[: len(wrapper)] == wrapper}
@@ -56,7 +56,10 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     )
     doubtful = {name for _, split, name in placed if split == UNSPLIT and is_only_split(name)}
     warnings += note("Read as a class, though its name could be a split's", doubtful)
-    warnings += note("Took all the folders inside a class to be that class", _branching(places, filled))
+    warnings += note(
+        "Took the outer folders for the classes, not the inner ones (--layout inner-folders)",
+        _branching(places, filled),
+    )
     return _with_masks(Listing(classes.names, samples, warnings, "class folders", "are in no class folder"), tree)
 
 
@@ -67,6 +70,8 @@ def _telling_parts(tree: ImageTree) -> dict[Path, Folders]:
         if folder.parent in found and folder != tree.root and not is_unlabelled(folder.name):
             name = () if is_container(folder.name) else (storable(folder.name, tree.reading.name_encoding),)
             found[folder] = found[folder.parent] + name
+    if tree.reading.layout == "inner-folders":
+        found = {folder: (*filter(is_only_split, parts[:-1]), *parts[-1:]) for folder, parts in found.items()}
     return {folder: parts for folder, parts in found.items() if folder in tree.folders}
 
 
@@ -120,9 +125,12 @@ def _split_folders(filled: set[Folders]) -> set[str]:
         return named
     plain = set(filter(is_only_split, tops))
     inside = _names_at([parts for parts in filled if parts and parts[0] in plain], 1)
-    if len(plain) == 1 and inside.isdisjoint(tops - plain) and (len(tops) == 2 or set(map(folded, plain)) == {"train"}):
-        return set()
-    return plain
+    # Whatever its name, a folder that holds a split's classes once more is a split too.
+    pairs = {parts[:2] for parts in filled if len(parts) > 1}
+    shared = Counter(top for top, name in pairs if name in inside and not split_named(name))
+    mirrors = {top for top, count in shared.items() if count > 1} - plain
+    is_lone = len(plain) == 1 and not mirrors and inside.isdisjoint(tops - plain)
+    return set() if is_lone and (len(tops) == 2 or set(map(folded, plain)) == {"train"}) else plain | mirrors
 
 
 def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, Place]:

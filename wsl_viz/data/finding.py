@@ -71,12 +71,14 @@ class ImageTree(Tree):
         return tuple(map(folded, path_parts(name)[-1:])) in self._tails(1)
 
     def _respelled(self, name: str) -> list[str]:
-        """What a name may have been before a spreadsheet took it for a number, or a labelling tool for an address."""
-        if number := re.fullmatch(r"0*(\d+)(\.0+)?", name):
+        """What a name that was taken for a number or an address may mean, or one whose image was converted."""
+        stem = name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
+        if number := re.fullmatch(r"0*(\d+)(\.0+)?", stem):
             spellings = self._numbered.get(number[1], [])
             return spellings if len(spellings) == 1 else []
         folder, slash, file = unquote(re.sub(r"\?(?!d=).*", "", name).replace("?d=", "")).rpartition("/")
-        return [one for one in (folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file)) if one != name]
+        spellings = folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file), stem
+        return [one for one in spellings if one != name]
 
     def _find(self, name: str, beside: Path, hints: tuple[str, ...]) -> Path | None:
         parts = tuple(map(folded, path_parts(name)))

@@ -7,28 +7,29 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from wsl_viz.data.files import folded
-from wsl_viz.data.names import NEGATIONS
+from wsl_viz.data.names import NEGATIONS, is_unlabelled
 from wsl_viz.data.options import Reading
 
-_UNKNOWN = frozenset({"?", "??", "???", "-", "n/a", "#n/a", "na", "<na>", "nan", "null", "unlabeled", "unlabelled"})
+_UNKNOWN = re.compile(r"\?+|-|n/a|<?na>?|nan|null|#(n/a|(ref|value|num|null|div/0)!|name\?)")
 _FLAGS: dict[str, int | None] = {
     **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1),
     **dict.fromkeys(["0", "false", "no", "n", "falsch", "faux", "nein", "non"], 0),
-    **dict.fromkeys(["", *_UNKNOWN]),
+    "": None,
     "-1": -1,
 }
-_SURE_SEPARATORS = ";|\n"
-_DOUBTFUL_SEPARATORS = ",/+&"
+_SURE_SEPARATORS = ";；|\n"
+_COMMAS = (",", "，", "、")
+_DOUBTFUL_SEPARATORS = (*_COMMAS, "/", "\\", "+", "&", " - ")
 _LABEL_KEY = re.compile(r"choices|taxonomy|\w*labels?|class(es)?|tags?|value", re.IGNORECASE)
 
 
 def is_unknown(text: str) -> bool:
     """Whether a cell says that nobody has labelled the image."""
-    return text.lower() in _UNKNOWN
+    return bool(_UNKNOWN.fullmatch(text.lower())) or is_unlabelled(text)
 
 
 def is_flag(text: str) -> bool:
-    return _spelled(text) in _FLAGS
+    return _spelled(text) in _FLAGS or is_unknown(text)
 
 
 def flag_of(text: str) -> int | None:
@@ -68,7 +69,7 @@ def choose_separators(cells: Iterable[str], reading: Reading) -> tuple[list[str]
         shown = "spaces" if mark == " " else f'"{mark}"'
         if splits:
             separators.append(mark)
-        if splits and mark != ",":
+        if splits and mark not in _COMMAS:
             warnings.append(f'Read the {shown} in labels such as "{joined[0]}" as separating classes.')
         elif splits is None:
             warnings.append(
@@ -82,10 +83,12 @@ def _mark_separates(names: list[str], mark: str, reading: Reading) -> bool | Non
     parted = [set(names_in(name, [mark])) for name in names]
     if all(len(parts) < 2 for parts in parted):  # such as "C++"
         return False
+    if mark == " - ":  # which more often leads from a kind to its variety
+        return set().union(*parted) <= set(names)
     uses = Counter(part for parts in parted for part in parts)
     shared = [parts for parts in parted if len(parts) > 1 and any(uses[part] > 1 for part in parts)]
     is_alone = any(part in names for parts in shared for part in parts)
-    return True if reading.multi_label or (shared and (mark == "," or is_alone)) else None
+    return True if reading.multi_label or (shared and (mark in _COMMAS or is_alone)) else None
 
 
 def _spaces_separate(names: list[str]) -> bool | None:
@@ -105,11 +108,14 @@ def names_in(cell: str, separators: list[str]) -> list[str]:
     names = _listed(cell)
     if names is None:
         names = re.split("|".join(map(re.escape, separators)), cell) if separators else [cell]
-    return [re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(name.split())) for name in names if name.strip()]
+    names = [" ".join(re.sub("[\u200b\ufeff]", "", name).split()) for name in names]
+    return [re.sub(r"^(-?\d+)\.0+$", r"\1", name) for name in names if name and not is_unknown(name)]
 
 
 def _listed(cell: str) -> list[str] | None:
     """The names in JSON, or in a list as Python or NumPy prints it. None for any other text."""
+    if cell in ("()", "set()"):
+        return []
     if cell[:1] + cell[-1:] not in ("[]", "{}", "()"):
         return None
     with suppress(ValueError, RecursionError):

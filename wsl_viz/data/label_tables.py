@@ -87,7 +87,8 @@ def _named_rows(columns: Columns, separators: list[str]) -> list[_Row]:
             raise WslVizError(
                 f"{table.where(index, columns.labels[0])}: a list of 0 and 1 needs a titled column a class."
             )
-        rows.append(_Row(shown, said=any(texts), is_unlabelled=not shown and any(map(is_unknown, texts))))
+        is_denied = columns.presence is not None and flag_of(table.cells[index, columns.presence]) == 0
+        rows.append(_Row([] if is_denied else shown, [], any(texts), not shown and any(map(is_unknown, texts))))
     return rows
 
 

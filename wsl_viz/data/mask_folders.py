@@ -18,6 +18,7 @@ _SURE = re.compile(r"groundtruths?|segmentation(class|object)\w*")
 _PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps", "gt"})
 _LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "truth"}
 _MARK = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
+_GLIMPSE, _FEW_COLOURS = 64, 8
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ def find_masks(tree: Tree) -> MaskFiles:
     filled = [folder for folder, paths in inside.items() if paths] or [tree.root]
     around_all = len(Path(os.path.commonpath([filled[0], filled[-1]])).parts)  # such a folder names the set
     for folder, paths in inside.items():
-        is_top = len(folder.parts) > around_all and _may_hold_masks(folder)
+        is_top = len(folder.parts) > around_all and (_may_hold_masks(folder) or _are_stencils(paths))
         if top := tops.get(folder.parent) or (folder if is_top else None):
             tops[folder] = top
             suspects[top] += paths
@@ -84,15 +85,17 @@ def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: T
     """The folders "mask" and "no_mask" are classes of photographs, even if their files are numbered alike."""
     if is_surely_masks(top.name):
         return True
+    is_paired = 2 * len(photos) > len(paths)
+    if not _may_hold_masks(top):
+        return is_paired and not any(_is_flat(photo, 0.5) for photo in _few(list(photos.values())))
     beside = [folder.name for folder in tree.folders if folder.parent == top.parent]
     if any(NEGATIONS & set(words(name)) and _LIKELY & set(words(name)) for name in beside):
         return False
     if top.name.lower() in _LIKELY and any(map(is_container, beside)):
         return True
-    is_paired = 2 * len(photos) > len(paths)
     if is_paired and (_PLURAL & set(words(top.name)) or all(_MARK.search(path.stem) for path in photos)):
         return True
-    return all(map(_is_flat, paths[:: len(paths) // 3 + 1])) and (is_paired or words(top.name)[-1] in _LIKELY)
+    return all(map(_is_flat, _few(paths))) and (is_paired or words(top.name)[-1] in _LIKELY)
 
 
 def _pairs_within(paths: list[Path]) -> dict[Path, Path]:
@@ -107,14 +110,34 @@ def _pairs_within(paths: list[Path]) -> dict[Path, Path]:
     return marked | (twins if all(_is_flat(path) and not _is_flat(twins[path]) for path in tried) else {})
 
 
-def _is_flat(path: Path) -> bool:
-    """Whether a few colours fill nearly all of an image."""
+def _few(paths: list[Path]) -> list[Path]:
+    return paths[:: len(paths) // 3 + 1]
+
+
+def _is_flat(path: Path, share: float = 0.9) -> bool:
+    """Whether a few colours fill this share of an image."""
+    return sum(sorted(_colours(path).values())[-_FEW_COLOURS:]) > share * _GLIMPSE**2
+
+
+def _are_stencils(paths: list[Path]) -> bool:
+    """Whether PNG files show shapes of a few colours on black, as masks under any name do."""
+    counts = []
+    for path in _few(paths):
+        colours = _colours(path) if path.suffix.lower() == ".png" else {}
+        if (0, 0, 0) not in colours or len(colours) > _FEW_COLOURS:
+            return False
+        counts.append(len(colours))
+    return max(counts, default=0) > 1
+
+
+def _colours(path: Path) -> dict[object, int]:
+    """How many pixels of a glimpse have each colour. None do, if the image cannot be read."""
     try:
         with opened(path, path.name) as image:
-            colours = image.resize((64, 64), Image.Resampling.NEAREST).convert("RGB").getcolors(64 * 64) or []
+            glimpse = image.resize((_GLIMPSE, _GLIMPSE), Image.Resampling.NEAREST).convert("RGB")
     except WslVizError:
-        return False
-    return sum(sorted(count for count, _ in colours)[-8:]) > 0.9 * 64 * 64
+        return {}
+    return {colour: count for count, colour in glimpse.getcolors(_GLIMPSE**2) or ()}
 
 
 class _Partners:

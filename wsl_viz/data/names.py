@@ -2,34 +2,36 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import PurePath
 
 from wsl_viz.data.dataset import UNSPLIT
-from wsl_viz.data.files import folded
+from wsl_viz.data.files import folded, note
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
 
 SPLITS = ("train", "val", "trainval", "test")
-_SPLIT_WORDS = {name: name for name in SPLITS} | {
-    "training": "train",
-    "valid": "val",
-    "validation": "val",
-    "dev": "val",
-    "testing": "test",
-    "trainset": "train",
-    "valset": "val",
-    "testset": "test",
+_SPLIT_SPELLINGS = {
+    "train": "training trainset entrainement entraînement apprentissage entrenamiento treino 训练 训练集",
+    "val": "valid validation valset dev eval evaluation validierung validacion validación 验证 验证集",
+    "trainval": "",
+    "test": "testing testset holdout heldout teste prueba 测试 测试集",
 }
+_SPLIT_WORDS = {word: split for split, others in _SPLIT_SPELLINGS.items() for word in (split, *others.split())}
 NEGATIONS = frozenset({"no", "non", "not", "without", "sans", "pas", "kein", "keine", "ohne", "sin", "sem", "без"})
 _CONTAINERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "data", "dataset"})
 _NORMAL = frozenset({"good", "ok", "normal", "healthy", "none", "defectfree", "nodefect", "nodefects"})
 _UNLABELLED = re.compile(
-    r"(un(labell?ed|sorted|classified|annotated)|nolabels?|to(label|sort|predict)|(seg|single)?pred(ict(ions?)?)?"
-    r"|inference)(set|data|images?|photos)?"
+    r"((un|not|tobe)(labell?ed|sorted|classified|annotated)|(no|needs?)labels?|to(label|sort|predict|do)|tbd|inbox"
+    r"|(seg|single)?pred(ict(ions?)?)?|inference)(set|data|images?|photos)?"
 )
+_PORTION = re.compile(r"(fold|split|shard)[ _-]?\d+")
+_CATCH_ALL = re.compile(
+    r"unknown|unsure|uncertain|misc|all|batch|(new|untitled)folder|thumbnails|augmented|outputs?|results"
+)
+_COPY_MARK = re.compile(r"\W+copy( \d+)?$|\s*\(\d+\)$")
 
 
 def words(text: str) -> list[str]:
@@ -52,8 +54,8 @@ def is_only_split(text: str) -> bool:
 
 
 def is_container(text: str) -> bool:
-    """Whether a folder's name, such as "images", says nothing of what it holds."""
-    return text.lower() in _CONTAINERS
+    """Whether a folder's name, such as "images" or "fold 2", says nothing of what it holds."""
+    return text.lower() in _CONTAINERS or bool(_PORTION.fullmatch(text.lower()))
 
 
 def is_normal(text: str) -> bool:
@@ -73,6 +75,20 @@ def split_of_folder(parts: Sequence[str]) -> str:
 def split_of_file(relative: PurePath) -> str:
     """The split that a file's name stands for, else that of its nearest folder."""
     return split_of_folder((*relative.parent.parts, relative.stem))
+
+
+def doubts_about(classes: Sequence[str]) -> list[str]:
+    """Warnings of classes that may be none, and of those that may be one."""
+    is_numbered = len(classes) > 2 and all(name.removeprefix("-").isdecimal() for name in classes)
+    heaps = [name for name in classes if _CATCH_ALL.fullmatch("".join(words(name))) or (is_numbered and name == "-1")]
+    alike = defaultdict(list)
+    for name in classes:
+        bare = re.sub(r"[\s_.?()]|(?<=\w)-(?=\w)|(?<=[a-z]{3})s$", "", _COPY_MARK.sub("", folded(name)))
+        alike[bare if re.search(r"[^\W\d]", name) and not re.search(r"\d.\d", name) else name.lstrip("0")].append(name)
+    twins = (" and ".join(names) for names in alike.values() if len(names) > 1)
+    return note("Read as a class, though its name may mean no label", heaps) + note(
+        "Kept classes apart that are spelled nearly alike", twins
+    )
 
 
 def check_class_count(count: int, source: object) -> None:

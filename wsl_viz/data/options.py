@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 from wsl_viz.errors import WslVizError
 
-LAYOUTS = {"folders": "class folders", "table": "a table", "voc": "PASCAL VOC", "coco": "COCO", "yolo": "YOLO"}
+LAYOUTS = {
+    "folders": "class folders",
+    "inner-folders": "the innermost folders",
+    "table": "a table",
+    "voc": "PASCAL VOC",
+    "coco": "COCO",
+    "yolo": "YOLO",
+}
 UNLABELLED = {"negative": "show no class", "skip": "are left out"}
 _SEPARATOR_WORDS = {"space": " ", "none": ""}
 

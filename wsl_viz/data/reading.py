@@ -81,7 +81,7 @@ def _list_folder(tree: ImageTree) -> Listing:
         return read_coco(tree, files)
     if layout in (None, "yolo") and (listing := read_yolo(tree)):
         return listing
-    by_folder = read_class_folders(tree) if layout in (None, "folders") else None
+    by_folder = read_class_folders(tree) if layout in (None, "folders", "inner-folders") else None
     tables, faults = find_label_tables(tree, by_folder) if layout in (None, "table") else ({}, [])
     if listing := read_with_folders(tree, tables, by_folder) if tables else by_folder:
         return replace(listing, warnings=listing.warnings + [f"Ignored {fault}" for fault in faults[:_NAMED_TABLES]])

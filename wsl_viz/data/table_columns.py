@@ -12,27 +12,36 @@ from wsl_viz.data.tables import Table, is_number
 from wsl_viz.errors import WslVizError
 
 _FILE_TITLE = re.compile(r"(file|image|img|photo|picture)?(file)?(name|fname|path|id|index)?s?")
-_LABEL_WORD = re.compile(r"(label|class|classes|category|categories|tag|target|choice)s?(name|id)?s?")
+_LABEL_WORD = re.compile(
+    r"(label|class|classe|category|cat[eé]gorie|tag|target|choice|klasse|kategorie|clase|[eé]tiquet(te|a)|класс|标签|类别)"
+    r"s?(name|id)?s?"
+)
 _RANKS = {"primary", "secondary", "main", "first", "second", "third", "other", "extra", "additional", "a", "b", "c"}
 _SPLIT_TITLE = re.compile(r"(data)?(split|set|subset|partition)")
 _BOOKKEEPING = re.compile(
-    r"(is|has|was)?(checked|verified|reviewed|approved|confirmed|done|labell?ed|annotated|keep|use|include|exclude|skip"
+    r"(is|has|was|needs?|to|for)?(checked|verified|review(ed)?|approved|confirmed|done|labell?ed|annotated|keep|use"
+    r"|include|exclude|skip|ignore|flagged|duplicate|q[ac](pass(ed)?|ok)?|geprüft|vérifié|revisado"
     r"|difficult|crowd|occluded|truncated)|(annotat|label|review)\w*(or|er|id|by)|\w*(created|updated)(at|on|by)?"
     r"|unnamed|index|id|row|k?fold|notes?|comments?|date|leadtime|width|height|[xy](min|max)|url|licen[cs]e|confidence"
 )
 _NOT_TRUTH = {"predicted", "pred", "confidence", "score", "count", "num", "n", "source", "by"}
+_PRESENCE_TITLE = re.compile(r"(is)?(present|presence|positive|value|confidence)")
 _SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Indices into `table`, which has its header. With `flags`, each column of `labels` is a class."""
+    """Indices into `table`, which has its header. With `flags`, each column of `labels` is a class.
+
+    `presence` says of each row whether its label is shown, in a table with a row for each image and class.
+    """
 
     table: Table
     file: int
     split: int | None
     labels: list[int]
     flags: bool
+    presence: int | None
     warnings: list[str]
 
     def __str__(self) -> str:
@@ -57,9 +66,14 @@ def choose_columns(table: Table, file: Path, tree: ImageTree, guess: bool) -> Co
     if split is not None and is_flags(_values(table, split)):
         warnings.append(f"Read {name_of(table, split)} of {table.name} as the split, not as a class.")
     unused = [one for one in others if one not in labels and (_title(table, one) or not _is_row_count(table, one))]
+    presence = None if flags else _presence_column(table, file_column, unused)
+    if presence is not None:
+        warnings.append(f"Read {name_of(table, presence)} of {table.name} as whether each row's label is shown.")
     if not chosen:
-        warnings += note(f"Ignored columns of {table.name}", (name_of(table, column) for column in unused))
-    return Columns(table, file_column, split, labels, flags, warnings)
+        warnings += note(f"Ignored columns of {table.name}", (name_of(table, one) for one in unused if one != presence))
+        doubtful = [name_of(table, one) for one in labels if flags and _may_mark_a_split(table, one)]
+        warnings += note("Read as a class, though its name could be a split's", doubtful)
+    return Columns(table, file_column, split, labels, flags, presence, warnings)
 
 
 def name_of(table: Table, column: int) -> str:
@@ -178,10 +192,24 @@ def _split_column(table: Table, columns: list[int]) -> int | None:
         if len(columns) > 1 and not _says_label(table, column) and all(map(is_only_split, values)):
             return column
         # A bare "train" or "test" may be a class; fastai's is_valid is not.
-        is_marker = title[:1] == ["is"] and is_only_split(" ".join(title[1:]))
-        if (is_marker or split_named("".join(title)) == "val") and is_flags(list(values)):
+        is_marker = title[:1] in (["is"], ["in"]) and is_only_split(" ".join(title[1:]))
+        is_plain = split_named("".join(title)) and "".join(title) not in ("train", "test")
+        if (is_marker or is_plain) and is_flags(list(values)):
             return column
     return None
+
+
+def _may_mark_a_split(table: Table, column: int) -> bool:
+    """Few photographs show a train, and most are in the training split."""
+    split, ticks = split_named(table.header[column]), list(map(flag_of, _values(table, column))).count(1)
+    return bool(split) and (split != "train" or 2 * ticks > len(table.cells))
+
+
+def _presence_column(table: Table, file_column: int, columns: list[int]) -> int | None:
+    if len(set(_values(table, file_column))) == len(table.cells):
+        return None
+    titled = (column for column in columns if _PRESENCE_TITLE.fullmatch(_title(table, column)))
+    return next((column for column in titled if set(map(flag_of, set(_values(table, column)))) == {0, 1}), None)
 
 
 def _says_label(table: Table, column: int) -> bool:

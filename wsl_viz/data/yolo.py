@@ -1,5 +1,6 @@
 """YOLO: a text file of boxes or polygons for each image, in shares of its sides, and a file of class names."""
 
+import re
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import yaml
 
 from wsl_viz.data.dataset import UNIT_FRAME, UNSPLIT, Box, Listing, boxed_sample
-from wsl_viz.data.files import folded, note, path_parts
+from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, path_parts
 from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import measure
 from wsl_viz.data.names import check_class_count, is_only_split, split_named, split_of_folder
@@ -19,6 +20,7 @@ from wsl_viz.errors import WslVizError
 YAML_SUFFIXES = (".yaml", ".yml")
 _NAME_LISTS = (".names", ".labels", "classes.txt", "labels.txt")
 _KINDS = frozenset({"images", "jpegimages", "labels", "label", "annotations"})  # folders that only say what files are
+_FIRST_LINE = re.compile(rb"[\xef\xbb\xbf\s]*\d[\d.]*([ \t,]+-?[\d.][\d.eE+-]*){4}")
 _SLACK = 0.5  # tools let a box hang over the edge, but one in pixels lies far outside
 
 Instance = tuple[Box, np.ndarray | None]  # with the corners [n, 2] of its polygon
@@ -32,10 +34,10 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
         [config] if config else [file for file in tree.with_suffix(YAML_SUFFIXES) if b"names" in file.read_bytes()]
     )
     name_lists = tree.with_suffix(_NAME_LISTS)
-    if not (texts and (configs or name_lists or in_labels)):
+    if not (texts and (configs or name_lists or in_labels or len({one.parent for one in tree.photos}) == 1)):
         return None
     files = {path: texts[key] for path in tree.photos if (key := _key(tree, path)) in texts}
-    if not config and not any(file.read_bytes().lstrip(b"\xef\xbb\xbf \r\n")[:1].isdigit() for file in files.values()):
+    if not config and not any(_FIRST_LINE.match(file.read_bytes()) for file in files.values()):
         return None
     source, settings = _settings(tree, configs, name_lists)
     names = _names(settings.get("names"), source)
@@ -44,7 +46,8 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
     found, faults, absent, broken = {}, [], [], set()
     for path in tree.photos:
         by_folder = split_of_folder(tree.parts(path)[:-1])
-        if by_folder not in annotated or (splits and path not in splits and path not in files):
+        is_unlabelled = by_folder not in annotated and tree.reading.unlabelled != "negative"
+        if is_unlabelled or (splits and path not in splits and path not in files):
             continue  # a split with no label file at all is unlabelled, not empty
         if path not in files and tree.reading.unlabelled == "skip":
             continue
@@ -90,7 +93,8 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
 def _key(tree: ImageTree, path: Path) -> tuple[str, ...]:
     """What an image and its label file share: their path, but for the suffix and a folder "images" or "labels"."""
     folders = [part for part in map(folded, tree.parts(path)[:-1]) if part not in _KINDS]
-    return *folders, folded(path.stem)
+    stem = folded(path.stem)
+    return *folders, stem.rpartition(".")[0] if stem.endswith(IMAGE_SUFFIXES) else stem  # some tools write 1.jpg.txt
 
 
 def _settings(tree: ImageTree, configs: list[Path], name_lists: list[Path]) -> tuple[Path | None, dict[str, Any]]:
