@@ -23,4 +23,4 @@ entries = list_models()
 with listing:
     model_cards(entries)
 with labelling:
-    label_folder([entry.name for entry in entries if entry.config])
+    label_folder({entry.name: entry.config for entry in entries if entry.config})

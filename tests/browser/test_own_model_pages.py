@@ -1,7 +1,9 @@
 """Train, Evaluate and Models, as one practitioner would go through them."""
 
+import json
 import shutil
 import zipfile
+from collections import Counter
 
 import pytest
 from playwright.sync_api import expect
@@ -89,13 +91,21 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, 
     page.get_by_role("tab", name="Label a folder").click()
     enter(page.get_by_label("A folder of images on this computer"), data / "JPEGImages")
     enter(page.get_by_role("combobox", name="Label with"), "brought")
+    for switch in ("Read large images in tiles", "Put the images in the zip"):
+        page.get_by_text(switch).click()
+        expect(page.get_by_role("switch", name=switch)).to_be_checked()
     button(page, "Label the images").click()
     with page.expect_download() as labels:
         button(page, "Download the labels").click()
-    assert sum(name.endswith(".png") for name in zipfile.ZipFile(labels.value.path()).namelist()) == 24
-    with page.expect_download() as table:
-        button(page, "results.csv").click()
-    assert len(table.value.path().read_text(encoding="utf-8").splitlines()) == 1 + 24
+    with zipfile.ZipFile(labels.value.path()) as packed:
+        folders = Counter(name.split("/")[0] for name in packed.namelist() if not name.endswith("/"))
+        assert (folders["SegmentationClass"], folders["labels"], folders["images"]) == (24, 24, 24)
+        assert json.loads(packed.read("instances.json"))["info"]["tile"]
+    for table, count in {"results.csv": "Images", "objects.csv": "Objects"}.items():
+        with page.expect_download() as received:
+            button(page, table).click()
+        rows = received.value.path().read_text(encoding="utf-8-sig").splitlines()[1:]
+        expect(metric(page, count).get_by_test_id("stMetricValue")).to_have_text(str(len(rows)))
 
     page.get_by_role("tab", name="All models").click()
     page.locator(".st-key-rename-brought button").click()
