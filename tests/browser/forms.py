@@ -42,6 +42,15 @@ def use_tiny_backbone(page):
     expect(page.get_by_text(f"on {BACKBONE.name} at")).to_be_visible()
 
 
+def run_job(page, title):
+    """Press the button that starts a job, and wait until it is done."""
+    button(page, title).click()
+    expect(button(page, "Cancel")).to_be_visible()
+    ending = page.get_by_text(re.compile(r"\b(Done|Failed)$"))
+    expect(ending).to_be_visible()
+    assert "Done" in ending.inner_text(), page.get_by_role("alert").all_inner_texts()
+
+
 def job_params(server):
     """What the pages have asked for, by the job's title."""
     jobs = (json.loads(path.read_bytes()) for path in server.home.glob("jobs/*/job.json"))

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.browser.forms import button, choose, enter, give_path, job_params, metric, use_tiny_backbone, visit
+from tests.browser.forms import button, choose, enter, give_path, job_params, metric, run_job, use_tiny_backbone, visit
 from tests.training.tiny import COLOURS, squares, train
 
 
@@ -36,10 +36,10 @@ def test_a_reading_is_overruled_and_a_model_that_only_guesses_says_so(page, owne
     expect(page.get_by_text("at 128 px")).to_be_visible()
     page.get_by_text("Keep each image's shape").click()
     expect(page.get_by_text("· squeezed into a square")).to_be_visible()
-    choose(page, "Layers", 1)
-    expect(page.get_by_text("· layers 1")).to_be_visible()
-    page.keyboard.press("Escape")
-    button(page, "Train").click()
+    for layers, words in {"last": "valid integer", "1": "· layers 1 ·"}.items():
+        enter(page.get_by_role("textbox", name="Layers"), layers)
+        expect(page.get_by_text(words)).to_be_visible()
+    run_job(page, "Train")
     expect(metric(page, "Accuracy")).to_contain_text("Guessing: 75.0%")
     expect(page.get_by_role("alert").filter(has_text="gives one answer")).to_be_visible()
     assert not job_params(owner)["greys"]["options"].keys() & {"learning_rate", "batch_size", "epochs", "pooling"}
@@ -52,7 +52,7 @@ def test_a_reading_is_overruled_and_a_model_that_only_guesses_says_so(page, owne
     expect(page.get_by_text("It was trained on none of these 4 images")).to_be_visible()
     cached = set(owner.home.glob("cache/**/*"))
     button(page, "Retrain and compare").click()
-    button(page, "Start the study").click()
+    run_job(page, "Start the study")
     expect(page.get_by_text("Pooled first (architecture B)")).to_be_attached()
     assert len(cached) >= 14 and set(owner.home.glob("cache/**/*")) == cached
 
@@ -70,7 +70,7 @@ def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page,
     page.goto(f"{owner.url}/evaluate")
     give_path(page, data)
     expect(page.get_by_text("15 of these 19 images, so only the other 4 are scored")).to_be_visible()
-    button(page, "Evaluate").click()
+    run_job(page, "Evaluate")
     expect(metric(page, "Images")).to_contain_text("4")
     expect(metric(page, "Accuracy")).to_contain_text("Guessing: 50.0%")
     page.get_by_role("tab", name="Worst mistakes").click()

@@ -7,7 +7,7 @@ import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.encoders.hub import KNOWN_BACKBONES
-from wsl_viz.limits import MAX_LAYERS, MAX_MAPS
+from wsl_viz.limits import MAX_MAPS
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import MAX_ALPHA, MAX_BETA
 from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings
@@ -18,7 +18,6 @@ _AUTOMATIC = "Automatic"
 _SVM = "svm-"
 _METHODS = POOLINGS | {_SVM + solver: f"{title} (latent SVM)" for solver, title in SOLVERS.items()}
 _SIZES = (128, 224, 280, 336, 448, 560, 784)
-_LAYERS = range(1, 41)  # the largest DINOv2 has 40
 _COUNT_HELP = "A count such as 3, or a share of the regions such as 20%."
 _DESCENT_HELP = "Giving one fits the head by gradient descent, which is slower than the default rounds of alternation."
 
@@ -75,12 +74,10 @@ def _encoder() -> dict[str, Any]:
         help="Or type any timm model, the hub's name of a DINOv2, ViT or SigLIP 2, or a folder.",
         **kept("train-backbone"),
     )
-    layers = right.multiselect(
+    layers = right.text_input(
         "Layers",
-        _LAYERS,
-        max_selections=MAX_LAYERS,
         placeholder=_AUTOMATIC,
-        help="The backbone's blocks whose features are joined. An earlier one keeps finer detail.",
+        help="Blocks of the backbone whose features are joined, such as 8, 12. An earlier one keeps finer detail.",
         **kept("train-layers"),
     )
     sizes = st.pills(
@@ -99,7 +96,7 @@ def _encoder() -> dict[str, Any]:
     )
     return {
         "backbone": backbone,
-        "layers": sorted(layers) or None,
+        "layers": layers.replace(",", " ").split() or None,
         "sizes": sorted(sizes) or None,
         "keep_aspect": keep_aspect,
     }
