@@ -36,3 +36,9 @@ def test_with_several_labels_it_changes_a_yes_or_a_no_and_difficult_ones_do_not_
     assert fixed_and_broken(several) == ([Case(0, 1)], [Case(1, 0)])
     assert worst_mistakes(several) == [Case(3, 1), Case(1, 0)]
     assert confusion(several).tolist() == [[3, 1], [0, 0]]
+
+
+def test_an_answer_is_judged_at_the_models_own_threshold():
+    strict = replace(report([[1, 0], [1, 0]], [[3, 1], [1, -1]], np.zeros((2, 2)), multi_label=True), threshold=2.0)
+    assert worst_mistakes(strict) == [Case(1, 0)]
+    assert confusion(strict).tolist() == [[1, 0], [0, 0]]

@@ -37,7 +37,8 @@ def closest_calls(report: Report) -> list[Case]:
 def confusion(report: Report) -> np.ndarray:
     """[true class, named class] counts. With several labels an image, a wrong name counts against each true one."""
     truth = report.targets > 0
-    named = report.scores > 0 if report.thresholded else report.scores == report.scores.max(axis=1, keepdims=True)
+    scores = report.scores
+    named = scores > report.threshold if report.thresholded else scores == scores.max(axis=1, keepdims=True)
     wrong = named & (report.targets == 0 if report.multi_label else ~truth)
     return (truth.T.astype(float) @ wrong + np.diag((named & truth).sum(axis=0))).astype(int)
 
@@ -46,7 +47,7 @@ def _margins(report: Report, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray
     """How right each answer is, below 0 if wrong, and the class at stake: [N, C], or [N, 1] for one answer an image."""
     truth = report.targets > 0
     if report.thresholded:
-        margins = np.where(report.targets < 0, np.inf, np.where(truth, scores, -scores))
+        margins = np.where(report.targets < 0, np.inf, np.where(truth, 1, -1) * (scores - report.threshold))
         return margins, np.broadcast_to(np.arange(truth.shape[1]), truth.shape)
     rivals = np.where(truth, -np.inf, scores)
     margins = np.where(truth, scores, -np.inf).max(axis=1) - rivals.max(axis=1)

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 from wsl_viz.colours import DISTINCT
 from wsl_viz.evaluation.cases import confusion
 from wsl_viz.evaluation.report import Report
+from wsl_viz.evaluation.roc import Roc
 from wsl_viz.metrics import precision_recall
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text
 
@@ -45,6 +46,18 @@ def precision_curves(report: Report, labels: Sequence[int]) -> go.Figure:
         xaxis={"title": "Recall (%)", "hoverformat": ".1f"} | _PER_CENT,
         yaxis={"title": "Precision (%)", "hoverformat": ".1f"} | _PER_CENT,
         showlegend=True,
+    )
+
+
+def roc_curve(roc: Roc) -> go.Figure:
+    figure, rates = go.Figure(), "Catches %{y:.1f}%, with %{x:.1f}% false alarms<extra></extra>"
+    figure.add_shape(type="line", x0=0, y0=0, x1=100, y1=100, line={"color": NEUTRAL, "width": 1, "dash": "dot"})
+    figure.add_scatter(x=roc.false_alarms, y=roc.caught, mode="lines", name="Every threshold", line_color=ACCENT)
+    marker = {"size": 12, "color": _COLOURS[1]}
+    figure.add_scatter(x=roc.point[:1], y=roc.point[1:], mode="markers", name="The model's own", marker=marker)
+    axis = {"range": [-4, 104], "dtick": 25}
+    return figure.update_traces(hovertemplate=rates).update_layout(
+        xaxis=axis | {"title": "False alarms (%)"}, yaxis=axis | {"title": "Caught (%)"}
     )
 
 

@@ -19,6 +19,7 @@ from wsl_viz.ui.data_picker import preselect
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain
+from wsl_viz.ui.tiling import tile_switch
 from wsl_viz.ui.train.queueing import queue_training
 
 _UNSEEN = "unseen"
@@ -47,15 +48,17 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
         split = _choose_split(dataset, load_model(name), f"{key}-{name}") if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
         parts = _study_parts()
-    if known:
-        st.caption(plain(_plan(dataset, load_model(name), split)))
-    else:
-        nobody = f"{plain(name)} knows none of the data's classes" if fitting else "No model knows these classes yet"
-        st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        tile = tile_switch(configs[name], "evaluate") if known else None
+        if known:
+            st.caption(plain(_plan(dataset, load_model(name), split)))
+        else:
+            nobody = f"{plain(name)} knows none of these classes" if fitting else "No model knows these classes yet"
+            st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
     if pressed:
         name = name if known else queue_training(data, dataset, {})
-        title = f"{name} on {dataset.name}" + f", {split}" * bool(split)
-        start_job("evaluate", title, data | {"model": name, "split": split})
+        title = f"{name} on {dataset.name}" + f", {split}" * bool(split) + ", in tiles" * (tile == "auto")
+        start_job("evaluate", title, data | {"model": name, "split": split, "tile": tile})
     elif parts:
         options = _features_of(load_model(name))
         start_job("study", f"Retrained on {dataset.name}", data | {"parts": parts, "options": options})
@@ -64,9 +67,12 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
     """What an evaluation would score, before it starts."""
     _, samples, notes = images_to_score(model, dataset, split)
-    knows = f"{model.name} knows {classes_known(model.config, dataset):,} of the data's {len(dataset.classes):,}"
+    known = classes_known(model.config, dataset)
+    knows = f"{model.name} knows {known:,} of the data's {len(dataset.classes):,} classes."
+    if model.config.finding and model.config.finding.one_class:
+        knows = f"{model.name} tells {model.config.normal_class} from anything else."
     unseen = f"It was trained on none of these {len(samples):,} images." * bool(model.seen and not notes)
-    return " ".join([f"{knows} classes.", unseen, *notes])
+    return " ".join([knows, unseen, *notes])
 
 
 def _study_parts() -> list[str]:
@@ -93,7 +99,11 @@ def _unseen_split(dataset: Dataset) -> str | None:
 
 
 def classes_known(config: ModelConfig, dataset: Dataset) -> int:
-    return len({name.casefold() for name in config.classes} & {name.casefold() for name in dataset.classes})
+    """A normal class counts beside another, or for a one-class model: many sets have one called "good"."""
+    names = {name.casefold() for name in dataset.classes}
+    known = len(names & {name.casefold() for name in config.classes})
+    counts = bool(known or (config.finding and config.finding.one_class))
+    return known + (counts and config.normal_class.casefold() in names)
 
 
 def _choose_split(dataset: Dataset, model: Model, key: str) -> str | None:

@@ -125,7 +125,7 @@ def _open_button(report: Report, image: int, class_name: str | None, key: str) -
 
 
 def _names(report: Report, labels: np.ndarray) -> str:
-    return some((report.classes[label] for label in labels), 3) or "nothing"
+    return some((report.classes[label] for label in labels), 3) or report.normal_class or "nothing"
 
 
 def _tile(image: Image.Image) -> Image.Image:

@@ -1,6 +1,7 @@
 """A finished evaluation: its figures, and a tab for each way to look at it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,13 @@ from wsl_viz.masks.levels import LEVELS
 from wsl_viz.metrics import average_precisions
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
+from wsl_viz.ui.evaluate.alarms import caught_and_missed
 from wsl_viz.ui.keeping import kept, kept_tabs
-from wsl_viz.ui.scores import show_scores
+from wsl_viz.ui.scores import show_scores, written
 
+# The last tab has every figure.
+_HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "box_iou", "miou", "calibration_error")
+_FINDING_HEADLINES = ("auroc", "caught", "false_alarms", "map", "pixel_auroc", "mask_iou", "object_f1", "count_error")
 _ALPHAS = [step / 10 for step in range(16)]
 _HEIGHT = 290
 
@@ -27,17 +32,28 @@ def show_report(job: Job) -> None:
     if job.status != "done":
         return
     report = _report(job.folder)
-    with st.container(horizontal=True, gap="large"):
-        show_scores(report.figures, report.figures.get("baseline_accuracy"))
+    headlines = {
+        name: report.figures[name]
+        for name in (_FINDING_HEADLINES if report.roc else _HEADLINES)
+        if name in report.figures
+    }
+    with st.container(horizontal=True, gap="medium"):
+        show_scores(headlines, report.figures.get("baseline_accuracy"))
         st.metric("Images", f"{len(report.paths):,}", width="content")
     # Each view is given the start of its widgets' keys, so that every report has its own place.
-    views: dict[str, Callable[[Report, str], None]] = {"Classes": _classes, "Confusion": _confusion}
+    views: dict[str, Callable[[Report, str], None]] = {}
+    if report.roc:
+        views["Caught and missed"] = partial(caught_and_missed, report.roc)
+    views["Classes"] = _classes
+    if len(report.classes) > 1:
+        views["Confusion"] = _confusion
     if len(report.overlaps):
         views["Points and boxes"] = _localisation
     if report.levels:
         views["Masks"] = _masks
     views |= {"Worst mistakes": galleries.mistakes, "Find me a case": galleries.find_a_case}
     views["Re-pooled"] = lambda _, key: _repooled(job.folder, key)
+    views["All figures"] = _figures
     for tab, view in zip(kept_tabs(list(views), f"{job.id}-view"), views.values(), strict=True):
         if tab.open:
             with tab:
@@ -47,6 +63,12 @@ def show_report(job: Job) -> None:
 @st.cache_resource(max_entries=2, show_spinner=False)
 def _report(folder: Path) -> Report:
     return load_report(folder)
+
+
+def _figures(report: Report, _key: str) -> None:
+    grid = st.grid(3, min_column_width=360, gap="xsmall")
+    for name, value in report.figures.items():
+        grid.cell().markdown(f"**{written(name, value)}** {FIGURES[name]}")
 
 
 def _classes(report: Report, key: str) -> None:
