@@ -46,7 +46,7 @@ def run_job(page, title):
     """Press the button that starts a job, and wait until it is done."""
     button(page, title).click()
     expect(button(page, "Cancel")).to_be_visible()
-    ending = page.get_by_text(re.compile(r"\b(Done|Failed)$"))
+    ending = page.locator(".stMarkdownBadge").filter(has_text=re.compile("Done|Failed"))
     expect(ending).to_be_visible()
     assert "Done" in ending.inner_text(), page.get_by_role("alert").all_inner_texts()
 

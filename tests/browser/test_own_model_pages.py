@@ -1,6 +1,7 @@
 """Train, Evaluate and Models, as one practitioner would go through them."""
 
 import json
+import re
 import shutil
 import zipfile
 from collections import Counter
@@ -28,7 +29,7 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
         shutil.make_archive(tmp_path / "set", "zip", data)
     )
     expect(page.get_by_text("3 classes, multi-label · 18 train, 6 val")).to_be_visible()
-    expect(page.get_by_test_id("stImageCaption").first).to_contain_text("<b>blue</b> **$x$**")
+    expect(page.get_by_test_id("stImageCaption").filter(has_text=MARKUP).first).to_be_visible()
     use_tiny_backbone(page)
     page.get_by_text("128", exact=True).click()
     expect(page.get_by_text("backbone at 128 px")).to_be_visible()
@@ -78,6 +79,16 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(page.get_by_role("tab", name="Masks")).to_have_attribute("aria-selected", "true")
     expect(page.get_by_role("radiogroup", name="Mask level").get_by_role("radio").first).to_be_checked()
     expect(button(page, "Open in Explore").nth(2)).to_be_in_viewport()
+
+    button(page, "Download").click()
+    for title, words in {"CSV": "val05.jpg", "HTML report": "&lt;b&gt;blue"}.items():
+        with page.expect_download() as received:
+            button(page, title).click()
+        assert words in received.value.path().read_text(encoding="utf-8")
+    page.keyboard.press("Escape")
+    visit(page, "Train")
+    button(page, "Audit what it learned").click()
+    expect(page).to_have_url(re.compile(r"/audit\?.*model=set"))
 
 
 def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, tmp_path):

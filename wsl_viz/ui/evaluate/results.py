@@ -13,10 +13,13 @@ from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.metrics import average_precisions
+from wsl_viz.models.catalog import list_models
+from wsl_viz.ui.audit.downloads import report_downloads
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
 from wsl_viz.ui.evaluate.alarms import caught_and_missed
 from wsl_viz.ui.keeping import kept, kept_tabs
+from wsl_viz.ui.page import plain
 from wsl_viz.ui.scores import show_scores, written
 
 # The last tab has every figure.
@@ -40,6 +43,8 @@ def show_report(job: Job) -> None:
     with st.container(horizontal=True, gap="medium"):
         show_scores(headlines, report.figures.get("baseline_accuracy"))
         st.metric("Images", f"{len(report.paths):,}", width="content")
+        st.space("stretch")
+        _downloads(job, report)
     # Each view is given the start of its widgets' keys, so that every report has its own place.
     views: dict[str, Callable[[Report, str], None]] = {}
     if report.roc:
@@ -63,6 +68,16 @@ def show_report(job: Job) -> None:
 @st.cache_resource(max_entries=2, show_spinner=False)
 def _report(folder: Path) -> Report:
     return load_report(folder)
+
+
+def _downloads(job: Job, report: Report) -> None:
+    with st.popover("Download", icon=":material/download:"), st.container(width=300):
+        if report.model not in [entry.name for entry in list_models()]:
+            st.caption(f"The model {plain(report.model)} has since been renamed or deleted.")
+            return
+        whole = " Both read each image whole, without tiles." * (job.params.get("tile") == "auto")
+        st.caption(f"An audit that opens offline, and a table with a row an image. Each is made on the click.{whole}")
+        report_downloads(report.model, job.params["data"], job.params.get("reading", {}), report.split, job.id)
 
 
 def _figures(report: Report, _key: str) -> None:

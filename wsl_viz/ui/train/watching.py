@@ -11,6 +11,7 @@ from wsl_viz.colours import DISTINCT
 from wsl_viz.jobs import Job
 from wsl_viz.models.catalog import list_models
 from wsl_viz.training.previews import GAP, SIDE, read_shown
+from wsl_viz.ui.audit.session import open_in_audit
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.page import plain
@@ -43,6 +44,9 @@ def _result(job: Job, result: dict[str, Any]) -> None:
         if st.button("Open in Explore", type="primary", icon=":material/center_focus_strong:"):
             example = next((path for path, _ in read_shown(job.folder / "previews") if path.is_file()), None)
             open_in_explore(result["model"], example)
+        if st.button("Audit what it learned", icon=":material/fact_check:", help="Is it right for the right reason?"):
+            params = job.params
+            open_in_audit(result["model"], params["data"], params.get("reading"), params["options"].get("split"))
     if choices := result.get("choices"):
         st.caption("  \n".join(map(plain, choices)))
 
