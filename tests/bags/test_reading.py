@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from wsl_viz.bags import Columns, read_bags
+from wsl_viz.bags.scoring import accuracy
 from wsl_viz.errors import WslVizError
 
 ROWS = [
@@ -216,3 +217,22 @@ def test_the_public_sets_read_the_same_in_every_format(shared_data, clean, other
     expected, data = (read_bags(shared_data / "mil" / name) for name in (f"{clean}.csv", f"other-formats/{other}"))
     assert data.targets.tolist() == expected.targets.tolist()
     assert np.allclose(np.concatenate(data.bags), np.concatenate(expected.bags))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("new.csv", "bag,label,x,y\na,?,1,2\na,?,3,4\nb,?,5,6"),
+        ("new.csv", "name,label,x,y\na,NA,1,2\na,NA,3,4\nb,NA,5,6"),
+        ("new.csv", "?,a,1,2\n?,a,3,4\n?,b,5,6"),
+        ("new.data", "a,a1,1,2,?.\na,a2,3,4,?.\nb,b1,5,6,?."),
+    ],
+)
+def test_question_marks_for_labels_mean_unlabelled(name, text):
+    data = read_bags(text.encode(), name, n_features=2)
+    assert (data.ids, data.classes, data.bags[0].tolist()) == (("a", "b"), (), [[1, 2], [3, 4]])
+
+
+def test_unlabelled_bags_are_left_out_of_the_accuracy():
+    text = b"bag,label,x,y\na,1,1,2\nb,?,3,4\nb,?,0,4\nc,0,5,6"
+    assert accuracy(("0", "1"), read_bags(text, "some.csv", n_features=2), ["1", "1", "1"]) == (50, [])

@@ -21,6 +21,9 @@ EXTRAS = {
     "a row's number": ("q", 1000 + 4 * BAG + PLACE),
     "a shuffled one": ("q", np.random.default_rng(0).permutation(80).reshape(20, 4)),
     "a number within the bag": ("q", PLACE),
+    "a share that is 0 throughout one class": ("q", (BAG >= 10) * abs(NOISE[..., 0])),
+    "a time": ("timestamp", 4.5 * BAG + PLACE),
+    "a fold": ("fold", BAG % 5),
     "a titled identifier": ("scanner_id", BAG % 5),
 }
 

@@ -12,6 +12,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
 from wsl_viz.svm.packing import Matrix
 
+UNLABELLED = "?"  # the label of such a bag among those that a model is applied to
 _NEGATIVE_WORDS = re.compile(r"(non|not|neg|inactive|false|other|background|normal|control|healthy|benign|no\b|n$|-$)")
 
 
@@ -56,7 +57,9 @@ class BagSet:
 
     def summary(self) -> str:
         text = f"{len(self.bags):,} bags, {self.n_instances:,} instances, {self.n_features:,} features"
-        if len(self.classes) == 2:
+        if UNLABELLED in self.classes:
+            text += f"; {np.sum(self.targets == self.classes.index(UNLABELLED)):,} bags have no label"
+        elif len(self.classes) == 2:
             negative, positive = np.bincount(self.targets)
             text += f"; {positive:,} positive ({self.classes[1]}) and {negative:,} negative ({self.classes[0]})"
         elif self.classes:

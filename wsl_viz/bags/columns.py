@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsl_viz.bags.bagset import Column, group_rows, label_key
+from wsl_viz.data.label_cells import is_unknown
 from wsl_viz.data.tables import Table, is_number
 from wsl_viz.errors import WslVizError
 
@@ -72,7 +73,16 @@ def find_roles(
     if bag is not None and bag == label:
         raise WslVizError(f"{table.name}: {describe(table, bag)} cannot be both the bag and the label.")
     free = [column for column in range(table.cells.shape[1]) if column not in (*ignored, bag, label)]
-    naming = [column for column in free if column not in kept and _names_instances(table, column, bag is not None, c45)]
+    if label is None and n_features is not None and len(free) > n_features + (bag is None):
+        label = next((column for column in (*free[:2], free[-1]) if _says_nothing(table, column)), None)
+    if label is not None and _says_nothing(table, label):
+        ignored, label = [*ignored, label], None
+        n_features = len(free)
+    naming = [
+        column
+        for column in free
+        if column not in (*kept, *ignored) and _names_instances(table, column, bag is not None, c45)
+    ]
     ignored += naming
     free = [column for column in free if column not in ignored]
     numeric = [column for column in free if not _is_remarks(table.cells[:, column])]
@@ -132,6 +142,14 @@ def _names_instances(table: Table, column: int, bag_is_known: bool, c45: bool) -
     counts = any(cells == [str(number) for number in range(start, start + len(cells))] for start in (0, 1))
     titled = bool(table.header and table.header[column])
     return (counts and (column == 0 or not titled)) or (len(set(cells)) == len(cells) and _is_remarks(cells))
+
+
+def is_unlabelled(cell: str) -> bool:
+    return not cell or is_unknown(cell.removesuffix("."))
+
+
+def _says_nothing(table: Table, column: int) -> bool:
+    return all(map(is_unlabelled, set(table.cells[:, column].tolist())))
 
 
 def _is_remarks(cells: np.ndarray | list[str]) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from wsl_viz.bags.bagset import BagSet, Column, encode_labels, first_conflict, folded, group_rows
-from wsl_viz.bags.columns import ALL, MISSING, Columns, Roles, describe, find_header, find_roles
+from wsl_viz.bags.bagset import UNLABELLED, BagSet, Column, encode_labels, first_conflict, folded, group_rows
+from wsl_viz.bags.columns import ALL, MISSING, Columns, Roles, describe, find_header, find_roles, is_unlabelled
 from wsl_viz.bags.matlab import read_matlab
 from wsl_viz.bags.screening import screen, without
 from wsl_viz.data.tables import TABLE_SUFFIXES, Table, read_table
@@ -50,7 +50,7 @@ def read_bags(
     table = find_header(read_table(source, name)).without_totals()
     c45 = suffix == ".data" and not table.header
     roles = find_roles(table, columns, c45, n_features, titles)
-    data = _from_table(table, roles, positive, c45)
+    data = _from_table(table, roles, positive, c45, training=n_features is None)
     features = [describe(table, column, at) for at, column in enumerate(roles.features)]
     kept = {at for at, column in enumerate(roles.features) if column in roles.kept}
     return screen(data, features, kept) if n_features is None else data
@@ -82,12 +82,10 @@ def _chosen_features(data: BagSet, chosen: Columns, screened: bool) -> BagSet:
     return screen(data, features, kept) if screened else data
 
 
-def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> BagSet:
-    ids = [_WHOLE_NUMBER.sub(r"\1", bag) for bag in _filled(table, roles.bag, "bag")]
+def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool, training: bool) -> BagSet:
+    ids = _bag_names(table, roles.bag)
     groups = group_rows([folded(bag) for bag in ids])
-    labels = []
-    if roles.label is not None and (table.cells[:, roles.label] != "").any():
-        labels = [label.removesuffix(".") if c45 else label for label in _filled(table, roles.label, "label")]
+    labels = [] if roles.label is None else _labels(table, roles.label, groups, c45, training)
     classes, targets = encode_labels(table.name, labels, positive)
     if roles.label is not None and classes:
         if conflict := first_conflict(groups, targets):
@@ -110,12 +108,23 @@ def _from_table(table: Table, roles: Roles, positive: str | None, c45: bool) -> 
     )
 
 
-def _filled(table: Table, column: int, role: str) -> list[str]:
+def _labels(table: Table, column: int, groups: list[np.ndarray], c45: bool, training: bool) -> list[str]:
+    """Each row's. A whole bag that a model is applied to may be unlabelled, but a gap within one is a slip."""
+    cells = table.cells[:, column].tolist()
+    labels = [UNLABELLED if is_unlabelled(cell) else cell.removesuffix("." * c45) for cell in cells]
+    for rows in groups:
+        gaps = [row for row in rows if labels[row] == UNLABELLED]
+        if gaps and (training or len(gaps) < len(rows)):
+            raise WslVizError(f"{table.where(gaps[0], column)}: the label is missing.")
+    return labels
+
+
+def _bag_names(table: Table, column: int) -> list[str]:
     cells = table.cells[:, column].tolist()
     for row, cell in enumerate(cells):
         if cell.casefold() in MISSING:
-            raise WslVizError(f"{table.where(row, column)}: the {role} is missing.")
-    return list(cells)
+            raise WslVizError(f"{table.where(row, column)}: the bag is missing.")
+    return [_WHOLE_NUMBER.sub(r"\1", cell) for cell in cells]
 
 
 def _in_words(table: Table, roles: Roles) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wsl_viz.bags.bagset import BagSet, label_key
+from wsl_viz.bags.bagset import UNLABELLED, BagSet, label_key
 from wsl_viz.data.files import some
 
 _POSITIVE_WORDS = re.compile(r"y|yes|true|pos|positive|active|\+")
@@ -16,7 +16,7 @@ def accuracy(
 
     `positive` is the file's label for the second of two classes.
     """
-    meanings, warnings = _meanings(classes, data.classes, positive)
+    meanings, warnings = _meanings(classes, [label for label in data.classes if label != UNLABELLED], positive)
     pairs = zip((meanings.get(data.classes[target]) for target in data.targets), predicted, strict=False)
     correct = [label == guess for label, guess in pairs if label is not None]
     return 100 * sum(correct) / len(correct) if correct else None, warnings

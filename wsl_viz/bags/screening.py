@@ -10,7 +10,10 @@ from scipy import sparse
 from wsl_viz.bags.bagset import BagSet, Column, group_rows
 from wsl_viz.data.files import some
 
-_IDENTIFYING_TITLE = re.compile(r"(.* )?(id|uid|idx|index|serial)|(patch|tile|row|sample|case|patient|slide)(id| no)")
+_IDENTIFYING_TITLE = re.compile(
+    r"(.* )?(id|uid|idx|index|serial|barcode)|(patch|tile|row|sample|case|patient|slide)(id| no| number)"
+    r"|accession( no| number)?|timestamp|k?fold|split|is (train|val|valid|test)"
+)
 _LABELLING_TITLE = re.compile(r"(.* )?(\w*label|class|target|truth|gt|annotation)s?( id)?")
 _FEWEST = 8  # bags or rows, below which any pattern may be chance
 _CHANCE = 0.05  # that any of a file's features would match the labels by luck
@@ -88,7 +91,15 @@ class _Screener:
             numbers_bags = of_the_bag and len(np.unique(lowest)) == len(lowest)
             if numbers_bags or self._counts(values) or _IDENTIFYING_TITLE.fullmatch(words):
                 return "it only numbers the bags or the instances"
-        return "it alone gives the label away" if of_the_bag and self.separates(values) else None
+        elif _IDENTIFYING_TITLE.fullmatch(words) and (np.diff(values) > 0).all():
+            return "it only numbers the bags or the instances"
+        is_given = of_the_bag or self._is_set_in_a_class(lowest, highest)
+        return "it alone gives the label away" if is_given and self.separates(values) else None
+
+    def _is_set_in_a_class(self, lowest: np.ndarray, highest: np.ndarray) -> bool:
+        """Whether all of some class's instances have one value, as a share of tumour is 0 in every healthy slide."""
+        members = (self.data.targets == label for label in range(len(self.data.classes)))
+        return self.has_instances and any(lowest[bags].min() == highest[bags].max() for bags in members)
 
     def separates(self, values: np.ndarray) -> bool:
         """Whether the classes' ranges do not overlap, in the bags' lowest values or in their highest."""

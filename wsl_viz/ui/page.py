@@ -11,6 +11,7 @@ import streamlit as st
 from starlette.formparsers import MultiPartParser
 from streamlit.navigation.page import StreamlitPage
 
+from wsl_viz.data.files import storable
 from wsl_viz.errors import WslVizError
 from wsl_viz.storage import APP_ROOT
 from wsl_viz.ui.access import classroom, without_paths
@@ -65,7 +66,7 @@ def arriving() -> bool:
 
 def plain(text: object) -> str:
     """Escape text for all that Streamlit reads as Markdown: labels, captions, alerts. Visitors see no path in it."""
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(without_paths(str(text)).split()))
+    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(without_paths(storable(str(text))).split()))
     # Icons, emoji and links are found after escapes are read; an invisible joiner breaks their patterns.
     return re.sub(r"(:(?=\S)|@|www)", "\\1\u2060", escaped)
 

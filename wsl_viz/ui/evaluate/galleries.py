@@ -8,7 +8,7 @@ import streamlit as st
 from PIL import Image, ImageOps
 
 from wsl_viz.colours import paint_mask
-from wsl_viz.data.files import some
+from wsl_viz.data.files import some, storable
 from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.cases import Case, closest_calls, fixed_and_broken, worst_mistakes
@@ -100,7 +100,7 @@ def show_cases(report: Report, cases: Sequence[Case], key: str, describe: Callab
     for case in cases[(page - 1) * _PAGE : page * _PAGE]:
         with grid.cell(), st.container(gap="xxsmall"), showing_errors():
             path, truth = report.paths[case.image], np.flatnonzero(report.targets[case.image] > 0)
-            st.image(_tile(_photo(path)), width="stretch", alt=Path(path).name)
+            st.image(_tile(_photo(path)), width="stretch", alt=storable(Path(path).name))
             st.caption(f"{describe(case)}  \nTrue: {plain(_names(report, truth))}", help=plain(Path(path).name))
             _open_button(report, case.image, report.classes[case.label], f"{key}-{case.image}")
 
