@@ -4,9 +4,9 @@ from safetensors.torch import load_file
 
 from wsl_viz.encoders.hub import KNOWN_BACKBONES, backbone_folder
 from wsl_viz.models.catalog import SHIPPED
+from wsl_viz.models.classifiers import imagenet_classes
 from wsl_viz.models.config import ModelConfig, Scale
 from wsl_viz.models.head import Head
-from wsl_viz.models.importing import imagenet_classes
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import write_model
 from wsl_viz.pooling.presets import PRESETS

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wsl_viz import nn
-    from wsl_viz.api import Evidence, explain
+    from wsl_viz.api import Evidence, explain, plot_grid
     from wsl_viz.api_audit import Audit, Exclude, Mute, Paint, Relabel, audit, correct
     from wsl_viz.clicking.clicks import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
@@ -49,6 +49,7 @@ __all__ = [
     "import_model",
     "load_model",
     "nn",
+    "plot_grid",
     "pool",
     "save_model",
     "train",
@@ -67,6 +68,7 @@ _MODULES = {
     "WslVizError": "errors",
     "evaluate": "evaluation.evaluate",
     "explain": "api",
+    "plot_grid": "api",
     "import_model": "models.importing",
     "load_model": "models.store",
     "pool": "pooling.functional",

@@ -1,12 +1,17 @@
 """`explain`, and the evidence that it returns: the core's, with its masks, pictures and files as methods."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from wsl_viz.data.images import ImageSource
+from PIL import Image
+from torch import nn
+
+from wsl_viz.encoders.classifiers.folders import Preprocess
+from wsl_viz.errors import WslVizError
 from wsl_viz.evidence import evidence as core
 from wsl_viz.evidence.explain import explain_photos
+from wsl_viz.evidence.own import Picture, as_source, evidence_of_maps, explain_module, several
 from wsl_viz.exports.explanation import write_evidence
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.segmentation import Segmentation, segment
@@ -18,7 +23,10 @@ from wsl_viz.pooling.settings import Count, Pooling
 from wsl_viz.viewer.standalone import notebook_frame, standalone_page
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+AnyModel = str | Path | Model | nn.Module
 
 
 class Evidence(core.Evidence):
@@ -27,6 +35,11 @@ class Evidence(core.Evidence):
     @classmethod
     def of(cls, evidence: core.Evidence) -> Self:
         return cls(**{name: getattr(evidence, name) for name in evidence.__dataclass_fields__})
+
+    @classmethod
+    def from_maps(cls, image: Picture, maps: Any, classes: Sequence[str] | None = None) -> Self:
+        """Any method's maps [C, rows, columns], each covering the whole image, to pool, view and plot as ours are."""
+        return cls.of(evidence_of_maps(image, maps, classes))
 
     @property
     def maps(self) -> int:
@@ -62,8 +75,25 @@ class Evidence(core.Evidence):
         """A Matplotlib figure for the class `name`, by default the best, with this mask or the default one."""
         from wsl_viz.figures.figure import draw_figure
 
-        label = self.ranking[0] if name is None else self.model.label(name)
-        return draw_figure(self, label, segmentation or self.segment())
+        return draw_figure(self, _label(self, name), segmentation or self.segment())
+
+    def plot(self, name: str | int | None = None, *, ax: "Axes | None" = None) -> "Axes":
+        """Draw a class's map, h+, h- and peak, by default the best class's, on `ax` or on a new pyplot figure."""
+        from wsl_viz.figures.plots import plot
+
+        label = _label(self, name)
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.figure().add_subplot()
+        plot(self, label, ax)
+        return ax
+
+    def overlay(self, name: str | int | None = None) -> Image.Image:
+        """The image at its own size under a class's map, by default the best class's."""
+        from wsl_viz.figures.plots import overlay
+
+        return overlay(self, _label(self, name), self.photo.pixels.resize((self.photo.width, self.photo.height)))
 
     def save(self, folder: str | Path, *, top: int = 20, figure: bool = True, mask: bool = True) -> None:
         """Write evidence.json and maps.npz for the `top` best classes, mask.png and figure.png, into `folder`."""
@@ -77,9 +107,13 @@ class Evidence(core.Evidence):
         return notebook_frame(self)
 
 
+def _label(evidence: Evidence, name: str | int | None) -> int:
+    return evidence.ranking[0] if name is None else evidence.model.label(name)
+
+
 def explain(
-    image: ImageSource,
-    model: str | Path | Model = DEFAULT_MODEL,
+    image: Picture | Sequence[Picture],
+    model: AnyModel = DEFAULT_MODEL,
     *,
     k_plus: Count | None = None,
     k_minus: Count | None = None,
@@ -89,11 +123,16 @@ def explain(
     beta: float | None = None,
     scale: int | None = None,
     tile: Tile = None,
-) -> Evidence:
+    classes: Sequence[str] | None = None,
+    layer: str | nn.Module | None = None,
+    preprocess: Preprocess | None = None,
+    multi_label: bool | None = None,
+) -> Any:
     """What `model` sees in `image`. A class's score is h+ + alpha * h-. A setting left out is the model's own.
 
-    image: a path, a file's bytes, a Pillow image or an RGB array.
-    model: a name, a model's folder, or a loaded model.
+    image: a path, a file's bytes, a Pillow image, an RGB array or a tensor [3, height, width]. The result is an
+        Evidence, or a list of them for a list or a batch of images.
+    model: a name, a model's folder, a loaded model, or any nn.Module that scores classes.
     k_plus: how many of a class's highest regions are averaged into h+: a count (3) or a share ("20%").
     k_minus: likewise for its lowest regions and h-. 0 turns negative evidence off.
     alpha: the weight of h-.
@@ -103,8 +142,48 @@ def explain(
     scale: which of a multi-scale model's scales gives the maps, counted from 0.
     tile: "auto" reads a large image in overlapping tiles, at the scale that the model was trained at. A number is a
         tile's side in pixels, and "off" shrinks the image.
+
+    For an nn.Module alone (docs/networks.md):
+    classes: its outputs' names.
+    layer: the part, or its name, whose output is split into regions. By default the last that gives a map.
+    preprocess: turns a Pillow image into its input. Without one, a tensor of floats is taken as that input.
+    multi_label: whether its outputs go through a sigmoid each, and not a softmax.
     """
-    adjustment = Adjustment(pooling, k_plus, k_minus, alpha, beta, maps)
-    model = (model if isinstance(model, Model) else load_model(model)).tiled(tile)
-    [evidence] = explain_photos(model, [model.read(image)], scale)
-    return Evidence.of(evidence.adjusted(adjustment))
+    adjustment, images = Adjustment(pooling, k_plus, k_minus, alpha, beta, maps), several(image)
+    each: list[Any] = [image] if images is None else images
+    if isinstance(model, nn.Module):
+        if scale or tile not in (None, "off"):
+            raise WslVizError("A module has one scale and its own preprocessing: scale and tile are not for it.")
+        found = [explain_module(model, one, classes, layer, preprocess, multi_label) for one in each]
+    elif any(option is not None for option in (classes, layer, preprocess, multi_label)):
+        raise WslVizError("classes, layer, preprocess and multi_label are for an nn.Module: a model has its own.")
+    else:
+        model = (model if isinstance(model, Model) else load_model(model)).tiled(tile)
+        found = [explain_photos(model, [model.read(as_source(one))], scale)[0] for one in each]
+    results = [Evidence.of(evidence.adjusted(adjustment)) for evidence in found]
+    return results[0] if images is None else results
+
+
+def plot_grid(
+    images: Sequence[Picture],
+    models: Sequence[AnyModel] | Mapping[str, AnyModel],
+    name: str | None = None,
+    **settings: Any,
+) -> "Figure":
+    """A Matplotlib figure with a row for each image and a column for each model, which a dict gives a title.
+
+    name: the class to show. By default, each model's best.
+    settings: those of `explain`.
+    """
+    from wsl_viz.figures.plots import plot_table
+
+    if isinstance(images, str | Path) or isinstance(models, str) or not (len(images) and len(models)):
+        raise WslVizError("A grid needs a list of images and a list of models.")
+    chosen = list(models.values() if isinstance(models, Mapping) else models)
+    columns = [explain(list(images), model, **settings) for model in chosen]
+    titles = [
+        type(model).__name__ if isinstance(model, nn.Module) else column[0].model.name
+        for model, column in zip(chosen, columns, strict=True)
+    ]
+    rows = [[(evidence, _label(evidence, name)) for evidence in row] for row in zip(*columns, strict=True)]
+    return plot_table(rows, list(models) if isinstance(models, Mapping) else titles)

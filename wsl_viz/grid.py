@@ -6,13 +6,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+Crop = tuple[float, float, float, float]  # (x0, y0, x1, y1), as shares of an image
+WHOLE: Crop = (0, 0, 1, 1)
+
 
 @dataclass(frozen=True)
 class Grid:
     """`rows` x `columns` regions, numbered row by row, over an image of `width` x `height` pixels.
 
     The regions tile the image, unless `window` gives each one's width and height as shares of the image's. Windows
-    are spread evenly from edge to edge, and overlap.
+    are spread evenly from edge to edge, and overlap. An imported classifier's regions may tile only a `crop`.
     """
 
     rows: int
@@ -20,6 +23,7 @@ class Grid:
     width: int
     height: int
     window: tuple[float, float] | None = None
+    crop: Crop = WHOLE
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -32,13 +36,17 @@ class Grid:
     @cached_property
     def span(self) -> np.ndarray:
         """A region's (width, height), as shares of the image's."""
-        return np.array(self.window or (1 / self.columns, 1 / self.rows))
+        return np.array(self.window or self._extent / (self.columns, self.rows))
+
+    @property
+    def _extent(self) -> np.ndarray:
+        return np.subtract(self.crop[2:], self.crop[:2])
 
     @cached_property
     def step(self) -> np.ndarray:
         """(across, down) from one region to the next, as shares of the image."""
         gaps = np.array([self.columns, self.rows]) - 1
-        return np.where(gaps > 0, (1 - self.span) / gaps.clip(min=1), 1.0)
+        return np.where(gaps > 0, (self._extent - self.span) / gaps.clip(min=1), 1.0)
 
     def over(self, width: int, height: int) -> "Grid":
         """The same regions on a copy of the image at another size."""
@@ -47,8 +55,8 @@ class Grid:
     def boxes(self, regions: np.ndarray) -> np.ndarray:
         """Region numbers [K] to [K, (x0, y0, x1, y1)] in pixels."""
         rows, columns = np.divmod(regions, self.columns)
-        corner = np.stack([columns, rows], axis=-1) * self.step
-        return np.concatenate([corner, corner + self.span], axis=-1) * ([self.width, self.height] * 2)
+        corner = self.crop[:2] + np.stack([columns, rows], axis=-1) * self.step
+        return np.concatenate([corner, corner + self.span], axis=-1).clip(0, 1) * ([self.width, self.height] * 2)
 
     def centres(self, regions: np.ndarray) -> np.ndarray:
         """Region numbers [K] to [K, (x, y)] in pixels."""
@@ -57,17 +65,27 @@ class Grid:
 
     def region_at(self, points: np.ndarray) -> np.ndarray:
         """Points [..., (x, y)] in pixels to the numbers [...] of the regions whose centres are nearest."""
-        places = (np.asarray(points) / (self.width, self.height) - self.span / 2) / self.step
+        places = (np.asarray(points) / (self.width, self.height) - self.crop[:2] - self.span / 2) / self.step
         nearest = np.floor(places + 0.5).clip(0, (self.columns - 1, self.rows - 1)).astype(int)
         return nearest[..., 1] * self.columns + nearest[..., 0]
 
     def upsample(self, values: np.ndarray, width: int, height: int) -> np.ndarray:
-        """A map [rows, columns] as [height, width], interpolated between the regions' centres."""
-        (x, y), (left, top) = 1 / (self.step * (width, height)), self.span / 2 / self.step
+        """A map [rows, columns] as [height, width], interpolated between the regions' centres; 0 outside a crop."""
+        (x, y), (left, top) = 1 / (self.step * (width, height)), (self.crop[:2] + self.span / 2) / self.step
         to_grid = np.array([[x, 0, x / 2 - left], [0, y, y / 2 - top]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         source = np.ascontiguousarray(values, dtype=np.float32)
-        return cv2.warpAffine(source, to_grid, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        fine = cv2.warpAffine(source, to_grid, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return self.cropped(fine)
+
+    def cropped(self, pixels: np.ndarray) -> np.ndarray:
+        """Values [height, width] over the image, with zeros where the model does not look."""
+        if self.crop == WHOLE:
+            return pixels
+        x0, y0, x1, y1 = np.rint(np.clip(self.crop, 0, 1) * (pixels.shape[::-1] * 2)).astype(int)
+        kept = np.zeros_like(pixels)
+        kept[y0:y1, x0:x1] = pixels[y0:y1, x0:x1]
+        return kept
 
     def downsample(self, values: np.ndarray) -> np.ndarray:
         """Pixels [height, width] of any size as [rows, columns]: the mean over each region of a tiling."""

@@ -6,6 +6,7 @@ MAX_UPLOAD_MB = 1_000  # also in .streamlit/config.toml, where the server enforc
 MAX_FILES = 500_000
 MAX_UNPACKED_BYTES = 20 * 2**30
 MAX_CLASSES = 5_000
+MAX_MODEL_CLASSES = 25_000  # a classifier that was trained elsewhere may have ImageNet-22k's
 MAX_TABLE_BYTES = 500 * 2**20
 MAX_TABLE_CELLS = 50_000_000
 MAX_MAPS = 16

@@ -39,7 +39,17 @@ def timm_model(architecture, folder, **arguments):
     torch.manual_seed(0)
     model = timm.create_model(architecture, num_classes=3, **arguments).eval().requires_grad_(False)
     config = {"architecture": architecture, "pretrained_cfg": {"mean": MEAN, "std": DEVIATION}, "model_args": arguments}
+    config["num_classes"] = 3
     folder.mkdir(exist_ok=True)
     (folder / "config.json").write_text(json.dumps(config))
     save_file({key: value.clone() for key, value in model.state_dict().items()}, folder / "model.safetensors")
     return model
+
+
+def stirred(build):
+    """A fresh network's biases, scales and last layers are often blank, which would hide a slip."""
+    torch.manual_seed(0)
+    module = build().eval().requires_grad_(False)
+    for parameter in module.parameters():
+        parameter.add_(torch.randn_like(parameter) * (parameter[0].numel() ** -0.5 if parameter.ndim > 1 else 0.2))
+    return module

@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants, file_download
 
-from tests.encoders.making import MEAN, hub_model
+import wsl_viz
+from tests.encoders.making import MEAN, hub_model, timm_model
 from tests.training.tiny import BACKBONE, Notes
 from wsl_viz.encoders import download, hub
 from wsl_viz.encoders.backbone import load_backbone
@@ -173,6 +174,17 @@ def test_a_download_is_shared_outlives_a_caller_and_holds_up_no_other_backbone(s
         assert load_backbone(str(BACKBONE), "cpu").network.width() == 16 and not any(tab.done() for tab in tabs)
         server.flowing.set()
     assert tabs[0].result() is tabs[1].result() and server.asked.count(("GET", WEIGHTS)) == 1
+
+
+def test_a_classifier_is_imported_by_its_hub_name_and_a_bare_backbone_is_refused_early(server, tmp_path):
+    with pytest.raises(WslVizError, match="'Dinov2Model' is not an image classifier"):
+        wsl_viz.import_model(NAME, "theirs")
+    with pytest.raises(WslVizError, match="no such file"):
+        wsl_viz.import_model("runs/best.pth", "theirs")
+    assert ("GET", WEIGHTS) not in server.asked
+    timm_model("test_resnet", tmp_path / "theirs")
+    server.commits[NEW], server.main = {path.name: path.read_bytes() for path in (tmp_path / "theirs").iterdir()}, NEW
+    assert len(wsl_viz.import_model(NAME, "theirs").classes) == 3
 
 
 def test_timms_own_names_are_hub_names():

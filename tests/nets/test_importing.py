@@ -1,6 +1,8 @@
 """Imported checkpoints against their own code: torchvision, timm, and wildcat.pytorch's forward pass restated."""
 
+import errno
 import io
+import zipfile
 from collections import OrderedDict
 from pathlib import Path
 
@@ -9,15 +11,18 @@ import pytest
 import timm
 import torch
 import torchvision
+import transformers
 from PIL import Image
 from safetensors.torch import save, save_file
 from torch import nn
-from torchvision.transforms.functional import normalize, to_tensor
+from torchvision.transforms.functional import center_crop, normalize, resize, to_tensor
 
 import wsl_viz
-from tests.training.tiny import photo, train
+from tests.encoders.making import MEAN, VISION, stirred, timm_model
+from tests.training.tiny import COLOURS, photo, train
 from wsl_viz.cli.main import main
 from wsl_viz.errors import WslVizError
+from wsl_viz.models.archive import pack_model
 
 SIZE = 128
 IMAGE = Image.fromarray(np.random.default_rng(0).integers(0, 256, (8, 8, 3), dtype=np.uint8)).resize((SIZE, SIZE))
@@ -125,6 +130,118 @@ def test_a_torchvision_classifier_scores_the_same():
 def test_a_timm_classifier_in_safetensors_scores_the_same():
     network = randomised(lambda: timm.create_model("resnet18", num_classes=5))
     assert_scores(wsl_viz.import_model(save(network.state_dict()), "plain", size=SIZE), network(network_input())[0])
+
+
+def test_one_output_is_a_sigmoid_and_a_classifier_opens_on_its_own_settings():
+    network = randomised(lambda: torchvision.models.resnet18(num_classes=1))
+    photo = IMAGE.resize((300, 200))
+    chance = network(network_input(photo.resize((224, 224), Image.Resampling.BILINEAR))).sigmoid().item()
+    assert 0.01 < chance < 0.99
+    for name, classes, expected in [("one", None, [chance]), ("two", ["cat", "dog"], [1 - chance, chance])]:
+        model = wsl_viz.import_model(saved(network.state_dict()), name, classes=classes)
+        np.testing.assert_allclose(wsl_viz.explain(photo, model).probabilities, expected, atol=1e-4)
+    assert (model.config.opening, model.heads[0].pooling) == (None, wsl_viz.PRESETS["average"])
+    assert "squeezed whole into 224 px" in model.config.cautions[0]
+
+
+def with_head(*layers):
+    network = torchvision.models.resnet18()
+    network.fc = nn.Sequential(*layers)
+    return network
+
+
+@pytest.mark.parametrize(
+    ("build", "key", "options"),
+    [
+        (lambda: with_head(nn.Dropout(), nn.Linear(512, 2)), "model_state_dict", {}),
+        (lambda: nn.Sequential(OrderedDict(model=with_head(), out=nn.Linear(512, 2))), "net", {}),
+        (lambda: torchvision.models.mobilenet_v3_small(num_classes=2), "state_dict", {}),
+        (lambda: torchvision.models.shufflenet_v2_x0_5(num_classes=2), "model", {"architecture": "shufflenet_v2_x0_5"}),
+    ],
+)
+def test_a_checkpoint_as_tutorials_save_it_with_their_crop(build, key, options):
+    network, photo = randomised(build), IMAGE.resize((300, 201))
+    content = saved({"epoch": 3, "optimizer": {"state": {}}, key: network.state_dict(), "loss": torch.ones(())})
+    model = wsl_viz.import_model(content, "tuned", size=96, resize=110, **options)
+    expected = network(network_input(center_crop(resize(photo, 110), 96)))[0]
+    np.testing.assert_allclose(wsl_viz.explain(photo, model).scores, expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_head_with_layers_of_its_own_is_refused_with_a_way_forward():
+    network = randomised(lambda: with_head(nn.Linear(512, 8), nn.ReLU(), nn.Linear(8, 2)))
+    with pytest.raises(WslVizError, match=r"^the file: it is a resnet18 with layers of its own.*wsl_viz.explain"):
+        wsl_viz.import_model(saved(network.state_dict()), "deep")
+
+
+def test_a_folder_of_transformers_keeps_its_names_and_preprocessing_and_travels_as_a_zip(tmp_path, capsys):
+    config = transformers.ViTConfig(**VISION | {"image_size": 64}, id2label={0: "no", 1: "yes", 2: "no"})
+    network = stirred(lambda: transformers.ViTForImageClassification(config))
+    processor = transformers.ViTImageProcessor(size={"height": 64, "width": 64}, image_mean=MEAN)
+    for part in (network, processor):
+        part.save_pretrained(tmp_path / "vit")
+    expected = network(**processor(IMAGE, return_tensors="pt")).logits[0]
+    assert main(["import", str(tmp_path / "vit"), "--name", "theirs"]) == 0
+    assert "maps are approximate" in capsys.readouterr().err
+    model = wsl_viz.load_model("theirs")
+    assert model.classes == ("no", "yes", "no (2)")
+    assert_scores(model, expected)
+    assert_scores(wsl_viz.import_model(pack_model(model.folder), "copy"), expected)
+    assert_scores(
+        wsl_viz.import_model(saved(network.state_dict()), "bare", architecture=str(tmp_path / "vit")), expected
+    )
+    with pytest.raises(WslVizError, match="stores its own preprocessing"):
+        wsl_viz.import_model(tmp_path / "vit", "larger", size=128)
+    network.vit.save_pretrained(tmp_path / "headless")
+    with pytest.raises(WslVizError, match="'ViTModel' is not an image classifier"):
+        wsl_viz.import_model(tmp_path / "headless", "headless")
+
+
+def test_a_state_dict_of_transformers_is_recognised():
+    config = transformers.ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512])
+    network = randomised(lambda: transformers.ResNetForImageClassification(config))
+    assert_scores(
+        wsl_viz.import_model(saved(network.state_dict()), "bare", size=SIZE), network(network_input()).logits[0]
+    )
+
+
+def test_a_folder_of_timms_crops_as_timm_does_and_is_evaluated(single, tmp_path):
+    network = stirred(lambda: timm.create_model("test_convnext", num_classes=3))
+    timm.models.save_for_hf(network, tmp_path / "next", model_config={"label_names": list(COLOURS)})
+    model = wsl_viz.import_model(tmp_path / "next", "theirs")
+    transform = timm.data.create_transform(**timm.data.resolve_data_config(model=network))
+    evidence = wsl_viz.explain(photo(single), model)
+    np.testing.assert_allclose(evidence.scores, network(transform(Image.open(photo(single)))[None])[0], atol=1e-3)
+    assert evidence.grid.crop == pytest.approx((0.143, 0.024, 0.857, 0.976), abs=0.005)
+    right = [wsl_viz.explain(photo(single, index), model).ranking[0] == index % 3 for index in range(6)]
+    assert wsl_viz.evaluate(single, model).figures["accuracy"] == pytest.approx(100 * np.mean(right), abs=0.01)
+
+
+def test_class_names_in_another_encoding_are_refused_until_it_is_named(small_wildcat, tmp_path, capsys):
+    (tmp_path / "best.pth").write_bytes(small_wildcat[1])
+    (tmp_path / "names.txt").write_text("кошка\nсобака", encoding="cp1251")
+    command = ["import", str(tmp_path / "best.pth"), "--name", "theirs", "--classes", str(tmp_path / "names.txt")]
+    assert main(command) == 1 and "names.txt: not UTF-8 text" in capsys.readouterr().err
+    assert main([*command, "--encoding", "cp1251"]) == 0
+    assert wsl_viz.load_model("theirs").classes == ("кошка", "собака")
+
+
+@pytest.mark.parametrize("member", ["weights.safetensors", "archive/data/0"])
+def test_a_small_zip_that_inflates_is_refused_before_it_is_unpacked(member, monkeypatch):
+    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(member, bytes(80 << 20))
+    monkeypatch.delattr(zipfile.ZipFile, "open")
+    with pytest.raises(WslVizError, match="unpack to 80 MB, as no real weights do"):
+        wsl_viz.import_model(content.getvalue(), "theirs")
+
+
+def test_a_full_disk_while_the_backbone_is_saved_names_the_folder(home, monkeypatch, tmp_path, capsys):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    timm_model("test_resnet", tmp_path / "theirs")
+    monkeypatch.setattr(Path, "write_bytes", full)
+    assert main(["import", str(tmp_path / "theirs"), "--name", "theirs"]) == 1
+    assert capsys.readouterr().err == f"wsl-viz: {home / 'models'}: No space left on device.\n"
 
 
 def test_what_a_checkpoint_does_not_store_is_asked_for(small_wildcat, home):

@@ -19,7 +19,7 @@ COMMANDS = {
     "correct": "refit a model with some of an audit's concepts set aside, as a new model",
     "bags": "cross-validate SyMIL, MANTRA and their baselines on a table of bags",
     "models": "list the models",
-    "import": "add a wsl-viz zip, a wildcat.pytorch checkpoint or a ResNet classifier to the models",
+    "import": "add a classifier of your own or from the hub, a wildcat.pytorch checkpoint or a wsl-viz zip",
     "cache": "show or clear the feature cache",
 }
 

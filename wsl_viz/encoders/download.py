@@ -3,6 +3,7 @@
 import errno
 import re
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from pathlib import Path
@@ -12,9 +13,10 @@ from huggingface_hub import constants, errors, hf_hub_download
 from tqdm import tqdm
 
 from wsl_viz.encoders.network import CONFIG, PREPROCESSOR, WEIGHTS
-from wsl_viz.encoders.networks import check_config
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
+
+Check = Callable[[Path, str], None]  # refuses a folder of configs, by the name given
 
 POLL_SECONDS = 0.2
 _DISK_WORDS = re.compile(r"no space left|not enough space|disk quota", re.IGNORECASE)  # Xet gives only text
@@ -23,11 +25,11 @@ _running: dict[str, "_Download"] = {}
 _joining = threading.Lock()
 
 
-def download(name: str, revision: str | None, progress: Progress) -> Path:
+def download(name: str, revision: str | None, progress: Progress, check: Check) -> Path:
     """The folder in the hub's cache. Xet counts on threads of its own, where a page cannot draw, so this one polls."""
     with _joining:
         if name not in _running or _running[name].folder.done():
-            _running[name] = _Download(name, revision)
+            _running[name] = _Download(name, revision, check)
         shared = _running[name]
     finished = False
     while not finished:
@@ -40,18 +42,18 @@ def download(name: str, revision: str | None, progress: Progress) -> Path:
 class _Download:
     """It goes on if its caller leaves, as a page does on any click, but does not keep the process alive."""
 
-    def __init__(self, name: str, revision: str | None) -> None:
+    def __init__(self, name: str, revision: str | None, check: Check) -> None:
         self.name, self.file, self.received, self.size = name, CONFIG, 0, 0
         self.folder: Future[Path] = Future()
-        threading.Thread(target=self._run, args=(revision,), daemon=True).start()
+        threading.Thread(target=self._run, args=(revision, check), daemon=True).start()
 
-    def _run(self, revision: str | None) -> None:
+    def _run(self, revision: str | None, check: Check) -> None:
         try:
             folder = self._fetch(CONFIG, revision).parent  # named after its commit
             if b'"model_type"' in (folder / CONFIG).read_bytes():
                 with suppress(errors.EntryNotFoundError):
                     self._fetch(PREPROCESSOR, folder.name)
-            check_config(folder, self.name)
+            check(folder, self.name)
             self._fetch(WEIGHTS, folder.name)
             self.folder.set_result(folder)
         except BaseException as error:  # the hub client, its HTTP library, Xet and the disk each raise their own
@@ -88,7 +90,7 @@ class _Download:
         if isinstance(error, errors.RepositoryNotFoundError):
             return f"There is no backbone {name!r} on the hub, and no such folder: check the spelling."
         if isinstance(error, errors.RemoteEntryNotFoundError):
-            return f"{name} cannot be a backbone: it has no {self.file} on the hub."
+            return f"{name} cannot be used: it has no {self.file} on the hub."
         response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
         cause = f"the hub answered {response.status_code}" if response else "the hub cannot be reached"
         return (

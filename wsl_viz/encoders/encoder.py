@@ -5,13 +5,14 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 
 from wsl_viz.data.images import ImageSource, Photo, read_photo
 from wsl_viz.encoders import cache
 from wsl_viz.encoders.backbone import Backbone, load_backbone, to_input
+from wsl_viz.encoders.classifiers.classifier import ClassifierBackbone, load_classifier
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.tiling import TiledEncoding, encode_tiles, needs_tiles
 from wsl_viz.encoders.windows import crop_windows, pool_windows
@@ -35,6 +36,7 @@ class Encoder:
     crops: a backbone pass for each window, instead of one for the image.
     rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
     imagenet_colours: use ImageNet's mean and deviation in place of the backbone's own, as format 1 always did.
+    classifier: the backbone is a whole classifier, with its own preprocessing, split into regions at its last layer.
     weights_digest: the SHA-256 that the backbone's weights must have, if it is known.
     device, fast: where the backbone runs, and whether it may compute in 16 bits.
     """
@@ -52,6 +54,7 @@ class Encoder:
     fast: bool = False
     zoom: float | None = None
     tile: int | None = None
+    classifier: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "layers", tuple(self.layers))
@@ -61,11 +64,19 @@ class Encoder:
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
 
+    @property
+    def full_size(self) -> bool:
+        """Whether it needs all of a large image's pixels."""
+        return bool(self.tile) or self.classifier
+
     def load(self, progress: Progress = SILENT) -> Backbone:
         """The backbone, downloaded if need be."""
-        backbone = load_backbone(
-            self.backbone, self.device, self.fast, progress, imagenet_colours=self.imagenet_colours
-        )
+        backbone: Backbone
+        if self.classifier:
+            backbone = load_classifier(self.backbone, self.device)
+        else:
+            colours = self.imagenet_colours
+            backbone = load_backbone(self.backbone, self.device, self.fast, progress, imagenet_colours=colours)
         if self.weights_digest not in ("", backbone.weights_digest):
             raise WslVizError(
                 f"{backbone.folder}: these are not the backbone's weights that the model was trained on. They have "
@@ -75,7 +86,7 @@ class Encoder:
 
     def encode(self, photo: Photo | ImageSource) -> Encoding:
         """Slow the first time: a photo, a path, a file's bytes, a Pillow image or an RGB array."""
-        return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo, full_size=bool(self.tile))])[0]
+        return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo, full_size=self.full_size)])[0]
 
     def encode_all(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
         """As `encode`, in one batch. Nothing is kept on disk."""
@@ -120,6 +131,9 @@ class Encoder:
         if isinstance(encoding, TiledEncoding):
             return encoding
         features = encoding.features.half() if self.rounded else encoding.features
+        if self.classifier and isinstance(backbone := self.load(), ClassifierBackbone):
+            crop = backbone.network.crop(encoding.grid.width, encoding.grid.height)
+            return Encoding(features.to(dtype), replace(encoding.grid, crop=crop))
         if self.region_scale is None or self.crops:
             return Encoding(features.to(dtype), encoding.grid)
         return pool_windows(Encoding(features, encoding.grid), self.region_scale)
@@ -132,6 +146,8 @@ class Encoder:
 
     def _run(self, photos: list[Photo], size: tuple[int, int]) -> list[Encoding]:
         backbone = self.load()
+        if isinstance(backbone, ClassifierBackbone):
+            return [Encoding.tiling(backbone.network.regions(photo), photo) for photo in photos]
 
         def features(photos: Sequence[Photo]) -> torch.Tensor:
             return backbone.features([to_input(photo.pixels, size) for photo in photos], self.layers)

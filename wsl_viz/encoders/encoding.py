@@ -6,6 +6,7 @@ from typing import Protocol
 
 from torch import Tensor
 
+from wsl_viz.data.images import Photo
 from wsl_viz.grid import Grid
 
 BLOCK = 8192  # regions
@@ -17,6 +18,11 @@ class Encoding:
 
     features: Tensor = field(repr=False)  # [rows, columns, D]; float16 where it is read straight from the cache
     grid: Grid
+
+    @staticmethod
+    def tiling(features: Tensor, photo: Photo) -> "Encoding":
+        """Of regions that tile the photo."""
+        return Encoding(features, Grid(features.shape[0], features.shape[1], photo.width, photo.height))
 
     @property
     def regions(self) -> Tensor:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from huggingface_hub import try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 
-from wsl_viz.encoders.download import download
+from wsl_viz.encoders.download import Check, download
 from wsl_viz.encoders.network import CONFIG, WEIGHTS
+from wsl_viz.encoders.networks import check_config
 from wsl_viz.encoders.weights import file_digest
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
@@ -70,7 +71,7 @@ def canonical_name(backbone: str) -> str:
     return name if "/" in name or _local_copy(name) else _timm_names().get(name, name)
 
 
-def backbone_folder(backbone: str, progress: Progress = SILENT) -> Path:
+def backbone_folder(backbone: str, progress: Progress = SILENT, check: Check = check_config) -> Path:
     """The folder that holds FILES for a backbone, downloading them the first time."""
     name = canonical_name(backbone)
     if Path(name).is_absolute():
@@ -80,7 +81,7 @@ def backbone_folder(backbone: str, progress: Progress = SILENT) -> Path:
             raise WslVizError(f"{name}: the backbone folder has no {' and no '.join(missing)}.")
         return Path(name)
     pin = PINS.get(name)
-    folder = _local_copy(name) or _cached_copy(name, pin) or download(name, pin and pin.revision, progress)
+    folder = _local_copy(name) or _cached_copy(name, pin) or download(name, pin and pin.revision, progress, check)
     if pin and file_digest(folder / WEIGHTS) != pin.digest:
         raise WslVizError(
             f"{folder / WEIGHTS}: these are not the weights of {name}, so they are damaged or were changed. Delete "

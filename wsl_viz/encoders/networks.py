@@ -21,7 +21,7 @@ _building = threading.Lock()  # transformers' lazy imports, and its loading, are
 
 def load_network(folder: Path) -> Network:
     """The network that a folder's config.json names, with the weights of its model.safetensors."""
-    with _building, _refusing(folder):
+    with building(folder):
         network = _blank_network(folder)
         network.load(load_file(folder / WEIGHTS))  # maps the file: only its header is read here
         return network
@@ -29,7 +29,7 @@ def load_network(folder: Path) -> Network:
 
 def check_config(folder: Path, name: str) -> None:
     """Refuse a backbone that could not be used, before its weights are there."""
-    with _building, _refusing(name):
+    with building(name):
         _blank_network(folder)
 
 
@@ -54,16 +54,18 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def _refusing(name: str | Path) -> Iterator[None]:
+def building(name: str | Path, kind: str = "backbone") -> Iterator[None]:
+    """Whatever goes wrong while a network is built from files is their fault."""
     try:
-        yield
+        with _building:
+            yield
     except WslVizError:
         raise
     except KeyError as error:
-        raise WslVizError(f"{name}: the backbone's files lack {error}.") from error
+        raise WslVizError(f"{name}: the {kind}'s files lack {error}.") from error
     except ValidationError as error:
         place = ".".join(map(str, error.errors()[0]["loc"]))
-        raise WslVizError(f"{name}: the backbone's config has a value of {place} that cannot be used.") from error
+        raise WslVizError(f"{name}: the {kind}'s config has a value of {place} that cannot be used.") from error
     except Exception as error:  # timm, transformers and safetensors each raise their own
         cause = (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(".")
-        raise WslVizError(f"{name}: the backbone cannot be loaded ({cause}).") from error
+        raise WslVizError(f"{name}: the {kind} cannot be loaded ({cause}).") from error

@@ -89,7 +89,7 @@ class StoredEncodings:
             return set()
 
     def _decode(self, index: int) -> Photo:
-        return decode(self.samples[index], full_size=bool(self.encoder.tile))
+        return decode(self.samples[index], full_size=self.encoder.full_size)
 
     def _touch(self, index: int) -> bool:
         """Mark an entry as just used, if it is there."""

@@ -16,29 +16,29 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from wsl_viz.encoders.fused import FusedBlock, can_fuse
 from wsl_viz.encoders.network import CONFIG, WEIGHTS, Deviation, Mean, Network, write_json
-from wsl_viz.encoders.weights import fitting_state
+from wsl_viz.encoders.weights import built_with
 from wsl_viz.limits import MAX_SIZE
 
 RESNETS = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
 SMALLEST_SIDES = (64, 96, 128, 192)  # tried in turn, to find the least that a network takes
 
-_Side = Annotated[int, Field(ge=32, le=MAX_SIZE)]
+Side = Annotated[int, Field(ge=32, le=MAX_SIZE)]
 
 
 class _Input(BaseModel):
-    input_size: tuple[Literal[3], _Side, _Side] | None = None
+    input_size: tuple[Literal[3], Side, Side] | None = None
     mean: Mean | None = None
     std: Deviation | None = None
 
 
-class _Arguments(BaseModel, extra="forbid"):
+class TimmArguments(BaseModel, extra="forbid"):
     """Others could name a file to load, so a config that has one is refused."""
 
     act_layer: Annotated[str, Field(pattern=r"^\w+$")] | None = None
     class_token: bool | None = None
     fc_norm: bool | None = None
     global_pool: Annotated[str, Field(pattern=r"^\w*$")] | None = None
-    img_size: _Side | tuple[_Side, _Side] | None = None
+    img_size: Side | tuple[Side, Side] | None = None
     in_chans: Literal[3] | None = None
     init_values: float | None = None
     output_stride: Literal[8, 16, 32] | None = None
@@ -53,7 +53,7 @@ class _Arguments(BaseModel, extra="forbid"):
 class _Config(BaseModel, protected_namespaces=()):
     architecture: str
     pretrained_cfg: _Input = _Input()
-    model_args: _Arguments = _Arguments()
+    model_args: TimmArguments = TimmArguments()
 
 
 def is_timm_model(name: object) -> bool:
@@ -97,10 +97,7 @@ class TimmNetwork(Network):
         return timm.create_model(name, num_classes=0, pretrained_cfg_overlay=overlay, **self._options).eval()
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
-        state = fitting_state(self.body, weights)
-        if any(key not in state for key, _ in self.body.named_buffers()):
-            self.body = self._create()  # tables that no file holds, which only a real build fills
-        self.body.load_state_dict(state, assign=True)
+        self.body = built_with(self._create, weights)
         self.measure()
 
     @torch.no_grad()
@@ -176,9 +173,10 @@ class Vgg16(TimmNetwork):
 
     min_size = 224
 
-    def __init__(self, settings: dict[str, Any]) -> None:
-        super().__init__(settings)
-        del self.body.pre_logits.fc2
+    def _create(self) -> Any:
+        body = super()._create()
+        del body.pre_logits.fc2
+        return body
 
     def measure(self) -> None:
         self.widths = [self.body.pre_logits.fc1.out_channels]

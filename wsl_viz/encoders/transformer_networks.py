@@ -75,13 +75,33 @@ def stated_colours(preprocessor: dict[str, Any], usual: tuple[Mean, Deviation]) 
     return stated.image_mean or usual[0], stated.image_std or usual[1]
 
 
+def from_state(blank: Any, weights: Mapping[str, Tensor], **options: Any) -> Any:
+    """A model of transformers like `blank`, with these weights, under the names of any of its releases."""
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
+    state = {key: tensor for key, tensor in weights.items() if key.endswith("_index") or tensor.dtype != torch.int64}
+    for key, tensor in state.items():
+        if not key.endswith("_index"):
+            check_type(key, tensor)
+    if sum(tensor.numel() for tensor in state.values()) < blank.num_parameters():
+        raise ValueError("it has fewer weights than its config describes")
+    model, report = type(blank).from_pretrained(
+        None, config=blank.config, state_dict=state, dtype=torch.float32, output_loading_info=True, **options
+    )
+    if missing := [key for key in report["missing_keys"] if not key.endswith("num_batches_tracked")]:
+        raise KeyError(min(missing))
+    for key, parameter in model.named_parameters():
+        parameter.data = sound_copy(key, parameter)
+    return model
+
+
 class TransformerNetwork(Network):
     def __init__(self, config: dict[str, Any], preprocessor: dict[str, Any]) -> None:
         import transformers
 
         super().__init__()
-        transformers.logging.disable_progress_bar()
-        transformers.logging.set_verbosity_error()
         self.family, vision = FAMILIES[config["model_type"]], config.get("vision_config", config)
         if vision.get("num_channels", 3) != 3:
             raise ValueError("it does not take RGB images")
@@ -101,23 +121,8 @@ class TransformerNetwork(Network):
     def load(self, weights: Mapping[str, Tensor]) -> None:
         prefix = f"{self.body.base_model_prefix}."  # leaves out a classifier, or a text side
         keys = [key for key in weights if key.startswith(prefix)] or list(weights)
-        state = {key: weights[key] for key in keys if not key.endswith("position_ids")}
-        for key, tensor in state.items():
-            check_type(key, tensor)
-        if sum(tensor.numel() for tensor in state.values()) < self.body.num_parameters():
-            raise ValueError("it has fewer weights than its config describes")
-        self.body, report = type(self.body).from_pretrained(
-            None,
-            config=self.body.config,
-            state_dict=state,
-            dtype=torch.float32,
-            output_loading_info=True,
-            **self.family.building,
-        )
-        if report["missing_keys"]:
-            raise KeyError(min(report["missing_keys"]))
+        self.body = from_state(self.body, {key: weights[key] for key in keys}, **self.family.building)
         for key, parameter in self.body.named_parameters():
-            parameter.data = sound_copy(key, parameter)
             parameter.requires_grad_("mask_token" not in key)  # never used, and DDP waits for every gradient
 
     def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:

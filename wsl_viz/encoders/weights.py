@@ -1,7 +1,7 @@
 """Telling a backbone's sound weights from damaged or changed ones."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -26,6 +26,17 @@ def file_digest(path: Path) -> str:
 def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def built_with(build: Callable[[], nn.Module], weights: Mapping[str, Tensor]) -> nn.Module:
+    """The module that `build` makes, with these weights. No memory is taken until they are known to fit."""
+    with torch.device("meta"):
+        module = build()
+    state = fitting_state(module, weights)
+    if any(key not in state for key, _ in module.named_buffers()):
+        module = build()  # tables that no file holds, which only a real build fills
+    module.load_state_dict(state, assign=True)
+    return module
 
 
 def fitting_state(module: nn.Module, weights: Mapping[str, Tensor]) -> dict[str, Tensor]:

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
 from wsl_viz.data.images import Photo
-from wsl_viz.grid import Grid
+from wsl_viz.grid import WHOLE, Crop, Grid
 
 BLANK = (124, 116, 104)  # ImageNet's mean colour, which the networks see as zero
 
@@ -35,6 +35,7 @@ class Layout(BaseModel, frozen=True):
     rows: Annotated[int, Field(ge=1, le=10_000)]
     columns: Annotated[int, Field(ge=1, le=10_000)]
     span: tuple[Share, Share]
+    crop: Crop = WHOLE
 
 
 class Erase(BaseModel, frozen=True):
@@ -44,7 +45,7 @@ class Erase(BaseModel, frozen=True):
 
     def on(self, usual: Grid) -> Grid:
         own = self.grid
-        return usual if own is None else Grid(own.rows, own.columns, usual.width, usual.height, own.span)
+        return usual if own is None else Grid(own.rows, own.columns, usual.width, usual.height, own.span, own.crop)
 
 
 Edit = Annotated[Paint | Patch | Erase, Field(discriminator="kind")]

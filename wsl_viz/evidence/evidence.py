@@ -56,7 +56,8 @@ class Evidence:
 
     def __repr__(self) -> str:
         leaders = ", ".join(f"{best.name} {best.probability:.0%}" for best in self.best(3))
-        return f"Evidence({self.photo.name!r}, model={self.model.name!r}: {leaders})"
+        note = "; approximate maps" * self.approximate
+        return f"Evidence({self.photo.name!r}, model={self.model.name!r}: {leaders}{note})"
 
     def adjusted(self, adjustment: Adjustment) -> Self:
         """The same maps pooled another way, at once."""
@@ -74,6 +75,11 @@ class Evidence:
     def features(self) -> Tensor:
         """[rows, columns, D]. Those of a tiled image are float16, and best read through `encoding.blocks`."""
         return self.encoding.features
+
+    @property
+    def approximate(self) -> bool:
+        """Whether the maps only estimate each region's part in a classifier's scores."""
+        return self.model.config.approximate
 
     @property
     def head(self) -> Head:

@@ -1,6 +1,7 @@
 """What figures, files and the viewer say about a score."""
 
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.models.card import APPROXIMATE
 
 
 def equation(evidence: Evidence, label: int) -> str:
@@ -19,9 +20,9 @@ def scope(evidence: Evidence) -> str:
 
 
 def own_answer(evidence: Evidence) -> str:
-    """The model's own answer and how it differs from the scores, or nothing if it is those scores."""
+    """The model's own answer and how it differs from the scores, or how the maps do. Else nothing."""
     if evidence.verdict is None:
-        return ""
+        return APPROXIMATE * evidence.approximate
     model, scales = evidence.model, len(evidence.model.config.scales)
     chances, labels = model.probabilities(evidence.verdict).topk(min(2, len(model.classes)))
     best = ", ".join(f"{model.classes[c]} {p:.0%}" for c, p in zip(labels.tolist(), chances.tolist(), strict=True))

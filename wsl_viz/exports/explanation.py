@@ -35,6 +35,8 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
     }
     if pooling.beta is not None:
         document["pooling"]["beta"] = pooling.beta
+    if evidence.approximate:
+        document["approximate"] = True
     if evidence.verdict is not None:
         scores, probabilities = evidence.verdict.tolist(), model.probabilities(evidence.verdict).tolist()
         document["verdict"] = [

@@ -50,9 +50,14 @@ def span_of(shown: Sequence[ClassEvidence]) -> tuple[float, float]:
 
 def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
     found, pooling = evidence[label], evidence.pooling
-    yield Text(24, 27, f"{_short(found.name, 54)}  {found.probability:.0%}", 24, bold=True)
+    yield Text(24, 27, f"{short(found.name, 54)}  {found.probability:.0%}", 24, bold=True)
     equation = f"score {found.score:.2f} = h+ {found.top:.2f} + {pooling.alpha:.2g} × h− {found.low:.2f}"
-    yield Text(24, 59, f"{equation}     ({_short(evidence.model.name)}; {pooling})", 15)
+    yield Text(
+        24,
+        59,
+        f"{equation}     ({short(evidence.model.name)}; {pooling}{'; approximate maps' * evidence.approximate})",
+        15,
+    )
 
 
 def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
@@ -64,7 +69,7 @@ def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mar
     for regions, name, colour in zip(evidence.regions(label), ("h+", "h−"), (FOR, AGAINST), strict=True):
         if len(regions):
             x, y = left + 60 * len(keys) + 12, bottom - 16
-            edges, key = _outline(grid.boxes(regions) + corner), np.array([[x, y, x + 21, y]])
+            edges, key = outline(grid.boxes(regions) + corner), np.array([[x, y, x + 21, y]])
             yield Boxes(_thick(edges, 5), PAPER)
             yield Boxes(_thick(edges if colour == FOR else _dotted(edges), _DOT), colour)
             keys.append(
@@ -78,7 +83,7 @@ def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mar
     yield from _colour_scale((right + 16, room[1] + 64, right + 30, room[3] - 64), limit)
 
 
-def _outline(boxes: np.ndarray) -> np.ndarray:
+def outline(boxes: np.ndarray) -> np.ndarray:
     """The boxes' edges [K, (x0, y0, x1, y1)], less those that two of them share."""
     edges: set[tuple[float, ...]] = set()
     for x0, y0, x1, y1 in (boxes + 1e-6).round(2).tolist():
@@ -124,7 +129,7 @@ def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float]
         yield Boxes([(x0, y - height, x1, y)], FOR)
         yield from _hatched((x2, y, x3, y + height))
         yield Boxes([(left - 5, y, left, y + 1)], INK)
-        yield Text(left - 10, y, _short(one.name, 20), align="right")
+        yield Text(left - 10, y, short(one.name, 20), align="right")
         yield Text(place(one.score), y, "◆", 12, "center")
     yield Boxes([(zero, top, zero + 1, bottom)], _GREY)
     yield Boxes([(left, top, left + 1, bottom), (left, bottom, right, bottom + 1)], INK)
@@ -154,7 +159,7 @@ def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
     values = cv2.resize(segmentation.bounded, image.size, interpolation=cv2.INTER_NEAREST_EXACT)
     yield Picture(box, paint_mask(image, values))
     found = segmentation.found
-    names = [_short(name) for name in found.values()] or ["no class is present"]
+    names = [short(name) for name in found.values()] or ["no class is present"]
     left, bottom, indent = box[0] + 5, box[3] - 5, 26 if found else 6
     top = bottom - _LINE * len(names) - 4
     rows = [Text(left + indent, top + 2 + _LINE * (row + 0.5), name, 11) for row, name in enumerate(names)]
@@ -192,7 +197,7 @@ def _heated(image: Image.Image, evidence: Evidence, values: np.ndarray) -> Image
     return paint_heat(image, evidence.grid.upsample(values, *image.size))
 
 
-def _short(name: str, length: int = 24) -> str:
+def short(name: str, length: int = 24) -> str:
     text = " ".join(storable(name).split())
     return text if len(text) <= length else text[: length - 1] + "…"
 

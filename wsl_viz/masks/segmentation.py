@@ -145,7 +145,7 @@ def segment(
         if not places.any():  # refining can smooth a faint object away, though the model says that it is there
             places = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
         values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
-        bounded = np.array([0, *values], dtype=np.uint8)[places]
+        bounded = evidence.grid.cropped(np.array([0, *values], dtype=np.uint8)[places])
     return Segmentation(evidence, labels, bounded, level, unsure, threshold)
 
 

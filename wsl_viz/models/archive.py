@@ -33,7 +33,7 @@ def pack_model(folder: Path) -> bytes:
     }
     with zipfile.ZipFile(buffer, "w") as archive:
         if config.backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
-            source = load_model(folder).backbone().folder
+            source = load_model(folder).encoders[0].load().folder
             files |= {f"backbone/{name}": source / name for name in (*FILES, PREPROCESSOR) if (source / name).exists()}
             archive.writestr("config.json", config.model_copy(update={"backbone": BUNDLED}).model_dump_json(indent=1))
             del files["config.json"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wsl_viz.models.config import BUNDLED, ModelConfig
 
+APPROXIMATE = "The maps are approximate: they add up to the network's own scores, which it does not compute by region."
 SCORE_TITLES = {
     "auroc": "AUROC",
     "map": "mAP",
@@ -31,6 +32,7 @@ def facts(config: ModelConfig) -> dict[str, str]:
         "Pooling": "; ".join(f"{scale}: {scale.pooling}" for scale in config.scales),
         "Nothing there": config.normal_class,
         "Chosen": " ".join(config.choices),
+        "Maps": APPROXIMATE * config.approximate,
         "Trained on": config.data,
         "Corrections": " ".join(config.corrections),
         "Scores": score_line(config),

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_CLASSES, MAX_LAYERS, MAX_MAPS, MAX_SIZE, MIN_SIZE
+from wsl_viz.limits import MAX_LAYERS, MAX_MAPS, MAX_MODEL_CLASSES, MAX_SIZE, MIN_SIZE
 from wsl_viz.pooling.settings import Pooling
 
 FORMAT = 2
 BUNDLED = "bundled"  # as a backbone's name: the weights are in the model's own backbone/ folder
+IN_MEMORY = "in memory"  # likewise: a caller's own module, or none at all
 
 ModalityCount = Annotated[int, Field(ge=1, le=MAX_MAPS)]
 
@@ -30,6 +31,7 @@ class Scale(BaseModel):
     zoom: Annotated[float, Field(gt=0, le=MAX_SIZE)] | None = None
     tile: Annotated[int, Field(ge=1)] | None = None
     imagenet_colours: bool = True
+    classifier: bool = False
 
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
@@ -62,6 +64,7 @@ class ModelConfig(BaseModel):
     maps: ModalityCount = 4  # the M that is shown unless another is asked for
     layer_maps: ModalityCount = 1  # the M of the published multi-map layer, as trained
     pool_first: bool = False  # architecture B: features are pooled before the classifier
+    approximate: bool = False  # a classifier's maps sum to its logits, but are not how it computes them
     opening: Pooling | None = None  # what Explore opens on, where the model's own pooling shows no h-
     threshold: Annotated[float, Field(allow_inf_nan=False)] = 0.0  # a multi-label class is present above this score
     normal_class: str = ""  # the data's name for "nothing here", which is not among `classes`
@@ -75,7 +78,7 @@ class ModelConfig(BaseModel):
     cautions: tuple[str, ...] = ()  # why its scores may mislead
     corrections: tuple[str, ...] = ()  # a sentence for each, in the order that they were made
     training: dict[str, Any] = {}
-    classes: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_CLASSES)]
+    classes: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_MODEL_CLASSES)]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

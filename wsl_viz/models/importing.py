@@ -1,40 +1,38 @@
-"""Adding a model from a file: one of our zips, a wildcat.pytorch checkpoint, or a plain ResNet classifier."""
+"""Adding a model: one of our zips, a wildcat.pytorch checkpoint, or a classifier from a file, a folder or the hub."""
 
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
 from pydantic import ValidationError
-from safetensors.torch import load
-from torch import Tensor
 
-from wsl_viz.encoders.timm_networks import timm_network
+from wsl_viz.encoders.classifiers.classifier import Classifier, probe_image
+from wsl_viz.encoders.classifiers.folders import check_classifier, read_classifier
+from wsl_viz.encoders.encoder import Encoder
+from wsl_viz.encoders.hub import backbone_folder
+from wsl_viz.encoders.network import WEIGHTS
+from wsl_viz.encoders.weights import file_digest
 from wsl_viz.errors import WslVizError
-from wsl_viz.models.archive import model_root, unpack_model
+from wsl_viz.limits import MAX_SIZE, MIN_SIZE
+from wsl_viz.models import weights as heads
+from wsl_viz.models.archive import model_root, pack_model, unpack_model
 from wsl_viz.models.catalog import publishing
-from wsl_viz.models.config import BUNDLED, ModelConfig, Scale, first_fault
-from wsl_viz.models.head import Head
+from wsl_viz.models.classifiers import classifier_model
+from wsl_viz.models.config import BUNDLED, first_fault
+from wsl_viz.models.imported import ClassifierFiles
 from wsl_viz.models.model import Model
+from wsl_viz.models.state_dicts import read_weights
 from wsl_viz.models.store import load_model, write_model
-from wsl_viz.pooling.adjustment import Adjustment, check_modality_count
+from wsl_viz.models.wildcat import is_wildcat, wildcat_model
+from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESETS
-from wsl_viz.pooling.settings import Pooling
+from wsl_viz.progress import SILENT, Progress
 
-WILDCAT_LAYERS = {"features.0": "conv1", "features.1": "bn1", "classifier.0": "fc"} | {
-    f"features.{stage + 3}": f"layer{stage}" for stage in (1, 2, 3, 4)
-}
-# By the blocks in layer3, and whether they are bottlenecks.
-ARCHITECTURES = {
-    (2, False): "resnet18",
-    (6, False): "resnet34",
-    (6, True): "resnet50",
-    (23, True): "resnet101",
-    (36, True): "resnet152",
-}
+_FILE_SUFFIXES = ".pt", ".pth", ".tar", ".ckpt", ".bin", ".safetensors", ".zip", ".pkl"
 
 
 def import_model(
@@ -43,110 +41,104 @@ def import_model(
     *,
     classes: Sequence[str] | None = None,
     maps: int | None = None,
-    size: int = 448,
+    size: int | None = None,
+    resize: int | None = None,
+    architecture: str | None = None,
+    multi_label: bool | None = None,
     pooling: str | None = None,
     source: str | None = None,
+    progress: Progress = SILENT,
     **settings: Any,
 ) -> Model:
-    """Store `file` as the model `name`. Nothing in it is run.
+    """Store a file, a folder or a classifier on the hub as the model `name`. Nothing in it is run.
 
-    A checkpoint stores no class names, M, pooling or size, so they are given here: `settings` are k_plus, k_minus
-    and alpha. For wildcat.pytorch they default to the paper's: k+ = 20%, k- = k+ and alpha = 0.7.
+    classes: the outputs' names. A network with one output takes one name, or the names of "no" and "yes".
+    size: the side of a checkpoint's input. By default 448 px for wildcat.pytorch, and the usual one for a classifier.
+    resize: the shorter side that an image was resized to before its centre was cropped. By default nothing is cropped.
+    architecture: a checkpoint's, by a name of timm's or torchvision's, or the hub name or folder it was tuned from.
+    multi_label: whether a classifier's outputs go through a sigmoid each, and not a softmax.
+    maps, pooling, settings: M, a preset, and k_plus, k_minus, alpha and beta. For wildcat.pytorch they default to the
+        paper's (k+ = 20%, k- = k+ and alpha = 0.7), and for a classifier to its own average.
     """
     source = source or ("the file" if isinstance(file, bytes) else Path(file).name)
-    content = file if isinstance(file, bytes) else Path(file).read_bytes()
+    asked, names = Adjustment(pooling, maps=maps, **settings), [one.strip() for one in classes or () if one.strip()]
+    description = f"Imported from {source}."
+    if size is not None and not MIN_SIZE <= size <= MAX_SIZE:
+        raise WslVizError(f"The size must be from {MIN_SIZE} to {MAX_SIZE} px, not {size}.")
     with publishing(name) as folder:
-        try:
-            archive = zipfile.ZipFile(io.BytesIO(content))
-        except zipfile.BadZipFile:
-            archive = None
-        if archive and (root := model_root(archive)) is not None:
-            unpack_model(archive, root, folder, source)
+        found, backbone = _fetch(file, progress), folder / "backbone"
+        if isinstance(found, bytes) and _unpacked(found, folder, source):
+            model = None
+        elif isinstance(found, bytes) and is_wildcat(weights := read_weights(found, source)):
+            with _naming(source, backbone):
+                if resize or architecture:
+                    raise WslVizError("a wildcat.pytorch checkpoint is a ResNet that sees the whole image.")
+                model = wildcat_model(weights, backbone, names, size, asked, description)
         else:
-            weights = _read_weights(content, source)
-            k = settings.get("k_plus") or "20%"
-            own = Pooling(k, k, 0.7) if "classifier.0.weight" in weights else PRESETS["average"]
-            names = [one.strip() for one in classes or () if one.strip()]
-            try:
-                _convert(weights, folder, names, maps, size, Adjustment(pooling, **settings).applied_to(own), source)
-            except ValidationError as error:
-                raise WslVizError(f"{source}: {first_fault(error)}.") from error
-            except WslVizError:
-                raise
-            except (KeyError, RuntimeError, ValueError) as error:
-                raise WslVizError(
-                    f"{source}: not a wildcat.pytorch checkpoint, or a timm or torchvision ResNet."
-                ) from error
+            with _naming(source, backbone):
+                if isinstance(found, Path):
+                    files = ClassifierFiles.in_folder(found)
+                else:
+                    files = ClassifierFiles.of_checkpoint(weights, architecture, progress)
+                facts = {"description": description, "cautions": files.write(backbone, size, resize)}
+                model = _classifier(files, backbone, names or None, multi_label, asked, **facts)
+        if model:
+            write_model(folder, model)
     return load_model(name)
 
 
-def imagenet_classes() -> list[str]:
-    """The first name of each ImageNet class, made distinct where two classes share it."""
-    from timm.data import ImageNetInfo
+def _fetch(file: str | Path | bytes, progress: Progress) -> bytes | Path:
+    """A file's content, or a classifier's folder."""
+    if isinstance(file, bytes):
+        return file
+    path = Path(file).expanduser()
+    if path.is_dir():
+        return pack_model(path) if (path / heads.WEIGHTS).is_file() else path
+    if path.exists():
+        return path.read_bytes()
+    if path.suffix.lower() in _FILE_SUFFIXES or not re.fullmatch(r"\w[\w.:-]*(/[\w.-]+)?", str(file), re.ASCII):
+        raise WslVizError(f"{file}: there is no such file or folder.")
+    return backbone_folder(str(file), progress, check_classifier)
 
-    names = [lemmas.split(",")[0] for lemmas in ImageNetInfo("imagenet-1k").label_descriptions()]
-    names[134], names[517], names[639] = "crane (bird)", "crane (machine)", "tank suit"
-    return names
 
-
-def _read_weights(content: bytes, source: str) -> dict[str, Tensor]:
+def _unpacked(content: bytes, folder: Path, source: str) -> bool:
     try:
-        # A safetensors file is eight bytes of length, then JSON.
-        found: Any = (
-            load(content) if content[8:9] == b"{" else torch.load(io.BytesIO(content), "cpu", weights_only=True)
-        )
-        found = found.get("state_dict") or found.get("model") or found
-        return {key.removeprefix("module."): value for key, value in found.items() if isinstance(value, Tensor)}
-    except Exception as error:  # torch raises whatever its zip and pickle readers do
-        raise WslVizError(
-            f"{source}: not a model's zip, or a checkpoint that holds weights and nothing to run."
-        ) from error
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except zipfile.BadZipFile:
+        return False
+    if (root := model_root(archive)) is not None:
+        unpack_model(archive, root, folder, source)
+    return root is not None
 
 
-def _convert(
-    weights: dict[str, Tensor],
+def _classifier(
+    files: ClassifierFiles,
     folder: Path,
-    classes: list[str],
-    maps: int | None,
-    size: int,
-    pooling: Pooling,
-    source: str,
-) -> None:
-    wildcat = "classifier.0.weight" in weights
-    if wildcat:
-        weights = {
-            re.sub(r"^\w+\.\d+", lambda found: WILDCAT_LAYERS.get(found[0], found[0]), key): value
-            for key, value in weights.items()
-        }
-    blocks = len({key.split(".")[1] for key in weights if key.startswith("layer3.")})
-    network = timm_network({"architecture": ARCHITECTURES[blocks, "layer1.0.conv3.weight" in weights]})
-    network.load(weights)
-    weight, bias = weights["fc.weight"].flatten(1).float(), weights["fc.bias"].float()
+    classes: Sequence[str] | None,
+    multi_label: bool | None,
+    asked: Adjustment,
+    **facts: Any,
+) -> Model:
+    found = Classifier(*read_classifier(folder)).describe(probe_image())
+    facts |= {
+        "method": f"{files.architecture} classifier, imported",
+        "backbone": BUNDLED,
+        "backbone_sha256": file_digest(folder / WEIGHTS),
+        "pooling": asked.applied_to(PRESETS["average"]),
+        "maps": asked.maps or 4,
+    }
+    return classifier_model(Encoder(str(folder), found.size), found, files.config, classes, multi_label, **facts)
 
-    if not all(value.isfinite().all() for value in weights.values()):
-        raise WslVizError(f"{source}: its weights hold values that are not numbers.")
-    outputs = len(weight)
-    if wildcat and not (classes or maps):
-        raise WslVizError(f"{source}: a wildcat.pytorch checkpoint does not store M: give it, or the class names.")
-    layer_maps = check_modality_count(maps or max(1, outputs // len(classes))) if wildcat else 1
-    if not classes:
-        numbered = [f"class {label}" for label in range(outputs // layer_maps)]
-        classes = imagenet_classes() if outputs == 1000 and not wildcat else numbered
-    if len(classes) * layer_maps != outputs:
-        raise WslVizError(f"{source}: its {outputs} outputs are not {len(classes)} classes of {layer_maps} maps each.")
-    halved = 0.5 if wildcat and pooling.counts(1)[1] and pooling.alpha else 1.0  # as wildcat.pytorch does
-    config = ModelConfig(
-        method="WILDCAT, imported" if wildcat else "ResNet classifier, imported",
-        description=f"Imported from {source}.",
-        backbone=BUNDLED,
-        multi_label=wildcat,
-        scales=(Scale(size=size, pooling=pooling),),
-        maps=maps or (layer_maps if wildcat else 4),
-        layer_maps=layer_maps,
-        opening=None if wildcat else PRESETS["wildcat"],
-        classes=tuple(classes),
-    )
-    shape = len(classes), layer_maps
-    network.save(folder / "backbone")
-    head = Head(halved * weight.reshape(*shape, network.width()), halved * bias.reshape(shape), pooling)
-    write_model(folder, Model(config, (), (head,)))
+
+@contextmanager
+def _naming(source: str, draft: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise WslVizError(f"{source}: {first_fault(error)}.") from error
+    except WslVizError as error:
+        message = str(error).removeprefix(f"{draft}: ")
+        raise WslVizError(message if source in message.partition(": ")[0] else f"{source}: {message}") from error
+    except (KeyError, RuntimeError, ValueError, TypeError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise WslVizError(f"{source}: its weights cannot be used ({cause}).") from error

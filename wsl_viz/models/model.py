@@ -33,6 +33,7 @@ ENCODER_FIELDS = (
     "imagenet_colours",
     "zoom",
     "tile",
+    "classifier",
 )
 FAR_LARGER = 2  # times a training image's side
 UNRECORDED_SIDE = 3000  # photos are taken whole by a model that does not record the size of its own
@@ -118,6 +119,8 @@ class Model:
         if tile != "auto" and not (str(tile).isdecimal() and int(tile) >= MIN_SIZE):
             raise WslVizError(f"A tile is auto, off, or a side of {MIN_SIZE} px or more, not {tile!r}.")
         first = self.encoders[0]
+        if first.classifier:
+            raise WslVizError(f"{self.name} is a classifier with its own preprocessing, so it cannot read tiles.")
         if first.region_scale or first.load().network.window(first.size, first.size):
             raise WslVizError(f"The regions of {self.name} are overlapping windows, so it cannot read tiles.")
         if tile != "auto":
@@ -133,11 +136,11 @@ class Model:
     def is_large(self, width: int, height: int) -> bool:
         """Whether an image is far larger than the training images, and would be shrunk rather than tiled."""
         side = FAR_LARGER * self._tile_side if self.config.image_side else UNRECORDED_SIDE
-        return not self.encoders[0].tile and width * height > side**2
+        return not self.encoders[0].full_size and width * height > side**2
 
     def read(self, source: ImageSource, name: str | None = None) -> Photo:
         """An image with as many of its pixels as the model looks at."""
-        return read_photo(source, name, full_size=bool(self.encoders[0].tile))
+        return read_photo(source, name, full_size=self.encoders[0].full_size)
 
     @cached_property
     def _labels(self) -> dict[str, int]:

@@ -5,10 +5,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from wsl_viz.encoders.encoder import Encoder
+from wsl_viz.errors import WslVizError
 from wsl_viz.models import seen
 from wsl_viz.models.card import model_card
 from wsl_viz.models.catalog import DEFAULT_MODEL, model_folder, publishing
-from wsl_viz.models.config import BUNDLED, FORMAT, read_config
+from wsl_viz.models.config import BUNDLED, FORMAT, IN_MEMORY, read_config
 from wsl_viz.models.model import ENCODER_FIELDS, Model, patch_name
 from wsl_viz.models.weights import WEIGHTS, read_weights, weights_bytes, weights_digest
 
@@ -36,6 +37,8 @@ def save_model(model: Model, name: str, *, overwrite: bool = False) -> Model:
 
 def write_model(folder: Path, model: Model) -> None:
     """Fill a folder that nobody reads yet. A bundled backbone is copied in, unless it is there already."""
+    if model.config.backbone == IN_MEMORY:
+        raise WslVizError("A module in memory cannot be stored: save its weights, and import them.")
     if model.config.backbone == BUNDLED and not (folder / "backbone").exists():
         shutil.copytree(model.encoders[0].backbone, folder / "backbone")
     for scale in range(len(model.heads)):

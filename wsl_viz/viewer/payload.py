@@ -39,7 +39,7 @@ def jpeg_url(image: Image.Image | bytes) -> str:
 
 
 def layout(grid: Grid) -> Payload:
-    return {"rows": grid.rows, "columns": grid.columns, "span": grid.span.tolist()}
+    return {"rows": grid.rows, "columns": grid.columns, "span": grid.span.tolist(), "crop": grid.crop}
 
 
 def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | None = None) -> Payload:

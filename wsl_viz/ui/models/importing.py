@@ -9,6 +9,7 @@ from wsl_viz.limits import MAX_MAPS, MAX_SIZE, MIN_SIZE
 from wsl_viz.models.importing import import_model
 from wsl_viz.pooling.settings import MAX_ALPHA
 from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.bar import Bar
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.models.names import check_not_promised, free_name
 from wsl_viz.ui.page import plain, showing_errors
@@ -25,14 +26,25 @@ def import_form() -> None:
         settings = _settings()
     with upload:
         st.caption("Only weights are read: nothing in the file is run.")
-        file = st.file_uploader("A wsl-viz zip, a wildcat.pytorch checkpoint, or a timm or torchvision ResNet")
-        stem = free_name(PurePath(file.name).name.split(".")[0]) if file else ""
+        file = st.file_uploader("A classifier's checkpoint, a wildcat.pytorch checkpoint, or a wsl-viz zip")
+        place = st.text_input(
+            "Or a classifier's hub name or folder",
+            placeholder="microsoft/resnet-50",
+            disabled=file is not None,
+            **kept("import-place"),
+        ).strip()
+        source = file.name if file else PurePath(place).name
+        stem = free_name(source.split(".")[0]) if source else ""
         name = st.text_input("Name for the model", placeholder=stem, **kept("import-name")).strip() or stem
-        if st.button("Import the model", type="primary", icon=":material/upload:", disabled=not file) and file:
+        if st.button("Import the model", type="primary", icon=":material/upload:", disabled=not source):
             with showing_errors(), st.spinner("Importing"):
                 check_not_promised(name)
-                model = import_model(file.getvalue(), name, classes=classes.splitlines(), source=file.name, **settings)
-                st.success(plain(f"Imported {model.name}: {model.config.method}, {len(model.classes):,} classes."))
+                bar = Bar()
+                given = {"classes": classes.splitlines(), "source": source, "progress": bar, **settings}
+                config = import_model(file.getvalue() if file else place, name, **given).config
+                bar.slot.success(plain(f"Imported {name}: {config.method}, {len(config.classes):,} classes."))
+                for caution in config.cautions:
+                    st.warning(plain(caution))
 
 
 def _settings() -> dict[str, Any]:
@@ -41,12 +53,24 @@ def _settings() -> dict[str, Any]:
     def field(name: str) -> dict[str, Any]:
         return {"placeholder": "Its own", **kept(f"import-{name}")}
 
-    first, second = st.columns(3), st.columns(3)
+    first, second, third = st.columns(3), st.columns(3), st.columns(2, vertical_alignment="bottom")
+    advice = "A name of timm's or torchvision's, or the hub name that it was tuned from. The usual ones are recognised."
+    architecture = third[0].text_input("Architecture", help=advice, **field("architecture"))
     given = {
         "k_plus": first[0].text_input("k+", help="A count, or a share such as 20%.", **field("k-plus")) or None,
         "k_minus": first[1].text_input("k−", **field("k-minus")) or None,
         "alpha": first[2].number_input("α", 0.0, float(MAX_ALPHA), None, 0.1, **field("alpha")),
         "maps": second[0].number_input("M", 1, MAX_MAPS, None, **field("maps")),
         "size": second[1].number_input("Image size in pixels", MIN_SIZE, MAX_SIZE, None, 32, **field("size")),
+        "resize": second[2].number_input(
+            "Resize, then crop",
+            MIN_SIZE,
+            2 * MAX_SIZE,
+            None,
+            help="The shorter side before the centre is cropped to the image size, as in Resize(256), CenterCrop(224).",
+            **field("resize") | {"placeholder": "No crop"},
+        ),
+        "architecture": architecture.strip() or None,
+        "multi_label": third[1].checkbox("Several classes to an image", **kept("import-multi-label")) or None,
     }
     return {name: value for name, value in given.items() if value is not None}

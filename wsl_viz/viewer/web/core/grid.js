@@ -2,11 +2,12 @@
 // Nothing else converts between regions and pixels.
 
 export class Grid {
-  /** `span` is a region's [width, height]. Regions are numbered row by row, and may overlap. */
-  constructor({ rows, columns, span }) {
-    Object.assign(this, { rows, columns, span, count: rows * columns });
+  /** `span` is a region's [width, height]. Regions are numbered row by row, may overlap, and lie in `crop`. */
+  constructor({ rows, columns, span, crop = [0, 0, 1, 1] }) {
+    Object.assign(this, { rows, columns, span, crop, count: rows * columns });
     this.lengths = [columns, rows];
-    this.step = this.lengths.map((length, axis) => (length > 1 ? (1 - span[axis]) / (length - 1) : 1));
+    this.extent = [crop[2] - crop[0], crop[3] - crop[1]];
+    this.step = this.lengths.map((length, axis) => (length > 1 ? (this.extent[axis] - span[axis]) / (length - 1) : 1));
   }
 
   /** A region's [column, row]. */
@@ -16,13 +17,21 @@ export class Grid {
 
   /** [x0, y0, x1, y1]. */
   box(region) {
-    const [x, y] = this.cell(region).map((place, axis) => place * this.step[axis]);
-    return [x, y, x + this.span[0], y + this.span[1]];
+    const [x, y] = this.cell(region).map((place, axis) => this.crop[axis] + place * this.step[axis]);
+    return [x, y, x + this.span[0], y + this.span[1]].map(withinImage);
   }
 
   centre(region) {
-    const [x, y] = this.box(region);
-    return [x + this.span[0] / 2, y + this.span[1] / 2];
+    const [x0, y0, x1, y1] = this.box(region);
+    return [(x0 + x1) / 2, (y0 + y1) / 2];
+  }
+
+  get cropped() {
+    return this.crop.some((edge, side) => withinImage(edge) !== (side < 2 ? 0 : 1));
+  }
+
+  sees(x, y) {
+    return x >= this.crop[0] && y >= this.crop[1] && x <= this.crop[2] && y <= this.crop[3];
   }
 
   regionAt(x, y) {
@@ -40,7 +49,9 @@ export class Grid {
       return regions.map((region) => boxPath(this.box(region))).join("");
     }
     const [inside, { columns }] = [new Set(regions), this];
-    this.edges ??= this.lengths.map((n) => Array.from({ length: n + 1 }, (_, i) => (i / n).toFixed(5)));
+    this.edges ??= this.lengths.map((n, axis) =>
+      Array.from({ length: n + 1 }, (_, i) => withinImage(this.crop[axis] + (this.extent[axis] * i) / n).toFixed(5)),
+    );
     const [xs, ys] = this.edges;
     let path = "";
     for (const region of regions) {
@@ -88,7 +99,8 @@ export class Grid {
 
   /** A share of the image as a position between the regions' centres: across for axis 0, down for axis 1. */
   between(share, axis) {
-    return Math.min(Math.max((share - this.span[axis] / 2) / this.step[axis], 0), this.lengths[axis] - 1);
+    const place = (share - this.crop[axis] - this.span[axis] / 2) / this.step[axis];
+    return Math.min(Math.max(place, 0), this.lengths[axis] - 1);
   }
 
   /** The positions of `size` pixels along an axis. */
@@ -105,6 +117,10 @@ export class Grid {
     const [first, second, down] = [above * columns, Math.min(above + 1, this.rows - 1) * columns, place - above];
     for (let x = 0; x < columns; x++) row[x] = values[first + x] * (1 - down) + values[second + x] * down;
   }
+}
+
+function withinImage(share) {
+  return Math.min(Math.max(share, 0), 1);
 }
 
 function along(row, place) {

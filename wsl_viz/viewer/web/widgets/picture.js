@@ -23,8 +23,16 @@ export class Picture {
       this.table = heatTable(scene.colours.diverging);
       this.image.src = scene.photo;
       this.node.style.setProperty("--ratio", scene.width / scene.height);
+      this.showCrop(scene.grid);
     }
     if (this.image.alt !== alt) this.image.alt = alt;
+  }
+
+  /** A classifier may see only a part of the photo. The rest is dimmed, and has no evidence. */
+  showCrop(grid) {
+    this.frame.classList.toggle("cropped", Boolean(grid?.cropped));
+    if (!grid?.cropped) return;
+    for (const [side, edge] of grid.crop.entries()) this.frame.style.setProperty(`--crop${side}`, `${edge * 100}%`);
   }
 
   /** Redraw the layer if `keys` changed. `fill` writes RGBA pixels into a Uint32Array. */
@@ -92,6 +100,7 @@ export class Picture {
     this.frame.append(this.tip);
     this.frame.onpointermove = (event) => {
       const [x, y] = this.place(event);
+      if (!this.scene.grid.sees(x, y)) return this.frame.onpointerleave();
       const region = this.scene.grid.regionAt(x, y);
       this.setPath("hover", boxPath(this.scene.grid.box(region)));
       setText(this.tip, this.readout?.(region) ?? "");
@@ -128,6 +137,7 @@ export class Legend {
     this.ends = [el("span"), el("span")];
     this.ramp = el("span.ramp");
     this.scale = el("span.scale", {}, this.ends[0], this.ramp, this.ends[1]);
+    this.unseen = el("span", { hidden: "" }, el("i.key.unseen"), "cropped off");
     this.node = el(
       ".legend",
       { "data-testid": "legend" },
@@ -135,11 +145,13 @@ export class Legend {
       el("span", {}, el("i.key.plus"), "h+ for"),
       el("span", {}, el("i.key.minus"), "h− against"),
       el("span", {}, el("i.key.point"), "peak"),
+      this.unseen,
     );
   }
 
   draw(scene, limit = scene.limit) {
     setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");
+    show(this.unseen, scene.grid.cropped);
     setText(this.ends[0], signed(-limit, 1));
     setText(this.ends[1], `+${signed(limit, 1)}`);
     this.ramp.style.background ||= `linear-gradient(to right, ${scene.colours.diverging.join()})`;
