@@ -10,7 +10,7 @@ from tests.training.tiny import BACKBONE
 SQUARES = {"cold": (105, 90, 135), "warm": (135, 90, 105)}
 MARK = (20, 255, 20)
 COUNTS = {"train": 12, "val": 3, "test": 5}
-SIDE, CELL = 112, 14
+SIDE, CELL = 64, 8
 
 
 def write_planted(folder):
@@ -19,7 +19,7 @@ def write_planted(folder):
         for name, colour in SQUARES.items():
             (folder / split / name).mkdir(parents=True)
             for number in range(count):
-                pixels = np.kron(random.integers(110, 146, (28, 28, 1)), np.ones((4, 4, 3))).astype(np.uint8)
+                pixels = np.kron(random.integers(110, 146, (16, 16, 1)), np.ones((4, 4, 3))).astype(np.uint8)
                 x, y = CELL * random.integers(0, 5), CELL * random.integers(3, 6)
                 pixels[y : y + 3 * CELL, x : x + 3 * CELL] = colour + random.integers(-8, 9, 3)
                 if (name == "warm") != (split == "test"):

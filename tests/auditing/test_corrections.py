@@ -70,7 +70,7 @@ def test_labels_export_as_a_table_that_train_reads(audit, tmp_path):
 
 
 def test_a_multi_label_set_is_corrected_and_exported(multi, tmp_path):
-    audit = wsl_viz.audit(multi, train(multi, sizes=(64,)))
+    audit = wsl_viz.audit(multi, train(multi))
     mended = audit.corrected(Mute(concept=1), Relabel(file="JPEGImages/train00.jpg", names=["green", "red"]))
     assert mended.images.files[mended.suspects[0].image] == "JPEGImages/train00.jpg"
     assert "blue" in mended.suspects[0].suggested
@@ -82,7 +82,7 @@ def test_a_multi_label_set_is_corrected_and_exported(multi, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"sizes": (84, 112)}, {"pooling": "smooth"}, {"pool_first": True}, {"solver": "mantra"}], ids=str
+    "options", [{"sizes": (64, 96)}, {"pooling": "smooth"}, {"pool_first": True}, {"solver": "mantra"}], ids=str
 )
 def test_every_kind_of_model_is_stored_as_it_was_audited(planted, options):
     audit = wsl_viz.audit(planted, train(planted, **options, epochs=2))
@@ -108,10 +108,10 @@ def test_a_model_from_other_data_keeps_or_names_the_classes_that_this_data_lacks
         kept = tuple(replace(one, boxes=None) for one in dataset.splits["train"] if 2 not in one.labels)
         return replace(dataset, classes=dataset.classes[:2], splits={"all": kept})
 
-    rivals = wsl_viz.audit(two_classes(single), train(single, "rivals", sizes=(64,))).corrected(Mute(concept=1))
+    rivals = wsl_viz.audit(two_classes(single), train(single, "rivals")).corrected(Mute(concept=1))
     assert rivals.model.classes == ("blue", "green")
     assert "no longer knows the classes that squares lacks: red" in rivals.notes[-1]
-    several = wsl_viz.audit(two_classes(multi), train(multi, "several", sizes=(64,))).corrected(Mute(concept=1))
+    several = wsl_viz.audit(two_classes(multi), train(multi, "several")).corrected(Mute(concept=1))
     torch.testing.assert_close(several.model.heads[0].weight[2], several.original.heads[0].weight[2])
     with pytest.raises(WslVizError, match="names one class an image"):
         wsl_viz.audit(multi, "rivals").corrected(Mute(concept=1))

@@ -28,7 +28,7 @@ def test_shares_are_those_of_each_images_own_evidence(audit):
     np.testing.assert_allclose(audit.survey.plus, totals / totals.sum(axis=1, keepdims=True), atol=1e-3)
 
 
-@pytest.mark.parametrize("options", [{}, {"sizes": (84, 112)}, {"k_minus": 0}, {"pooling": "smooth", "epochs": 2}])
+@pytest.mark.parametrize("options", [{}, {"sizes": (64, 96)}, {"k_minus": 0}, {"pooling": "smooth", "epochs": 2}])
 def test_a_score_without_a_concept_is_that_of_the_model_with_it_muted(planted, options):
     audit = wsl_viz.audit(planted, train(planted, **options))
     model, grouping = audit.model, audit.concepts.grouping
