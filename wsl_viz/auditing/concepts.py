@@ -13,15 +13,15 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from wsl_viz.auditing.images import spread
-from wsl_viz.encoders.encoding import Encoding, Encodings
+from wsl_viz.auditing.sampling import sample_regions
+from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.models.head import Head
 from wsl_viz.models.muting import Muting
 from wsl_viz.progress import Progress
 
 ASIDE = 0  # in place of a concept's id: the region is set aside already
-SAMPLED_IMAGES, SAMPLED_VALUES, MAX_SAMPLED = 400, 1 << 23, 16_000
-CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 20, 2, 64
+CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 24, 2, 64
 SAME_CONCEPT = 0.7  # the cosine above which centres are joined: k-means cuts a large plain background into pieces
 TYPICAL = 50
 
@@ -39,13 +39,10 @@ class Grouping:
 
     @classmethod
     def of(cls, head: Head, encodings: Encodings, targets: np.ndarray, images: Sequence[int]) -> Self:
-        """Half of the sample is drawn evenly and half by evidence, so a small mark that counts gets a centre."""
+        """k-means on a sample that holds enough of a small mark for it to get a centre."""
         from sklearn.cluster import KMeans  # slow to import
 
-        random, images = np.random.default_rng(0), spread(images, SAMPLED_IMAGES)
-        count = max(1, min(MAX_SAMPLED, SAMPLED_VALUES // head.weight.shape[-1]) // (2 * len(images)))
-        halves = [_sampled(head, encodings[image], targets[image], count, random) for image in images]
-        even, telling = (torch.cat(half) for half in zip(*halves, strict=True))
+        even, telling = sample_regions(head, encodings, targets, images)
         blank, sample = even.mean(dim=0).half().float(), torch.cat([even, telling])
         points = normalize(sample - blank, dim=1).numpy()
         wanted = min(MAX_CENTRES, CENTRES + CENTRES_A_CLASS * int((targets[list(images)] > 0).any(axis=0).sum()))
@@ -123,22 +120,6 @@ class Concepts:
             merits = self.likeness[image][best].astype(float) - 0.1 * np.sqrt(np.arange(len(best)))
             ranked += [(-merit, image, region) for merit, region in zip(merits.tolist(), best.tolist(), strict=True)]
         return [(image, region) for _, image, region in sorted(ranked)[:count]]
-
-
-def _sampled(
-    head: Head, encoding: Encoding, target: np.ndarray, count: int, random: np.random.Generator
-) -> tuple[Tensor, Tensor]:
-    """Regions drawn evenly, and drawn by what they add to h+ of the image's classes, or of the model's answer."""
-    regions = encoding.regions
-    scores, kept = head.region_scores(regions), np.flatnonzero(~head.set_aside(regions).numpy())
-    kept = kept if len(kept) else np.arange(len(regions))
-    k_plus = min(head.pooling.counts(len(regions))[0], len(kept))
-    labels = np.flatnonzero(target > 0).tolist() or [int(scores.amax(dim=1).argmax())]
-    scores = scores[labels][:, kept]
-    best, weights = scores.topk(k_plus), torch.zeros(len(kept), dtype=torch.float64)
-    weights.index_add_(0, best.indices.ravel(), (best.values - scores.median(dim=1).values[:, None]).ravel().double())
-    weights = weights.clamp(min=0) + 1e-9
-    return regions[random.choice(kept, count)], regions[random.choice(kept, count, p=(weights / weights.sum()).numpy())]
 
 
 def _owners(centres: Tensor, sizes: np.ndarray) -> Tensor:

@@ -72,9 +72,10 @@ def _with_parts(model: Model, images: AuditImages, scales: Sequence[StoredEncodi
         return model
     for scale, (head, encodings) in enumerate(zip(model.heads, scales, strict=True)):
         learned, pictured = encodings.part(images.learned), bool(model.config.training.get("patches", True))
-        head, sheets = add_prototypes(head, learned, truth, progress, pictured)
-        heads.append(add_segmenter(head, learned, truth, progress))
-        patches |= {patch_name(scale, label): sheet for label, sheet in sheets.items()}
+        if head.prototypes is not None:
+            head, sheets = add_prototypes(head, learned, truth, progress, pictured)
+            patches |= {patch_name(scale, label): sheet for label, sheet in sheets.items()}
+        heads.append(head if head.segmenter is None else add_segmenter(head, learned, truth, progress))
     return replace(model, heads=tuple(heads), patches=patches)
 
 

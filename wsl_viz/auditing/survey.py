@@ -20,7 +20,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 
 PLUS, MINUS = 0, 1
-EXAMPLES = 8  # of a concept, as evidence for or against a class
+EXAMPLES = 6  # of a concept, as evidence for or against a class
 EXAMPLE_IMAGES = 40  # of each class, and of the others, that they are taken from
 _COUNTED = 1e-6  # what a region adds even if its sign is wrong, so that a class with no evidence still has shares
 
@@ -33,7 +33,7 @@ class Survey(Answers):
     minus: np.ndarray = field(repr=False)  # [C, 1 + K]: shares of h-, over those that do not
     scores_without: np.ndarray = field(repr=False)  # [examined, 1 + K, C]: with a concept set aside, and no refit
     examples: dict[tuple[int, int, int], list[Place]] = field(repr=False)  # by class, PLUS or MINUS, and concept
-    summaries: np.ndarray = field(repr=False)  # [N, 2, D]: the mean of an image's regions, and of its telling ones
+    summaries: np.ndarray = field(repr=False)  # [N, 3, D]: an image's mean features, extremes, and best regions
 
     @property
     def shown_classes(self) -> list[int]:
@@ -51,10 +51,14 @@ class Survey(Answers):
         """[1 + K]: the figure on the examined images if a concept were set aside."""
         return [self.figure_on(self.images.examined, scores) for scores in self.scores_without.swapaxes(0, 1)]
 
-    def probability_without(self, label: int) -> np.ndarray:
-        """[1 + K]: the mean probability of a class in its own images if a concept were set aside."""
-        own = self.scores_without[((self.targets[:, label] > 0) & self.judged)[self.images.examined]]
-        return self.model.probabilities(torch.from_numpy(own).float())[..., label].mean(dim=0).numpy()
+    def probability_without(self, label: int, side: int = PLUS) -> np.ndarray:
+        """[1 + K]: a class's mean probability if a concept were set aside, over the images that a side is taken on."""
+        chosen = _sides(self.images, self.targets[:, [label]])[side, self.images.examined, 0]
+        return self._probabilities_without[chosen, :, label].mean(axis=0)
+
+    @cached_property
+    def _probabilities_without(self) -> np.ndarray:
+        return self.model.probabilities(torch.from_numpy(self.scores_without)).numpy()
 
 
 class _Found(NamedTuple):
@@ -70,9 +74,7 @@ def survey(
 ) -> Survey:
     scale, targets, width = model.config.default_scale, model_targets(model, images), len(concepts.ids) + 1
     head = model.heads[scale]
-    counted = np.array([item.examined and not item.excluded for item in images.items])[:, None]
-    own, others = counted & (targets > 0), counted & (targets < 1)
-    sides = np.stack([own, np.where(others.any(axis=0), others, own) & own.any(axis=0)])  # [2, N, C]
+    sides = _sides(images, targets)
     illustrating = np.zeros_like(sides)
     for side, label in zip(*np.nonzero(sides.any(axis=1)), strict=True):
         illustrating[side, spread(np.flatnonzero(sides[side, :, label]).tolist(), EXAMPLE_IMAGES), label] = True
@@ -114,9 +116,17 @@ def survey(
     return Survey(model, images, looks, plus, minus, np.stack(withouts), examples, np.stack(summaries))
 
 
+def _sides(images: AuditImages, targets: np.ndarray) -> np.ndarray:
+    """bool [2, N, C]: the images over which each class's h+ is taken, which are its own, and h-, which are the rest."""
+    counted = np.array([item.examined and not item.excluded for item in images.items])[:, None]
+    own, others = counted & (targets > 0), counted & (targets < 1)
+    return np.stack([own, np.where(others.any(axis=0), others, own) & own.any(axis=0)])
+
+
 def _summary(regions: Tensor, maps: Tensor, k_plus: int) -> np.ndarray:
     telling = maps.amax(dim=0).topk(k_plus, sorted=False).indices
-    return torch.stack([regions.mean(dim=0), regions[telling].mean(dim=0)]).numpy()
+    extremes = regions.amax(dim=0) + regions.amin(dim=0)
+    return torch.stack([regions.mean(dim=0), extremes, regions[telling].mean(dim=0)]).numpy()
 
 
 def _most_typical(

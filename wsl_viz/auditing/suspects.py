@@ -14,6 +14,7 @@ from wsl_viz.training.problem import importance
 
 RIDGE = 1.0
 GAIN = 8.0  # from a regression's 0 to 1 to about the scale of a score, which calibration starts from
+FAR_BETTER = 0.6
 MAX_WIDTH = 1024  # wider summaries are projected at random
 
 
@@ -28,9 +29,9 @@ def find_suspects(images: AuditImages, summaries: np.ndarray) -> list[Suspect]:
     """Every examined image, most suspect first, by a ridge regression that leaves each one out in turn."""
     examined, classes, multi_label = images.examined, images.dataset.classes, images.dataset.multi_label
     truth = targets([images.samples[image] for image in examined], len(classes))
-    points, wanted = _standardised(torch.from_numpy(summaries[examined])), torch.from_numpy(truth > 0).double()
+    wanted = torch.from_numpy(truth > 0).double()
     weights = importance(truth, multi_label).double() * torch.tensor([not images.items[i].excluded for i in examined])
-    scores = leave_one_out(points, wanted, weights)
+    points, scores = _best_view(torch.from_numpy(summaries[examined]), wanted, weights)
     if not multi_label:  # wrong labels blur the fit, so it is made again with less weight on the likely ones
         scores = leave_one_out(points, wanted, weights * torch.where(scores.argmax(1) == wanted.argmax(1), 1, 0.1))
     scores = GAIN * (scores - 0.5 * multi_label)
@@ -55,6 +56,18 @@ def leave_one_out(points: Tensor, wanted: Tensor, weights: Tensor) -> Tensor:
     solved = torch.linalg.solve(points.T @ weighted + RIDGE * torch.eye(points.shape[1]), weighted.T)
     leverage = (points * solved.T).sum(dim=1, keepdim=True)
     return (points @ (solved @ wanted) - leverage * wanted) / (1 - leverage)
+
+
+def _best_view(summaries: Tensor, wanted: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Points, and what leaving one out predicts from them.
+
+    The model's best regions lean towards the labels that it learned, wrong ones too. They are used only where the
+    whole image says far less, as it does of a small fault.
+    """
+    views = [_standardised(summaries[:, parts]) for parts in ([0, 1], [1, 2])]
+    whole, best = ((points, leave_one_out(points, wanted, weights)) for points in views)
+    errors = [float(weights @ (scores - wanted).square().sum(dim=1)) for _, scores in (whole, best)]
+    return best if errors[1] < FAR_BETTER * errors[0] else whole
 
 
 def _standardised(summaries: Tensor) -> Tensor:

@@ -4,17 +4,16 @@ import numpy as np
 
 from wsl_viz.auditing.answers import Answers
 from wsl_viz.auditing.audit import Audit
-from wsl_viz.auditing.concepts import Place
+from wsl_viz.auditing.concepts import ASIDE
 from wsl_viz.auditing.corrections import CORRECTIONS, Mute
 from wsl_viz.auditing.images import spread
-from wsl_viz.auditing.survey import MINUS, PLUS
+from wsl_viz.auditing.survey import EXAMPLES, MINUS, PLUS, Survey
 from wsl_viz.colours import DIVERGING
 from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.viewer.audit_pictures import LARGE, Pictures
 from wsl_viz.viewer.payload import Payload, jpeg_url, layout, packed
 
 AUDIT_SHEETS = ("audit/auditor.css", "audit/reliance.css", "audit/cards.css")
-PATCHES = 6  # in a concept's row
 # Past these, a row shows the concept's typical patches and not those of its own class.
 ILLUSTRATED_CLASSES, ILLUSTRATED_ROWS = 40, 3
 ASIDE_LEVEL = -128  # in a map of int8
@@ -52,8 +51,8 @@ def findings(audit: Audit, pictures: Pictures, other: Answers | None = None) -> 
     """`other` is a second model's answers. After a correction, it is by default the original's."""
     survey, concepts, images = audit.survey, audit.concepts, audit.images
     muted = {one.concept for one in audit.corrections if isinstance(one, Mute)}
-    shown = [_class_rows(audit, label, rank < ILLUSTRATED_CLASSES) for rank, label in enumerate(survey.shown_classes)]
-    typical = {concept: spread(concepts.typical(concept), PATCHES) for concept in concepts.ids}
+    shown = [_class_rows(survey, label, rank < ILLUSTRATED_CLASSES) for rank, label in enumerate(survey.shown_classes)]
+    typical = {concept: spread(concepts.typical(concept), EXAMPLES) for concept in concepts.ids}
     rows = [row for one in shown for side in ("plus", "minus") for row in one[side]]
     places = {place for some in (*typical.values(), *(row["patches"] for row in rows)) for place in some}
     suggested = {suspect.image: suspect.suggested for suspect in audit.suspects}
@@ -89,24 +88,22 @@ def findings(audit: Audit, pictures: Pictures, other: Answers | None = None) -> 
     }
 
 
-def _class_rows(audit: Audit, label: int, illustrated: bool) -> Payload:
-    survey, without = audit.survey, audit.survey.probability_without(label).tolist()
-
+def _class_rows(survey: Survey, label: int, illustrated: bool) -> Payload:
     def rows(side: int, shares: np.ndarray) -> list[Payload]:
-        def patches(concept: int, rank: int) -> list[Place]:
-            return survey.examples.get((label, side, concept), []) if illustrated and rank < ILLUSTRATED_ROWS else []
-
+        without, pictured = survey.probability_without(label, side).tolist(), ILLUSTRATED_ROWS * illustrated
         return [
-            {"id": concept, "share": share, "without": without[concept], "patches": patches(concept, rank)[:PATCHES]}
+            {
+                "id": concept,
+                "share": share,
+                "probability": without[ASIDE],
+                "without": without[concept],
+                "patches": survey.examples.get((label, side, concept), []) if rank < pictured else [],
+            }
             for rank, (concept, share) in enumerate(survey.leading(shares))
         ]
 
-    return {
-        "name": survey.data_names[label],
-        "probability": without[0],
-        "plus": rows(PLUS, survey.plus[label]),
-        "minus": rows(MINUS, survey.minus[label]),
-    }
+    plus, minus = rows(PLUS, survey.plus[label]), rows(MINUS, survey.minus[label])
+    return {"name": survey.data_names[label], "plus": plus, "minus": minus}
 
 
 def _verdicts(answers: Answers, pictures: Pictures, suggested: dict[int, tuple[str, ...]]) -> Payload:

@@ -81,10 +81,10 @@ export function suspectCard(app) {
     const disputed = [...suggested, ...labels].find((name) => suggested.includes(name) !== labels.includes(name));
     const other = namesOf(album, suggested);
     left.draw(image, verdict, undefined, `Labelled ${namesOf(album, labels)}`);
-    const text = disputed ? `Looks like ${other}` : "Probably right";
-    right.draw(image, verdict, disputed ?? verdict.best, `${text} · doubt ${percent(doubt)}`, disputed ? false : null);
+    const text = disputed ? `Looks like ${other}, ${percent(doubt)}` : `Probably right, ${percent(1 - doubt)}`;
+    right.draw(image, verdict, disputed ?? verdict.best, text, disputed ? false : null);
     file.draw(image.file);
-    offer(buttons[0], `Label it ${other}`, () => app.relabel(image, suggested), disputed);
+    offer(buttons[0], `Label it ${other}`, () => app.relabel(image, suggested), disputed !== undefined);
     offer(buttons[1], "Exclude", () => app.exclude(image));
   });
 }

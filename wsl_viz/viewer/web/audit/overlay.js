@@ -6,7 +6,8 @@ import { Grid } from "../core/grid.js";
 import { Picture } from "../widgets/picture.js";
 
 const ASIDE_LEVEL = -128;
-const SHADE = 0xe6201a16; // as a canvas's pixel: nearly opaque slate
+// As a canvas's pixels: dark round a concept that is lit, and faint over what is set aside.
+const [DARK_SHADE, FAINT_SHADE] = [0xe6201a16, 0x70463f3a];
 
 /** The numbers of the regions that hold `value`. */
 function regionsWith(values, value) {
@@ -32,7 +33,7 @@ export class Overlay extends Picture {
       const values = Float32Array.from(levels, (level) => (level === ASIDE_LEVEL ? 0 : level));
       this.frame.classList.add("heated");
       colourise(pixels, this.scene.grid.upsample(values, this.detail, this.detail), 127, this.table);
-      if (levels.includes(ASIDE_LEVEL)) this.shade(pixels, (region) => levels[region] === ASIDE_LEVEL);
+      if (levels.includes(ASIDE_LEVEL)) this.shade(pixels, FAINT_SHADE, (region) => levels[region] === ASIDE_LEVEL);
     });
     this.mark();
   }
@@ -42,17 +43,17 @@ export class Overlay extends Picture {
     this.showImage(album, image, image.grid, photo);
     const members = decode(image.members, Uint8Array);
     this.layer([concept], this.detail, this.detail, (pixels) => {
-      this.shade(pixels, (region) => members[region] !== concept);
+      this.shade(pixels, DARK_SHADE, (region) => members[region] !== concept);
     });
     this.mark({ boxes: this.scene.grid.outline(regionsWith(members, concept)) });
   }
 
-  shade(pixels, isShaded) {
+  shade(pixels, colour, isShaded) {
     const { grid } = this.scene;
     const [columns, rows] = [0, 1].map((axis) => grid.places(this.detail, axis).map(Math.round));
     for (let y = 0; y < this.detail; y++) {
       for (let x = 0; x < this.detail; x++) {
-        if (isShaded(rows[y] * grid.columns + columns[x])) pixels[y * this.detail + x] = SHADE;
+        if (isShaded(rows[y] * grid.columns + columns[x])) pixels[y * this.detail + x] = colour;
       }
     }
   }

@@ -3,6 +3,7 @@
 import { el, percent, whenChanged } from "../core/dom.js";
 import { figureOf, pushButton } from "./words.js";
 
+const MEAN = " The probability is the class's, averaged over the images that this row is drawn from.";
 const OPEN_ROWS = 3;
 const OPEN_SHARE = 0.8; // rows are folded away once those above them hold this much
 
@@ -57,7 +58,7 @@ export class ReliancePane {
   side(kind, heading, found) {
     let [open, covered] = [0, 0];
     while (open < Math.min(OPEN_ROWS, found[kind].length) && covered < OPEN_SHARE) covered += found[kind][open++].share;
-    const rows = (some) => some.map((row) => this.evidenceRow(found, row));
+    const rows = (some) => some.map((row) => this.evidenceRow(row));
     const node = el(`.side.${kind}`, {}, heading, ...rows(found[kind].slice(0, open)));
     const rest = found[kind].slice(open);
     if (rest.length) {
@@ -72,17 +73,16 @@ export class ReliancePane {
     return node;
   }
 
-  evidenceRow(found, row) {
+  evidenceRow(row) {
     const concept = this.concepts.get(row.id);
     const bar = el("i.bar");
     bar.style.setProperty("--share", row.share);
-    const node = this.conceptRow(concept, row.patches, [el("b", {}, percent(row.share)), bar]);
-    const [now, then] = [found.probability, row.without].map(percent);
-    node.querySelector(".without").title += ` The mean probability of ${found.name} in its own images: ${now} → ${then}.`;
-    return node;
+    const [now, then] = [row.probability, row.without].map(percent);
+    const measure = [el("b", {}, percent(row.share)), bar];
+    return this.conceptRow(concept, row.patches, measure, `\nProbability ${now} → ${then}`);
   }
 
-  conceptRow(concept, own, measure) {
+  conceptRow(concept, own, measure, change = "") {
     const { app } = this;
     const { figure, overall, patches } = app.findings;
     const places = own.length ? own : concept.patches;
@@ -95,8 +95,8 @@ export class ReliancePane {
     const known = concept.without !== null && !concept.muted;
     const without = el(
       "span.note.without",
-      { title: `${figure} on ${app.album.split} if these regions were blank and nothing was refitted.` },
-      known ? `${figure} without it\n${figureOf(overall)} → ${figureOf(concept.without)}` : "",
+      { title: `With these regions blank in every image of ${app.album.split}, and no refit.${change && MEAN}` },
+      known ? `Without it:\n${figure} ${figureOf(overall)} → ${figureOf(concept.without)}${change}` : "",
     );
     return el(
       concept.muted ? ".concept.muted" : ".concept",
