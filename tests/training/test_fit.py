@@ -45,14 +45,13 @@ def test_the_chosen_features_give_the_pooled_score(preset):
 
 
 def test_with_the_regions_fixed_it_is_scikit_learns_logistic_regression(monkeypatch):
-    monkeypatch.setattr(alternation, "SMOOTHNESS", 0)
+    monkeypatch.setattr(alternation, "RIDGE", 0.1)
     monkeypatch.setattr(alternation, "STEPS", 300)
     encodings, labels, _ = bags(50)  # whose classes differ in size
     problem = Problem(encodings, np.eye(3, dtype=np.int8)[labels], multi_label=False)
     pooled = torch.stack([one.regions.mean(dim=0) for one in encodings])
-    found, _ = alternation.solve(
-        pooled, problem, "cross-entropy", alternation.Statistics.of(problem), torch.zeros(3, 13), gain=1
-    )
+    convex = alternation.Convex(problem, wsl_viz.PRESETS["max"], "cross-entropy", alternation.Statistics.of(problem))
+    found, _ = convex.solve(pooled, torch.zeros(3, 13), smoothness=0)
     expected = LogisticRegression(C=1 / alternation.RIDGE, class_weight="balanced", tol=1e-8).fit(pooled, labels)
     np.testing.assert_allclose(found[:, :-1], expected.coef_, atol=0.1)
 

@@ -19,13 +19,15 @@ from wsl_viz.training.losses import LOSS_FUNCTIONS
 from wsl_viz.training.minimising import minimise
 from wsl_viz.training.problem import Problem, Step
 
-ROUNDS = 6
+ROUNDS = 5
 MAX_POOLED_BYTES = 1 << 30
 STEPS = 20  # of L-BFGS in a round
-RIDGE = 0.1  # against a loss summed over the images, on features of unit length
+RIDGE = 0.004  # against a loss summed over the images, on features of unit length
 # A transformer's background tokens carry scraps of the whole image, and a head that reads them peaks in empty sky.
 # Such maps are speckled, so a price on the steps between neighbouring regions keeps peaks on the object.
-SMOOTHNESS = 0.05
+SMOOTHNESS = 0.5
+# Charged in full from the start, that price would choose smooth surroundings (rails, grass) over the object.
+EASING_ROUNDS = 3
 # Weights that answer only the latest regions leave others to rise in their place, and the rounds go in circles.
 MEMORY = 0.5
 SAMPLED_IMAGES, SAMPLED_VALUES = 48, 1 << 21
@@ -65,38 +67,77 @@ def can_alternate(problem: Problem, pooling: Pooling) -> bool:
     return pooling.beta is None and 4 * problem.targets.size * width <= MAX_POOLED_BYTES
 
 
+@dataclass(frozen=True)
+class Convex:
+    """The problem once the regions are fixed. A solution [C, D + 1] is weights for standardised features and a bias."""
+
+    problem: Problem
+    pooling: Pooling
+    loss: str
+    statistics: Statistics
+
+    def standardised(self, pooled: Tensor) -> Tensor:
+        return (pooled - self.pooling.offset_gain * self.statistics.mean) / self.statistics.spread
+
+    def head(self, solution: Tensor) -> Head:
+        weight = solution[:, :-1] / self.statistics.spread
+        bias = solution[:, -1] / self.pooling.offset_gain - weight @ self.statistics.mean
+        return Head(weight[:, None], bias[:, None], self.pooling, multi_label=self.problem.multi_label)
+
+    def solution(self, head: Head) -> Tensor:
+        weight, bias = head.weight.mean(dim=1), head.bias.mean(dim=1)
+        bias = self.pooling.offset_gain * (bias + weight @ self.statistics.mean)
+        return torch.cat([weight * self.statistics.spread, bias[:, None]], dim=1)
+
+    def solve(self, pooled: Tensor, start: Tensor, smoothness: float) -> tuple[Tensor, float]:
+        """The solution for standardised features [C, N, D] or [N, D], and its objective an image at full prices."""
+        problem = self.problem
+        targets, (count, classes) = torch.from_numpy(problem.targets), problem.targets.shape
+        shown = problem.importance @ (targets > 0).float()
+        terms = 1 if self.loss == "cross-entropy" else classes  # that the loss is a mean of, for each image
+        # A bias is far stiffer than a weight on unit-length features, and L-BFGS is quickest when they are alike.
+        pace = functional.pad(torch.ones(start.shape[1] - 1), (0, 1), value=0.25)
+
+        def objective(point: Tensor, smoothness: float = smoothness) -> Tensor:
+            weight, bias = (point * pace).split([start.shape[1] - 1, 1], dim=1)
+            scores = weight @ pooled.T if pooled.ndim == 2 else (weight[:, None] @ pooled.mT)[:, 0]
+            fit = LOSS_FUNCTIONS[self.loss]((scores + bias).T, targets, problem.importance) * terms * count
+            if problem.price:
+                head = self.head(point * pace)
+                fit = fit + count * problem.price(head.weight[:, 0], head.bias[:, 0])
+            roughness = shown @ (weight @ self.statistics.steps.T).square().sum(dim=1)
+            # The slight price on a bias keeps that of a class with no image finite.
+            return fit + smoothness * roughness + RIDGE / 2 * weight.square().sum() + 1e-3 * bias.square().sum()
+
+        found, _ = minimise(objective, start / pace, STEPS)
+        return found * pace, float(objective(found, SMOOTHNESS)) / count
+
+
 def alternate(
     problem: Problem, pooling: Pooling, loss: str, rounds: int, start: Head | None, report: Callable[[int, int], None]
 ) -> Iterator[Step]:
     """The head after each round. Without a `start`, an opening round takes every region of each image."""
-    statistics, (count, classes) = Statistics.of(problem), problem.targets.shape
-    mean, spread, gain = statistics.mean, statistics.spread, pooling.offset_gain
-
-    def head_of(solution: Tensor) -> Head:
-        weight = solution[:, :-1] / spread
-        bias = solution[:, -1] / gain - weight @ mean
-        return Head(weight[:, None], bias[:, None], pooling, multi_label=problem.multi_label)
-
+    convex, (count, classes) = Convex(problem, pooling, loss, Statistics.of(problem)), problem.targets.shape
+    pooled = torch.zeros(classes, count, len(convex.statistics.mean))
     if start is None:
         averages = torch.stack([encoding.regions.mean(dim=0) for encoding in problem.encodings])
-        solution = torch.zeros(classes, len(mean) + 1)
-        solution, _ = solve((averages - mean) * gain / spread, problem, loss, statistics, solution, gain)
+        nothing = torch.zeros(classes, pooled.shape[-1] + 1)
+        solution, _ = convex.solve(convex.standardised(averages * pooling.offset_gain), nothing, smoothness=0)
     else:
-        weight = start.weight.mean(dim=1)
-        solution = torch.cat([weight * spread, gain * (start.bias.mean(dim=1) + weight @ mean)[:, None]], dim=1)
-    pooled = torch.zeros(classes, count, len(mean))
+        solution = convex.solution(start)
     for done in range(rounds):
-        head, fresh = head_of(solution), max(1 - MEMORY, 1 / (done + 1))
+        head, fresh = convex.head(solution), max(1 - MEMORY, 1 / (done + 1))
 
         def choose(images: Sequence[int], head: Head = head, fresh: float = fresh) -> int:
             for index in images:
-                pooled[:, index].lerp_((chosen_features(head, problem.encodings[index]) - gain * mean) / spread, fresh)
+                pooled[:, index].lerp_(convex.standardised(chosen_features(head, problem.encodings[index])), fresh)
             return images[-1] + 1
 
         for chosen in in_lanes(choose, range(count), 64):
             report(done * count + chosen, rounds * count)
-        solution, value = solve(pooled, problem, loss, statistics, solution, gain)
-        yield Step(done + 1, value, head_of(solution))
+        eased = min(1, done / EASING_ROUNDS) ** 2 if start is None else 1
+        solution, value = convex.solve(pooled, solution, SMOOTHNESS * eased)
+        yield Step(done + 1, value, convex.head(solution))
 
 
 def chosen_features(head: Head, encoding: Encoding) -> Tensor:
@@ -108,28 +149,3 @@ def chosen_features(head: Head, encoding: Encoding) -> Tensor:
         lowest = scores.topk(k_minus, largest=False, sorted=False).indices
         features.add_(functional.embedding_bag(lowest, regions, mode="sum"), alpha=head.pooling.alpha / k_minus)
     return features
-
-
-def solve(
-    pooled: Tensor, problem: Problem, loss: str, statistics: Statistics, start: Tensor, gain: float
-) -> tuple[Tensor, float]:
-    """Weights with a bias [C, D + 1] for standardised features [C, N, D] or [N, D], and the objective an image."""
-    targets, (count, classes) = torch.from_numpy(problem.targets), problem.targets.shape
-    shown = problem.importance @ (targets > 0).float()
-    terms = 1 if loss == "cross-entropy" else classes  # that the loss is a mean of, for each image
-    # A bias is far stiffer than a weight on unit-length features, and L-BFGS is quickest when they are alike.
-    pace = functional.pad(torch.ones(start.shape[1] - 1), (0, 1), value=0.25)
-
-    def objective(point: Tensor) -> Tensor:
-        weight, bias = (point * pace).split([start.shape[1] - 1, 1], dim=1)
-        scores = weight @ pooled.T if pooled.ndim == 2 else (weight[:, None] @ pooled.mT)[:, 0]
-        fit = LOSS_FUNCTIONS[loss]((scores + bias).T, targets, problem.importance) * terms * count
-        if problem.price:
-            unscaled = weight / statistics.spread
-            fit = fit + count * problem.price(unscaled, bias[:, 0] / gain - unscaled @ statistics.mean)
-        roughness = shown @ (weight @ statistics.steps.T).square().sum(dim=1)
-        # The slight price on a bias keeps that of a class with no image finite.
-        return fit + SMOOTHNESS * roughness + RIDGE / 2 * weight.square().sum() + 1e-3 * bias.square().sum()
-
-    found, value = minimise(objective, start / pace, STEPS)
-    return found * pace, value / count
