@@ -15,7 +15,7 @@ def show(figure: go.Figure, key: str, height: int) -> None:
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         dragmode=False,
     )
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False})
+    st.plotly_chart(figure, key=f"chart-{key}", config={"displayModeBar": False})
 
 
 def chart_text(text: str) -> str:
