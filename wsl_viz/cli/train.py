@@ -12,6 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_data(parser)
     parser.add_argument("--name", required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace your own model of that name")
+    parser.add_argument("--normal-class", metavar="NAME", help='the class that means "nothing here", such as good')
+    parser.add_argument(
+        "--false-alarms", type=_per_cent, metavar="PERCENT", help="at most this share of normal images raise an alarm"
+    )
     parser.add_argument("--description", metavar="TEXT", help="for the model's card")
     parser.add_argument("--split", metavar="S", help="the split to train on (default: train, else everything)")
     parser.add_argument(
@@ -23,7 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="dinov2-small (default), resnet18, resnet50, resnet101, vgg16, a hub name or a folder",
     )
     parser.add_argument(
-        "--size", dest="sizes", type=_numbers, metavar="PX", help="default: 336; 224,448 fuses a model a size"
+        "--size",
+        dest="sizes",
+        type=_numbers,
+        metavar="PX",
+        help="default: chosen from the data; 224,448 fuses a model a size",
     )
     parser.add_argument("--square", dest="keep_aspect", action="store_false", help="squeeze each image into a square")
     parser.add_argument("--layers", type=_numbers, metavar="N,N", help="join these blocks of the backbone, from 1")
@@ -78,9 +86,21 @@ def run(args: argparse.Namespace) -> int:
     )
     if leads:
         print(f"Saved {model.name} in {model.folder}")
+        for choice in model.config.choices:
+            print(choice)
         if model.config.scores:
             print(score_line(model.config))
     return 0
+
+
+def _per_cent(text: str) -> float:
+    try:
+        value = float(text.strip(" %"))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 5%") from error
+    if 0 < value < 1 and "%" not in text:
+        raise argparse.ArgumentTypeError(f"{text} could mean {100 * value:g}% or {text}%: write one of those")
+    return value
 
 
 def _numbers(text: str) -> tuple[int, ...]:

@@ -97,8 +97,9 @@ class Encoder:
         if not self.keep_aspect:
             return self.size, self.size
         usable = self.load().network.usable_size
-        size = min(self.size, self.zoom * math.sqrt(width * height)) if self.zoom else self.size
-        short = usable(round(size * math.sqrt(min(width, height) / max(width, height))))
+        if self.zoom and self.zoom**2 * width * height <= self.size**2:
+            return usable(round(self.zoom * width)), usable(round(self.zoom * height))
+        short = usable(round(self.size * math.sqrt(min(width, height) / max(width, height))))
         # A thin strip is widened to the least that the network takes, and must not grow longer for it.
         long = usable(round(min(short * max(width, height) / min(width, height), 1.2 * self.size**2 / short)))
         return (long, short) if width >= height else (short, long)

@@ -9,7 +9,7 @@ from torch import Tensor
 from wsl_viz.data.images import Photo
 from wsl_viz.grid import Grid
 
-BLOCK = 8192  # regions
+BLOCK = 2048  # regions
 
 
 @dataclass(frozen=True, eq=False)

@@ -63,21 +63,22 @@ def encode_tiles(
     photo: Photo, backbone: Backbone, layers: tuple[int, ...], zoom: float, side: int, progress: Progress
 ) -> TiledEncoding:
     """The photo at `zoom` times its size, in tiles of `side` pixels as the backbone sees them."""
-    network, stride = backbone.network, backbone.network.stride
-    fewest = network.usable_size(1) // stride
+    network, least = backbone.network, backbone.network.usable_size(1)
+    # An early layer's regions are finer than the network's stride.
+    fewest = backbone.features([torch.zeros(least, least, 3, dtype=torch.uint8)], layers).shape[1]
+    stride = round(least / fewest)
     rows, columns = (max(fewest, round(zoom * length / stride)) for length in (photo.height, photo.width))
     grid = Grid(rows, columns, photo.width, photo.height)
     down, across = tile_shares(rows, side // stride), tile_shares(columns, side // stride)
     high, wide, corners = len(down[0]), len(across[0]), list(product(down, across))
+    size = network.usable_size(wide * stride), network.usable_size(high * stride)
 
     def pixels(top: int, left: int) -> Tensor:
         first, last = grid.over(*photo.pixels.size).boxes(
             top * columns + left + np.array([0, (high - 1) * columns + wide - 1])
         )
         box = (*first[:2], *np.minimum(last[2:], photo.pixels.size))
-        return torch.from_numpy(
-            np.array(photo.pixels.resize((wide * stride, high * stride), Image.Resampling.BICUBIC, box))
-        )
+        return torch.from_numpy(np.array(photo.pixels.resize(size, Image.Resampling.BICUBIC, box)))
 
     def run(batch: Sequence[tuple[int, int]]) -> Tensor:
         features = backbone.features([pixels(*corner) for corner in batch], layers)

@@ -159,7 +159,7 @@ class Evidence:
         """[rows, columns]: how far each region is from the normal ones in deviations, if the model keeps any."""
         if self.head.novelty is None:
             return None
-        return torch.cat([self.head.novelty(block) for block in self.encoding.blocks()]).view(self.grid.shape).numpy()
+        return torch.cat(self.head.novelty.of_blocks(self.encoding)).view(self.grid.shape).numpy()
 
     @property
     def unfamiliar(self) -> bool:

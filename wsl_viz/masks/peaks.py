@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-SMOOTHING = 0.15  # of an object's side
-WINDOW = 0.6  # of an object's side: a peak is the highest point this far around
+SMOOTHING = 0.18  # of an object's side
+WINDOW = 0.75  # of an object's side: a peak is the highest point this far around
 EXTENT = 0.5  # an object reaches down to this share of its peak's height above the ground
 
 

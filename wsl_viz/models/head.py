@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 
 import torch
 from torch import Tensor
@@ -42,9 +43,8 @@ class Head:
 
     def maps(self, encoding: Encoding) -> Tensor:
         """Each class's signed map, [C, rows, columns]."""
-        return torch.cat([self.region_scores(block) for block in encoding.blocks()], 1).unflatten(
-            1, encoding.grid.shape
-        )
+        novelties = repeat(None) if self.novelty is None else self.novelty.of_blocks(encoding)
+        return torch.cat([*map(self.region_scores, encoding.blocks(), novelties)], 1).unflatten(1, encoding.grid.shape)
 
     def scores(self, encoding: Encoding) -> Tensor:
         """[C], under the head's own pooling."""
@@ -61,10 +61,10 @@ class Head:
         """Features [regions, D] as the layer sees them, with a blank for each one that is set aside."""
         return regions if self.muting is None else self.muting.blank.where(self.set_aside(regions)[:, None], regions)
 
-    def region_scores(self, regions: Tensor) -> Tensor:
+    def region_scores(self, regions: Tensor, novelty: Tensor | None = None) -> Tensor:
         """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
         weight, bias = self._averaged
-        return self._with_novelty(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None))
+        return self._with_novelty(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None), novelty)
 
     def layer_maps(self, regions: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
@@ -72,12 +72,13 @@ class Head:
             self.weight[label] @ self.shown(regions).T + self.bias[label, :, None], regions, label
         )
 
-    def _with_novelty(self, scores: Tensor, regions: Tensor, labels: int | slice) -> Tensor:
+    def _with_novelty(
+        self, scores: Tensor, regions: Tensor, labels: int | slice, novelty: Tensor | None = None
+    ) -> Tensor:
         if self.novelty is None or self.novelty_weight is None:
             return scores
-        return scores + self.novelty_weight[labels, None] * self.novelty(regions).masked_fill(
-            self.set_aside(regions), 0
-        )
+        novelty = self.novelty(regions) if novelty is None else novelty
+        return scores + self.novelty_weight[labels, None] * novelty.masked_fill(self.set_aside(regions), 0)
 
     def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""

@@ -1,9 +1,12 @@
 """How unlike the normal images a region is."""
 
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from torch import Tensor
 from torch.nn import functional
+
+from wsl_viz.encoders.encoding import Encoding
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,6 +16,15 @@ class Novelty:
     normal: Tensor = field(repr=False)  # [N, D], of unit length
     mean: float = 0.0
     deviation: float = 1.0
+    _measured: WeakKeyDictionary[Encoding, list[Tensor]] = field(
+        default_factory=WeakKeyDictionary, init=False, repr=False
+    )
+
+    def of_blocks(self, encoding: Encoding) -> list[Tensor]:
+        """For each of the encoding's blocks. The search is slow, so its result lasts as long as the encoding."""
+        if encoding not in self._measured:
+            self._measured[encoding] = [self(block) for block in encoding.blocks()]
+        return self._measured[encoding]
 
     def __call__(self, regions: Tensor) -> Tensor:
         """Features [regions, D] to [regions]."""

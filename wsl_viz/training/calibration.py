@@ -25,7 +25,8 @@ class Calibration:
         pooling, bias = head.pooling, head.bias * self.gain + self.offsets[:, None] / head.offset_gain
         if pooling.beta is not None and not head.pool_first:
             pooling = replace(pooling, beta=min(pooling.beta / self.gain, MAX_BETA))
-        return replace(head, weight=head.weight * self.gain, bias=bias, pooling=pooling)
+        novelty_weight = None if head.novelty_weight is None else head.novelty_weight * self.gain
+        return replace(head, weight=head.weight * self.gain, bias=bias, pooling=pooling, novelty_weight=novelty_weight)
 
 
 def calibrate(scores: Tensor, targets: np.ndarray, multi_label: bool, offset_spread: float) -> Calibration:

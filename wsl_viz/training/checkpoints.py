@@ -13,7 +13,7 @@ import torch
 from wsl_viz.progress import Progress
 from wsl_viz.storage import write_file
 from wsl_viz.training.images import TrainingImages
-from wsl_viz.training.settings import LEARNING_RATE, TrainSettings
+from wsl_viz.training.settings import LEARNING_RATE, SIZE, TrainSettings
 
 FORMAT = 1
 # The first release named a checkpoint by these settings and by the images' paths.
@@ -49,8 +49,11 @@ def first_release_run(
     Its name says nothing of the images' content, so it counts only if no image or folder has changed since.
     """
     paths = [sample.path for sample in images.samples]
-    run = _name(settings.model_dump_json(include=_FIRST_SETTINGS) + "".join(map(str, paths)), images)
-    if workdir is None or not (found := list((workdir / "checkpoints").glob(f"* {run}.pt"))):
+    then = {"sizes": settings.sizes or (SIZE,), "pooling": settings.pooling or "wildcat"}
+    run = _name(
+        settings.model_copy(update=then).model_dump_json(include=_FIRST_SETTINGS) + "".join(map(str, paths)), images
+    )
+    if workdir is None or images.normal or not (found := list((workdir / "checkpoints").glob(f"* {run}.pt"))):
         return None
     root = Path(os.path.commonpath(paths))
     places = {place for path in paths for place in (path, *path.parents) if place.is_relative_to(root)}
@@ -58,7 +61,7 @@ def first_release_run(
         progress.warn("The images may have changed since the checkpoints were written, so training starts again.")
         return None
     as_then = {"keep_aspect": False, "learning_rate": settings.learning_rate or LEARNING_RATE}
-    return settings.model_copy(update=as_then), Checkpoints(workdir, run)
+    return settings.model_copy(update=then | as_then), Checkpoints(workdir, run)
 
 
 def save_checkpoint(path: Path, epoch: int, parts: dict[str, Any]) -> None:

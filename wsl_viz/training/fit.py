@@ -15,6 +15,8 @@ from wsl_viz.models.head import Head
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training.alternation import ROUNDS, alternate, can_alternate
 from wsl_viz.training.descent import descend
+from wsl_viz.training.finding.finder import fit_finder
+from wsl_viz.training.finding.normal_class import FEWEST_NORMAL
 from wsl_viz.training.latent import solve
 from wsl_viz.training.problem import Problem, Step
 from wsl_viz.training.settings import TrainSettings, train_settings
@@ -68,6 +70,9 @@ def fitting(
     pooling, loss = settings.chosen_pooling(), settings.chosen_loss(problem.multi_label)
     if settings.solver:
         yield Step(0, 0.0, solve(problem, settings, progress, stage))
+    elif start is not None and start.novelty is not None and (~problem.targets.any(axis=1)).sum() >= FEWEST_NORMAL:
+        finder = fit_finder(problem, pooling, progress)  # its normal regions are taken afresh, as labels may have moved
+        yield Step(1, finder.loss, finder.head)
     elif not descends(problem, settings):
         rounds = settings.epochs or (ROUNDS if start is None else WARM_ROUNDS)
         for step in alternate(problem, pooling, loss, rounds, start, lambda *done: progress.step(stage, *done)):

@@ -14,6 +14,7 @@ from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.encoders.stored import decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
+from wsl_viz.training.finding.normal_class import Normal
 from wsl_viz.training.problem import Problem
 from wsl_viz.training.settings import TrainSettings
 
@@ -28,26 +29,32 @@ class TrainingImages:
     training: Samples
     validation: Samples
     seed: int
+    normal: Normal | None = None
 
     def __post_init__(self) -> None:
-        if len({sample.labels for sample in self.training}) < 2:
+        if len({sample.labels for sample in self.training}) < 2 and not (self.normal and self.normal.alone):
             raise WslVizError(
                 f"{self.dataset.name}: every training image has the same labels, so there is nothing to learn."
             )
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: TrainSettings, progress: Progress) -> "TrainingImages":
+    def of(
+        cls, dataset: Dataset, settings: TrainSettings, progress: Progress, normal: Normal | None = None
+    ) -> "TrainingImages":
         """Split the data, and say what the run leaves out or cannot do."""
-        training, validation = training_split(dataset, settings.split, settings.seed, settings.validation)
+        # A finder holds out each of its images in turn, so it spares them only if nothing else could be evaluated.
+        tested = normal and settings.suits_a_finder and "test" in dataset.splits and "val" not in dataset.splits
+        validate = settings.validation and not tested and not (normal and normal.alone and "val" not in dataset.splits)
+        training, validation = training_split(dataset, settings.split, settings.seed, validate)
         learned, warnings = {sample.digest for sample in training}, list(dataset.warnings)
         if copies := [sample.path.name for sample in validation if sample.digest in learned]:
             warnings.append(f"Not scored, as they are copies of training images: {some(copies)}.")
             validation = tuple(sample for sample in validation if sample.digest not in learned)
-        for warning in warnings + split_warnings(
-            dataset.classes, training, validation if settings.validation else None
-        ):
+        if not (normal and normal.alone):
+            warnings += split_warnings(dataset.classes, training, validation if validate else None)
+        for warning in warnings:
             progress.warn(warning)
-        return cls(dataset, training, validation, settings.seed)
+        return cls(dataset, training, validation, settings.seed, normal)
 
     @cached_property
     def samples(self) -> Samples:

@@ -21,7 +21,10 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
         dataset = read_dataset(params["data"], progress, Reading(**params.get("reading", {})))
         model = train(dataset, params["name"], progress=progress, workdir=folder, **params["options"])
     shutil.rmtree(folder / "checkpoints", ignore_errors=True)
-    return {"model": model.name, **model.config.model_dump(include={"scores", "scored_on", "baseline", "cautions"})}
+    return {
+        "model": model.name,
+        **model.config.model_dump(include={"scores", "scored_on", "baseline", "cautions", "choices"}),
+    }
 
 
 def _already_stored(name: str, folder: Path) -> Model | None:

@@ -10,10 +10,11 @@ from wsl_viz.encoders.hub import canonical_name
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.progress import Progress
 from wsl_viz.training.checkpoints import Checkpoints, first_release_run
+from wsl_viz.training.finding.normal_class import Normal
 from wsl_viz.training.fit import fitting
 from wsl_viz.training.images import TrainingImages
 from wsl_viz.training.problem import Problem, Step
-from wsl_viz.training.settings import TrainSettings
+from wsl_viz.training.settings import SIZE, TrainSettings
 from wsl_viz.training.team import Team
 
 
@@ -25,6 +26,16 @@ class Run:
     team: Team
     progress: Progress
     checkpoints: Checkpoints
+    image_side: int | None = None
+    choices: tuple[str, ...] = ()
+
+    @property
+    def finds(self) -> bool:
+        """Whether the head starts from the normal images."""
+        return self.images.normal is not None and self.settings.suits_a_finder
+
+    def noting(self, choice: str) -> "Run":
+        return replace(self, choices=(*self.choices, choice))
 
     @property
     def workdir(self) -> Path | None:
@@ -32,13 +43,21 @@ class Run:
 
     @classmethod
     def plan(
-        cls, dataset: Dataset, settings: TrainSettings, team: Team, progress: Progress, workdir: Path | None = None
+        cls,
+        dataset: Dataset,
+        settings: TrainSettings,
+        team: Team,
+        progress: Progress,
+        workdir: Path | None = None,
+        normal: Normal | None = None,
     ) -> "Run":
         """Split the data and find the backbone. Whatever can be refused is refused here."""
-        images = TrainingImages.of(dataset, settings, progress)
+        images = TrainingImages.of(dataset, settings, progress, normal)
         settings.chosen_loss(dataset.multi_label)
         progress.step("Loading the backbone", 0, 0)
         encoder = Encoder(canonical_name(settings.backbone), layers=settings.layers, device=str(team.device), fast=True)
+        if normal and settings.suits_a_finder and not settings.layers:
+            encoder = replace(encoder, layers=_joined_layers(len(encoder.load(progress).network.widths)))
         fresh = settings, Checkpoints.of(workdir, settings, images, encoder.load(progress).weights_digest)
         settings, checkpoints = first_release_run(workdir, settings, images, progress) or fresh
         return cls(images, settings, _scales(encoder, settings), team, progress, checkpoints)
@@ -67,11 +86,17 @@ class Run:
         return run, scales
 
 
+def _joined_layers(count: int) -> tuple[int, ...]:
+    """The last layer knows what a thing is, and an earlier one keeps the texture that a fault disturbs."""
+    return tuple(sorted({round(2 / 3 * count), count}))
+
+
 def _scales(encoder: Encoder, settings: TrainSettings) -> tuple[Encoder, ...]:
     if settings.layers:
         encoder.load().network.width(settings.layers)
     # An image's own shape is fitted to the backbone's stride as it comes; a square is fitted here.
-    sizes = {size if settings.keep_aspect else encoder.load().network.usable_size(size) for size in settings.sizes}
+    usable = encoder.load().network.usable_size
+    sizes = {size if settings.keep_aspect else usable(size) for size in settings.sizes or (SIZE,)}
     encoders = [replace(encoder, size=size, keep_aspect=settings.keep_aspect) for size in sorted(sizes)]
     if not settings.solver:
         return tuple(encoders)

@@ -19,6 +19,7 @@ POOLINGS = PRESET_TITLES | {"mantra": "Max + min"}
 LOSSES = {"cross-entropy": "Cross-entropy", "one-vs-all": "One versus all", "ap": "AP ranking"}
 LEARNING_RATE = 0.005
 MIN_STEPS = 300
+SIZE = 336  # unless the data calls for another
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,17 @@ class TrainSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     backbone: str = "dinov2-small"
-    sizes: Annotated[
-        tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)
-    ] = (336,)
+    sizes: (
+        Annotated[tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)]
+        | None
+    ) = None
     keep_aspect: bool = True
     layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
     split: str | None = None
     validation: bool = True
-    pooling: str | Pooling = "wildcat"
+    normal_class: str | None = None
+    false_alarms: Annotated[float, Field(gt=0, lt=100)] | None = None
+    pooling: str | Pooling | None = None
     k_plus: Count | None = None
     k_minus: Count | None = None
     alpha: float | None = None
@@ -70,11 +74,11 @@ class TrainSettings(BaseModel):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self.chosen_pooling()
-        if self.solver and (self.fine_tune or self.pool_first or len(self.sizes) > 1):
+        if self.solver and (self.fine_tune or self.pool_first or len(self.sizes or ()) > 1):
             raise ValueError("the SVM solvers use one frozen backbone at one size; give several region scales instead")
         if self.crops and not self.solver:
             raise ValueError("crops are for the SVM solvers")
-        if self.fine_tune and len(self.sizes) > 1:
+        if self.fine_tune and len(self.sizes or ()) > 1:
             raise ValueError("fine-tuning takes one size")
         return self
 
@@ -90,6 +94,15 @@ class TrainSettings(BaseModel):
         """Whether a setting is one that only gradient descent has."""
         return bool(self.fine_tune or self.pool_first or self.loss == "ap" or self.learning_rate or self.batch_size)
 
+    @property
+    def suits_a_finder(self) -> bool:
+        """Whether normal images may start the head. For any other method they are plain negatives."""
+        return not (self.solver or self.asks_for_descent or self.chosen_pooling().beta or len(self.sizes or ()) > 1)
+
+    @property
+    def leaves_k_open(self) -> bool:
+        return all(one is None for one in (self.solver, self.pooling, self.k_plus, self.k_minus, self.beta))
+
     def schedule(self, images: int, multi_label: bool) -> Schedule:
         loss = self.chosen_loss(multi_label)
         batch_size = self.batch_size or (64 if loss == "ap" else 8 if self.fine_tune else 16)
@@ -97,10 +110,10 @@ class TrainSettings(BaseModel):
         epochs = self.epochs or (10 if self.fine_tune else enough)
         return Schedule(loss, epochs, batch_size, self.learning_rate or LEARNING_RATE, self.seed)
 
-    def chosen_pooling(self) -> Pooling:
+    def chosen_pooling(self, usual: Pooling = PRESETS["wildcat"]) -> Pooling:
         if self.solver:
             return PRESETS["max" if self.solver == "lssvm" else "mantra"]
-        return Adjustment(self.pooling, self.k_plus, self.k_minus, self.alpha, self.beta).applied_to(Pooling())
+        return Adjustment(self.pooling, self.k_plus, self.k_minus, self.alpha, self.beta).applied_to(usual)
 
     def chosen_loss(self, multi_label: bool) -> str:
         if multi_label and self.loss == "cross-entropy":

@@ -22,8 +22,11 @@ from wsl_viz.models.weights import weights_digest
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import write_file
 from wsl_viz.training.alternation import ROUNDS
-from wsl_viz.training.assessment import score_facts, training_facts
+from wsl_viz.training.assessment import finder_facts, score_facts, training_facts
 from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.choosing import with_count, with_share, with_size
+from wsl_viz.training.finding.finder import POOLING, finding, judged_by
+from wsl_viz.training.finding.normal_class import with_normal
 from wsl_viz.training.fine_tuning import fine_tune
 from wsl_viz.training.fit import descends
 from wsl_viz.training.fusion import calibrated_fusion
@@ -56,13 +59,14 @@ def train(
     device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
     progress: is told of each step, and of whatever is left out or looks wrong.
     workdir: where checkpoints are kept, so that a second call takes up where the first stopped.
-    options: the settings that docs/training.md lists, such as backbone, sizes, k_plus and alpha.
+    options: the settings that docs/training.md lists, such as normal_class, backbone, sizes and k_plus.
     """
     settings, folder = train_settings(**options), check_new_name(name, overwrite)
     with joining(device) as team, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tuned:
         progress = progress if team.leads else SILENT
         dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
-        run = Run.plan(dataset, settings, team, progress, workdir and Path(workdir))
+        dataset, normal = with_normal(dataset, settings, progress)
+        run = with_size(Run.plan(dataset, settings, team, progress, workdir and Path(workdir), normal))
         if model := _fine_tuned(run, Path(tuned)) if settings.fine_tune else _on_frozen_features(run):
             with publishing(name, overwrite) as draft:
                 write_model(draft, model)
@@ -77,6 +81,9 @@ def _on_frozen_features(run: Run) -> Model | None:
     run, scales = run.encoded()
     if not run.team.leads:
         return None
+    if run.finds:
+        return _from_normal_images(run, scales[0])
+    run = with_share(run, run.images.problem(scales[0]))
     images, watcher, heads, twins = run.images, Watcher(run.images, run.progress, run.workdir), [], []
     for encodings in scales:
         problem, scale = images.problem(encodings), str(encodings.encoder)
@@ -85,6 +92,23 @@ def _on_frozen_features(run: Run) -> Model | None:
         *_, last = run.fitting(problem.part(images.calibration_split[0]), f"Calibrating at {scale}")
         twins.append(last.head)
     return _finished(run, scales, heads, twins)
+
+
+def _from_normal_images(run: Run, encodings: StoredEncodings) -> Model:
+    """Small things have no parts to learn, and their masks come from the pixels round each peak."""
+    images, settings, problem = run.images, run.settings, run.images.problem(encodings)
+    watcher, validation = Watcher(images, run.progress, run.workdir), problem.part(images.scored)
+    finders = finding(problem.part(images.learned), settings.chosen_pooling(POOLING), run.progress, settings.epochs)
+    for epoch, finder in enumerate(finders, 1):
+        if finder.auroc is not None:
+            run.progress.record(epoch=epoch, scale=str(encodings.encoder), loss=finder.loss, auroc=finder.auroc)
+            watcher.preview(epoch, finder.head, validation)
+    run, finder = with_count(run, finder)
+    finder = finder.calibrated(settings.false_alarms)
+    facts = training_facts(run, epoch, descended=False) | finder_facts(run, finder, validation.scores(finder.head))
+    facts["method"] = "Top instances, from normal images" if finder.shows.any() else "Distance from normal regions"
+    model = Model.of(run.encoders, finder.head, images.dataset.classes, **facts)
+    return replace(model, seen=SeenImages.of(images.training, images.validation))
 
 
 def _fine_tuned(run: Run, folder: Path) -> Model | None:
@@ -117,12 +141,17 @@ def _finished(run: Run, scales: list[StoredEncodings], heads: list[Head], twins:
     for index, encodings in enumerate(scales):
         learned = encodings.part(images.learned), images.targets[images.learned]
         heads[index], sheets = add_prototypes(heads[index], *learned, run.progress, settings.patches)
-        heads[index] = add_segmenter(heads[index], *learned, run.progress)
+        if not images.normal:
+            heads[index] = add_segmenter(heads[index], *learned, run.progress)
         patches |= {patch_name(index, label): sheet for label, sheet in sheets.items()}
 
     facts |= training_facts(run, settings.epochs or ROUNDS, descends(problems[0].part(images.learned), settings))
-    facts |= score_facts(run, scores if fusion is None else fusion(scores))
-    model = Model.of(run.encoders, heads, dataset.classes, default_scale=int(np.argmax(merits)), **facts)
+    best, scores = int(np.argmax(merits)), scores if fusion is None else fusion(scores)
+    if images.normal:
+        facts |= finder_facts(run, judged_by(heads[best], twins[best], problems[best].part(held)), scores)
+    else:
+        facts |= score_facts(run, scores)
+    model = Model.of(run.encoders, heads, dataset.classes, default_scale=best, **facts)
     return replace(model, fusion=fusion, patches=patches, seen=SeenImages.of(images.training, images.validation))
 
 

@@ -30,10 +30,13 @@ class Watcher:
                     else []
                 )
                 self.progress.record(epoch=epoch, scale=scale, loss=loss, **dict(figures))
-            if self.folder and self.thumbnails and (epoch or not any(self.folder.glob("*.webp"))):
-                tiles = []
-                for place, thumbnail in self.thumbnails.items():
-                    encoding, label = validation.encodings[place], int(validation.targets[place].argmax())
-                    tiles.append((thumbnail, encoding.grid.upsample(head.maps(encoding)[label].numpy(), SIDE, SIDE)))
-                write_preview(self.folder / f"{epoch:04}.webp", tiles)
+            self.preview(epoch, head, validation)
         return head
+
+    def preview(self, epoch: int, head: Head, validation: Problem) -> None:
+        if self.folder and self.thumbnails and (epoch or not any(self.folder.glob("*.webp"))):
+            tiles = []
+            for place, thumbnail in self.thumbnails.items():
+                encoding, label = validation.encodings[place], int(validation.targets[place].argmax())
+                tiles.append((thumbnail, encoding.grid.upsample(head.maps(encoding)[label].numpy(), SIDE, SIDE)))
+            write_preview(self.folder / f"{epoch:04}.webp", tiles)
