@@ -2,18 +2,18 @@
 
 import streamlit as st
 
-from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.clicking.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
 from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import explorer
-from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status
+from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status, way_back
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
 from wsl_viz.ui.gallery import camera, show_faults, uploader
 from wsl_viz.ui.page import plain, showing_errors, start_page
 
 start_page("Explore", heading=False)
-state, models = explorer(), [entry.name for entry in list_models() if entry.config]
+state = explorer()
+models = state.models()
 evidence = data = None
 
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
@@ -43,4 +43,5 @@ with toolbar:
         scale_picker(state, evidence)
         downloads(state, evidence)
         new_class_button()
+        way_back(state)
         status(state, evidence)

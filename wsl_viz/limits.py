@@ -16,3 +16,4 @@ MIN_SIZE, MAX_SIZE = 64, 1024  # the side of a network's input, in pixels
 MAX_SESSION_PHOTOS = 24
 MAX_CLICKS = 200  # for one class
 MAX_CLICKED_CLASSES = 8  # in one tab
+MAX_ORIGINALS_MB, MAX_VISITOR_ORIGINALS_MB = 1_000, 24  # of a tab's large files, kept for zooming and tiling

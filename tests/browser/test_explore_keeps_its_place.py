@@ -83,7 +83,8 @@ def test_a_dropped_photos_whole_view_is_in_its_link(page, server, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("not here")
     upload(page, SQUARES)
     expect(page.get_by_test_id("verdict")).to_contain_text("two")
-    assert (page.get_by_test_id("viewer").locator(".centre").inner_text(), page.url) == seen
+    expect(page).to_have_url(seen[1])
+    assert page.get_by_test_id("viewer").locator(".centre").inner_text() == seen[0]
     expect(page.get_by_role("alert")).to_have_count(0)
 
     assert b"left \xe2\x88\x92 right" in download(page, "Figure (SVG)", tmp_path).read_bytes()

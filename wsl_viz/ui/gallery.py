@@ -4,7 +4,7 @@ import io
 import uuid
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,13 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from wsl_viz.data.images import Photo, read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.limits import MAX_PIXELS, MAX_SESSION_PHOTOS, MAX_VISITOR_PIXELS
+from wsl_viz.limits import (
+    MAX_ORIGINALS_MB,
+    MAX_PIXELS,
+    MAX_SESSION_PHOTOS,
+    MAX_VISITOR_ORIGINALS_MB,
+    MAX_VISITOR_PIXELS,
+)
 from wsl_viz.ui.access import classroom
 from wsl_viz.ui.page import plain
 from wsl_viz.ui.turns import in_turn, queue
@@ -27,7 +33,8 @@ THUMBNAIL_SIDE = 160
 class Gallery:
     uploads: dict[str, Photo] = field(default_factory=dict)  # by an id that is not the file's name
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
-    reading: list[Future[Photo]] = field(default_factory=list)  # uploads that wait to be decoded
+    originals: dict[str, bytes] = field(default_factory=dict)  # the files of the newest uploads that were shrunk
+    reading: list[tuple[Future[Photo], bytes]] = field(default_factory=list)  # uploads that wait to be decoded
     arrived: str | None = None  # the first photo of the last batch, until a page has shown it
     faults: list[str] = field(default_factory=list)
     batches: int = 0
@@ -40,23 +47,45 @@ class Gallery:
             raise WslVizError("That photo is no longer here: upload it again.")
         return self.uploads.get(photo_id) or example_photo(photo_id)
 
-    def add(self, photo: Photo) -> str:
-        """Keep a photo, dropping the oldest beyond the limit, and return its id."""
-        photo_id = uuid.uuid4().hex
+    def add(self, photo: Photo, original: bytes = b"") -> str:
+        """Keep a photo as the newest, dropping the oldest beyond the limits, and return its id."""
+        twins = (key for key, one in self.uploads.items() if (one.digest, one.name) == (photo.digest, photo.name))
+        photo_id = next(twins, uuid.uuid4().hex)
+        for old in (photo_id, *[key for key in self.uploads if key != photo_id][: 1 - MAX_SESSION_PHOTOS]):
+            for kept in (self.uploads, self.cards, self.originals):
+                kept.pop(old, None)
         self.uploads[photo_id], self.cards[photo_id] = photo, _card(photo_id, photo)
-        for old in list(self.uploads)[:-MAX_SESSION_PHOTOS]:
-            del self.uploads[old], self.cards[old]
+        room = (MAX_VISITOR_ORIGINALS_MB if classroom() else MAX_ORIGINALS_MB) << 20
+        if 0 < len(original) <= room and not self.has_whole(photo_id):
+            self.originals[photo_id] = original
+        while sum(map(len, self.originals.values())) > room:
+            del self.originals[next(iter(self.originals))]
         return photo_id
+
+    def has_whole(self, photo_id: str) -> bool:
+        """Whether every pixel of the original is at hand."""
+        photo = self[photo_id]
+        return photo_id in self.originals or photo.pixels.size == (photo.width, photo.height)
+
+    def whole(self, photo_id: str) -> Future[Photo]:
+        """The photo with all the pixels that are at hand."""
+        photo, original = self[photo_id], self.originals.get(photo_id)
+        if original:
+            return _decoding(original, photo.name)
+        ready: Future[Photo] = Future()
+        ready.set_result(photo)
+        return ready
 
     def open(self, path: Path) -> str:
         """Add an image of the server's. The caller has checked that this visitor may read it."""
-        return self.add(_read(path, path.name, MAX_PIXELS))
+        return self.add(_read(path, path.name, MAX_PIXELS), path.read_bytes())
 
     def take_in(self) -> None:
         """Wait for the uploads. A slider that is moved meanwhile runs the page again, which goes on from here."""
         while self.reading:
+            decoding, original = self.reading[0]
             try:
-                self.arrived = self.add(in_turn(self.reading[0], "Reading…"))
+                self.arrived = self.add(in_turn(decoding, "Reading…"), original)
             except WslVizError as error:
                 self.faults.insert(0, str(error))
             self.reading.pop(0)
@@ -117,7 +146,8 @@ def _receive(key: str) -> None:
         photos.faults.append(f"A tab holds {MAX_SESSION_PHOTOS} photos at a time, so the last {extra} were left out.")
     limit = MAX_VISITOR_PIXELS if classroom() else MAX_PIXELS
     for file in reversed(files[:MAX_SESSION_PHOTOS]):
-        photos.reading.append(queue.submit(_read, file.getvalue(), file.name, limit))
+        content = file.getvalue()
+        photos.reading.append((queue.submit(_read, content, file.name, limit), content))
     # Streamlit keeps the files' bytes until the session ends, and has no public call that frees them sooner.
     context: Any = get_script_run_ctx()
     if remove := getattr(getattr(context, "uploaded_file_mgr", None), "remove_file", None):
@@ -128,6 +158,11 @@ def _receive(key: str) -> None:
 def _read(source: bytes | Path, name: str, max_pixels: int) -> Photo:
     photo = read_photo(source, name, max_pixels=max_pixels)
     return replace(photo, pixels=photo.within(4096))
+
+
+@lru_cache(maxsize=1)  # for all tabs, since one can take a gigabyte
+def _decoding(original: bytes, name: str) -> Future[Photo]:
+    return queue.submit(read_photo, original, name, full_size=True)
 
 
 def _card(photo_id: str, photo: Photo) -> dict[str, Any]:

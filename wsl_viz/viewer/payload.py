@@ -17,15 +17,19 @@ from wsl_viz.evidence.wording import own_answer, scope
 from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_MAPS
 from wsl_viz.masks.levels import LEVELS
-from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment
+from wsl_viz.masks.objects import candidates, default_threshold
+from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment, uses_peaks
 from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
-from wsl_viz.viewer.view import View
+from wsl_viz.viewer.objects import listed
+from wsl_viz.viewer.view import View, Window, unusual
 
 Payload = dict[str, Any]
 
 PHOTO_SIDE = 1280
 SIDE_BY_SIDE = 640  # pixels, for a photo that shares the stage
 SENT_MASK_SIDE = 512
+CLOSE_UP_SIDE = 2048
+CLOSE_UP_MARGIN = 0.35  # of the window, on each side
 CHOICES = {
     "presets": {name: asdict(pooling) for name, pooling in PRESETS.items()},
     "presetTitles": PRESET_TITLES,
@@ -56,7 +60,8 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "classes": [model.classes[label] for label in labels],
         "kept": {"labels": labels, "of": len(model.classes)} if len(labels) < len(model.classes) else None,
         "multiLabel": model.config.multi_label,
-        "own": asdict(model.config.scales[evidence.scale].pooling),
+        "own": asdict(evidence.own_pooling),
+        "threshold": model.config.threshold,
         "ownMaps": model.config.maps,
         "scope": scope(evidence),
         "ownAnswer": own_answer(evidence),
@@ -66,6 +71,11 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "thresholds": THRESHOLDS,
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,
+        "peaks": uses_peaks(evidence),
+        "tiled": evidence.tiled,
+        "sizeWarning": evidence.size_warning,
+        "setAside": packed(evidence.set_aside, "u1") if evidence.head.muting and evidence.set_aside.any() else None,
+        **_finder(evidence),
     }
 
 
@@ -76,18 +86,23 @@ def trial(tried: Trial, kept: list[int] | None = None) -> Payload:
     return {"id": uuid.uuid4().hex, "edits": [edit.model_dump(mode="json") for edit in tried.edits], **scenes}
 
 
-def modalities(evidence: Evidence, label: int, patches: bool = True) -> Payload:
-    """One class's assignments for every M, as uint16 [136, regions], and its maps in the published layer."""
-    shares, class_map = evidence.assignments(label, MAX_MAPS), evidence.class_maps[label].ravel()
-    layer = evidence.head.layer_maps(evidence.features.flatten(0, 1), label).numpy()
+def modalities(evidence: Evidence, label: int, patches: bool = True, only: int | None = None) -> Payload:
+    """One class's assignments as uint16 [136, regions] for every M, and its maps in the published layer.
+
+    That is too much for a large grid, which asks for `only` one M.
+    """
+    shares, class_map = evidence.assignments(label, only or MAX_MAPS), evidence.class_maps[label].ravel()
+    layer = np.empty((0, 1)) if only else evidence.head.layer_maps(evidence.encoding.regions, label).numpy()
     sheet = evidence.model.patch_sheet(evidence.scale, label) if patches else None
     return {
+        "id": uuid.uuid4().hex,
         "label": label,
-        "shares": packed(np.rint(np.concatenate(shares) * 65535), "<u2"),
+        "only": only,
+        "shares": packed(np.rint((shares[-1] if only else np.concatenate(shares)) * 65535), "<u2"),
         "correlations": [mean_correlation(share * class_map) for share in shares],
         "stored": evidence.head.prototypes is not None,
         "layer": packed(layer, "<f4"),
-        "layerCorrelation": mean_correlation(layer),
+        "layerCorrelation": None if only else mean_correlation(layer),
         "patches": sheet and jpeg_url(sheet),
     }
 
@@ -115,7 +130,6 @@ def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Paylo
     stride = -(-max(segmentation.bounded.shape) // SENT_MASK_SIDE)
     values = renumbered[segmentation.bounded[::stride, ::stride]]
     starts = np.flatnonzero(np.diff(values.ravel().astype(int), prepend=-1))
-    size = np.array([evidence.photo.width, evidence.photo.height])
     number = kept.index if kept else int
     return recipe | {
         "present": [number(label) for label in recipe["present"]],
@@ -125,15 +139,36 @@ def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Paylo
         "width": values.shape[1],
         "starts": starts.tolist(),
         "runs": values.ravel()[starts].tolist(),
-        "objects": [
-            {
-                "label": number(model.label(one.name)),
-                "point": (one.point / size).tolist(),
-                "box": (one.box / np.tile(size, 2)).tolist(),
-            }
-            for one in segmentation.objects
-        ],
+        **listed(evidence, segmentation.objects, number),
     }
+
+
+def found(evidence: Evidence, view: View, kept: list[int] | None = None) -> Payload:
+    """In place of a mask that is made of peaks: each object that a threshold could keep, and the model's threshold."""
+    number, label = kept.index if kept else int, evidence.model.label
+    objects = [one for one in candidates(evidence, view.level) if not kept or label(one.name) in kept]
+    facts = {"id": uuid.uuid4().hex, "level": view.level, "threshold": default_threshold(evidence)}
+    return facts | listed(evidence, objects, number, outlined=True)
+
+
+def close_up(image: Image.Image, window: Window) -> Payload:
+    """A window of the image and some of its surroundings, with as many of their pixels as a screen can show."""
+    corners = np.reshape(window, (2, 2))
+    corners = (corners + CLOSE_UP_MARGIN * (corners - corners[::-1])).clip(0, 1) * image.size
+    first, last = np.floor(corners[0]), np.ceil(corners[1])
+    size = np.ceil((last - first) * min(1, CLOSE_UP_SIDE / (last - first).max())).astype(int)
+    part = image.resize(size.tolist(), Image.Resampling.BILINEAR, (*first, *last), reducing_gap=2)
+    box = np.array([first, last]) / image.size
+    return {"id": uuid.uuid4().hex, "box": box.ravel().tolist(), "image": jpeg_url(part)}
+
+
+def _finder(evidence: Evidence) -> Payload:
+    """What a model that learned from normal images adds."""
+    config, novelty = evidence.model.config, unusual(evidence)
+    if config.finding is None:
+        return {}
+    finder = {"normalClass": config.normal_class, "unfamiliar": novelty is not None and evidence.unfamiliar}
+    return {"finder": finder, "novelty": None if novelty is None else packed(novelty, "<f4")}
 
 
 def packed(values: np.ndarray, dtype: str) -> str:

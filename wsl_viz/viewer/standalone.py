@@ -2,12 +2,11 @@
 
 import html
 import json
-from dataclasses import replace
 from pathlib import PurePath
 from string import Template
 
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.masks.segmentation import MAX_SEGMENTED
+from wsl_viz.masks.segmentation import MAX_SEGMENTED, uses_peaks
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS, WEB, script, styles
 from wsl_viz.viewer.sight import Sight
@@ -17,6 +16,7 @@ from wsl_viz.viewer.view import View
 MAP_BYTES = 1_200_000
 MODALITY_BYTES = 1_500_000
 LEADING = 5
+PHOTO_SIDE, TILED_PHOTO_SIDE = 1024, 2560
 
 
 def standalone_page(evidence: Evidence, view: View | None = None) -> str:
@@ -26,30 +26,32 @@ def standalone_page(evidence: Evidence, view: View | None = None) -> str:
 def page_of(sight: Sight) -> str:
     """Maps for as many classes as fit and modalities for a few: the chosen class, then the leading ones."""
     view, rival, trial = sight.view, sight.rival, sight.trial
-    evidence = replace(
-        sight.evidence, photo=replace(sight.evidence.photo, name=PurePath(sight.evidence.photo.name).name)
-    )
+    evidence, name = sight.evidence, PurePath(sight.evidence.photo.name).name
     shown, regions = view.applied(evidence), evidence.grid.regions
     needed = [view.label, *(() if view.versus is None else (view.versus,)), *shown.present[:MAX_SEGMENTED]]
     kept = _fitting(shown, needed, MAP_BYTES // (4 if trial else 1))
     detailed = list(dict.fromkeys([view.label, *shown.ranking]))[: min(LEADING, MODALITY_BYTES // (350 * regions)) or 1]
     data = {
-        "scene": payload.scene(evidence, 1024, kept),
+        "scene": payload.scene(evidence, TILED_PHOTO_SIDE if evidence.tiled else PHOTO_SIDE, kept) | {"name": name},
         "view": _standing_alone(sight, kept).model_dump(mode="json"),
         "modalities": [
-            payload.modalities(evidence, label, patches=False) | {"label": kept.index(label)}
+            payload.modalities(evidence, label, False, view.maps if evidence.tiled else None)
+            | {"label": kept.index(label)}
             for label in detailed
             if label in kept
         ],
-        "mask": payload.mask(shown, view, kept),
         "trial": trial and payload.trial(trial, kept),
         **payload.CHOICES,
     }
+    if uses_peaks(evidence):
+        data["found"] = payload.found(shown, view, kept)
+    else:
+        data["mask"] = payload.mask(shown, view, kept)
     if rival:
         namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
         scene = payload.scene(rival, payload.SIDE_BY_SIDE, _fitting(rival, namesake, MAP_BYTES // 2))
-        data |= {"rival": scene | {"name": evidence.photo.name}, "rivals": [rival.model.name]}
-    return offline_page(f"{evidence.photo.name} · {evidence.model.name}", "standalone/main.js", VIEWER_SHEETS, data)
+        data |= {"rival": scene | {"name": name}, "rivals": [rival.model.name]}
+    return offline_page(f"{name} · {evidence.model.name}", "standalone/main.js", VIEWER_SHEETS, data)
 
 
 def offline_page(title: str, entry: str, sheets: tuple[str, ...], data: payload.Payload) -> str:

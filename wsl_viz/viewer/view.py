@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wsl_viz.evidence.edits import Edit
@@ -13,6 +14,15 @@ from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Window = tuple[Share, Share, Share, Share]  # x0, y0, x1, y1
+
+
+def unusual(evidence: Evidence) -> np.ndarray | None:
+    """The map of the novelty tab, above zero past the model's limit. A one-class model's is its evidence."""
+    finding = evidence.model.config.finding
+    if finding is None or finding.one_class or finding.novelty_threshold is None or evidence.novelty is None:
+        return None
+    return evidence.novelty - finding.novelty_threshold
 
 
 class View(BaseModel):
@@ -27,8 +37,10 @@ class View(BaseModel):
     maps: ModalityCount = 4
     off: tuple[int, ...] = ()  # the chosen class's modalities that are switched off
     opacity: Share = 0.75
-    tab: Literal["evidence", "modalities", "mask", "compare", "whatif"] = "evidence"
+    tab: Literal["evidence", "novelty", "modalities", "mask", "compare", "whatif"] = "evidence"
     layer: bool = False  # show the published multi-map layer too
+    window: Window | None = None  # the part of the photo that is zoomed in on
+    tile: bool | None = None  # whether a large photo is read in tiles, where that is not left to the model
 
     level: str = DEFAULT_LEVEL
     threshold: Share | None = None
@@ -50,6 +62,8 @@ class View(BaseModel):
             pooling.changed()
         if self.level not in LEVELS or not set(self.off) <= set(range(self.maps)):
             raise ValueError("no such mask level or modality")
+        if self.window and not (self.window[0] < self.window[2] and self.window[1] < self.window[3]):
+            raise ValueError("the window is empty")
         return self
 
     @classmethod
@@ -64,8 +78,15 @@ class View(BaseModel):
         return Pooling(self.k_plus, self.k_minus, self.alpha, self.beta)
 
     def fits(self, evidence: Evidence) -> bool:
-        """Whether the model has each class that the view names."""
-        return all(0 <= label < len(evidence.model.classes) for label in (self.label, self.versus or 0, *self.hidden))
+        """Whether the model has each class that the view names, and its tab."""
+        labels = self.label, self.versus or 0, *self.hidden
+        return self.has_tab(evidence) and all(0 <= label < len(evidence.model.classes) for label in labels)
+
+    def has_tab(self, evidence: Evidence) -> bool:
+        """Tiled evidence has no edits, each of which would read every tile again."""
+        if self.tab == "novelty":
+            return unusual(evidence) is not None
+        return self.tab != "whatif" or not evidence.tiled
 
     def pooled(self, evidence: Evidence) -> Evidence:
         return evidence.adjusted(Adjustment(self.pooling, maps=self.maps))

@@ -13,7 +13,7 @@ from wsl_viz.viewer.view import View
 FIELDS = tuple(name for name in View.model_fields if name not in ("photo", "label"))
 ALWAYS_WRITTEN = ("k_plus", "k_minus", "alpha", "maps")
 TOO_MANY = "too-many"
-_LISTS = ("off", "hidden")
+_LISTS = ("off", "hidden", "window")
 _EDIT_LETTERS = 6_000  # proxies refuse an address of more than 8 KB
 _EDIT_BYTES = 1_000_000
 

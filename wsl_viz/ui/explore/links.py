@@ -24,8 +24,10 @@ def follow_in_explore(link: Link, photo_id: str | None = None) -> None:
 def catch_up(state: Explorer, models: list[str]) -> Evidence:
     """Bring the evidence in line with a link, a new upload, and the models that there are now."""
     address, photos = st.query_params.to_dict(), gallery()
-    if arriving() and address.keys() & {"example", "upload", "model", "class", "scale", *FIELDS}:
-        state.link = None if address == state.address else address  # Back, from another page, changes nothing
+    if arriving():
+        state.held = ()
+        if address.keys() & {"example", "upload", "model", "class", "scale", *FIELDS}:
+            state.link = None if address == state.address else address  # Back, from another page, changes nothing
     if photos.arrived:
         state.choose_photo(photos.arrived)
         state.notices, photos.arrived = [], None
@@ -68,6 +70,7 @@ def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
             state.linked_model = link["model"]
         state.model = link["model"]
     state.scale = None
+    state.view = state.view.model_copy(update={"tile": {"True": True, "False": False}.get(link.get("tile", ""))})
     evidence = state.refresh()
     if known("scale", [str(scale) for scale in range(len(evidence.model.config.scales))]):
         state.scale = int(link["scale"])
@@ -88,7 +91,7 @@ def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
 
 def _link_to(state: Explorer, evidence: Evidence) -> Link:
     view, config = state.view, evidence.model.config
-    link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": _mark(evidence.photo.digest)}
+    link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": _mark(gallery()[view.photo].digest)}
     link |= {"model": state.model, "class": config.classes[view.label]}
     if len(config.scales) > 1:
         link["scale"] = str(evidence.scale)

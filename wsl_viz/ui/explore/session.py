@@ -1,5 +1,6 @@
 """What one browser tab has open in Explore. It outlives reruns and visits to other pages."""
 
+import uuid
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -9,16 +10,19 @@ from typing import Any, TypeVar
 import streamlit as st
 from pydantic import ValidationError
 
+from wsl_viz.data.images import Photo
 from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.trial import Trial
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
-from wsl_viz.models.catalog import DEFAULT_MODEL, SHIPPED
+from wsl_viz.models.catalog import DEFAULT_MODEL, SHIPPED, list_models
+from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.explore.tiling import Tilings, in_tiles
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.page import page
-from wsl_viz.ui.running import run_model
+from wsl_viz.ui.running import load_backbone_of, run_model
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.view import View
 
@@ -26,7 +30,7 @@ T = TypeVar("T")
 Link = dict[str, str]
 
 # What only makes sense for one photo under one model.
-_FRESH = {"off": (), "hidden": (), "versus": None}
+_FRESH: dict[str, Any] = {"off": (), "hidden": (), "versus": None}
 
 
 @dataclass
@@ -41,6 +45,9 @@ class Explorer:
     linked_model: str | None = None  # a link's, which holds for the examples and not for the visitor's photos
     opened_with: dict[str, Any] = field(default_factory=dict)  # the sliders before the visitor moved any
     edits: dict[str, tuple[Edit, ...]] = field(default_factory=dict)  # by photo
+    unsaved: Model | None = None  # one that another page brought along
+    came_from: str | None = None  # the page that opened this model here
+    tilings: Tilings = field(default_factory=Tilings)
 
     evidence: Evidence | None = None
     rival: Evidence | None = None  # on screen beside `evidence`
@@ -49,6 +56,8 @@ class Explorer:
     scene_photo: str = FIRST_EXAMPLE
     browser_photo: str = FIRST_EXAMPLE  # the photo in the browser's own copy of the view
     seen: bool = False  # the browser has drawn `scene`
+    held: tuple[str, ...] = ()  # the ids of the large parts that the browser has already
+    can_tile: bool = False
 
     link: Link | None = None  # one that has yet to be followed
     link_to_upload: Link | None = None  # one whose photo is not here, in case it is uploaded
@@ -56,12 +65,18 @@ class Explorer:
     notices: list[str] = field(default_factory=list)
     _memory: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
+    def models(self) -> list[str]:
+        return [entry.name for entry in list_models() if entry.config] + ([self.unsaved.name] if self.unsaved else [])
+
+    def load(self, name: str) -> Model:
+        return self.unsaved if self.unsaved and name == self.unsaved.name else load_model(name)
+
     def choose_model(self, name: str) -> None:
         """The visitor's own choice, which opens on the model's own setting."""
         if name == self.view.rival or (self.rival and name == self.rival.model.name):
             self.view = self.view.model_copy(update={"rival": self.model})  # the two change places
         self.model, self.chosen_model, self.linked_model = name, name, None
-        self.scale, self.opened_with, self.notices = None, {}, []
+        self.scale, self.opened_with, self.notices, self.came_from = None, {}, [], None
 
     def choose_photo(self, photo_id: str) -> None:
         example = EXAMPLES.get(photo_id)
@@ -88,6 +103,7 @@ class Explorer:
 
     def hear(self, state: dict[str, Any]) -> None:
         """Take the browser's view, unless it is of a scene that has since been replaced."""
+        self.held = tuple(map(str, held)) if isinstance(held := state.get("held"), list) else ()
         if self.evidence is None or state.get("scene") != self.scene["id"]:
             return
         with suppress(ValidationError):
@@ -105,15 +121,36 @@ class Explorer:
         photos, old = gallery(), self.evidence
         if self.view.photo not in photos:
             self.choose_photo(FIRST_EXAMPLE)
-        model = load_model(self.model)
+        model = self.load(self.model)
+        load_backbone_of(model)
         scale = self.scale if self.scale in range(len(model.config.scales)) else model.config.default_scale
-        same_head = old is not None and old.model is model and old.scale == scale
+        tiled = in_tiles(model, photos, self.view.photo)
+        self.can_tile, wanted_tiles = (
+            tiled is not None,
+            model.encoders[0].tile if self.view.tile is None else self.view.tile,
+        )
+        tiled = tiled if wanted_tiles else None
+        if tiled is None:
+            self.tilings.tidy()
+        same_head = old is not None and old.head is model.heads[scale]
         same_photo = self.scene_photo == self.view.photo
-        if old is not None and same_head and same_photo:
+        if old is not None and same_head and same_photo and old.tiled == bool(tiled):
+            self.tilings.tidy()
             return old
-        evidence = run_model(model, photos[self.view.photo], scale)
-        settings = {} if same_head else self._open(evidence)
-        view = self.view.model_copy(update=_FRESH | settings | {"edits": self.edits.get(self.view.photo, ())})
+        if tiled:
+            evidence = self.tilings.evidence(tiled, photos, self.view.photo, scale, self._stop_tiling)
+        else:
+            evidence = run_model(model.tiled("off"), photos[self.view.photo], scale)
+        changes = _FRESH | {"edits": self.edits.get(self.view.photo, ())}
+        if not (old and same_head and old.pooling == evidence.pooling):
+            changes |= self._open(evidence)
+        if not (old and same_head and old.tiled == evidence.tiled):
+            changes["threshold"] = None
+        if not same_photo:
+            changes["window"] = None
+        if not self.view.has_tab(evidence):
+            changes["tab"] = "evidence"
+        view = self.view.model_copy(update=changes)
         # Another model of the same photo stays on the same class, if it knows it.
         wanted = self.wanted_class or (old.model.classes[view.label] if old and same_photo else None)
         label = model.label(wanted) if wanted and wanted in model.classes else view.pooled(evidence).ranking[0]
@@ -127,6 +164,11 @@ class Explorer:
         if slot not in self._memory or self._memory[slot][0] != key:
             self._memory[slot] = key, compute()
         return self._memory[slot][1]
+
+    def _stop_tiling(self) -> None:
+        self.view = self.view.model_copy(update={"tile": False})
+        self.link = self.link and self.link | {"tile": "False"}
+        self.scene = self.scene | {"id": uuid.uuid4().hex}  # so that the browser takes this view for its own
 
     def _open(self, evidence: Evidence) -> dict[str, Any]:
         """Another head's settings, under the sliders that the visitor has moved."""
@@ -143,13 +185,17 @@ def explorer() -> Explorer:
     return st.session_state["explorer"]
 
 
-def open_in_explore(model: str, path: Path | None = None, class_name: str | None = None) -> None:
-    """Switch to Explore with this model at its own setting and, if given, this image of the server's and this class."""
+def open_in_explore(model: str | Model, image: Path | Photo | None = None, class_name: str | None = None) -> None:
+    """Switch to Explore with this model, saved or not, at its own setting and, if given, this image and this class."""
     state = explorer()
-    if path is not None:
+    if isinstance(image, Path):
         require_owner()
-        state.choose_photo(gallery().open(path))
+        state.choose_photo(gallery().open(image))
+    elif image:
+        state.choose_photo(gallery().add(image))
     state.start_afresh()
-    state.choose_model(model)
-    state.wanted_class = class_name
+    if isinstance(model, Model):
+        state.unsaved = None if model.name in state.models() and model.folder else model
+    state.choose_model(model if isinstance(model, str) else model.name)
+    state.wanted_class, state.came_from = class_name, st.session_state.get("page")
     st.switch_page(page("Explore"))

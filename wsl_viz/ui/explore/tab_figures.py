@@ -9,6 +9,7 @@ from wsl_viz.evidence.wording import equation, own_answer
 from wsl_viz.figures.figure import draw_figure
 from wsl_viz.figures.plates import Plate, draw_plates
 from wsl_viz.viewer.sight import Sight
+from wsl_viz.viewer.view import unusual
 
 SIDE = 1280
 
@@ -17,10 +18,19 @@ def tab_figure(sight: Sight) -> Figure:
     view, shown = sight.view, sight.shown
     if view.tab == "evidence" or (view.tab == "whatif" and not sight.trial):
         return draw_figure(shown, view.label, sight.segmentation(), SIDE)
-    plates = {"modalities": _modalities, "mask": _mask, "compare": _comparison, "whatif": _trial}[view.tab](sight)
-    subject = "Mask" if view.tab == "mask" else shown.model.classes[view.label]
+    tabs = {"novelty": _novelty, "modalities": _modalities, "mask": _mask, "compare": _comparison, "whatif": _trial}
+    plates = tabs[view.tab](sight)
+    subject = {"mask": "Mask", "novelty": "Unusual regions"}.get(view.tab, shown.model.classes[view.label])
     notes = [own_answer(one) for one in (shown, sight.rival) if one]
     return draw_plates(f"{subject}  ({shown.model.name}; {shown.pooling})", plates, " ".join(notes))
+
+
+def _novelty(sight: Sight) -> list[Plate]:
+    evidence, image = sight.evidence, sight.evidence.photo.within(SIDE)
+    values = unusual(evidence)
+    assert values is not None
+    heat = evidence.grid.upsample(values / np.abs(values).max(), *image.size)
+    return [Plate(paint_heat(image, heat, sight.view.opacity), "Orange is unlike every normal region seen in training")]
 
 
 def _modalities(sight: Sight) -> list[Plate]:

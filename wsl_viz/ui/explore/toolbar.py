@@ -6,7 +6,7 @@ from wsl_viz.encoders.devices import describe_device
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.ui.explore.session import Explorer
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.page import page, plain
 
 
 def model_picker(state: Explorer, models: list[str]) -> None:
@@ -26,6 +26,12 @@ def scale_picker(state: Explorer, evidence: Evidence) -> None:
             label_visibility="collapsed", width=140,
             on_change=lambda: setattr(state, "scale", st.session_state["explore-scale"]),
         )  # fmt: skip
+
+
+def way_back(state: Explorer) -> None:
+    """To the list of images that this one was picked from."""
+    if state.came_from in ("Audit", "Evaluate"):
+        st.page_link(page(state.came_from), label=f"Back to {state.came_from}", icon=":material/arrow_back:")
 
 
 def status(state: Explorer, evidence: Evidence) -> None:

@@ -1,16 +1,18 @@
 """Feeding the viewer: the scene at once, and the slower things as the view asks for them."""
 
+import time
 from urllib.parse import urlencode
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.trial import try_edits
-from wsl_viz.models.store import load_model
+from wsl_viz.masks.segmentation import uses_peaks
 from wsl_viz.ui.access import without_paths
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.running import run_model
+from wsl_viz.ui.turns import in_turn
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS
 
@@ -23,14 +25,15 @@ def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> paylo
         "address": urlencode(state.address, safe=","),
         "gallery": gallery().listing(),
         "rivals": rivals,
-        "modalities": [state.remembered("modalities", view.label, lambda: payload.modalities(evidence, view.label))],
+        "canTile": state.can_tile,
+        "modalities": _modalities(state, evidence),
         **payload.CHOICES,
     }
     if state.seen:
-        shown = view.applied(evidence)
-        data["mask"] = state.remembered("mask", payload.mask_recipe(shown, view), lambda: payload.mask(shown, view))
+        data |= _mask(state, view.applied(evidence))
     state.rival = state.trial = None
     try:
+        data["closeUp"] = _close_up(state, evidence)
         if view.tab == "compare" and view.compare == "model" and rivals:
             data["rival"] = _rival(state, evidence, rivals)
         if view.tab == "whatif" and view.edits:
@@ -41,13 +44,48 @@ def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> paylo
 
 
 def show_viewer(state: Explorer, data: payload.Payload) -> None:
-    mount("explore", VIEWER_SHEETS, data, state.hear)
+    """What the browser holds already is named, and not sent again."""
+    held = {
+        name: {"id": part["id"], "held": True}
+        for name, part in data.items()
+        if isinstance(part, dict) and part.get("id") in state.held
+    }
+    mount("explore", VIEWER_SHEETS, data | held | {"sent": time.time()}, state.hear)
+
+
+def _modalities(state: Explorer, evidence: Evidence) -> payload.Payload | None:
+    view = state.view
+    if uses_peaks(evidence) and view.tab != "modalities" and not view.off:  # the objects are shown in their place
+        return None
+    only = view.maps if evidence.tiled else None
+    return state.remembered(
+        "modalities", (view.label, only), lambda: payload.modalities(evidence, view.label, only=only)
+    )
+
+
+def _mask(state: Explorer, shown: Evidence) -> payload.Payload:
+    view, recipe = state.view, payload.mask_recipe(shown, state.view)
+    if uses_peaks(shown):  # the browser applies the threshold
+        return {"found": state.remembered("found", recipe | {"threshold": None}, lambda: payload.found(shown, view))}
+    return {"mask": state.remembered("mask", recipe, lambda: payload.mask(shown, view))}
+
+
+def _close_up(state: Explorer, evidence: Evidence) -> payload.Payload | None:
+    """The zoomed window, if the original has more pixels than the scene's photo."""
+    window, photo = state.view.window, evidence.photo
+    if window is None or min(payload.PHOTO_SIDE, max(photo.pixels.size)) >= max(photo.width, photo.height):
+        return None
+
+    def cut() -> payload.Payload:
+        return payload.close_up(in_turn(gallery().whole(state.view.photo), "Reading the original…").pixels, window)
+
+    return state.remembered("close-up", window, cut)
 
 
 def _rival(state: Explorer, evidence: Evidence, rivals: list[str]) -> payload.Payload:
     namesakes = (name for name in rivals if name.startswith(state.model) or state.model.startswith(name))
-    model = load_model(state.view.rival if state.view.rival in rivals else next(namesakes, rivals[0]))
-    state.rival = rival = run_model(model, evidence.photo)
+    model = state.load(state.view.rival if state.view.rival in rivals else next(namesakes, rivals[0]))
+    state.rival = rival = run_model(model.tiled("off"), gallery()[state.view.photo])
     return state.remembered("rival", model, lambda: payload.scene(rival, payload.SIDE_BY_SIDE))
 
 

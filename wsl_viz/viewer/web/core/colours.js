@@ -11,14 +11,15 @@ export function packedRgb(colour) {
 }
 
 /** 255 RGBA colours from the most negative to the most positive. As in colours.py, zero is the clearest. */
-export function heatTable(stops) {
+export function heatTable(stops, negativeOpacity = 1) {
   const colours = stops.map(rgb);
   const table = new Uint8ClampedArray(255 * 4);
   for (let i = 0; i < 255; i++) {
     const place = (i / 254) * (colours.length - 1);
     const from = Math.min(Math.floor(place), colours.length - 2);
     const mixed = colours[from].map((value, c) => value + (colours[from + 1][c] - value) * (place - from));
-    table.set([...mixed, 255 * (0.1 + 0.9 * Math.sqrt(Math.abs(i / 127 - 1)))], i * 4);
+    const opacity = (0.1 + 0.9 * Math.sqrt(Math.abs(i / 127 - 1))) * (i < 127 ? negativeOpacity : 1);
+    table.set([...mixed, 255 * opacity], i * 4);
   }
   return new Uint32Array(table.buffer);
 }

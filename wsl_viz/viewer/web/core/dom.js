@@ -1,6 +1,6 @@
 // Small helpers for building the page. Text only ever goes in as text, never as markup.
 
-const SVG_TAGS = new Set(["svg", "path", "text", "line", "circle"]);
+const SVG_TAGS = new Set(["svg", "g", "path", "text", "line", "circle"]);
 
 /** `el("button.wide", { title: "…", onclick }, "label")`. */
 export function el(selector, attributes = {}, ...children) {

@@ -1,6 +1,9 @@
 // Where each region lies, in shares of the image. This mirrors grid.py, and a browser test holds them equal.
 // Nothing else converts between regions and pixels.
 
+const MAX_LINES = 3000; // more would bury the picture, and take too long to draw
+const MAX_LAYER_SIDE = 1024;
+
 export class Grid {
   /** `span` is a region's [width, height]. Regions are numbered row by row, may overlap, and lie in `crop`. */
   constructor({ rows, columns, span, crop = [0, 0, 1, 1] }) {
@@ -8,6 +11,11 @@ export class Grid {
     this.lengths = [columns, rows];
     this.extent = [crop[2] - crop[0], crop[3] - crop[1]];
     this.step = this.lengths.map((length, axis) => (length > 1 ? (this.extent[axis] - span[axis]) / (length - 1) : 1));
+  }
+
+  /** What the constructor takes. */
+  get layout() {
+    return { rows: this.rows, columns: this.columns, span: this.span, crop: this.crop };
   }
 
   /** A region's [column, row]. */
@@ -43,26 +51,44 @@ export class Grid {
     return [width, height].map((length, axis) => Math.max(1, Math.round(length * this.span[axis])));
   }
 
-  /** An SVG path round some regions. Tiles are outlined as one shape; overlapping windows each keep their box. */
+  /** An SVG path round some regions, or null if too intricate. Tiles make one shape; overlapping windows keep their boxes. */
   outline(regions) {
     if (this.span.some((length, axis) => length > this.step[axis] + 1e-6)) {
       return regions.map((region) => boxPath(this.box(region))).join("");
     }
-    const [inside, { columns }] = [new Set(regions), this];
+    const { rows, columns } = this;
+    const wide = columns + 2; // a border all round spares the tests for the image's edges
+    const inside = new Uint8Array(wide * (rows + 2));
+    for (const region of regions) inside[region + wide + 1 + 2 * Math.floor(region / columns)] = 1;
     this.edges ??= this.lengths.map((n, axis) =>
       Array.from({ length: n + 1 }, (_, i) => withinImage(this.crop[axis] + (this.extent[axis] * i) / n).toFixed(5)),
     );
-    const [xs, ys] = this.edges;
-    let path = "";
-    for (const region of regions) {
-      const [column, row] = this.cell(region);
-      const [x0, y0, x1, y1] = [xs[column], ys[row], xs[column + 1], ys[row + 1]];
-      if (!inside.has(region - columns)) path += `M${x0} ${y0}H${x1}`;
-      if (!inside.has(region + columns)) path += `M${x0} ${y1}H${x1}`;
-      if (column === 0 || !inside.has(region - 1)) path += `M${x0} ${y0}V${y1}`;
-      if (column === columns - 1 || !inside.has(region + 1)) path += `M${x1} ${y0}V${y1}`;
+    const [[xs, ys], lines] = [this.edges, []];
+    for (let y = 0; y <= rows && lines.length <= MAX_LINES; y++) {
+      const differs = (x) => inside[y * wide + x + 1] !== inside[(y + 1) * wide + x + 1];
+      eachRun(columns, differs, (from, to) => lines.push(`M${xs[from]} ${ys[y]}H${xs[to]}`));
     }
-    return path;
+    for (let x = 0; x <= columns && lines.length <= MAX_LINES; x++) {
+      const differs = (y) => inside[(y + 1) * wide + x] !== inside[(y + 1) * wide + x + 1];
+      eachRun(rows, differs, (from, to) => lines.push(`M${xs[x]} ${ys[from]}V${ys[to]}`));
+    }
+    return lines.length > MAX_LINES ? null : lines.join("");
+  }
+
+  /** Boxes that cover the regions whose flag is set: one for each run of them in a row. */
+  cover(flags) {
+    const boxes = [];
+    for (let first = 0; first < this.count; first += this.columns) {
+      const add = (from, to) =>
+        boxes.push([...this.box(first + from).slice(0, 2), ...this.box(first + to - 1).slice(2)]);
+      eachRun(this.columns, (x) => flags[first + x], add);
+    }
+    return boxes;
+  }
+
+  /** The [width, height] of a layer of at least `detail` pixels a side, in which no region is lost. */
+  layerSize(detail, perRegion) {
+    return this.lengths.map((length) => Math.max(detail, length, Math.min(length * perRegion, MAX_LAYER_SIDE)));
   }
 
   /** A map as [height, width] values, interpolated between the regions' centres. */
@@ -121,6 +147,15 @@ export class Grid {
 
 function withinImage(share) {
   return Math.min(Math.max(share, 0), 1);
+}
+
+/** Call `found(from, to)` for each stretch of the places below `length` where `holds`. */
+function eachRun(length, holds, found) {
+  for (let to = 0, from = 0; to <= length; to++) {
+    if (to < length && holds(to)) continue;
+    if (to > from) found(from, to);
+    from = to + 1;
+  }
 }
 
 function along(row, place) {

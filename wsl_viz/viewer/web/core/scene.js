@@ -73,6 +73,8 @@ export class Scene {
     this.grid = new Grid(payload.grid);
     this.count = this.grid.count;
     this.maps = this.classes.map((_, c) => new ClassMap(values.subarray(c * this.count, (c + 1) * this.count)));
+    this.setAside = payload.setAside && decode(payload.setAside, Uint8Array);
+    this.novelty = payload.novelty && new ClassMap(decode(payload.novelty, Float32Array));
     this.limit = this.maps.reduce((limit, map) => Math.max(limit, map.peak, -map.lowest), 0) || 1;
   }
 
@@ -90,7 +92,7 @@ export class Scene {
       one.place = place + 1;
       one.probability = this.multiLabel ? 1 / (1 + Math.exp(-one.score)) : Math.exp(one.score - best) / total;
     });
-    const present = this.multiLabel ? ranked.filter((one) => one.score > 0) : ranked.slice(0, 1);
+    const present = this.multiLabel ? ranked.filter((one) => one.score > (this.threshold ?? 0)) : ranked.slice(0, 1);
     return { byLabel, ranked, present: present.slice(0, this.maxSegmented).map((one) => one.label) };
   }
 

@@ -21,7 +21,7 @@ function verdict(a, b) {
 }
 
 function modelTitle(scene, className) {
-  const notes = [className, scene.scope].filter(Boolean);
+  const notes = [className, scene.scope, scene.tiled && "in tiles", scene.sizeWarning && "shrunk"].filter(Boolean);
   return notes.length ? `${scene.model} (${notes.join(", ")})` : scene.model;
 }
 

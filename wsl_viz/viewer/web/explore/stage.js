@@ -2,14 +2,19 @@
 
 import { Compare } from "./compare.js";
 import { checkbox, chooser, el, setText, show, signed, toggled } from "../core/dom.js";
+import { Findings } from "./findings.js";
+import { boxPath } from "../core/grid.js";
 import { paintMask } from "../widgets/masks.js";
 import { Multiples, paintModalities } from "../widgets/modalities.js";
-import { Legend, Picture } from "../widgets/picture.js";
+import { boxesOf, visibleObjects } from "../widgets/objects.js";
+import { Legend } from "../widgets/picture.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 import { WhatIf } from "./whatif.js";
+import { ZoomPicture } from "../widgets/zooming.js";
 
 const TABS = {
   evidence: "Evidence",
+  novelty: "Unusual",
   modalities: "Modalities",
   mask: "Mask",
   compare: "Why not that?",
@@ -20,7 +25,7 @@ export class Stage {
   /** Without a server (`live` false) there is no model to run again, and only the refined mask that was exported. */
   constructor(change, levels, live) {
     this.tabs = chooser("View", TABS, (tab) => change({ tab }));
-    this.picture = new Picture(192).hoverable();
+    this.picture = new ZoomPicture(192, (window, settled) => change({ window }, settled)).hoverable();
     this.picture.node.dataset.testid = "stage";
     this.legend = new Legend();
     this.sections = { compare: new Compare(change), whatif: new WhatIf(change) };
@@ -36,6 +41,7 @@ export class Stage {
     this.likeness = el("span.note", { "data-testid": "correlation" });
     this.resolution = el("p.note.resolution");
     this.tools = {
+      novelty: el("p.note", {}, "Orange regions are unlike every normal region that it saw in training."),
       modalities: el(".tools", {}, this.switches.layer, this.likeness),
       mask: el(".tools", {}, this.level, this.threshold.node, this.switches.outline, this.switches.objects),
       compare: this.sections.compare.tools,
@@ -44,42 +50,77 @@ export class Stage {
     this.multiples = new Multiples((m) => change({ off: toggled(this.view.off, m) }));
     this.published = new Multiples();
     this.missing = el("p.note");
-    this.strip = el(".strip", {}, this.multiples.node, this.published.node, this.missing);
+    this.parts = el(".parts", {}, this.multiples.node, this.published.node, this.missing);
+    this.findings = new Findings(change);
+    this.strip = el(".strip", {}, this.parts, this.findings.node);
+    this.tiles = checkbox("Read in tiles", (tile) => change({ tile }));
+    this.size = el("span.note", { "data-testid": "size-note" });
+    this.tiling = el(".tiling", {}, this.size, this.tiles);
     this.main = el(".main", {}, this.picture.node, this.sections.compare.node, this.sections.whatif.node);
-    this.under = el(".under", {}, ...Object.values(this.tools), this.legend.node, this.resolution);
+    this.under = el(".under", {}, ...Object.values(this.tools), this.legend.node, this.resolution, this.tiling);
   }
 
   draw(frame) {
     const { scene, view, map, mask, modalities } = frame;
     this.view = view;
     this.tabs.press(view.tab);
-    show(this.tabs.lastChild, frame.live || frame.data.trial);
+    const tab = (name) => this.tabs.querySelector(`[value=${name}]`);
+    show(tab("whatif"), !scene.tiled && (frame.live || frame.data.trial));
+    show(tab("novelty"), scene.novelty);
+    this.drawTiling(frame);
     const section = this.sections[view.tab];
     for (const [tab, node] of Object.entries(this.tools))
       show(node, tab === view.tab && (frame.live || tab !== "whatif"));
     for (const [tab, { node }] of Object.entries(this.sections)) show(node, tab === view.tab);
     for (const [field, node] of Object.entries(this.switches)) node.input.checked = view[field];
     show(this.picture.node, !section);
-    show(this.strip, !section && view.tab !== "mask");
+    const counting = view.tab === "mask" || (scene.peaks && view.tab === "evidence");
+    show(this.strip, !section && view.tab !== "novelty");
+    show(this.parts, !counting);
+    show(this.findings.node, counting);
     show(this.legend.node, section || view.tab === "evidence");
-    show(this.resolution, view.tab === "mask");
+    show(this.resolution, view.tab === "mask" && !scene.peaks);
     if (section) {
       this.legend.draw(scene, section.draw(frame));
       return;
     }
-    this.legend.draw(scene);
-    this.picture.setScene(scene, `${scene.name}, with the evidence for ${scene.classes[view.label]}`);
+    const { picture } = this;
+    picture.setScene(scene, `${scene.name}, with the evidence for ${scene.classes[view.label]}`);
+    picture.look(view.window);
+    picture.sharpen(frame.data.closeUp);
+    if (counting) this.findings.draw(frame);
+    else this.drawModalities(frame);
+    picture.setPath("chosen", counting && this.findings.chosen ? boxPath(this.findings.chosen.box) : "");
     if (view.tab === "mask") this.drawMask(scene, view, mask);
+    else if (view.tab === "novelty") this.drawNovelty(scene);
+    else if (view.tab === "modalities" && modalities) paintModalities(picture, modalities, view.maps, view.off);
     else {
-      if (view.tab === "modalities" && modalities) paintModalities(this.picture, modalities, view.maps, view.off);
-      else this.picture.evidence(map, view);
-      this.drawModalities(frame);
+      const boxes = counting ? boxesOf(visibleObjects(mask, view)) : "";
+      picture.evidence(map, view, scene.limit, { boxes });
+      this.legend.draw(scene, scene.limit, { ...picture.outlines, boxes: counting });
     }
+  }
+
+  drawTiling({ scene, view, data, live }) {
+    show(this.tiling, (scene.tiled || scene.sizeWarning || data.canTile) && !this.sections[view.tab]);
+    show(this.tiles, live && data.canTile);
+    this.tiles.input.checked = view.tile ?? scene.tiled;
+    this.size.classList.toggle("warning", Boolean(scene.sizeWarning));
+    const size = `${scene.width.toLocaleString("en")} × ${scene.height.toLocaleString("en")} px`;
+    setText(this.size, scene.sizeWarning || `${size}, in ${scene.count.toLocaleString("en")} regions`);
+  }
+
+  drawNovelty({ novelty }) {
+    this.picture.heat(novelty.values, Math.max(novelty.peak, -novelty.lowest) || 1);
+    this.picture.mark();
+    this.picture.readout = (region) =>
+      `${signed(novelty.values[region])} · ${novelty.values[region] > 0 ? "unusual" : "usual"}`;
   }
 
   drawMask(scene, view, mask) {
     paintMask(this.picture, mask, view);
     this.level.press(view.level);
+    show(this.threshold.node, !scene.peaks);
     this.threshold.draw(scene, view);
     const [across, down] = scene.grid.pixelsOfRegion(scene.width, scene.height);
     setText(

@@ -3,8 +3,12 @@
 import { Curve } from "../widgets/curve.js";
 import { chooser, el, keepChildren, setPressed, setText, show, toggled, whenChanged } from "../core/dom.js";
 import { Equation } from "../widgets/equation.js";
+import { Answer } from "./findings.js";
+import { boxPath } from "../core/grid.js";
+import { Held } from "../core/held.js";
 import { MaskLegend, coarseMask, paintMask, receivedMask } from "../widgets/masks.js";
 import { Modalities } from "../widgets/modalities.js";
+import { reaching } from "../widgets/objects.js";
 import { Picture } from "../widgets/picture.js";
 import { Ranking } from "../widgets/ranking.js";
 import { Scene } from "../core/scene.js";
@@ -13,19 +17,21 @@ import { Stage } from "./stage.js";
 
 const RANKED_ROWS = 12;
 const REPORT_DELAY_MS = 60; // a held arrow key settles at every step
+const WHEEL_DELAY_MS = 150;
 
 export class Viewer {
   /** `report(view)` tells Python. Without it the viewer stands alone. */
   constructor(parent, data, report) {
     this.report = report;
     this.page = location.pathname;
+    this.held = new Held();
     const change = (values, settled = true) => this.change(values, settled);
     const choose = (label) => change({ label, off: [] });
 
     const { kPlus, kMinus, alpha, beta, maps, opacity } = SLIDERS;
     this.sliders = [kPlus, kMinus, alpha, beta, maps, opacity].map((spec) => new Slider(spec, change));
     this.presets = chooser("Presets", data.presetTitles, (name) => change(data.presets[name]));
-    const reset = () => change({ ...this.scene.own, maps: this.scene.ownMaps, off: [] });
+    const reset = () => change({ ...this.scene.own, maps: this.scene.ownMaps, off: [], threshold: null });
     this.reset = el("button", { type: "button", "data-testid": "reset", onclick: reset }, "Reset to the model's own");
     this.calibration = el("p.note", { "data-testid": "calibration" });
     this.curve = new Curve();
@@ -45,6 +51,7 @@ export class Viewer {
     });
     this.ranking = new Ranking(choose);
     this.verdict = el("p.note.warning", { "data-testid": "own-verdict" });
+    this.answer = new Answer(change);
     this.remark = el("p.note");
     this.thumbnail = new Picture();
     this.maskTitle = el("span", { "data-testid": "mask-level" });
@@ -75,6 +82,7 @@ export class Viewer {
       el(
         ".classes",
         {},
+        this.answer.node,
         this.verdict,
         this.search,
         this.ranking.node,
@@ -88,7 +96,10 @@ export class Viewer {
     this.update(data);
   }
 
-  update(data) {
+  update(received) {
+    if (received.sent < this.data?.sent) return; // Streamlit's calls can overtake one another
+    const data = this.held.complete(received);
+    if (!data) return this.report({ held: [] });
     this.data = data;
     if (data.scene.id !== this.scene?.id) {
       this.scene = new Scene(data.scene);
@@ -97,10 +108,10 @@ export class Viewer {
       this.search.value = "";
       this.search.placeholder = `Search ${this.scene.classes.length.toLocaleString("en")} classes`;
       // Python holds the mask back until the evidence is on screen.
-      if (!data.mask) this.change({}, true);
+      if (this.report) this.change({}, true);
     }
-    for (const payload of data.modalities) {
-      if (!this.modalities.has(payload.label)) {
+    for (const payload of [data.modalities ?? []].flat()) {
+      if (this.modalities.get(payload.label)?.id !== payload.id) {
         this.modalities.set(payload.label, new Modalities(payload, this.scene.maps[payload.label]));
       }
     }
@@ -125,32 +136,49 @@ export class Viewer {
     if (Object.keys(values).length || this.view.tab === "whatif") this.draw();
     clearTimeout(this.pending);
     if (settled && this.report) {
-      this.pending = setTimeout(() => this.report({ scene: this.scene.id, view: this.view }), REPORT_DELAY_MS);
+      const tell = () => this.report({ scene: this.scene.id, view: this.view, held: this.held.ids });
+      this.pending = setTimeout(tell, "window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
     }
   }
 
   draw() {
     const { scene, view, data } = this;
-    const modalities = this.modalities.get(view.label);
+    const sent = this.modalities.get(view.label);
+    const modalities = sent?.has(view.maps) ? sent : undefined;
     const reduced = modalities && view.off.length > 0;
     const maps = reduced ? scene.maps.with(view.label, modalities.without(view.maps, view.off)) : scene.maps;
     this.poolingChanged([maps, view.k_plus, view.k_minus, view.alpha, view.beta], () => {
       this.result = scene.rank(view, maps);
     });
     const [map, result] = [maps[view.label], this.result];
-    const [regions, mask] = [map.regions(view), this.mask(maps, result.present)];
+    const [regions, threshold] = [map.regions(view), view.threshold ?? data.found?.threshold ?? 0.5];
+    const mask = scene.peaks ? reaching(data.found, threshold) : this.mask(maps, result.present);
 
     this.node.style.setProperty("--opacity", view.opacity);
     this.node.classList.toggle("loading", view.photo !== data.view.photo);
+    this.node.classList.toggle("peaks", Boolean(scene.peaks));
     this.drawControls(reduced);
     this.curve.draw(map, regions);
     this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions, scene.scope);
-    this.stage.draw({ scene, view, data, map, regions, result, mask, modalities, live: Boolean(this.report) });
+    this.stage.draw({
+      scene,
+      view,
+      data,
+      map,
+      regions,
+      result,
+      mask,
+      threshold,
+      modalities,
+      live: Boolean(this.report),
+    });
+    this.answer.draw(scene, result);
     this.drawRanking(result);
     this.thumbnail.setScene(scene);
-    paintMask(this.thumbnail, mask, view);
+    paintMask(this.thumbnail, mask, { ...view, objects: view.objects && !scene.peaks });
+    this.thumbnail.setPath("hover", view.window ? boxPath(this.stage.picture.shown) : "");
     setText(this.maskTitle, `Mask · ${data.levels[mask.level]?.toLowerCase() ?? "coarse"}`);
-    this.maskLegend.draw(scene, result, view);
+    this.maskLegend.draw(scene, { ...result, present: scene.peaks ? mask.present : result.present }, view);
   }
 
   /** Python's mask for as long as it is the mask of what is on screen, else a coarse one. */

@@ -128,8 +128,7 @@ export class WhatIf {
 
   /** The erasers take what is outlined on “After”, less what is gone already. */
   drawErasers(scene, view, waiting) {
-    const { rows, columns, span, crop } = scene.grid;
-    this.layout = { rows, columns, span, crop };
+    this.layout = scene.grid.layout;
     const alike = view.edits.filter((edit) => JSON.stringify(edit.grid) === JSON.stringify(this.layout));
     const [gone, outlined] = [new Set(alike.flatMap((edit) => edit.regions)), scene.maps[view.label].regions(view)];
     this.erasable = {};

@@ -2,7 +2,7 @@
 
 import { classColour, packedRgb } from "../core/colours.js";
 import { el, keepChildren, setPressed, setText } from "../core/dom.js";
-import { boxPath } from "../core/grid.js";
+import { boxesOf, paintObjects } from "./objects.js";
 
 const COARSE_SIDE = 160;
 
@@ -67,6 +67,7 @@ export function paintMask(
   mask,
   { hidden = [], outline = false, objects = false, colourOf = classColour } = {},
 ) {
+  if (!mask.values) return paintObjects(picture, mask, { hidden, outline, objects });
   const style = `${hidden}:${outline}`;
   picture.layer([mask, style], mask.width, mask.height, (pixels) => {
     // Kept with the mask: two pictures show it, and a drag can return to it.
@@ -76,7 +77,7 @@ export function paintMask(
   });
   const shown = objects ? mask.objects.filter((one) => !hidden.includes(one.label)) : [];
   picture.mark({
-    boxes: shown.map((one) => boxPath(one.box)).join(""),
+    boxes: boxesOf(shown),
     points: shown.map((one) => `M${one.point.join(" ")}h0`).join(""),
   });
   picture.readout = null;
@@ -103,7 +104,8 @@ export class MaskLegend {
       node.style.setProperty("--colour", colourOf(scene, present[i]));
       setText(node, scene.classes[present[i]]);
     });
-    const unsure = !scene.multiLabel && byLabel[present[0]].probability < 0.5;
-    setText(this.note, !present.length ? "No class is present." : unsure ? "The model is unsure." : "");
+    const unsure = !scene.multiLabel && present.length && byLabel[present[0]].probability < 0.5;
+    const nothing = scene.peaks ? "Nothing found." : "No class is present.";
+    setText(this.note, !present.length ? nothing : unsure ? "The model is unsure." : "");
   }
 }

@@ -16,14 +16,18 @@ export class Modalities {
     this.splits = new Map();
   }
 
+  /** A large grid's are sent for one M at a time. */
+  has(maps) {
+    return (this.only ?? maps) === maps;
+  }
+
   /** For each of M modalities, its `share` of every region and that share of the class's map, `values`. */
   split(maps) {
     if (!this.splits.has(maps)) {
       const [n, first] = [this.map.values.length, (maps * (maps - 1)) / 2];
       const part = (_, m) => {
-        const share = new Float32Array(this.packed.subarray((first + m) * n, (first + m + 1) * n)).map(
-          (v) => v / 65535,
-        );
+        const start = ((this.only ? 0 : first) + m) * n;
+        const share = new Float32Array(this.packed.subarray(start, start + n)).map((v) => v / 65535);
         return { share, values: share.map((a, region) => a * this.map.values[region]), row: first + m };
       };
       this.splits.set(maps, Array.from({ length: maps }, part));
@@ -31,13 +35,13 @@ export class Modalities {
     return this.splits.get(maps);
   }
 
-  /** How strongly the class is at each of size x size places, from 0 to 255. */
-  opacity(scene, size) {
-    if (this.opaque?.length !== size * size) {
+  /** How strongly the class is at each of [height, width] places, from 0 to 255. */
+  opacity(scene, width, height) {
+    if (this.opaque?.length !== width * height) {
       const { values, peak, lowest } = this.map;
       const floor = peak > 0 ? 0 : lowest;
       const strength = values.map((value) => 255 * ((3 * (value - floor)) / (peak - floor || 1) - 0.3));
-      this.opaque = new Uint8ClampedArray(scene.grid.upsample(strength, size, size));
+      this.opaque = new Uint8ClampedArray(scene.grid.upsample(strength, width, height));
     }
     return this.opaque;
   }
@@ -56,10 +60,10 @@ export class Modalities {
 
 /** Each place in the colour of its modality, as strongly as the class is there. */
 export function paintModalities(picture, modalities, maps, off) {
-  const { scene, detail } = picture;
-  picture.layer([modalities, maps, off.join()], detail, detail, (pixels) => {
+  const { scene, layerSize } = picture;
+  picture.layer([modalities, maps, off.join()], ...layerSize, (pixels) => {
     const shares = modalities.split(maps).map((part) => part.share);
-    const [leaders, opacity] = [scene.grid.highest(shares, detail, detail), modalities.opacity(scene, detail)];
+    const [leaders, opacity] = [scene.grid.highest(shares, ...layerSize), modalities.opacity(scene, ...layerSize)];
     const colours = Int32Array.from(scene.colours.distinct, (colour, m) => (off.includes(m) ? -1 : packedRgb(colour)));
     for (let i = 0; i < pixels.length; i++) {
       if (colours[leaders[i]] >= 0) pixels[i] = colours[leaders[i]] | (opacity[i] << 24);

@@ -1,10 +1,11 @@
 // A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
 
 import { colourise, heatTable } from "../core/colours.js";
-import { el, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
+import { el, keepChildren, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 
-const MARKS = ["grid", "minus", "plus", "boxes", "points", "hover"]; // the last is on top
+const MARKS = ["grid", "minus", "plus", "boxes", "points", "chosen", "hover"]; // the last is on top
+const FAINT = 0.3; // nearly all of a searched image speaks against, and must stay visible
 
 export class Picture {
   constructor(detail = 128) {
@@ -14,16 +15,17 @@ export class Picture {
     this.tip = el(".tip", { hidden: "" });
     this.frame = el(".frame", {}, this.image, this.canvas);
     this.node = el(".picture", {}, this.frame);
-    this.layerChanged = whenChanged();
+    [this.layerChanged, this.outlinesChanged] = [whenChanged(), whenChanged()];
   }
 
   setScene(scene, alt = "") {
     if (scene !== this.scene) {
       this.scene = scene;
-      this.table = heatTable(scene.colours.diverging);
+      this.table = heatTable(scene.colours.diverging, scene.peaks ? FAINT : 1);
       this.image.src = scene.photo;
       this.node.style.setProperty("--ratio", scene.width / scene.height);
       this.showCrop(scene.grid);
+      this.hatch();
     }
     if (this.image.alt !== alt) this.image.alt = alt;
   }
@@ -33,6 +35,18 @@ export class Picture {
     this.frame.classList.toggle("cropped", Boolean(grid?.cropped));
     if (!grid?.cropped) return;
     for (const [side, edge] of grid.crop.entries()) this.frame.style.setProperty(`--crop${side}`, `${edge * 100}%`);
+  }
+
+  /** Hatching over the regions that a corrected model sets aside. */
+  hatch() {
+    const { setAside, grid } = this.scene;
+    this.hatching?.remove();
+    if (!setAside) return;
+    // One polygon, which goes out to each box and back along the same line.
+    const corners = grid.cover(setAside).flatMap(([x0, y0, x1, y1]) => [0, 0, x0, y0, x1, y0, x1, y1, x0, y1, x0, y0]);
+    const points = corners.map((share, i) => `${i % 2 ? " " : ","}${(100 * share).toFixed(3)}%`);
+    this.hatching = el(".set-aside", { style: `clip-path: polygon(${points.join("").slice(1)})` });
+    this.canvas.after(this.hatching);
   }
 
   /** Redraw the layer if `keys` changed. `fill` writes RGBA pixels into a Uint32Array. */
@@ -46,20 +60,37 @@ export class Picture {
     });
   }
 
+  get layerSize() {
+    return this.scene.grid.layerSize(this.detail, Math.ceil(this.detail / 48));
+  }
+
   /** `values` are the scene's regions, or an already upsampled square. */
   heat(values, limit, upsampled = false) {
-    this.layer([values, limit], this.detail, this.detail, (pixels) => {
+    const { grid, setAside } = this.scene;
+    const size = upsampled ? [this.detail, this.detail] : this.layerSize;
+    this.layer([values, limit], ...size, (pixels) => {
       this.frame.classList.add("heated");
-      const fine = upsampled ? values : this.scene.grid.upsample(values, this.detail, this.detail);
-      colourise(pixels, fine, limit, this.table);
+      const counted = setAside && !upsampled ? values.map((value, region) => (setAside[region] ? 0 : value)) : values;
+      colourise(pixels, upsampled ? values : grid.upsample(counted, ...size), limit, this.table);
     });
   }
 
   /** Set the named marks' SVG paths, and clear the others. */
-  mark(marks = {}) {
+  mark({ shapes = [], ...marks } = {}) {
     for (const name of MARKS) {
-      if (name !== "hover") this.setPath(name, marks[name] ?? "");
+      if (name !== "hover" && name !== "chosen") this.setPath(name, marks[name] ?? "");
     }
+    this.shapes(shapes);
+  }
+
+  /** Coloured outlines under the marks, each a {path, colour, filled}. */
+  shapes(shapes) {
+    if (shapes.length) this.paths ??= this.addPaths();
+    if (!this.paths) return;
+    keepChildren(this.svg.firstChild, shapes.length, () => el("path")).forEach((node, i) => {
+      setAttribute(node, "d", shapes[i].path);
+      setAttribute(node, "style", `--colour:${shapes[i].colour};--filled:${Number(shapes[i].filled)}`);
+    });
   }
 
   setPath(name, path) {
@@ -71,26 +102,32 @@ export class Picture {
   addPaths() {
     const paths = Object.fromEntries(MARKS.map((name) => [name, [el(`path.halo.${name}`), el(`path.${name}`)]]));
     const box = { viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": "true" };
-    this.canvas.after(el("svg", box, ...Object.values(paths).flat()));
+    this.svg = el("svg", box, el("g.shapes"), ...Object.values(paths).flat());
+    this.frame.append(this.svg);
     return paths;
   }
 
-  evidence(map, pooling, limit = this.scene.limit) {
-    const { plus, minus } = map.regions(pooling);
+  /** A class's map with h+ and h−, and any further `marks`. */
+  evidence(map, pooling, limit = this.scene.limit, marks = {}) {
+    const [{ grid, peaks, setAside }, { plus, minus }] = [this.scene, map.regions(pooling)];
     this.heat(map.values, limit);
-    this.mark({
-      plus: this.scene.grid.outline(plus),
-      minus: this.scene.grid.outline(minus),
-      points: `M${this.scene.grid.centre(plus[0]).join(" ")}h0`,
+    this.outlinesChanged([map, plus.length, minus.length], () => {
+      this.outlines = { plus: grid.outline(plus), minus: grid.outline(minus) };
     });
+    // A dot would cover a small thing.
+    this.mark({ ...this.outlines, points: peaks ? "" : `M${grid.centre(plus[0]).join(" ")}h0`, ...marks });
     this.readout = (region) => {
       const sides = [plus.includes(region) && "h+", minus.includes(region) && "h−"].filter(Boolean);
-      return [signed(map.values[region]), ...sides].join(" · ");
+      return [signed(map.values[region]), ...sides, ...(setAside?.[region] ? ["set aside"] : [])].join(" · ");
     };
   }
 
   /** Where a pointer event is, as shares of the image. */
   place(event) {
+    return this.inFrame(event);
+  }
+
+  inFrame(event) {
     const { left, top, width, height } = this.frame.getBoundingClientRect();
     return [(event.clientX - left) / width, (event.clientY - top) / height].map((v) => Math.min(Math.max(v, 0), 1));
   }
@@ -99,9 +136,9 @@ export class Picture {
   hoverable() {
     this.frame.append(this.tip);
     this.frame.onpointermove = (event) => {
-      const [x, y] = this.place(event);
-      if (!this.scene.grid.sees(x, y)) return this.frame.onpointerleave();
-      const region = this.scene.grid.regionAt(x, y);
+      const [x, y] = this.inFrame(event);
+      if (!this.scene.grid.sees(...this.place(event))) return this.frame.onpointerleave();
+      const region = this.scene.grid.regionAt(...this.place(event));
       this.setPath("hover", boxPath(this.scene.grid.box(region)));
       setText(this.tip, this.readout?.(region) ?? "");
       Object.assign(this.tip.style, { left: `${x * 100}%`, top: `${y * 100}%` });
@@ -137,21 +174,28 @@ export class Legend {
     this.ends = [el("span"), el("span")];
     this.ramp = el("span.ramp");
     this.scale = el("span.scale", {}, this.ends[0], this.ramp, this.ends[1]);
-    this.unseen = el("span", { hidden: "" }, el("i.key.unseen"), "cropped off");
-    this.node = el(
-      ".legend",
-      { "data-testid": "legend" },
-      this.scale,
-      el("span", {}, el("i.key.plus"), "h+ for"),
-      el("span", {}, el("i.key.minus"), "h− against"),
-      el("span", {}, el("i.key.point"), "peak"),
-      this.unseen,
-    );
+    const key = (kind, title) => el("span", {}, el(`i.key.${kind}`), el("span", {}, title));
+    this.keys = {
+      plus: key("plus", "h+ for"),
+      minus: key("minus", "h− against"),
+      point: key("point", "peak"),
+      found: key("found", "found"),
+      aside: key("aside", "set aside"),
+      unseen: key("unseen", "cropped off"),
+    };
+    this.node = el(".legend", { "data-testid": "legend" }, this.scale, ...Object.values(this.keys));
   }
 
-  draw(scene, limit = scene.limit) {
+  /** `outlines` are those of the picture that it explains. */
+  draw(scene, limit = scene.limit, outlines = {}) {
+    for (const [side, title] of Object.entries({ plus: "h+ for", minus: "h− against" })) {
+      setText(this.keys[side].lastChild, outlines[side] === null ? `${title}: too scattered to outline` : title);
+    }
+    show(this.keys.point, !scene.peaks);
+    show(this.keys.found, outlines.boxes);
+    show(this.keys.aside, scene.setAside);
     setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");
-    show(this.unseen, scene.grid.cropped);
+    show(this.keys.unseen, scene.grid.cropped);
     setText(this.ends[0], signed(-limit, 1));
     setText(this.ends[1], `+${signed(limit, 1)}`);
     this.ramp.style.background ||= `linear-gradient(to right, ${scene.colours.diverging.join()})`;

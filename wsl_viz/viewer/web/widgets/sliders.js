@@ -53,6 +53,15 @@ export const SLIDERS = {
     ),
     read: (view, scene) => view.threshold ?? scene.thresholds[view.level],
   },
+  objectThreshold: {
+    ...plainSlider(
+      "threshold",
+      "Threshold",
+      () => [0, 1, 0.01],
+      (value) => value.toFixed(2),
+    ),
+    id: "object-threshold",
+  },
 };
 
 export class Slider {

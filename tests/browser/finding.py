@@ -1,0 +1,57 @@
+"""A model that finds red spots on grey, made by least squares on the tiny backbone, and scenes for it."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from PIL import Image
+from torch.nn import functional
+
+from tests.evidence.making import GREEN, RED, painted
+from tests.training.tiny import BACKBONE
+from wsl_viz.encoders.encoder import Encoder
+from wsl_viz.models.config import Finding
+from wsl_viz.models.head import Head
+from wsl_viz.models.model import Model
+from wsl_viz.models.muting import Muting
+from wsl_viz.models.novelty import Novelty
+from wsl_viz.pooling.settings import Pooling
+
+SIDE, SPOT = 448, 48
+ENCODER = Encoder(str(BACKBONE), SIDE // 2)
+
+
+def spotted(width, height, corners, colour=RED):
+    """Each spot has a dark line of one pixel, which only the original shows."""
+    image = painted(width, height, *((colour, (x, y, x + SPOT, y + SPOT)) for x, y in corners))
+    for x, y in corners:
+        image.paste((0, 0, 0), (x + SPOT // 2, y + 10, x + SPOT // 2 + 1, y + SPOT - 10))
+    return image
+
+
+def _regions(colour):
+    return ENCODER.encode(Image.new("RGB", (SIDE, SIDE), colour)).regions
+
+
+def _linear(wanted):
+    """The weight [D] and bias that score each colour's regions as wanted."""
+    regions = functional.pad(torch.cat([_regions(colour) for colour in wanted]), (0, 1), value=1).double().numpy()
+    scores = np.repeat(list(wanted.values()), len(regions) // len(wanted))
+    solved = np.linalg.solve(regions.T @ regions + np.eye(regions.shape[1]), regions.T @ scores)
+    return torch.tensor(solved[:-1]).float(), float(solved[-1])
+
+
+def spot_finder(muted=None):
+    """Green is a colour that it never saw. `muted` is a colour that a correction has set aside."""
+    grey = painted(1, 1).getpixel((0, 0))
+    weight, bias = _linear({grey: -5, RED: 4, GREEN: -5})
+    novelty = Novelty(functional.normalize(_regions(grey)[::8], dim=1))
+    novelty = replace(novelty, deviation=float(novelty(_regions(GREEN)).mean()) / 10)
+    head = Head(weight[None, None], torch.tensor([[bias]]), Pooling(3, 0, 0), multi_label=True)
+    head = replace(head, novelty=novelty, novelty_weight=torch.zeros(1))
+    if muted:
+        weight, bias = _linear({grey: -1, RED: -1, muted: 1})
+        concepts = torch.stack([-weight, weight])[None], torch.tensor([[-bias, bias]])
+        head = replace(head, muting=Muting(*concepts, torch.tensor([[False, True]]), _regions(grey).mean(dim=0)))
+    finding = Finding(novelty_threshold=5, object_side=7)
+    return Model.of(ENCODER, head, ["spot"], finding=finding, normal_class="good", image_side=SIDE, threshold=0.5)
