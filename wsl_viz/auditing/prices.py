@@ -13,6 +13,7 @@ from wsl_viz.models.head import Head
 
 # Setting a concept aside is not enough: a transformer's other regions carry traces of it, which a head would read.
 QUIET = 1.0
+TRACE = 20.0  # how much more a mark's measured trace counts
 QUIET_REGIONS = 96  # of each concept
 PAINT = 0.25  # a stroke's weight, against that of all the images' labels together
 PAINTED_SCORE = 3.0  # what a region that shows a class should reach
@@ -36,13 +37,16 @@ class Price:
     spread: float
 
     @classmethod
-    def of(cls, head: Head, grouping: Grouping, strokes: Sequence[Stroke], anchored: bool) -> Self:
+    def of(
+        cls, head: Head, grouping: Grouping, traces: Sequence[Tensor], strokes: Sequence[Stroke], anchored: bool
+    ) -> Self:
         sample, blank = grouping.sample, grouping.blank if head.muting is None else head.muting.blank
         aside = sample[head.set_aside(sample)]
         ids = grouping.assign(aside)[0]
         groups = [aside[ids == concept] for concept in ids.unique()]
         groups = [group[:: -(-len(group) // QUIET_REGIONS)] - blank for group in groups]
         quiet = torch.cat([sample[:0], *(group / (len(group) * len(groups)) ** 0.5 for group in groups)])
+        quiet = torch.cat([quiet, *(trace * (TRACE / max(1, len(trace))) ** 0.5 for trace in traces)])
         spread = float(sample.var(dim=0, correction=0).sum().sqrt())
         return cls(quiet, blank, strokes, head.weight.mean(dim=1) if anchored else None, spread)
 

@@ -1,6 +1,6 @@
 """Fitting a model's heads again, from where they were, under a user's corrections."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -34,11 +34,14 @@ def refit(
     images: AuditImages,
     scales: Sequence[StoredEncodings],
     grouping: Grouping,
-    muted: Collection[int],
+    muted: Mapping[int, Tensor],
     paints: Sequence[Paint],
     progress: Progress,
 ) -> Model:
-    """Classes that the images do not show keep their weights or, if they are rivals of those that do, are dropped."""
+    """`muted` has the trace of each concept to set aside.
+
+    Classes that the images do not show keep their weights or, if they are rivals of those that do, are dropped.
+    """
     model = _with_rivals_in(images, model)
     matching = match_classes(images.dataset, model)
     targets = matching.targets([images.samples[image] for image in images.learned])
@@ -58,7 +61,7 @@ def refit(
     for head, encodings in zip(model.heads, scales, strict=True):
         start = grouping.muting(head, muted).only(taught)
         strokes = [Stroke(_painted(one, images, encodings, shown_scale), names[one.name], one.shows) for one in paints]
-        price = Price.of(start, grouping, strokes, anchored=not images.familiar)
+        price = Price.of(start, grouping, list(muted.values()), strokes, anchored=not images.familiar)
         problem = Problem(_shown(start, encodings.part(learned)), targets, head.multi_label, price)
         whole, twin = _fitted(problem, start, progress, "Refitting"), _fitted(problem.part(kept), start, progress)
         calibration = calibrate(problem.part(held).scores(twin), targets[held], head.multi_label, OFFSET_SPREAD)

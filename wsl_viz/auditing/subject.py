@@ -1,10 +1,12 @@
 """What is audited: a model, a set's images and encodings, and the concepts that corrections refer to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Self
+
+from torch import Tensor
 
 from wsl_viz.auditing.answers import model_targets
 from wsl_viz.auditing.concepts import Grouping
@@ -12,6 +14,7 @@ from wsl_viz.auditing.corrections import Correction, Exclude, Mute, Paint, Relab
 from wsl_viz.auditing.images import AuditImages
 from wsl_viz.auditing.keeping import finished
 from wsl_viz.auditing.refit import refit
+from wsl_viz.auditing.traces import trace_of
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.files import some
 from wsl_viz.data.reading import read_dataset
@@ -88,7 +91,12 @@ class Subject:
         if len(muted) == len(ids):
             raise WslVizError("With every concept set aside, nothing would be left to learn from.")
         paints = [one for one in corrections if isinstance(one, Paint)]
-        return refit(self.model, self.relabelled(corrections), self.scales, self.grouping, muted, paints, progress)
+        traces = {concept: self._trace(concept) for concept in sorted(muted)}
+        return refit(self.model, self.relabelled(corrections), self.scales, self.grouping, traces, paints, progress)
+
+    @cached_property
+    def _trace(self) -> Callable[[int], Tensor]:
+        return cache(partial(trace_of, grouping=self.grouping, encodings=self.encodings.part(self.images.learned)))
 
     def refit_notes(self, refitted: Model) -> list[str]:
         notes, dataset = [], self.images.dataset
