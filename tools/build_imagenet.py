@@ -2,6 +2,7 @@
 
 from safetensors.torch import load_file
 
+from wsl_viz.encoders.backbone import load_backbone
 from wsl_viz.encoders.hub import KNOWN_BACKBONES, backbone_folder
 from wsl_viz.models.catalog import SHIPPED
 from wsl_viz.models.classifiers import imagenet_classes
@@ -20,6 +21,7 @@ def main() -> None:
         description="timm's ResNet-50 (Apache 2.0), with its own classifier applied to every region. "
         "Nothing is retrained.",
         backbone=KNOWN_BACKBONES["resnet50"],
+        backbone_sha256=load_backbone("resnet50").weights_digest,
         multi_label=False,
         scales=(Scale(size=448, pooling=PRESETS["average"]),),
         opening=Pooling("10%", "10%", 0.7),
