@@ -1,6 +1,6 @@
-"""`wsl-viz train` from start to end, with default settings: python -m benchmarks.training DATA
+"""Fitting, and `wsl-viz train` from start to end, beside their baselines: python -m benchmarks.training DATA
 
-DATA holds flowers/ and VOC2007/. The VOC run reads WSL_VIZ_HOME's cache, which tools/build_models.py fills.
+DATA holds flowers/ and VOC2007/. The VOC rows read WSL_VIZ_HOME's cache, and fill it first if need be.
 """
 
 import argparse
@@ -11,22 +11,26 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import psutil
 
 import wsl_viz
-from benchmarks.measuring import print_table, seconds
+from benchmarks.measuring import print_table, race, seconds
+from wsl_viz.cli.terminal import TerminalProgress
+from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.encoders.devices import pick_device
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.models.catalog import delete_model
-from wsl_viz.progress import SILENT
-from wsl_viz.storage import home
-from wsl_viz.training.settings import train_settings
-from wsl_viz.training.team import Team
-from wsl_viz.training.train import prepare
 
 NAME = "benchmark"
 PER_CLASS = 30
+
+
+class Command(NamedTuple):
+    seconds: float
+    peak_mb: int
 
 
 def split_flowers(source: Path, folder: Path) -> Path:
@@ -41,41 +45,67 @@ def split_flowers(source: Path, folder: Path) -> Path:
     return folder
 
 
-def run(storage: Path, data: str | Path, *options: str) -> list[object]:
-    """The seconds, the peak resident MB and the validation score of one command."""
-    os.environ["WSL_VIZ_HOME"] = str(storage)
+def command(*arguments: object) -> Command:
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen([sys.executable, "-m", "wsl_viz", "train", str(data), "--name", NAME, *options])
+    process = psutil.Popen([sys.executable, "-m", "wsl_viz", *map(str, arguments)])
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)
-        time.sleep(0.2)
-    taken, (score,) = time.perf_counter() - start, wsl_viz.load_model(NAME).config.scores.values()
+        time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(process.returncode)
+    return Command(time.perf_counter() - start, peak >> 20)
+
+
+def flowers(source: Path, scratch: Path) -> None:
+    data = split_flowers(source, scratch / "flowers")
+    dataset = read_dataset(data)
+    samples = [sample for split in dataset.splits.values() for sample in split]
+    start_up = min(command("explain", samples[0].path, "--out", scratch / "out").seconds for _ in range(2))
+    first = command("train", data, "--name", NAME)
+    model = wsl_viz.load_model(NAME, fast=True)
+    again = command("train", data, "--name", NAME, "--overwrite")
+    with patch.dict(os.environ, WSL_VIZ_HOME=str(scratch / "empty")):
+        stored = StoredEncodings(model.encoders[0], samples)
+        stored.encoder.encode(samples[0].path)  # loading the backbone belongs to start-up
+        encoding = seconds(stored.fill)
+        encodings, labels = list(stored), [sample.labels[0] for sample in samples]
+    fitting = race({"fit": lambda: wsl_viz.fit(encodings, labels)}, rounds=3)["fit"]
+    rows: list[list[object]] = [
+        ["`explain` on one image: start-up", start_up, "", ""],
+        [f"Encoding {len(samples)} flowers at {stored.encoder}", encoding, "", ""],
+        ["`fit` on their encodings", fitting, "", ""],
+        ["`train`, first run", *first, f"start-up and {(first.seconds - start_up) / encoding:.2f} encodings"],
+        ["`train`, features cached", *again, f"{again.seconds / start_up:.2f} start-ups"],
+    ]
+    print_table(["Work", "Seconds", "Peak MB", "Against its baseline"], rows)
+    print(f"On the {len(dataset.splits['val'])} other flowers: {model.config.scores}\n")
+
+
+def voc(source: Path) -> None:
+    """One head as the shipped `voc` has it, and that model rebuilt."""
+    dataset, shipped = read_dataset(source), wsl_viz.load_model("voc", fast=True).encoding_with(rounded=True)
+    samples, pooling, encoder = dataset.splits["train"], shipped.heads[0].pooling, shipped.encoders[0]
+    StoredEncodings(encoder, samples, TerminalProgress()).fill()
+    labels = targets(samples, len(dataset.classes))
+    taken = race({"fit": lambda: wsl_viz.fit(StoredEncodings(encoder, samples), labels, pooling=pooling)}, 1)["fit"]
+    options: dict[str, Any] = {"sizes": [encoder.size], "keep_aspect": False, "pooling": pooling, "patches": False}
+    rebuilt = wsl_viz.train(dataset, NAME, overwrite=True, split="train", **options)
+    print(f"One head on {len(samples):,} cached VOC images: {taken:.1f} s")
+    print("`voc` rebuilt:", wsl_viz.evaluate(dataset, rebuilt, split="val").figures)
     delete_model(NAME)
-    return [round(taken), peak >> 20, score]
-
-
-def one_head(voc: Path) -> float:
-    """The seconds of a head's gradient descent alone."""
-    settings = train_settings(sizes=[448])
-    fitter, [regions] = prepare(read_dataset(voc), settings, Team(pick_device()), SILENT, None)
-    return seconds(lambda: fitter.fit(regions, range(fitter.validation.start), "", watched=False))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    data, warm = parser.parse_args().data, home()
-    with tempfile.TemporaryDirectory() as scratch:
-        empty, flowers = Path(scratch, "home"), split_flowers(data / "flowers", Path(scratch, "flowers"))
-        rows = [
-            [f"flowers, {PER_CLASS} photos a class", *run(empty, flowers)],
-            ["the same again, with another α", *run(empty, flowers, "--alpha", "0.5")],
-            ["shapes", *run(empty, "shapes")],
-            ["VOC at 448 px, features cached", *run(warm, data / "VOC2007", "--size", "448")],
-        ]
-    print_table(["Data", "Seconds", "Peak MB", "Accuracy or mAP"], rows)
-    print(f"One head on the VOC features: {one_head(data / 'VOC2007'):.0f} s")
+    parser.add_argument("--only", choices=("flowers", "voc"))
+    args = parser.parse_args()
+    if args.only != "voc":
+        with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, WSL_VIZ_HOME=str(Path(scratch, "home"))):
+            flowers(args.data / "flowers", Path(scratch))
+    if args.only != "flowers":
+        voc(args.data / "VOC2007")
 
 
 if __name__ == "__main__":
