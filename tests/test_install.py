@@ -46,7 +46,7 @@ def test_an_old_python_is_refused_first_unless_the_venv_has_a_new_one(machine):
     assert machine.steps == []
     machine.sound_venv = True
     install.main([])
-    assert machine.steps == ["cpu torch", "."]
+    assert machine.steps == ["cpu torch", ".[onnx]"]
     assert PROJECT["requires-python"] == ">={}.{}".format(*install.OLDEST)
 
 
@@ -55,7 +55,7 @@ def test_an_unusable_venv_is_made_again_and_installed_once(machine, online):
     machine.online = online
     for arguments in (["--dev"], ["--dev"], []):
         install.main(arguments)
-    assert machine.steps == ["venv", "cpu torch", ".[dev]"]
+    assert machine.steps == ["venv", "cpu torch", ".[onnx,dev]"]
     assert [Requirement(one).name for one in install.torch_packages()] == ["torch", "torchvision"]
 
 
@@ -64,7 +64,7 @@ def test_the_default_torch_is_taken_where_it_suits(machine, monkeypatch, reason)
     machine.card, machine.sys.platform = reason == "card", "darwin" if reason == "darwin" else "linux"
     monkeypatch.setenv("TORCH", "default" if reason == "asked" else "")
     install.main([])
-    assert machine.steps == ["venv", "."]
+    assert machine.steps == ["venv", ".[onnx]"]
 
 
 def test_the_lock_meets_every_requirement():

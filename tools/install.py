@@ -35,7 +35,7 @@ def main(arguments: "list[str]") -> None:
         print("No NVIDIA card: fetching PyTorch's CPU build, which is gigabytes smaller.", flush=True)
         if not succeeds(*pip, "--index-url", CPU_WHEELS, "--no-deps", "--retries=0", "--timeout=10", *torch_packages()):
             print("It cannot be had from here, so the default build is installed.", flush=True)
-    run(*pip, "-e", ".[dev]" if dev else ".")
+    run(*pip, "-e", ".[onnx,dev]" if dev else ".[onnx]")
     if dev and not (os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")):
         run(python, "-m", "playwright", "install", "chromium")
     for stamp in stamps:

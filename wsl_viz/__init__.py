@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
     from wsl_viz.evaluation.evaluate import evaluate
+    from wsl_viz.exports.onnx_file import export_onnx
     from wsl_viz.models.importing import import_model
     from wsl_viz.models.model import Model
     from wsl_viz.models.store import load_model, save_model
@@ -44,6 +45,7 @@ __all__ = [
     "correct",
     "evaluate",
     "explain",
+    "export_onnx",
     "fit",
     "from_clicks",
     "import_model",
@@ -68,6 +70,7 @@ _MODULES = {
     "WslVizError": "errors",
     "evaluate": "evaluation.evaluate",
     "explain": "api",
+    "export_onnx": "exports.onnx_file",
     "plot_grid": "api",
     "import_model": "models.importing",
     "load_model": "models.store",

@@ -20,6 +20,7 @@ COMMANDS = {
     "bags": "cross-validate SyMIL, MANTRA and their baselines on a table of bags",
     "models": "list the models",
     "import": "add a classifier of your own or from the hub, a wildcat.pytorch checkpoint or a wsl-viz zip",
+    "export": "write a model as one ONNX file, which needs no PyTorch",
     "cache": "show or clear the feature cache",
 }
 

@@ -24,7 +24,7 @@ def pool_windows(cells: Encoding, region_scale: float) -> Encoding:
     starts = torch.arange(grid.rows)[:, None] * float(grid.step[0])
 
     def overlap(count: int) -> Tensor:
-        edges = torch.linspace(0, 1, count + 1)
+        edges = torch.arange(count + 1) / count
         return (torch.minimum(starts + region_scale, edges[1:]) - torch.maximum(starts, edges[:-1])).clamp(min=0)
 
     pooled = torch.einsum("rh,cw,hwd->rcd", *map(overlap, cells.grid.shape), cells.features.float())

@@ -171,6 +171,12 @@ class Model:
     def probabilities(self, scores: Tensor) -> Tensor:
         return scores.sigmoid() if self.config.multi_label else scores.softmax(dim=-1)
 
+    def to_module(self) -> torch.nn.Module:
+        """A module from an RGB image [H, W, 3] of bytes to `scores` [C], `probabilities` [C] and `maps` [C, h, w]."""
+        from wsl_viz.models.module import ModelModule
+
+        return ModelModule(self)
+
     def patch_sheet(self, scale: int, label: int) -> bytes | None:
         """A JPEG with a row of training patches for each of a class's prototypes, if the model keeps them."""
         name = patch_name(scale, label)

@@ -1,7 +1,5 @@
 """The one pooling that every model is a setting of (Eq. 6.3, and its smooth form Eq. 6.4)."""
 
-import math
-
 import torch
 from torch import Tensor
 
@@ -24,7 +22,7 @@ def soft_mean(scores: Tensor, beta: float) -> Tensor:
     """log(mean(exp(beta * scores))) / beta: the minimum, mean and maximum as beta goes to -inf, 0 and +inf."""
     # As beta nears 0 this divides a small difference by a small number, which needs double precision.
     wide = scores if scores.device.type == "mps" else scores.double()
-    return ((torch.logsumexp(beta * wide, dim=-1) - math.log(scores.shape[-1])) / beta).to(scores.dtype)
+    return ((torch.logsumexp(beta * wide, dim=-1) - wide.new_full((), scores.shape[-1]).log()) / beta).to(scores.dtype)
 
 
 def _highest(scores: Tensor, k: int, beta: float | None) -> Tensor:

@@ -14,6 +14,7 @@ from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import classroom, require_owner
 from wsl_viz.ui.explore.session import open_in_explore
+from wsl_viz.ui.models.exporting import export_dialog
 from wsl_viz.ui.models.names import check_not_promised
 from wsl_viz.ui.page import plain, showing_errors
 from wsl_viz.ui.scores import show_scores
@@ -67,6 +68,8 @@ def _actions(entry: Entry, usable: bool) -> None:
         st.download_button(
             "Download", lambda: _packed(entry), f"{name}.zip", key=f"download-{name}", on_click="ignore", size="small"
         )
+        if st.button("ONNX", size="small", key=f"onnx-{name}", help="Export it as one file that needs no PyTorch."):
+            export_dialog(entry)
     if entry.shipped:
         return
     if st.button("Rename", size="small", key=f"rename-{name}"):
