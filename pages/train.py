@@ -18,10 +18,10 @@ if classroom():
 setup, results = st.columns([2, 3], gap="medium")
 with setup:
     with st.container():
-        picked, split = pick_dataset("data"), None
+        picked, division = pick_dataset("data"), {}
     with st.container(), showing_errors():
         if picked:
-            split = training_form({"data": picked[0], "reading": picked_reading("data")}, picked[1])
+            division = training_form({"data": picked[0], "reading": picked_reading("data")}, picked[1])
     with showing_errors():
         cache_controls()
 with results:
@@ -29,4 +29,4 @@ with results:
         jobs_panel(["train"], training_details)
     if picked:
         with showing_errors():
-            preview_dataset(picked[1], split)
+            preview_dataset(picked[1], **division)

@@ -39,7 +39,7 @@ def give_path(page, path):
 def use_tiny_backbone(page):
     page.get_by_text("Advanced", exact=True).click()
     choose(page, "Backbone", BACKBONE)
-    expect(page.get_by_text(f"on {BACKBONE.name} at")).to_be_visible()
+    expect(page.get_by_text(f"· {BACKBONE.name} at")).to_be_visible()
 
 
 def run_job(page, title):

@@ -35,9 +35,9 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(page.get_by_text("backbone at 128 px")).to_be_visible()
     enter(page.get_by_label("Model name"), "voc")
     button(page, "Train").click()
-    expect(page.get_by_role("alert")).to_contain_text("choose another name")
+    expect(page.get_by_text("choose another name")).to_be_visible()
     enter(page.get_by_label("Model name"), "colours")
-    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.get_by_text("choose another name")).to_have_count(0)
 
     visit(page, "Evaluate")
     expect(button(page, "Train and evaluate")).to_be_enabled()

@@ -25,12 +25,14 @@ from wsl_viz.training.team import Team
 
 
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
-    """`params` holds `data`, `parts`, and the `options` of training that every head shares."""
+    """`params` holds `data`, `parts`, the `options` of training that every head shares, and more of its `encoder`."""
     # Some heads can only be fitted by gradient descent, so all are, to compare like with like.
     options = {"learning_rate": LEARNING_RATE} | params["options"]
     settings = train_settings(**options)
     dataset = read_dataset(params["data"], progress, Reading(**params.get("reading", {})))
-    planned, [encodings] = Run.plan(dataset, settings, Team(pick_device()), progress, folder).encoded()
+    planned = Run.plan(dataset, settings, Team(pick_device()), progress, folder)
+    encoder = replace(planned.encoders[0], **params.get("encoder", {}))
+    planned, [encodings] = replace(planned, encoders=(encoder,)).encoded()
     images, regions = planned.images, encodings[0].grid.regions
     if not images.validation:
         raise WslVizError(f"{dataset.name}: there are too few images to set any aside for scoring.")

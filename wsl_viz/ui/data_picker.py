@@ -75,10 +75,10 @@ def picked_reading(key: str) -> dict[str, Any]:
     return dict(st.session_state.get(f"{key}-overruled", {}))
 
 
-def preview_dataset(dataset: Dataset, split: str | None = None) -> None:
+def preview_dataset(dataset: Dataset, split: str | None = None, validate: bool = True) -> None:
     """Class counts as training on `split` would divide them, and some of the images."""
-    training, validation = training_split(dataset, split)
-    show_warnings(split_warnings(dataset.classes, training, validation))
+    training, validation = training_split(dataset, split, validate=validate)
+    show_warnings(split_warnings(dataset.classes, training, validation if validate else None))
     show(_counts_chart(dataset, training, validation), "class-counts", 200 if len(dataset.classes) < 9 else 260)
     with st.container(horizontal=True, wrap=False, gap="xsmall"):
         for sample in _examples(dataset):
@@ -146,7 +146,7 @@ def _counts_chart(dataset: Dataset, training: Samples, validation: Samples) -> g
     totals = _class_counts((*training, *validation), len(dataset.classes))
     shown = np.sort(np.argsort(-totals, kind="stable")[:_CHARTED_CLASSES])
     figure, names = go.Figure(), [chart_text(dataset.classes[index]) for index in shown]
-    for use, samples, colour in uses:
+    for use, samples, colour in uses[: 1 + bool(validation)]:
         counts = _class_counts(samples, len(totals))[shown]
         figure.add_bar(x=names, y=counts, name=f"{len(samples):,} {use}", marker_color=colour)
     figure.update_traces(hovertemplate="%{x}: %{y:,}<extra></extra>")
@@ -156,6 +156,7 @@ def _counts_chart(dataset: Dataset, training: Samples, validation: Samples) -> g
         xaxis={"type": "category", "title": among, "dtick": 1},
         yaxis={"title": "Images"},
         legend={"traceorder": "normal"},
+        showlegend=True,
     )
 
 

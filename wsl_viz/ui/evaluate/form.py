@@ -20,6 +20,7 @@ from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain
 from wsl_viz.ui.tiling import tile_switch
+from wsl_viz.ui.train.normal import suggested_normal
 from wsl_viz.ui.train.queueing import queue_training
 
 _UNSEEN = "unseen"
@@ -56,12 +57,12 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
             nobody = f"{plain(name)} knows none of these classes" if fitting else "No model knows these classes yet"
             st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
     if pressed:
-        name = name if known else queue_training(data, dataset, {})
+        name = name if known else queue_training(data, dataset, {"normal_class": suggested_normal(dataset)})
         title = f"{name} on {dataset.name}" + f", {split}" * bool(split) + ", in tiles" * (tile == "auto")
         start_job("evaluate", title, data | {"model": name, "split": split, "tile": tile})
     elif parts:
-        options = _features_of(load_model(name))
-        start_job("study", f"Retrained on {dataset.name}", data | {"parts": parts, "options": options})
+        study = {"parts": parts} | _features_of(load_model(name))
+        start_job("study", f"Retrained on {dataset.name}", data | study)
 
 
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
@@ -119,7 +120,10 @@ def _choose_split(dataset: Dataset, model: Model, key: str) -> str | None:
 
 
 def _features_of(model: Model) -> dict[str, object]:
-    """The options of training that find this model's features in the cache."""
+    """The parameters of a study that find this model's features in the cache."""
     encoder = model.encoders[model.config.default_scale]
-    shown = {"sizes": [encoder.size], "keep_aspect": encoder.keep_aspect, "layers": list(encoder.layers)}
-    return {"backbone": encoder.backbone} | shown
+    options = {"sizes": [encoder.size], "keep_aspect": encoder.keep_aspect, "layers": list(encoder.layers)}
+    return {
+        "options": {"backbone": encoder.backbone} | options,
+        "encoder": {"zoom": encoder.zoom, "tile": encoder.tile, "imagenet_colours": encoder.imagenet_colours},
+    }

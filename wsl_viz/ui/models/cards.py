@@ -53,7 +53,11 @@ def _describe(config: ModelConfig) -> None:
         rows["Scored on"] = config.scored_on
     if caution := rows.pop("Caution", None):
         st.warning(plain(caution), icon=":material/warning:")
+    rows.pop("Chosen", None)
     st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
+    if config.choices:
+        with st.expander("What training chose, and why", type="compact"):
+            st.caption("\n\n".join(map(plain, config.choices)))
     with st.expander(plain(some(config.classes, 3)), type="compact"):
         st.caption(plain(", ".join(config.classes)))
 

@@ -1,6 +1,5 @@
 """The settings that most users leave alone. One that is left empty is not sent, so training chooses it."""
 
-from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
@@ -42,27 +41,6 @@ def advanced_options(dataset: Dataset) -> dict[str, Any]:
         options["split"] = st.selectbox("Split to train on", splits, **kept(f"train-split-{splits}"))
     options["description"] = st.text_input("Description", placeholder="For its card", **kept("train-description"))
     return {name: value for name, value in options.items() if value is not None}
-
-
-def describe_options(settings: TrainSettings) -> str:
-    given = settings.model_fields_set
-    size = f"at {_listed(settings.sizes)} px" if "sizes" in given else "at a size chosen from the data"
-    parts = [f"{settings.method} on {PurePath(settings.backbone).name} {size}"]
-    if settings.solver:
-        parts.append(f"{_listed(settings.region_scales)}% regions")
-    elif given & {"pooling", "k_plus", "k_minus", "alpha"}:
-        parts.append(str(settings.chosen_pooling()))
-    others = {
-        f"layers {_listed(settings.layers)}": settings.layers,
-        "squeezed into a square": not settings.keep_aspect,
-        f"{settings.epochs} epochs": settings.epochs,
-        "by gradient descent": settings.asks_for_descent and not settings.solver,
-    }
-    return " · ".join(parts + [words for words, holds in others.items() if holds])
-
-
-def _listed(numbers: tuple[int, ...] | None) -> str:
-    return ", ".join(map(str, numbers or ()))
 
 
 def _encoder() -> dict[str, Any]:

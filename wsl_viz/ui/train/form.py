@@ -1,34 +1,67 @@
 """The settings of a training run, and the button that queues it."""
 
+from pathlib import PurePath
 from typing import Any
 
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.errors import WslVizError
-from wsl_viz.training.settings import train_settings
+from wsl_viz.progress import SILENT
+from wsl_viz.training.finding.normal_class import Normal, with_normal
+from wsl_viz.training.images import TrainingImages
+from wsl_viz.training.settings import TrainSettings, train_settings
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.models.names import free_name
-from wsl_viz.ui.page import plain
-from wsl_viz.ui.train.advanced import advanced_options, describe_options
+from wsl_viz.ui.page import plain, showing_errors
+from wsl_viz.ui.train.advanced import advanced_options
+from wsl_viz.ui.train.normal import normal_options
 from wsl_viz.ui.train.queueing import queue_training
 
 
-def training_form(data: dict[str, Any], dataset: Dataset) -> str | None:
-    """`data` names `dataset` in a job's parameters. Returns the split to train on, if there is a choice."""
+def training_form(data: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
+    """`data` names `dataset` in a job's parameters. Returns how the run would divide it, for `preview_dataset`."""
+    options = normal_options(dataset)
     start = st.container(horizontal=True, vertical_alignment="bottom")
     name = start.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
     pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
     notes = st.container()
     with st.expander("Advanced", icon=":material/tune:"):
-        options = advanced_options(dataset)
-    try:
+        options |= advanced_options(dataset)
+    division = {"split": options.get("split")}
+    with notes, showing_errors():
         settings = train_settings(**options)
-        settings.chosen_loss(dataset.multi_label)
+        learned, normal = with_normal(dataset, settings, SILENT)
+        settings.chosen_loss(learned.multi_label)
+        division["validate"] = bool(TrainingImages.of(learned, settings, SILENT, normal).validation)
         if pressed:
             queue_training(data, dataset, options, name)
             st.rerun()  # to suggest the next name
-        notes.caption(plain(describe_options(settings)))  # so that settings that are folded away do not act unseen
-    except WslVizError as error:
-        notes.error(plain(error), icon=":material/error:")
-    return options.get("split")
+        st.caption(plain(_summary(settings, normal)))
+    return division
+
+
+def _summary(settings: TrainSettings, normal: Normal | None) -> str:
+    """So that settings that are folded away do not act unseen."""
+    method = settings.method
+    if normal and normal.alone:
+        method = "Only normal images, so it marks whatever is unlike them"
+    elif normal and settings.suits_a_finder:
+        method = "Finds what sets images apart from the normal ones"
+    size = f"at {_listed(settings.sizes)} px" if settings.sizes else "at an automatic size"
+    others = {
+        "automatic k": settings.leaves_k_open and not settings.asks_for_descent,
+        f"k+ {settings.k_plus}": settings.k_plus is not None,
+        f"k− {settings.k_minus}": settings.k_minus is not None,
+        f"α {settings.alpha}": settings.alpha is not None,
+        f"{_listed(settings.region_scales)}% regions": settings.solver,
+        f"layers {_listed(settings.layers)}": settings.layers,
+        "squeezed into a square": not settings.keep_aspect,
+        f"{settings.epochs} epochs": settings.epochs,
+        "by gradient descent": settings.asks_for_descent and not settings.solver,
+    }
+    encoder = f"{PurePath(settings.backbone).name} {size}"
+    return " · ".join([method, encoder, *(words for words, holds in others.items() if holds)])
+
+
+def _listed(numbers: tuple[int, ...]) -> str:
+    return ", ".join(map(str, numbers))

@@ -1,6 +1,8 @@
 """A training job as it runs: its curves, its previews, and the way to its model."""
 
+from contextlib import suppress
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
@@ -8,6 +10,11 @@ import streamlit as st
 from PIL import Image
 
 from wsl_viz.colours import DISTINCT
+from wsl_viz.data.normal import without_normal
+from wsl_viz.data.options import Reading
+from wsl_viz.data.reading import read_dataset
+from wsl_viz.data.splits import evaluation_split
+from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import Job
 from wsl_viz.models.catalog import list_models
 from wsl_viz.training.previews import GAP, SIDE, read_shown
@@ -18,7 +25,12 @@ from wsl_viz.ui.page import plain
 from wsl_viz.ui.scores import show_scores
 from wsl_viz.viewer.payload import jpeg_url
 
-_CURVES = {"loss": "Training loss", "map": "Validation mAP (%)", "accuracy": "Validation accuracy (%)"}
+_CURVES = {
+    "loss": "Training loss",
+    "map": "Validation mAP (%)",
+    "accuracy": "Validation accuracy (%)",
+    "auroc": "Held-out AUROC (%)",
+}
 
 
 def training_details(job: Job) -> None:
@@ -29,7 +41,7 @@ def training_details(job: Job) -> None:
         for column, name in zip(st.columns(len(names), gap="medium"), names, strict=True):
             with column, st.container(gap=None):
                 st.caption(_CURVES[name])
-                show(_curve(job, name), f"train-curve-{name}", 160)
+                show(_curve(job, name), f"train-{name}", 160)
     _previews(job)
 
 
@@ -42,13 +54,23 @@ def _result(job: Job, result: dict[str, Any]) -> None:
         if result["scores"]:
             st.caption(plain(f"on {result['scored_on']}"))
         if st.button("Open in Explore", type="primary", icon=":material/center_focus_strong:"):
-            example = next((path for path, _ in read_shown(job.folder / "previews") if path.is_file()), None)
-            open_in_explore(result["model"], example)
+            open_in_explore(result["model"], _example(job))
         if st.button("Audit what it learned", icon=":material/fact_check:", help="Is it right for the right reason?"):
             params = job.params
             open_in_audit(result["model"], params["data"], params.get("reading"), params["options"].get("split"))
     if choices := result.get("choices"):
         st.caption("  \n".join(map(plain, choices)))
+
+
+def _example(job: Job) -> Path | None:
+    """An image of the previews. A run that set none aside has no previews, so its data is read for one."""
+    if shown := [path for path, _ in read_shown(job.folder / "previews") if path.is_file()]:
+        return shown[0]
+    with suppress(WslVizError), st.spinner("Finding an image"):  # the data may be gone by now
+        dataset = read_dataset(job.params["data"], reading=Reading(**job.params.get("reading", {})))
+        _, samples = evaluation_split(without_normal(dataset, job.params["options"].get("normal_class") or ""))
+        return max(samples, key=lambda sample: bool(sample.labels)).path
+    return None
 
 
 def _curve(job: Job, name: str) -> go.Figure:

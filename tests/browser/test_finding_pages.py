@@ -1,0 +1,59 @@
+"""Train, Evaluate and Models for small faults on parts that are mostly good."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.forms import button, choose, enter, give_path, job_params, metric, run_job, use_tiny_backbone, visit
+from tests.data.making import image_bytes, write
+from wsl_viz.evaluation.report import load_report
+
+
+def test_the_embedded_faults_are_found_at_a_false_alarm_rate(page, owner):
+    page.goto(f"{owner.url}/train")
+    page.get_by_role("radio", name="Faults").click()
+    expect(page.get_by_role("combobox", name="Normal class")).to_have_value("good")
+    use_tiny_backbone(page)
+    expect(page.get_by_text("at an automatic size · automatic k")).to_be_visible()
+    enter(page.get_by_role("spinbutton", name="False alarms"), 10)
+    run_job(page, "Train")
+    options = job_params(owner)["faults"]["options"]
+    assert (options["normal_class"], options["false_alarms"], "sizes" in options) == ("good", 10, False)
+    expect(metric(page, "AUROC")).to_be_visible()
+    expect(page.get_by_text("Images of about 448 px are read")).to_contain_text("at most 10% false alarms")
+
+    visit(page, "Models")
+    page.get_by_text("What training chose, and why").first.click()
+    expect(page.get_by_text("at most 10% false alarms")).to_be_visible()
+
+    visit(page, "Evaluate")
+    expect(page.get_by_text("faults knows 4 of the data's 4 classes")).to_be_visible()
+    page.get_by_text("Read large images in tiles").click()
+    run_job(page, "Evaluate")
+    assert job_params(owner)["faults on faults, test, in tiles"]["tile"] == "auto"
+    report = load_report(max(owner.home.glob("jobs/*/work/report.json")).parent)
+    for title, name in {"AUROC": "auroc", "Caught": "caught", "Mask IoU": "mask_iou", "Object F1": "object_f1"}.items():
+        expect(metric(page, title)).to_contain_text(f"{report.figures[name]:.1f}%")
+    says_yes, faulty = report.scores.max(axis=1) > report.threshold, report.targets.any(axis=1)
+    kinds = {"Missed": faulty & ~says_yes, "False alarms": says_yes & ~faulty, "Caught": faulty & says_yes}
+    for kind, images in kinds.items():
+        page.get_by_role("radio", name=f"{kind}: {images.sum()}").click()
+        expect(button(page, "Open in Explore")).to_have_count(min(12, int(images.sum())))
+    point = page.locator(".st-key-chart-roc .js-plotly-plot").evaluate("({data}) => data.map(one => one.name)")
+    assert point == ["Every threshold", "The model's own"]
+    expect(page.get_by_text(f"That catches {kinds['Caught'].sum()} of 18")).to_be_visible()
+    button(page, "Open in Explore").first.click()
+    expect(page.get_by_test_id("class-name")).to_have_text(re.compile("pit|rust|scratch"))
+
+
+def test_good_images_alone_are_announced_and_a_suggestion_can_be_refused(page, owner, tmp_path):
+    images = {f"train/OK/{number}.png": image_bytes(None, "PNG") + bytes(number) for number in range(4)}
+    page.goto(f"{owner.url}/train")
+    give_path(page, write(tmp_path / "parts", "test/OK/1.jpg", "test/bent/2.jpg", files=images))
+    expect(page.get_by_text("Only normal images, so it marks whatever is unlike them")).to_be_visible()
+    choose(page, "Normal class", "bent")
+    expect(page.get_by_text("needs at least 2 training images that show nothing")).to_be_visible()
+    button(page, "Train").click()
+    choose(page, "Normal class", "No such class")
+    expect(page.get_by_role("spinbutton", name="False alarms")).to_have_count(0)
+    assert "parts" not in job_params(owner)
