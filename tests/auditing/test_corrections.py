@@ -131,3 +131,11 @@ def test_corrections_that_make_no_sense_are_refused(audit):
             audit.corrected(*corrections)
     with pytest.raises(WslVizError, match="no correction"):
         audit.save_model("same")
+
+
+def test_a_finder_stops_raising_alarms_at_a_muted_mark(planted):
+    audit = wsl_viz.audit(planted, train(planted, normal_class="cold"))
+    stored, marked_normal = audit.corrected(*mutes(audit)).save_model("mended"), planted / "test" / "cold" / "0.png"
+    assert [wsl_viz.explain(marked_normal, model).answer for model in ("plain", stored)] == ["warm", "cold"]
+    assert wsl_viz.explain(planted / "test" / "warm" / "0.png", stored).answer == "warm"
+    assert set(stored.config.scores) == {"auroc"}

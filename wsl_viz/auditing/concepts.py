@@ -22,19 +22,22 @@ from wsl_viz.progress import Progress
 
 ASIDE = 0  # in place of a concept's id: the region is set aside already
 CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 24, 2, 64
-SAME_CONCEPT = 0.7  # the cosine above which centres are joined: k-means cuts a large plain background into pieces
-TYPICAL = 50
+# k-means cuts a large plain background into pieces, so centres nearer than this cosine distance are joined.
+# One with less than SMALL of the average area may be a mark, and must be nearer.
+JOINED, JOINED_IF_SMALL, SMALL = 0.55, 0.35, 0.7
+TYPICAL, BLANKS_TRIED = 50, 500
 
 Place = tuple[int, int]  # an image and one of its regions
 
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """A region goes to the centre that is nearest in direction from `blank`, and each centre is part of a concept."""
+    """A region goes to the centre that is nearest in direction from `mean`, and each centre is part of a concept."""
 
     centres: Tensor = field(repr=False)  # [P, D], of unit length
     owners: Tensor = field(repr=False)  # [P]: ids from 1
-    blank: Tensor = field(repr=False)  # [D]: the average region
+    mean: Tensor = field(repr=False)  # [D]
+    blank: Tensor = field(repr=False)  # [D]: what is scored in the place of a region that is set aside
     sample: Tensor = field(repr=False)  # [S, D]: the regions that were grouped
 
     @classmethod
@@ -43,14 +46,15 @@ class Grouping:
         from sklearn.cluster import KMeans  # slow to import
 
         even, telling = sample_regions(head, encodings, targets, images)
-        blank, sample = even.mean(dim=0).half().float(), torch.cat([even, telling])
-        points = normalize(sample - blank, dim=1).numpy()
+        mean, sample = even.mean(dim=0).half().float(), torch.cat([even, telling])
+        points = normalize(sample - mean, dim=1).numpy()
         wanted = min(MAX_CENTRES, CENTRES + CENTRES_A_CLASS * int((targets[list(images)] > 0).any(axis=0).sum()))
         with threadpool_limits(1):  # the order of its sums, and so the ids, would depend on the threads
             distinct = len(np.unique(points[:, 0]))
             found = KMeans(min(wanted, distinct), n_init=2, max_iter=30, random_state=0).fit(points)
         centres = normalize(torch.from_numpy(found.cluster_centers_), dim=1)
-        return cls(centres, _owners(centres, np.bincount(found.labels_, minlength=len(centres))), blank, sample)
+        areas = np.bincount(found.labels_[: len(even)], minlength=len(centres))
+        return cls(centres, _owners(centres, areas), mean, _blank(head, even, mean), sample)
 
     @property
     def ids(self) -> range:
@@ -58,7 +62,7 @@ class Grouping:
 
     def assign(self, regions: Tensor) -> tuple[Tensor, Tensor]:
         """Features [regions, D] to each one's concept, and its cosine with the nearest centre."""
-        offsets = regions - self.blank
+        offsets = regions - self.mean
         likeness, nearest = (offsets @ self.centres.T).max(dim=1)
         return self.owners[nearest], likeness / offsets.norm(dim=1).clamp(min=1e-12)
 
@@ -67,8 +71,7 @@ class Grouping:
         if not ids:
             return head
         muted = torch.isin(self.owners, torch.tensor(list(ids)))
-        blank = self.blank if head.muting is None else head.muting.blank
-        muting = Muting(self.centres[None], -(self.centres @ self.blank)[None], muted[None], blank)
+        muting = Muting(self.centres[None], -(self.centres @ self.mean)[None], muted[None], (head.muting or self).blank)
         return replace(head, muting=muting.after(head.muting))
 
 
@@ -122,9 +125,19 @@ class Concepts:
         return [(image, region) for _, image, region in sorted(ranked)[:count]]
 
 
-def _owners(centres: Tensor, sizes: np.ndarray) -> Tensor:
+def _blank(head: Head, regions: Tensor, mean: Tensor) -> Tensor:
+    """The average region. But no real region is like that, so a head that looks for novelty gets a very normal one."""
+    if head.novelty is None:
+        return mean
+    some = torch.stack(spread(regions.unbind(), BLANKS_TRIED))
+    return some[head.novelty(some).argmin()]
+
+
+def _owners(centres: Tensor, areas: np.ndarray) -> Tensor:
     """Each centre's concept, numbered from the largest."""
     if len(centres) == 1:
         return torch.ones(1, dtype=torch.long)
-    joined = fcluster(linkage(centres.double().numpy(), "average", "cosine"), 1 - SAME_CONCEPT, "distance") - 1
-    return torch.from_numpy(np.argsort(np.argsort(-np.bincount(joined, sizes), kind="stable"))[joined] + 1)
+    reach = np.where(areas < SMALL * areas.mean(), JOINED_IF_SMALL, JOINED)
+    distances = (1 - (centres @ centres.T).double().numpy()).clip(min=0) / np.minimum.outer(reach, reach)
+    joined = fcluster(linkage(distances[np.triu_indices(len(centres), 1)], "average"), 1, "distance") - 1
+    return torch.from_numpy(np.argsort(np.argsort(-np.bincount(joined, areas), kind="stable"))[joined] + 1)

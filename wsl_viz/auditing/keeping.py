@@ -41,7 +41,7 @@ def finished(
             *map(str, corrections),
         ),
         "training": config.training | {"corrections": CORRECTIONS.dump_python(tuple(corrections), mode="json")},
-        **_score_facts(model, images, scales, progress),
+        **({} if config.finding else _score_facts(model, images, scales, progress)),  # the refit scores a finder
     }
     model = _with_parts(model, images, scales, progress)
     return replace(model, config=config.model_copy(update=facts), seen=seen, folder=None)

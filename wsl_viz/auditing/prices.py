@@ -40,7 +40,7 @@ class Price:
     def of(
         cls, head: Head, grouping: Grouping, traces: Sequence[Tensor], strokes: Sequence[Stroke], anchored: bool
     ) -> Self:
-        sample, blank = grouping.sample, grouping.blank if head.muting is None else head.muting.blank
+        sample, blank = grouping.sample, (head.muting or grouping).blank
         aside = sample[head.set_aside(sample)]
         ids = grouping.assign(aside)[0]
         groups = [aside[ids == concept] for concept in ids.unique()]

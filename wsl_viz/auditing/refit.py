@@ -1,25 +1,29 @@
 """Fitting a model's heads again, from where they were, under a user's corrections."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from wsl_viz.auditing.answers import model_targets
+from wsl_viz.auditing.blanking import blanked
 from wsl_viz.auditing.concepts import Grouping
 from wsl_viz.auditing.corrections import Paint
 from wsl_viz.auditing.images import AuditImages
 from wsl_viz.auditing.prices import Price, Stroke
 from wsl_viz.data.splits import hold_out
-from wsl_viz.encoders.encoding import Encoding, Encodings
-from wsl_viz.encoders.stored import HELD_BYTES, StoredEncodings
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.matching import match_classes
-from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.finding.finder import Finder, finding, judged_by
+from wsl_viz.training.finding.normal_class import FEWEST_NORMAL
 from wsl_viz.training.fit import fitting
 from wsl_viz.training.fusion import calibrated_fusion
 from wsl_viz.training.images import CALIBRATION_SHARE
@@ -43,36 +47,84 @@ def refit(
     Classes that the images do not show keep their weights or, if they are rivals of those that do, are dropped.
     """
     model = _with_rivals_in(images, model)
-    matching = match_classes(images.dataset, model)
-    targets = matching.targets([images.samples[image] for image in images.learned])
-    shown = (targets > 0).any(axis=0) | (not model.config.multi_label)
-    taught, targets = np.array(matching.labels)[shown].tolist(), targets[:, shown]
-    usable = np.flatnonzero((targets > 0).any(axis=1) | model.config.multi_label)
-    learned, targets = [images.learned[row] for row in usable], targets[usable]
-    if not targets.size or (targets == targets[0]).all():
-        raise WslVizError(f"Every image that {model.name} could learn from here has the same labels.")
-    names = {images.dataset.classes[label]: matching.labels[column] for label, column in matching.columns.items()}
-    names = {name: taught.index(label) for name, label in names.items() if label in taught}
-    if untaught := [paint.name for paint in paints if paint.name not in names]:
-        raise WslVizError(f"{untaught[0]!r} cannot be painted: the model does not learn that class from these images.")
-
-    kept, held = _calibration_split(images, learned)
-    problems, heads, twins, shown_scale = [], [], [], scales[model.config.default_scale]
+    lesson, problems = _Lesson(model, images), []
+    lesson.check(paints)
+    model = replace(model, heads=tuple(grouping.muting(head, muted) for head in model.heads), folder=None)
     for head, encodings in zip(model.heads, scales, strict=True):
-        start = grouping.muting(head, muted).only(taught)
-        strokes = [Stroke(_painted(one, images, encodings, shown_scale), names[one.name], one.shows) for one in paints]
-        price = Price.of(start, grouping, list(muted.values()), strokes, anchored=not images.familiar)
-        problem = Problem(_shown(start, encodings.part(learned)), targets, head.multi_label, price)
-        whole, twin = _fitted(problem, start, progress, "Refitting"), _fitted(problem.part(kept), start, progress)
-        calibration = calibrate(problem.part(held).scores(twin), targets[held], head.multi_label, OFFSET_SPREAD)
-        problems.append(problem)
-        heads.append(calibration.fold(whole))
-        twins.append(calibration.fold(twin))
-    if model.fusion is not None and len(taught) == len(model.classes):
-        model = replace(model, fusion=calibrated_fusion(problems, heads, twins, kept, held))
-    pairs = zip(model.heads, heads, strict=True)
-    heads = [_with_rows(grouping.muting(old, muted), new, taught) for old, new in pairs]
-    return replace(model, config=_pooled_as(heads, model.config), heads=tuple(heads), folder=None)
+        strokes = [lesson.stroke(paint, encodings, scales[model.config.default_scale]) for paint in paints]
+        # A finder is fitted afresh, so it has no weights to stay near.
+        anchored = not images.familiar and head.novelty is None
+        price = Price.of(head.only(lesson.labels), grouping, list(muted.values()), strokes, anchored)
+        problems.append(Problem(blanked(head, encodings.part(lesson.learned)), lesson.targets, head.multi_label, price))
+    if model.heads[0].novelty is not None:
+        return _refitted_finder(model, problems[0], progress)
+    return _refitted(model, lesson, problems, progress)
+
+
+@dataclass(frozen=True)
+class _Lesson:
+    """What a model can learn from an audit's images: which of its classes, from which images."""
+
+    model: Model
+    images: AuditImages
+
+    @cached_property
+    def _all_targets(self) -> np.ndarray:
+        return model_targets(self.model, self.images)
+
+    @cached_property
+    def learned(self) -> list[int]:
+        known = (self._all_targets > 0).any(axis=1) | self.model.config.multi_label
+        return [image for image in self.images.learned if known[image]]
+
+    @cached_property
+    def labels(self) -> list[int]:
+        config = self.model.config
+        every = not config.multi_label or bool(config.finding and config.finding.one_class)
+        return np.flatnonzero((self._all_targets[self.learned] > 0).any(axis=0) | every).tolist()
+
+    @cached_property
+    def targets(self) -> np.ndarray:
+        return self._all_targets[self.learned][:, self.labels]
+
+    @cached_property
+    def calibration_split(self) -> tuple[list[int], list[int]]:
+        """(kept, held), as rows of `targets`."""
+        samples = [self.images.samples[image] for image in self.learned]
+        held = {id(sample) for sample in hold_out(samples, CALIBRATION_SHARE)[1]}
+        is_held = np.array([id(sample) in held for sample in samples])
+        return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
+
+    @cached_property
+    def _columns(self) -> dict[str, int]:
+        """Of `targets`, by the data's name for each class."""
+        matching, names = match_classes(self.images.dataset, self.model), self.images.dataset.classes
+        labels = {names[own]: matching.labels[column] for own, column in matching.columns.items()}
+        return {name: self.labels.index(label) for name, label in labels.items() if label in self.labels}
+
+    def check(self, paints: Sequence[Paint]) -> None:
+        model, targets, data = self.model, self.targets, self.images.dataset.name
+        if model.config.finding:
+            if len(self.labels) < len(model.classes) or (~targets.any(axis=1)).sum() < FEWEST_NORMAL:
+                raise WslVizError(
+                    f"{model.name} has one threshold for all that it finds, so a refit needs normal images and images "
+                    f"of each of its classes, and {data} lacks some."
+                )
+            if paints and not targets.any():
+                raise WslVizError(f"{model.name} learns from normal images alone, so it has no class to paint.")
+        elif not targets.size or (targets == targets[0]).all():
+            raise WslVizError(f"Every image of {data} that the model could learn from has the same labels.")
+        if untaught := [paint.name for paint in paints if paint.name not in self._columns]:
+            raise WslVizError(f"{untaught[0]!r} cannot be painted: the model does not learn that class from {data}.")
+
+    def stroke(self, paint: Paint, encodings: StoredEncodings, painted_on: StoredEncodings) -> Stroke:
+        """At one scale, from regions that were painted at the model's default one."""
+        image = self.images.index(paint.file)
+        grid, encoding = painted_on[image].grid, encodings[image]
+        if not 0 <= min(paint.regions) <= max(paint.regions) < grid.regions:
+            raise WslVizError(f"{paint.file}: its regions are numbered 0 to {grid.regions - 1}.")
+        regions = encoding.grid.region_at(grid.centres(np.array(paint.regions)))
+        return Stroke(encoding.features.flatten(0, 1)[regions].float(), self._columns[paint.name], paint.shows)
 
 
 def _with_rivals_in(images: AuditImages, model: Model) -> Model:
@@ -96,25 +148,48 @@ def _with_rivals_in(images: AuditImages, model: Model) -> Model:
     return replace(model, config=config, heads=tuple(head.only(known) for head in model.heads))
 
 
-def _calibration_split(images: AuditImages, learned: list[int]) -> tuple[list[int], list[int]]:
-    samples = [images.samples[image] for image in learned]
-    held = {id(sample) for sample in hold_out(samples, CALIBRATION_SHARE)[1]}
-    is_held = np.array([id(sample) in held for sample in samples])
-    return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
+def _refitted(model: Model, lesson: _Lesson, problems: list[Problem], progress: Progress) -> Model:
+    """As in training, a twin that learns without some of the images tells how sure each head should be."""
+    (kept, held), labels, heads, twins = lesson.calibration_split, lesson.labels, [], []
+    for head, problem in zip(model.heads, problems, strict=True):
+        start = replace(head.only(labels), muting=None)
+        whole = _fitted(problem, start, progress, "Refitting")
+        twin = _fitted(problem.part(kept), start, progress, "Calibrating")
+        calibration = calibrate(problem.part(held).scores(twin), problem.targets[held], head.multi_label, OFFSET_SPREAD)
+        heads.append(calibration.fold(whole))
+        twins.append(calibration.fold(twin))
+    if model.fusion is not None and len(labels) == len(model.classes):
+        model = replace(model, fusion=calibrated_fusion(problems, heads, twins, kept, held))
+    pairs, best = zip(model.config.scales, heads, strict=True), model.config.default_scale
+    # Calibration changes the beta of a smooth pooling.
+    facts = {"scales": tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)}
+    if model.config.finding:
+        facts |= _finder_facts(model, judged_by(heads[best], twins[best], problems[best].part(held)))
+    joined = tuple(_with_rows(old, new, labels) for old, new in zip(model.heads, heads, strict=True))
+    return replace(model, config=model.config.model_copy(update=facts), heads=joined)
 
 
-def _painted(paint: Paint, images: AuditImages, encodings: Encodings, painted_on: Encodings) -> Tensor:
-    """The features [R, D], at one scale, under regions that were painted at the model's default scale."""
-    image = images.index(paint.file)
-    grid, encoding = painted_on[image].grid, encodings[image]
-    if not 0 <= min(paint.regions) <= max(paint.regions) < grid.regions:
-        raise WslVizError(f"{paint.file}: its regions are numbered 0 to {grid.regions - 1}.")
-    return encoding.features.flatten(0, 1)[encoding.grid.region_at(grid.centres(np.array(paint.regions)))].float()
+def _refitted_finder(model: Model, problem: Problem, progress: Progress) -> Model:
+    *_, finder = finding(problem, model.heads[0].pooling, progress)
+    finder = finder.calibrated(model.config.finding and model.config.finding.false_alarms)
+    config = model.config.model_copy(update=_finder_facts(model, finder))
+    return replace(model, config=config, heads=(replace(finder.head, muting=model.heads[0].muting),))
 
 
-def _fitted(problem: Problem, start: Head, progress: Progress, stage: str = "Calibrating") -> Head:
+def _finder_facts(model: Model, finder: Finder) -> dict[str, Any]:
+    """The old `choices` tell of the old threshold."""
+    facts = finder.facts(model.config.finding and model.config.finding.false_alarms)
+    scored = {} if finder.auroc is None else {"auroc": round(finder.auroc, 2)}
+    return facts | {
+        "choices": (),
+        "scores": scored,
+        "scored_on": f"{len(finder.maps):,} images, held out" * len(scored),
+    }
+
+
+def _fitted(problem: Problem, start: Head, progress: Progress, stage: str) -> Head:
     settings = train_settings(pooling=start.pooling, maps=start.weight.shape[1], pool_first=start.pool_first)
-    *_, last = fitting(problem, settings, progress, stage, start=replace(start, muting=None))
+    *_, last = fitting(problem, settings, progress, stage, start=start)
     return last.head
 
 
@@ -122,32 +197,3 @@ def _with_rows(head: Head, fitted: Head, labels: list[int]) -> Head:
     weight, bias = head.weight.clone(), head.bias.clone()
     weight[labels], bias[labels] = fitted.weight, fitted.bias
     return replace(head, weight=weight, bias=bias, pooling=fitted.pooling)
-
-
-def _pooled_as(heads: list[Head], config: ModelConfig) -> ModelConfig:
-    """Calibration changes the beta of a smooth pooling."""
-    pairs = zip(config.scales, heads, strict=True)
-    scales = tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)
-    return config.model_copy(update={"scales": scales})
-
-
-def _shown(head: Head, encodings: StoredEncodings) -> Encodings:
-    """Blanks are put in once if the result fits in memory, and otherwise on each pass."""
-    if head.muting is None:
-        return encodings
-    if len(encodings) * encodings[0].features.nbytes > HELD_BYTES:
-        return _Blanked(head, encodings)
-    return [_blanked(head, encoding) for encoding in encodings]
-
-
-def _blanked(head: Head, encoding: Encoding) -> Encoding:
-    return replace(encoding, features=head.shown(encoding.regions).view_as(encoding.features).half())
-
-
-class _Blanked(StoredEncodings):
-    def __init__(self, head: Head, encodings: StoredEncodings) -> None:
-        super().__init__(encodings.encoder, encodings.samples, encodings.progress)
-        self.head, self.stores = head, encodings.stores
-
-    def __getitem__(self, index: int) -> Encoding:
-        return _blanked(self.head, super().__getitem__(index))

@@ -113,7 +113,10 @@ export class Auditor {
 
   draw() {
     const { album, findings, view } = this;
-    const counts = { suspects: this.suspects.filter((one) => one.doubt > 0.5).length, duplicates: album.duplicates.length };
+    const counts = {
+      suspects: this.suspects.filter((one) => one.doubt > 0.5).length,
+      duplicates: album.duplicates.length,
+    };
     for (const button of this.tabs.children) {
       const count = counts[button.value];
       setText(button, AUDIT_TABS[button.value][0] + (count ? ` (${count.toLocaleString("en")})` : ""));

@@ -13,7 +13,11 @@ class Panel {
   constructor(app) {
     this.overlay = new Overlay(TILE_DETAIL);
     this.line = el("p.line");
-    const open = el("button.open", { type: "button", onclick: () => app.open(this.image, this.name) }, this.overlay.node);
+    const open = el(
+      "button.open",
+      { type: "button", onclick: () => app.open(this.image, this.name) },
+      this.overlay.node,
+    );
     this.node = el(".panel", {}, open, this.line);
     this.app = app;
   }
@@ -53,7 +57,10 @@ export function imageCard(app) {
     else panel.overlay.showClass(album, image, verdict, panel.name);
     panel.say(answerOf(album, verdict), verdict.right);
     const excluded = findings.excluded.includes(image.index);
-    setText(label, `${excluded ? "Excluded" : "Label"}: ${namesOf(album, findings.labels[image.index])} · ${image.split}`);
+    setText(
+      label,
+      `${excluded ? "Excluded" : "Label"}: ${namesOf(album, findings.labels[image.index])} · ${image.split}`,
+    );
     file.draw(image.file);
     node.classList.toggle("excluded", excluded);
   };
@@ -97,7 +104,9 @@ export function duplicateCard(app) {
       offer(buttons[side], `Exclude ${side ? "right" : "left"}`, () => app.exclude(image), !excluded);
     });
     const leak = pair[0].split !== pair[1].split;
-    file.draw(`${leak ? "In two splits" : "In one split"} · ${likeness === 1 ? "the same" : `${percent(likeness)} alike`}`);
+    file.draw(
+      `${leak ? "In two splits" : "In one split"} · ${likeness === 1 ? "the same" : `${percent(likeness)} alike`}`,
+    );
     file.classList.toggle("warning", leak);
   });
 }

@@ -30,7 +30,12 @@ export class Inspector {
     ];
     const close = pushButton("Close", () => this.node.close(), ".close");
     const side = el(".tools", {}, close, this.title, this.facts, this.label, this.shown, ...(app.host ? tools : []));
-    this.node = el("dialog.inspector", { "aria-label": "One image" }, el(".stage", {}, this.overlay.node, this.hint), side);
+    this.node = el(
+      "dialog.inspector",
+      { "aria-label": "One image" },
+      el(".stage", {}, this.overlay.node, this.hint),
+      side,
+    );
     this.node.onclose = () => {
       this.brush = "";
       app.change({ opened: null });
@@ -59,11 +64,16 @@ export class Inspector {
     setText(this.brushes.children[1], `This is not ${this.name}`);
     this.brushes.press(this.brush);
     this.overlay.frame.classList.toggle("painting", Boolean(this.brush));
-    const unmapped = Object.hasOwn(verdict.maps, this.name) ? "" : `Explore has the map of ${this.name} for this image.`;
+    const unmapped = Object.hasOwn(verdict.maps, this.name)
+      ? ""
+      : `Explore has the map of ${this.name} for this image.`;
     setText(this.hint, this.brush ? "Drag over the photo. The model refits when you let go." : unmapped);
     const titled = (name) => (album.multiLabel ? `${labels.includes(name) ? "Remove" : "Add"} ${name}` : name);
     const heading = album.multiLabel ? [["", "Add or remove a class"]] : [];
-    this.labels.offer([...heading, ...album.classes.map((name) => [name, titled(name)])], heading.length ? "" : labels[0]);
+    this.labels.offer(
+      [...heading, ...album.classes.map((name) => [name, titled(name)])],
+      heading.length ? "" : labels[0],
+    );
     setText(this.excluding, "Exclude this image");
     show(this.excluding, !findings.excluded.includes(this.image.index));
     if (!this.node.open) this.node.showModal();

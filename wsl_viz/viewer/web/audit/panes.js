@@ -136,7 +136,8 @@ export class ComparePane extends ShelfPane {
     const { album, findings, view, host, wanted, contenders } = this.app;
     const { now, other } = findings;
     const first = findings.corrections.length ? "Compare with the original" : "Choose a second model";
-    if (host) this.against.offer([["", first], ...host.rivals.map((name) => [name, `Compare with ${name}`])], wanted.against);
+    if (host)
+      this.against.offer([["", first], ...host.rivals.map((name) => [name, `Compare with ${name}`])], wanted.against);
     const judged = (other ? album.images : []).map((image) => {
       return { image, was: other.images[image.index].right, is: now.images[image.index].right };
     });

@@ -5,7 +5,15 @@ import { figureOf, pushButton } from "./words.js";
 
 const MEAN = " The probability is the class's, averaged over the images that this row is drawn from.";
 const OPEN_ROWS = 3;
-const OPEN_SHARE = 0.8; // rows are folded away once those above them hold this much
+const OPEN_SHARE = 0.7; // rows are folded away once those above them hold this much
+
+function shareOf(rows) {
+  return rows.reduce((sum, row) => sum + row.share, 0);
+}
+
+function openRows(rows) {
+  return rows.slice(0, OPEN_ROWS).filter((_, place) => shareOf(rows.slice(0, place)) < OPEN_SHARE);
+}
 
 /** Mutes a concept, or takes that back. Nothing in a report, which cannot refit. */
 export function muteButton(app, id) {
@@ -44,8 +52,8 @@ export class ReliancePane {
   }
 
   classSection(found) {
-    const [top] = found.plus;
-    const claim = top ? `: ${percent(top.share)} of the evidence for it is these patches` : ": no concept speaks for it";
+    const share = shareOf(openRows(found.plus));
+    const claim = share ? `: ${percent(share)} of the evidence for it is these patches` : ": no concept speaks for it";
     const against = found.minus.length ? "Against it (h−), in the other images" : "No evidence against it (h−) counts";
     return el(
       "section.class",
@@ -56,14 +64,12 @@ export class ReliancePane {
   }
 
   side(kind, heading, found) {
-    let [open, covered] = [0, 0];
-    while (open < Math.min(OPEN_ROWS, found[kind].length) && covered < OPEN_SHARE) covered += found[kind][open++].share;
+    const open = openRows(found[kind]);
     const rows = (some) => some.map((row) => this.evidenceRow(row));
-    const node = el(`.side.${kind}`, {}, heading, ...rows(found[kind].slice(0, open)));
-    const rest = found[kind].slice(open);
+    const node = el(`.side.${kind}`, {}, heading, ...rows(open));
+    const rest = found[kind].slice(open.length);
     if (rest.length) {
-      const share = rest.reduce((sum, row) => sum + row.share, 0);
-      const details = el("details", {}, el("summary", {}, `${rest.length} more, with ${percent(share)}`));
+      const details = el("details", {}, el("summary", {}, `${rest.length} more, with ${percent(shareOf(rest))}`));
       details.ontoggle = () => {
         if (details.children.length === 1) details.append(...rows(rest));
         drawMuteButtons(this.app, details);
@@ -111,6 +117,11 @@ export class ReliancePane {
     const rows = this.app.findings.concepts.map((concept) =>
       this.conceptRow(concept, [], [el("b", {}, percent(concept.area))]),
     );
-    return el("section.every", {}, el("h2", {}, el("b", {}, "Every concept"), ", by its share of all regions"), ...rows);
+    return el(
+      "section.every",
+      {},
+      el("h2", {}, el("b", {}, "Every concept"), ", by its share of all regions"),
+      ...rows,
+    );
   }
 }
