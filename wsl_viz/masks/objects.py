@@ -103,9 +103,7 @@ class Search:
         # Without normal images, nothing has told a class's map to stay low where the class is not.
         self.labels = np.array(evidence.ranking if config.finding else evidence.present or evidence.ranking[:1])
         self.maps = evidence.class_maps[self.labels]
-        self.strongest = self.maps.max(axis=0)
-        self.ground = float(np.median(self.strongest))
-        self.peaks = find_peaks(self.strongest, self.finding.object_side, self.ground, MOST_OBJECTS)
+        self.peaks = find_peaks(self.maps.max(axis=0), self.finding.object_side, MOST_OBJECTS)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -131,8 +129,8 @@ class Search:
         around = _widened(self._basins[peak], grid.shape)
         owned = self.peaks.owners[around] == peak
         column = int(self.maps[:, *around][:, owned].max(axis=1).argmax())
-        values = self.maps[column][around]
-        height = (values - self.ground) / max(values[owned].max() - self.ground, 1e-6)
+        values = np.maximum(self.maps[column][around], self.peaks.hollows[around]) - self.peaks.ground
+        height = values / max(values[owned].max(), 1e-6)
 
         # The pixels whose centres lie in those regions, so that no two objects share one.
         rows, columns = (

@@ -59,7 +59,8 @@ class Finder:
     def calibrated(self, false_alarms: float | None = None) -> "Finder":
         """Its best class's probability is that of anything being there. With normal images alone, 0 is the alarm."""
         if self.shows.any():
-            calibration = _platt(self.scores, self.shows)
+            scores, targets = torch.from_numpy(self.scores)[:, None], self.shows[:, None].astype(np.int8)
+            calibration = calibrate(scores, targets, multi_label=True, offset_spread=3.0)
         else:
             calibration = Calibration(1.0, torch.tensor([-alarm_threshold(self.scores, false_alarms or FALSE_ALARMS)]))
         maps = [calibration.gain * one + calibration.offsets / self.head.offset_gain for one in self.maps]
@@ -71,8 +72,8 @@ class Finder:
         peaks = np.array([smoothed(one.numpy(), self.object_side).max() for one in self.maps], dtype=float)
         threshold, cut = alarm_threshold(self.scores[normal], rate), alarm_threshold(peaks[normal], rate)
         if self.shows.any():
-            even = _platt(peaks, self.shows)
-            cut = max(cut, -float(even.offsets) / even.gain)
+            # What only stands beside the things, as a gangway does by an aircraft, peaks above any normal image too.
+            cut = max(cut, float(np.median(peaks[normal]) + np.median(peaks[self.shows])) / 2)
             threshold = threshold if false_alarms else max(threshold, 0.0)
         novel = [float(pool(one, self.head.pooling)) for one in self.novelty or ()]
         finding = Finding(
@@ -119,7 +120,3 @@ def finding(problem: Problem, pooling: Pooling, progress: Progress, rounds: int 
 def judged_by(head: Head, twin: Head, held: Problem) -> Finder:
     """For a head that was fitted another way, given a twin that never saw these images."""
     return Finder(head, [twin.maps(one).amax(dim=0) for one in held.encodings], (held.targets > 0).any(axis=1))
-
-
-def _platt(scores: np.ndarray, shows: np.ndarray) -> Calibration:
-    return calibrate(torch.from_numpy(scores)[:, None], shows[:, None].astype(np.int8), True, 3.0)
