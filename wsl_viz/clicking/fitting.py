@@ -1,7 +1,7 @@
 """From clicked regions to one class's weights, by two ridge regressions that take milliseconds.
 
 The first knows only the clicks, and spreads them over the clicked photos. The second learns from all that it spread
-to. Both also score ordinary photos' regions as zero, which keeps a class from appearing in photos that lack it.
+to. Both also score ordinary photos' regions near zero, which keeps a class from appearing in photos that lack it.
 """
 
 from collections.abc import Sequence
@@ -28,23 +28,25 @@ class Recipe:
     Weights are those of a whole group of regions, where the regions that the clicks spread to weigh 1.
     """
 
-    on: float = 0.3  # the weight of the clicks on the class
+    on: float = 0.15  # the weight of the clicks on the class
     off: float = 0.5  # of those off it
-    surroundings: float = 3.0  # of the rest of the clicked photos
-    backdrop: float = 10.0  # of the ordinary photos
+    surroundings: float = 5.0  # of the rest of the clicked photos
+    backdrop: float = 25.0  # of the ordinary photos
     ridge: float = 0.1
-    rough_backdrop: float = 3.0  # in the first regression
-    rough_ridge: float = 0.6
-    flattery: float = 0.4  # how much higher a lone click scores than the rest of its class; less with more clicks
+    rough_surroundings: float = 3.0  # the same three in the first regression, where the clicks on the class weigh 1
+    rough_backdrop: float = 10.0
+    rough_ridge: float = 1.5
+    flattery: float = 0.65  # how much higher a lone click scores than the rest of its class; less with more clicks
     spread_from: float = 0.35  # the first score at which a region starts to count as the class
-    spread_over: float = 0.3  # and how much higher it counts fully
-    lookalike: float = 0.6  # the first score above which an ordinary photo's region may well be the class
+    spread_over: float = 0.45  # and how much higher it counts fully
+    lookalike: float = 0.55  # the first score above which an ordinary photo's region may well be the class
     blur: float = 1.5  # in regions: targets fall towards an object's edge, so that its map peaks inside it
     steepness: float = 3.0  # of that fall
-    cut: float = 0.5  # the score at which a map is zero
+    evenness: float = 0.1  # likewise, an ordinary region's target for each deviation of its likeness to its neighbours
+    cut: float = 0.42  # the score at which a map is zero
     margin: float = 0.1  # by which a click must lie on its own side of the cut
-    gain: float = 12.0  # logits for a score of 1
-    pooling: Pooling = Pooling(5, "2%", 0.2)  # noqa: RUF009
+    gain: float = 10.0  # logits for a score of 1
+    pooling: Pooling = Pooling(5, "2%", 0.35)  # noqa: RUF009
 
 
 RECIPE = Recipe()
@@ -66,19 +68,21 @@ class Backdrop:
     length: float  # of a typical region's features
     rows: Tensor  # [N, D + 1], as `inputs` gives them
     gram: Tensor  # [D + 1, D + 1]
+    evenness: Tensor  # [N]: how like its neighbours each one is, in deviations. It is low on an outline
 
     @classmethod
     def of(cls, encodings: Sequence[Encoding]) -> Self:
         regions = torch.cat([encoding.regions[::2] for encoding in encodings])
         length = float(regions.norm(dim=1).mean())
         rows = functional.pad(regions / length, (0, 1), value=1)
-        return cls(length, rows, rows.T @ rows)
+        evenness = torch.cat([_evenness(encoding)[::2] for encoding in encodings])
+        return cls(length, rows, rows.T @ rows, evenness / evenness.std().clamp(min=1e-6))
 
     def inputs(self, regions: Tensor) -> Tensor:
         """Features [N, D] at about unit length, and a 1 for the bias."""
         return functional.pad(regions / self.length, (0, 1), value=1)
 
-    def moments(self, left_out: Tensor | None = None) -> Tensor:
+    def mean_gram(self, left_out: Tensor | None = None) -> Tensor:
         """The mean outer product of the rows, with zeros for those that the mask `left_out` marks."""
         dropped = self.rows[:0] if left_out is None else self.rows[left_out]
         return self.gram.addmm(dropped.T, dropped, alpha=-1) / len(self.rows)
@@ -102,13 +106,19 @@ def _fit(marks: Sequence[Marks], backdrop: Backdrop, recipe: Recipe) -> Tensor:
     photos = [backdrop.inputs(one.encoding.regions) for one in marks]
     on = torch.cat([rows[list(one.on)] for rows, one in zip(photos, marks, strict=True)])
     off = torch.cat([rows[list(one.off)] for rows, one in zip(photos, marks, strict=True)])
-    rough = regress(recipe.rough_backdrop * backdrop.moments(), 0, on, off, 1, recipe.rough_ridge, recipe)
+    # In a field unlike the ordinary photos, all regions resemble the clicks: a photo's average must score low too.
+    averages = torch.stack([rows.mean(dim=0) for rows in photos])
+    gram = recipe.rough_backdrop * backdrop.mean_gram() + recipe.rough_surroundings * averages.T @ averages / len(
+        photos
+    )
+    rough = regress(gram, 0, on, off, 1, recipe.rough_ridge, recipe)
 
     def nearer_on(rows: Tensor) -> Tensor:
         return likeness(rows[:, :-1], on[:, :-1]) > likeness(rows[:, :-1], off[:, :-1])
 
     lookalikes = (backdrop.rows @ rough > recipe.lookalike) & nearer_on(backdrop.rows)
-    gram, moments = recipe.backdrop * backdrop.moments(lookalikes), torch.zeros_like(rough)
+    gram = recipe.backdrop * backdrop.mean_gram(lookalikes)
+    moments = (recipe.backdrop * recipe.evenness / len(lookalikes) * backdrop.evenness * ~lookalikes) @ backdrop.rows
     stride = -(-sum(map(len, photos)) // SPREAD_ROWS) | 1  # odd, so that columns vary
     for rows, one in zip(photos, marks, strict=True):
         inside = ((rows @ rough - recipe.spread_from) / recipe.spread_over).clamp(0, 1) * nearer_on(rows)
@@ -119,6 +129,13 @@ def _fit(marks: Sequence[Marks], backdrop: Backdrop, recipe: Recipe) -> Tensor:
         if one.on:
             moments += _targets(inside, one.encoding, recipe)[::stride] @ weighted
     return regress(gram, moments, on, off, recipe.on, recipe.ridge, recipe)
+
+
+def _evenness(encoding: Encoding) -> Tensor:
+    """[regions]: each one's mean cosine with the 3 x 3 round it, less the photo's mean of that."""
+    unit = functional.normalize(encoding.features.float(), dim=-1).permute(2, 0, 1)
+    cosines = (unit * functional.avg_pool2d(unit, 3, 1, 1, count_include_pad=False)).sum(dim=0).flatten()
+    return cosines - cosines.mean()
 
 
 def _shares(weights: Tensor) -> Tensor:
