@@ -1,4 +1,4 @@
-"""Seven short lessons on negative evidence."""
+"""Short lessons on negative evidence, and on shortcuts."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from wsl_viz.ui import learn
 from wsl_viz.ui.gallery import show_faults, uploader
 from wsl_viz.ui.learn.links import arrive, leave
 from wsl_viz.ui.learn.session import learner
-from wsl_viz.ui.learn.supply import show_lessons, supply
+from wsl_viz.ui.learn.supply import show_lessons, supply, wanted_trial
 from wsl_viz.ui.page import plain, start_page
 
 start_page("Learn", heading=False)
@@ -20,13 +20,13 @@ arrive(state)
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar"):
     st.title("Learn", anchor=False, width="content")
     uploader()
-    st.caption("Any lesson can be repeated on your own photo.", width="content")
+    st.caption("Lessons 1 to 7 can be repeated on your own photo.", width="content")
 state.follow_uploads()
 
 with st.container(key="messages"):
     show_faults()
     if state.notices:
         st.warning("\n\n".join(map(plain, state.notices)), icon=":material/link_off:")
-    supplied = supply(state)
+    supplied, trial = supply(state), wanted_trial(state)
 
-show_lessons(state, supplied)
+show_lessons(state, supplied, trial)

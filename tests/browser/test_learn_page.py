@@ -22,6 +22,9 @@ STUDENT = {
     "mask": ("Under a third", ["End"]),
     "gate": ("Yes", ["Home"]),
     "family": ("It rises", ["Tab", "Enter"] * 3),
+    "shortcut": ("Hardly any", ["Tab", "Enter"]),
+    "reliance": ("A", ["Enter"]),
+    "mending": ("Nearly all", ["Enter", "Tab", "Enter", "Tab", "Enter", "Tab", "Tab", "Tab", "Enter"]),
 }
 SPILLING = """course => [...course.querySelectorAll(".card, .step, .scenery, .foot")]
     .filter(part => part.scrollWidth > part.clientWidth + 6 || part.scrollHeight > part.clientHeight + 6)

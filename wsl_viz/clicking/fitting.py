@@ -35,7 +35,7 @@ class Recipe:
     ridge: float = 0.1
     rough_surroundings: float = 3.0  # the same three in the first regression, where the clicks on the class weigh 1
     rough_backdrop: float = 10.0
-    rough_ridge: float = 1.5
+    rough_ridge: float = 2.0
     flattery: float = 0.65  # how much higher a lone click scores than the rest of its class; less with more clicks
     spread_from: float = 0.35  # the first score at which a region starts to count as the class
     spread_over: float = 0.45  # and how much higher it counts fully
@@ -43,7 +43,7 @@ class Recipe:
     blur: float = 1.5  # in regions: targets fall towards an object's edge, so that its map peaks inside it
     steepness: float = 3.0  # of that fall
     evenness: float = 0.1  # likewise, an ordinary region's target for each deviation of its likeness to its neighbours
-    cut: float = 0.42  # the score at which a map is zero
+    cut: float = 0.4  # the score at which a map is zero
     margin: float = 0.1  # by which a click must lie on its own side of the cut
     gain: float = 10.0  # logits for a score of 1
     pooling: Pooling = Pooling(5, "2%", 0.35)  # noqa: RUF009

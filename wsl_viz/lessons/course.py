@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-LESSONS = ("Bags", "Pooling", "Negative evidence", "Training", "Modalities", "Masks", "Four models")
+LESSONS = (
+    "Bags",
+    "Pooling",
+    "Negative evidence",
+    "Training",
+    "Modalities",
+    "Masks",
+    "Four models",
+    "Right for the wrong reason",
+)
 
 
 @dataclass(frozen=True)
@@ -12,7 +21,7 @@ class Screen:
     lesson: int  # counted from 1, like `part`
     part: int
     kind: str
-    example: str | None  # found with tools/find_lesson_examples.py; None if the screen shows no photo
+    example: str | None  # found with tools/find_lesson_examples.py; None if the photo is not a choice
     models: tuple[str, ...] = ("voc",)
 
 
@@ -28,4 +37,7 @@ SCREENS = (
     Screen(6, 1, "mask", "dogs"),
     Screen(6, 2, "gate", "wine"),
     Screen(7, 1, "family", "astronaut"),
+    Screen(8, 1, "shortcut", None, ()),
+    Screen(8, 2, "reliance", None, ()),
+    Screen(8, 3, "mending", None, ()),
 )

@@ -22,7 +22,7 @@ class Place(BaseModel):
 class Exit(BaseModel):
     """A link to another page. Explore checks `query` as it does any address."""
 
-    page: Literal["Explore", "Bags"]
+    page: Literal["Explore", "Bags", "Audit"]
     query: dict[str, str] = {}
 
 
@@ -30,6 +30,7 @@ class Report(BaseModel):
     moves: int
     place: Place
     drawn: bool  # the browser holds this screen's material
+    wanted: Annotated[frozenset[int], Field(max_length=16)] | None = None  # concepts to set aside, in lesson 8
     exit: Exit | None = None
 
 
@@ -38,6 +39,7 @@ class Learner:
     place: Place = field(default_factory=Place)
     moves: int = 0  # how often Python has moved the learner; the browser goes along when it changes
     drawn: bool = False
+    wanted: frozenset[int] | None = None
     exit: Exit | None = None
     notices: list[str] = field(default_factory=list)
 
@@ -51,13 +53,14 @@ class Learner:
             if report.moves == self.moves:
                 if report.place != self.place:
                     self.notices, gallery().faults = [], []
-                self.place, self.drawn, self.exit = report.place, report.drawn, report.exit
+                self.place, self.drawn, self.wanted, self.exit = report.place, report.drawn, report.wanted, report.exit
 
     def follow_uploads(self) -> None:
         """Repeat the lesson on a photo that has just arrived, and let go of one that the gallery has dropped."""
         photos, place = gallery(), self.place
         if photos.arrived:
-            screen = next(i for i in range(place.screen, len(SCREENS)) if SCREENS[i].example)
+            with_photo = [i for i, screen in enumerate(SCREENS) if screen.example]
+            screen = next((i for i in with_photo if i >= place.screen), with_photo[-1])
             self.move(place.model_copy(update={"screen": screen, "photo": photos.arrived}))
             photos.arrived = None
         elif place.photo is not None and place.photo not in photos:

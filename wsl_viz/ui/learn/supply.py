@@ -5,16 +5,22 @@ from dataclasses import asdict
 
 import streamlit as st
 
+from wsl_viz.auditing.audit import Audit
+from wsl_viz.auditing.example import example_audit
 from wsl_viz.errors import WslVizError
 from wsl_viz.examples import EXAMPLES
+from wsl_viz.lessons import shortcut
 from wsl_viz.lessons.course import LESSONS, SCREENS
 from wsl_viz.lessons.material import material
 from wsl_viz.models.store import load_model
+from wsl_viz.ui.access import without_paths
+from wsl_viz.ui.bar import Bar
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.learn.session import Learner
 from wsl_viz.ui.page import showing_errors
 from wsl_viz.ui.running import run_model
+from wsl_viz.ui.turns import in_turn, queue
 from wsl_viz.viewer import payload
 
 SHEETS = (
@@ -24,6 +30,7 @@ SHEETS = (
     "lessons/pooling.css",
     "lessons/flip.css",
     "lessons/tables.css",
+    "lessons/shortcut.css",
 )
 
 
@@ -40,7 +47,18 @@ def supply(state: Learner) -> payload.Payload | None:
     return None
 
 
-def show_lessons(state: Learner, supplied: payload.Payload | None) -> None:
+def wanted_trial(state: Learner) -> payload.Payload | None:
+    """The refit that lesson 8 waits for. Each is made once, for all learners."""
+    if state.wanted is None:
+        return None
+    with st.container(key="learn-refit"):
+        try:
+            return in_turn(queue.submit(shortcut.mended, _beetles(), state.wanted), "Refitting…")
+        except (WslVizError, OSError) as error:
+            return {"muted": sorted(state.wanted), "fault": without_paths(str(error))}
+
+
+def show_lessons(state: Learner, supplied: payload.Payload | None, trial: payload.Payload | None) -> None:
     data = {
         "lessons": LESSONS,
         "screens": [asdict(screen) for screen in SCREENS],
@@ -50,6 +68,7 @@ def show_lessons(state: Learner, supplied: payload.Payload | None) -> None:
         "place": state.place.model_dump(),
         "moves": state.moves,
         "material": supplied,
+        "trial": trial,
         "failed": supplied is None and not state.drawn,
     }
     mount("learn", SHEETS, data, state.hear)
@@ -57,6 +76,15 @@ def show_lessons(state: Learner, supplied: payload.Payload | None) -> None:
 
 def _material(index: int, chosen: str | None) -> payload.Payload:
     screen = SCREENS[index]
+    if screen.kind in shortcut.KINDS:
+        return shortcut.shortcut_material(screen.kind, _beetles()) | {"screen": index, "photo": None}
     photo = screen.example and (chosen or screen.example)
     seen = [run_model(load_model(name), gallery()[photo]) for name in screen.models] if photo else []
     return material(screen, seen, EXAMPLES.get(photo or "")) | {"screen": index, "photo": photo}
+
+
+def _beetles() -> Audit:
+    bar = Bar()
+    audit = example_audit(bar)
+    bar.slot.empty()
+    return audit

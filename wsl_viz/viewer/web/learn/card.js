@@ -11,7 +11,8 @@ export class Card {
    * - `stage`, its picture, and `controls`, each a Slider or a chooser;
    * - `start`, its first state, `solution`, a state that shows the answer, and `reached(state)`, true of any such;
    * - `draw(state, revealed)`, which returns its words: `title`, `idea`, `question`, `choices`, the indices of
-   *   the `correct` ones, `hint`, `answer`, and `links`, a list of {title, page, query}.
+   *   the `correct` ones, `hint`, `answer`, and `links`, a list of {title, page, query};
+   * - if a state can need Python, `want(state)`, which says what for, and `receive(trial)`.
    *
    * `progress` is how far the learner has got. The card writes in it, and a later card can take it up.
    * `course` has `leave(exit)`, and `drawn()`, which hears of every change.
@@ -73,6 +74,16 @@ export class Card {
     progress.state = { ...progress.state, ...values };
     progress.revealed ||= this.lesson.reached(progress.state);
     this.draw();
+  }
+
+  get wanted() {
+    return this.lesson.want?.(this.progress.state) ?? null;
+  }
+
+  receive(trial) {
+    const waiting = this.wanted;
+    this.lesson.receive?.(trial);
+    if (waiting && !this.wanted) this.change(this.progress.state);
   }
 
   /** Move the slider that has the focus, or else the first control, one step that an audience can see. */

@@ -62,6 +62,7 @@ export class Course {
     window.addEventListener("keydown", this.keys, true);
     const before = this.card;
     this.draw();
+    if (data.trial) this.card?.receive(data.trial);
     if (moved || this.card !== before) this.ask();
   }
 
@@ -78,7 +79,11 @@ export class Course {
       new SCREEN_KINDS[this.data.screens[screen].kind]({ ...material, presets: this.data.presets }, change);
     const id = `${screen} ${photo}`;
     if (!progressOf.has(id)) progressOf.set(id, {});
-    const course = { leave: (exit) => this.ask(exit), drawn: () => this.drawHider() };
+    const drawn = () => {
+      this.drawHider();
+      if (this.card?.wanted) this.ask();
+    };
+    const course = { leave: (exit) => this.ask(exit), drawn };
     this.cards.set(
       id,
       new Card(build, photo in this.data.credits ? { example: photo } : {}, progressOf.get(id), course),
@@ -127,7 +132,13 @@ export class Course {
 
   ask(exit = null) {
     clearTimeout(this.pending);
-    const state = { moves: this.data.moves, place: this.place, drawn: Boolean(this.card), exit };
+    const state = {
+      moves: this.data.moves,
+      place: this.place,
+      drawn: Boolean(this.card),
+      wanted: this.card?.wanted,
+      exit,
+    };
     this.pending = setTimeout(() => this.report(state), ASK_DELAY_MS);
   }
 

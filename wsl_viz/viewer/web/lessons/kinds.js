@@ -6,6 +6,7 @@ import { FlipLesson, PracticeLesson } from "./flip.js";
 import { GateLesson, MaskLesson } from "./masks.js";
 import { CollapseLesson, ModalitiesLesson } from "./modalities.js";
 import { GridsLesson, PoolingLesson } from "./pooling.js";
+import { MendingLesson, RelianceLesson, ShortcutLesson } from "./shortcut.js";
 import { TrainingLesson } from "./training.js";
 
 export const SCREEN_KINDS = {
@@ -20,4 +21,7 @@ export const SCREEN_KINDS = {
   mask: MaskLesson,
   gate: GateLesson,
   family: FamilyLesson,
+  shortcut: ShortcutLesson,
+  reliance: RelianceLesson,
+  mending: MendingLesson,
 };
