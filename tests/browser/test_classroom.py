@@ -3,6 +3,7 @@ import shutil
 from PIL import Image
 from playwright.sync_api import expect
 
+from tests.browser.clicking import ON_A_DOG, chances, click_at, start_class
 from tests.browser.exploring import open_explore, png, upload
 from tests.driving import serving
 from tests.training.tiny import FORMATS
@@ -25,6 +26,11 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
         expect(page.get_by_test_id("class-name")).to_have_text("dog")
+        start_class(page, "spaniel")
+        click_at(page, ON_A_DOG)
+        assert chances(page)["dogs"] > 50
+        expect(page.get_by_text("cannot be saved")).to_be_visible()
+        expect(page.get_by_role("button", name="Save as a model")).to_have_count(0)
 
         page.goto(f"{server.url}/?model=broken")
         expect(page.get_by_role("alert")).to_contain_text("model.safetensors")

@@ -48,7 +48,7 @@ def _rows(audit: Audit) -> list[list[int]]:
     leaned_on = audit.survey.plus.sum(axis=0)
     grounds = sorted(ground_concepts(audit), key=lambda concept: -leaned_on[concept])
     parts = [concept for concept in audit.concepts.ids if concept not in grounds][:BEETLE_PARTS]
-    rows = [[concept] for concept in sorted(grounds[:LEADING_GROUNDS] + parts)]
+    rows = [[concept] for concept in sorted(grounds[:LEADING_GROUNDS]) + parts]
     return [row for row in (*rows, grounds[LEADING_GROUNDS:]) if row]
 
 

@@ -5,7 +5,7 @@ import { chooser, el, percent, setPressed, setText, show, toggled } from "../cor
 import { listed } from "./parts.js";
 
 const HOW_MANY = ["Nearly all", "About half", "Hardly any"];
-const MENDED = 0.9; // of what setting all the grounds aside gets right
+const MENDED = 0.9; // of what setting all the grounds aside achieves
 
 function howMany(right, count) {
   return right > 0.75 * count ? 0 : right >= 0.25 * count ? 1 : 2;
@@ -166,10 +166,9 @@ export class MendingLesson {
   outcome({ muted, right, count, onBeetle }) {
     const { before, after } = this;
     const letters = (ids) => listed(this.concepts.filter(({ id }) => ids.includes(id)).map(({ letter }) => letter));
-    const moral =
-      right >= MENDED * after.right && right > before.right
-        ? "It took no new picture and no new label."
-        : `Without ${letters(after.muted)} it gets ${after.right}.`;
+    let moral = "It took no new picture and no new label.";
+    if (right < MENDED * after.right) moral = `Without ${letters(after.muted)} it gets ${after.right}.`;
+    else if (onBeetle < MENDED * after.onBeetle) moral = "The rest is still ground: set that aside too.";
     return `Without ${letters(muted)} it gets ${right} of ${count}, against ${before.right} before. Of the regions in h+, ${percent(onBeetle)} lie on a beetle, against ${percent(before.onBeetle)}. ${moral}`;
   }
 }
