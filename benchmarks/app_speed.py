@@ -7,20 +7,23 @@ import sys
 import tempfile
 import time
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import psutil
-from playwright.sync_api import Browser, Page
+from PIL import Image
+from playwright.sync_api import Browser, Page, expect
 from transformers import Dinov2Model
 
 from benchmarks.browsing import open_view, settle, steps, upload
 from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
-from tests.driving import chromium, new_page, serving
+from tests.driving import Server, chromium, new_page, serving
 from wsl_viz.encoders.hub import backbone_folder
 
 BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.from_pretrained(r'{}')"
 SLIDERS = ", ".join(f"[data-testid={name}]" for name in ("k-plus", "k-minus", "alpha", "maps"))
+SCENE_SIDE = 2560
 VIEWS = {
     "`imagenet`, 1,000 classes": "?example=coffee&model=imagenet",
     "`voc`, 32 x 32, M = 8, mask showing": "?example=astronaut&model=voc&maps=8&tab=mask",
@@ -51,6 +54,22 @@ def uploads(page: Page, paths: list[Path]) -> list[float]:
     return [statistics.median(ours), statistics.median(bare)]
 
 
+def large_scene(page: Page, server: Server, folder: Path, photos: list[Path]) -> list[list[object]]:
+    """Steps on a mosaic of the photos that is read in tiles, in more than 30,000 regions."""
+    mosaic, side = Image.new("RGB", (SCENE_SIDE, SCENE_SIDE)), SCENE_SIDE // 8
+    for place, path in zip(range(64), cycle(photos)):
+        mosaic.paste(Image.open(path).resize((side, side)), (place % 8 * side, place // 8 * side))
+    mosaic.save(folder / "mosaic.jpg")
+    open_view(page, server)
+    upload(page, folder / "mosaic.jpg")
+    page.get_by_label("Read in tiles").check()
+    expect(page.get_by_test_id("object-threshold")).to_be_visible()
+    expect(page.get_by_test_id("count")).to_contain_text("found")
+    title = f"`voc`, {page.get_by_test_id('size-note').inner_text()}"
+    controls = {"pooling": SLIDERS, "threshold": "[data-testid=object-threshold]", "zoom": ".zoom-buttons"}
+    return [[f"{title}: {name}", *steps(page.locator(found)).tolist()] for name, found in controls.items()]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -74,6 +93,7 @@ def main() -> None:
                 open_view(page, server, query)
                 settle(page)
                 rows.append([title, *steps(page.locator(SLIDERS)).tolist()])
+            rows += large_scene(page, server, Path(home), images_in(args.folder, 64))
             print_table(["A slider step, p95", "Work, ms", "To the screen, ms"], rows)
             print(f"The app holds {psutil.Process(server.pid).memory_info().rss >> 20} MB, with both models loaded.")
 

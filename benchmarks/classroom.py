@@ -4,20 +4,24 @@ import argparse
 import base64
 import os
 import tempfile
+import threading
 import time
 from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
+from PIL import Image
 from playwright.sync_api import Browser, expect
 
 from benchmarks.browsing import open_view, page_script, upload
 from benchmarks.measuring import images_in, print_table
+from tests.browser.exploring import png
 from tests.driving import PATIENCE_MS, Server, chromium, new_page, serving
 from wsl_viz import jobs
 
 NOTICE_SECONDS = 20  # enough to hand every tab its photo
 SHARED_NAME = "photo.jpg"
+HUGE = [("1", (16_000, 12_500)), ("1", (9_200, 7_000)), ("0", (16_000, 12_500))]  # classroom mode, and a size
 
 
 def lecture(browser: Browser, server: Server, paths: list[Path]) -> None:
@@ -68,12 +72,39 @@ def long_day(browser: Browser, server: Server, paths: list[Path], count: int, mo
     print_table(["Uploads", "Resident MB"], resident.items())
 
 
+def huge_uploads(browser: Browser, server: Server, size: tuple[int, int]) -> int:
+    """The server's peak memory in MB, while three tabs each upload a small PNG of a great many pixels and zoom in."""
+    pages, process, peak = [new_page(browser) for _ in range(3)], psutil.Process(server.pid), 0
+    files = [png("huge.png", Image.new("RGBA", size, (80 * shade, 90, 90, 255))) for shade in range(3)]
+    finished = threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not finished.wait(0.01):
+            peak = max(peak, process.memory_info().rss >> 20)
+
+    for page in pages:
+        open_view(page, server)
+    threading.Thread(target=watch, daemon=True).start()
+    for page, file in zip(pages, files, strict=True):
+        page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(file)
+    for page in pages:
+        expect(page.locator("img[alt^='huge.png,'], [role=alert]")).to_be_visible()
+        if not page.get_by_role("alert").count():
+            page.get_by_role("button", name="Zoom in").click()
+            expect(page.locator(".close-up")).to_be_visible()
+        page.close()
+    finished.set()
+    return peak
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--visitors", type=int, default=30)
     parser.add_argument("--uploads", type=int, default=500)
     parser.add_argument("--model", default="voc", help="for the uploads")
+    parser.add_argument("--huge", action="store_true", help="also three huge uploads at once")
     args = parser.parse_args()
     paths = images_in(args.folder, max(args.visitors, args.uploads))
     with tempfile.TemporaryDirectory() as home, chromium() as browser:
@@ -84,6 +115,12 @@ def main() -> None:
         if args.uploads:
             with serving(home, WSL_VIZ_CLASSROOM="1") as server:
                 long_day(browser, server, paths, args.uploads, args.model)
+        if args.huge:
+            rows = []
+            for mode, size in HUGE:
+                with serving(home, WSL_VIZ_CLASSROOM=mode) as server:
+                    rows.append([mode, size[0] * size[1] // 10**6, huge_uploads(browser, server, size)])
+            print_table(["Classroom mode", "Megapixels", "Peak MB"], rows)
 
 
 if __name__ == "__main__":

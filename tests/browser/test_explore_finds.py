@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import wsl_viz
 from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, stage_photo, upload
-from tests.browser.finding import SIDE, SPOT, spot_finder, spotted
+from tests.browser.finding import SIDE, SPOT, anomaly_finder, spot_finder, spotted
 from tests.evidence.making import GREEN, RED, painted
 from wsl_viz.masks.objects import candidates
 from wsl_viz.models.store import save_model
@@ -90,6 +90,26 @@ def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, fi
     expect(count).to_have_text(f"{len(CORNERS)} found")
 
 
+def test_tiles_show_their_progress_and_can_be_stopped(page, server):
+    open_explore(page, server, "?model=spots")
+    look_at(page, "vast.png", Image.new("1", (12_000, 9_000), 1))
+    page.get_by_label("Read in tiles").check()
+    expect(page.get_by_text(re.compile(r"Reading tiles: \d+ of \d{3}"))).to_be_visible()
+    page.locator(".st-key-stop-tiling").get_by_role("button").click()
+    expect(page.get_by_label("Read in tiles")).not_to_be_checked()
+    expect(page.get_by_text("Reading tiles")).to_have_count(0)
+    expect(page.get_by_test_id("size-note")).to_contain_text("far larger")
+
+
+def test_a_one_class_models_evidence_is_its_novelty(page):
+    page.set_content(wsl_viz.explain(spotted(SIDE, SIDE, [(96, 96)], GREEN), anomaly_finder()).to_html())
+    expect(page.get_by_test_id("answer")).to_have_text("Found: anomaly")
+    expect(page.get_by_test_id("count")).to_have_text("1 found")
+    expect(page.get_by_role("button", name="Unusual")).to_be_hidden()
+    press(page, "Why not that?")
+    expect(page.get_by_role("button", name="Settings")).to_have_attribute("aria-pressed", "true")
+
+
 def test_the_wheel_zooms_on_the_pointer_and_a_drag_pans(page, finder):
     evidence = wsl_viz.explain(spotted(SIDE, SIDE // 2, [(280, 56)]), finder)
     page.set_content(evidence.to_html())
@@ -130,6 +150,7 @@ def test_a_clean_image_has_nothing_and_a_strange_one_is_unlike_anything(page, se
 
     look_at(page, "strange.png", spotted(SIDE, SIDE, [(96, 96)], GREEN))
     expect(answer).to_have_text("No known class found")
+    expect(unfamiliar).to_contain_text("Unlike anything I saw")
     unfamiliar.click()
     frame = page.get_by_test_id("stage").locator(".frame")
     for share, word in ((110 / SIDE, "· unusual"), (0.8, "· usual")):

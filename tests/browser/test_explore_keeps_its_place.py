@@ -125,6 +125,12 @@ def test_each_erasure_is_measured_against_the_photo_before_it_and_edits_stay(pag
     press(page, "Paste")
     expect(sentence).to_contain_text("Click “Source” to pick a patch, then “After”")
     expect(captions.locator("b")).to_have_text(["Source", "Before", "After"])
+    after_plate = page.locator(".editable")
+    after_plate.click()
+    expect(sentence).to_contain_text("The edit")
+    press(page, "Paint")
+    after_plate.click(position={"x": 20, "y": 20})
+    expect(sentence).to_contain_text("The last edit")
     press(page, "cat")
     expect(sentence).to_have_text(said)
     for address in (exported.as_uri(), link):

@@ -4,12 +4,12 @@ import errno
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from huggingface_hub import constants, file_download
 
 import wsl_viz
+from tests.encoders.hub import NAME, WEIGHTS, mock_hub
 from tests.encoders.making import MEAN, hub_model, timm_model
 from tests.training.tiny import BACKBONE, Notes
 from wsl_viz.encoders import download, hub
@@ -17,44 +17,15 @@ from wsl_viz.encoders.backbone import load_backbone
 from wsl_viz.encoders.hub import Pin, backbone_folder, canonical_name, is_on_disk
 from wsl_viz.errors import WslVizError
 
-NAME, OLD, NEW = "someone/tiny", "a" * 40, "b" * 40
-CONFIG, WEIGHTS = "config.json", "model.safetensors"
+OLD, NEW = "a" * 40, "b" * 40
+CONFIG = "config.json"
 FILES = {path.name: path.read_bytes() for path in BACKBONE.iterdir()}
 LARGE = FILES | {WEIGHTS: bytes(3 << 20)}
 
 
-class Hub(BaseHTTPRequestHandler):
-    def do_HEAD(self):
-        name, _, rest = self.path[1:].partition("/resolve/")
-        revision, file = rest.split("/")
-        commit = self.server.main if revision == "main" else revision
-        content = self.server.commits.get(commit, {}).get(file) if name == NAME else None
-        self.server.asked.append((self.command, file))
-        self.send_response(404 if content is None else 200)
-        if content is None:
-            self.send_header("X-Error-Code", "EntryNotFound" if name == NAME else "RepoNotFound")
-        self.send_header("X-Repo-Commit", commit)
-        self.send_header("ETag", hashlib.sha256(content or b"").hexdigest())
-        self.send_header("Content-Length", len(content or b""))
-        self.end_headers()
-        if self.command == "GET" and file == WEIGHTS:
-            self.server.flowing.wait(60)
-        return content
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.commits, server.main, server.asked = {OLD: FILES}, OLD, []
-        server.flowing = threading.Event()
-        server.flowing.set()
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with mock_hub({OLD: FILES}) as server:
         address = f"http://127.0.0.1:{server.server_port}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
         monkeypatch.setattr(
@@ -65,8 +36,6 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.delenv("WSL_VIZ_BACKBONES", raising=False)
         yield server
-        server.flowing.set()
-        server.shutdown()
 
 
 def pin(monkeypatch, revision):

@@ -1,6 +1,7 @@
 """The server's start: the first model loads while the browser is still starting."""
 
 import gc
+import importlib
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
@@ -36,6 +37,7 @@ def _warm_up() -> None:
 
         with suppress(WslVizError, OSError):  # the page meets the same fault, and shows it
             prepare_first_example()
+        importlib.import_module("wsl_viz.ui.explore.downloads")  # most of the page, while the model runs
     finally:
         gc.freeze()
         gc.enable()

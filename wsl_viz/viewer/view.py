@@ -71,7 +71,7 @@ class View(BaseModel):
         """The evidence's own settings, on its best class."""
         return cls(
             **{"label": evidence.ranking[0], "maps": evidence.modality_count, **asdict(evidence.pooling), **others}
-        )
+        ).comparable(evidence)
 
     @property
     def pooling(self) -> Pooling:
@@ -87,6 +87,11 @@ class View(BaseModel):
         if self.tab == "novelty":
             return unusual(evidence) is not None
         return self.tab != "whatif" or not evidence.tiled
+
+    def comparable(self, evidence: Evidence) -> Self:
+        """A model's only class has no other to be compared with."""
+        alone = self.compare == "class" and len(evidence.model.classes) == 1
+        return self.model_copy(update={"compare": "setting"}) if alone else self
 
     def pooled(self, evidence: Evidence) -> Evidence:
         return evidence.adjusted(Adjustment(self.pooling, maps=self.maps))

@@ -124,38 +124,20 @@ class Explorer:
         model = self.load(self.model)
         load_backbone_of(model)
         scale = self.scale if self.scale in range(len(model.config.scales)) else model.config.default_scale
-        tiled = in_tiles(model, photos, self.view.photo)
-        self.can_tile, wanted_tiles = (
-            tiled is not None,
-            model.encoders[0].tile if self.view.tile is None else self.view.tile,
-        )
-        tiled = tiled if wanted_tiles else None
-        if tiled is None:
-            self.tilings.tidy()
-        same_head = old is not None and old.head is model.heads[scale]
-        same_photo = self.scene_photo == self.view.photo
-        if old is not None and same_head and same_photo and old.tiled == bool(tiled):
+        offered = in_tiles(model, photos, self.view.photo)
+        self.can_tile = offered is not None
+        tiled = offered if (model.encoders[0].tile if self.view.tile is None else self.view.tile) else None
+        same = old and old.head is model.heads[scale] and self.scene_photo == self.view.photo
+        if old and same and old.tiled == bool(tiled):
             self.tilings.tidy()
             return old
         if tiled:
             evidence = self.tilings.evidence(tiled, photos, self.view.photo, scale, self._stop_tiling)
         else:
+            self.tilings.tidy()
             evidence = run_model(model.tiled("off"), photos[self.view.photo], scale)
-        changes = _FRESH | {"edits": self.edits.get(self.view.photo, ())}
-        if not (old and same_head and old.pooling == evidence.pooling):
-            changes |= self._open(evidence)
-        if not (old and same_head and old.tiled == evidence.tiled):
-            changes["threshold"] = None
-        if not same_photo:
-            changes["window"] = None
-        if not self.view.has_tab(evidence):
-            changes["tab"] = "evidence"
-        view = self.view.model_copy(update=changes)
-        # Another model of the same photo stays on the same class, if it knows it.
-        wanted = self.wanted_class or (old.model.classes[view.label] if old and same_photo else None)
-        label = model.label(wanted) if wanted and wanted in model.classes else view.pooled(evidence).ranking[0]
-        self.view, self.wanted_class = view.model_copy(update={"label": label}), None
-        self.scene_photo = self.browser_photo = view.photo
+        self.view, self.wanted_class = self._carried_over(old, evidence), None
+        self.scene_photo = self.browser_photo = self.view.photo
         self.evidence, self.scene, self.seen, self._memory = evidence, payload.scene(evidence), False, {}
         return evidence
 
@@ -164,6 +146,24 @@ class Explorer:
         if slot not in self._memory or self._memory[slot][0] != key:
             self._memory[slot] = key, compute()
         return self._memory[slot][1]
+
+    def _carried_over(self, old: Evidence | None, new: Evidence) -> View:
+        """As much of the view as still makes sense."""
+        same_photo, classes = self.scene_photo == self.view.photo, new.model.classes
+        changes = _FRESH | {"edits": self.edits.get(self.view.photo, ())}
+        if not (old and old.head is new.head and old.pooling == new.pooling):
+            changes |= self._open(new)
+        if not (old and old.head is new.head and old.tiled == new.tiled):
+            changes["threshold"] = None
+        if not same_photo:
+            changes["window"] = None
+        if not self.view.has_tab(new):
+            changes["tab"] = "evidence"
+        view = self.view.model_copy(update=changes).comparable(new)
+        # Another model of the same photo stays on the same class, if it knows it.
+        wanted = self.wanted_class or (old.model.classes[view.label] if old and same_photo else None)
+        label = classes.index(wanted) if wanted in classes else view.pooled(new).ranking[0]
+        return view.model_copy(update={"label": label})
 
     def _stop_tiling(self) -> None:
         self.view = self.view.model_copy(update={"tile": False})

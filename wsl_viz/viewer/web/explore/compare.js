@@ -54,6 +54,7 @@ export class Compare {
     this.view = view;
     this.sceneChanged([scene], () => {
       const sorted = [...scene.classes.entries()].sort((a, b) => a[1].localeCompare(b[1]));
+      show(this.kind.firstChild, scene.classes.length > 1);
       this.classes.replaceChildren(...sorted.map(([value, name]) => el("option", { value }, name)));
     });
     this.rivals = data.rivals ?? [];

@@ -9,7 +9,7 @@ export class Answer {
     this.title = el("strong", { "data-testid": "answer" });
     this.reason = el("span.note");
     const look = { type: "button", "data-testid": "unfamiliar", onclick: () => change({ tab: "novelty" }) };
-    this.unfamiliar = el("button.warning", look, "Unlike anything I saw: show where");
+    this.unfamiliar = el("button.warning", look);
     this.node = el(".answer", {}, this.title, this.reason, this.unfamiliar);
   }
 
@@ -26,6 +26,8 @@ export class Answer {
       this.reason,
       `${names || unfamiliar ? "" : normal}The best score, ${best}, is ${names ? "above" : "not above"} ${threshold}.`,
     );
+    // It has seen its own classes, though they too are unlike the normal images.
+    setText(this.unfamiliar, `Unlike ${names ? "any normal image" : "anything I saw"}: show where`);
     show(this.unfamiliar, unfamiliar);
   }
 }

@@ -111,7 +111,7 @@ export class Stage {
   }
 
   drawNovelty({ novelty }) {
-    this.picture.heat(novelty.values, Math.max(novelty.peak, -novelty.lowest) || 1);
+    this.picture.heat(novelty.values, Math.max(novelty.peak, -novelty.lowest / 2) || 1);
     this.picture.mark();
     this.picture.readout = (region) =>
       `${signed(novelty.values[region])} · ${novelty.values[region] > 0 ? "unusual" : "usual"}`;
@@ -120,6 +120,7 @@ export class Stage {
   drawMask(scene, view, mask) {
     paintMask(this.picture, mask, view);
     this.level.press(view.level);
+    show(this.level.querySelector("[value=crf]"), !scene.peaks || view.level === "crf"); // no different from refined
     show(this.threshold.node, !scene.peaks);
     this.threshold.draw(scene, view);
     const [across, down] = scene.grid.pixelsOfRegion(scene.width, scene.height);

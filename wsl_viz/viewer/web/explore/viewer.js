@@ -106,6 +106,7 @@ export class Viewer {
       this.view = data.view;
       this.modalities = new Map();
       this.search.value = "";
+      show(this.search, this.scene.classes.length > 1);
       this.search.placeholder = `Search ${this.scene.classes.length.toLocaleString("en")} classes`;
       // Python holds the mask back until the evidence is on screen.
       if (this.report) this.change({}, true);
