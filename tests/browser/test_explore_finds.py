@@ -94,7 +94,7 @@ def test_tiles_show_their_progress_and_can_be_stopped(page, server):
     open_explore(page, server, "?model=spots")
     look_at(page, "vast.png", Image.new("1", (12_000, 9_000), 1))
     page.get_by_label("Read in tiles").check()
-    expect(page.get_by_text(re.compile(r"Reading tiles: \d+ of \d{3}"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"Reading tiles · \d+ of \d{3}"))).to_be_visible()
     page.locator(".st-key-stop-tiling").get_by_role("button").click()
     expect(page.get_by_label("Read in tiles")).not_to_be_checked()
     expect(page.get_by_text("Reading tiles")).to_have_count(0)

@@ -19,10 +19,10 @@ def test_the_first_page_shows_a_download_and_other_tabs_go_on(page, browser, tmp
     with mock_hub({"a" * 40: {"config.json": (BACKBONE / "config.json").read_bytes(), WEIGHTS: padded}}) as hub:
         hub.flowing.clear()
         endpoint, cache = f"http://127.0.0.1:{hub.server_port}", str(tmp_path / "hub")
-        settings = {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "WSL_VIZ_BACKBONES": ""}
-        with serving(tmp_path, HF_ENDPOINT=endpoint, HF_HUB_CACHE=cache, **settings) as server:
+        settings = {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "HF_HUB_DOWNLOAD_TIMEOUT": "60"}
+        with serving(tmp_path, HF_ENDPOINT=endpoint, HF_HUB_CACHE=cache, WSL_VIZ_BACKBONES="", **settings) as server:
             page.goto(f"{server.url}/?model=remote")
-            expect(page.get_by_text("(MB): 0 of 3")).to_be_visible()
+            expect(page.get_by_text("(MB) · 0 of 3")).to_be_visible()
             other = new_page(browser)
             open_explore(other, server, "?model=here")
             expect(page.get_by_test_id("class-score")).to_have_count(0)

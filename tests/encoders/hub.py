@@ -11,10 +11,11 @@ NAME, WEIGHTS = "someone/tiny", "model.safetensors"
 class Hub(BaseHTTPRequestHandler):
     def do_HEAD(self):
         name, _, rest = self.path[1:].partition("/resolve/")
-        revision, file = rest.split("/")
+        revision, _, file = rest.partition("/")
         commit = self.server.main if revision == "main" else revision
         content = self.server.commits.get(commit, {}).get(file) if name == NAME else None
-        self.server.asked.append((self.command, file))
+        if file:  # the client also asks for things of its own
+            self.server.asked.append((self.command, file))
         self.send_response(404 if content is None else 200)
         if content is None:
             self.send_header("X-Error-Code", "EntryNotFound" if name == NAME else "RepoNotFound")
@@ -27,7 +28,7 @@ class Hub(BaseHTTPRequestHandler):
         return content
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        self.wfile.write(self.do_HEAD() or b"")
 
     def log_message(self, *_):
         pass

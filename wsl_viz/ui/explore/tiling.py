@@ -54,9 +54,7 @@ class _Reading(Progress):
     def _read(self, model: Model, whole: Callable[[], Photo], scale: int, side: int) -> Evidence:
         self.step("", 0, 0)
         evidence = explain_photos(model, [photo := whole()], scale, self)[0]
-        evidence = replace(evidence, photo=photo.with_pixels(photo.within(side)))
-        _ = evidence.novelty  # slow too, so it is worked out here
-        return evidence
+        return replace(evidence, photo=photo.with_pixels(photo.within(side)))
 
     def show(self, stop: Callable[[], None]) -> None:
         with st.container(key="tiling", horizontal=True, vertical_alignment="center"):
@@ -65,7 +63,7 @@ class _Reading(Progress):
         while not self.result.done():
             self.watched = time.monotonic()
             if self.total:
-                bar.progress(self.done / self.total, f"Reading tiles: {self.done:,} of {self.total:,}")
+                bar.progress(self.done / self.total, f"Reading tiles · {self.done:,} of {self.total:,}")
             else:
                 bar.progress(0, "Reading tiles…" if self.result.running() else "Waiting for another large image…")
             wait([self.result], POLL_SECONDS)
