@@ -6,11 +6,14 @@ import shutil
 import zipfile
 from collections import Counter
 
+import onnxruntime
 import pytest
+import timm
 from playwright.sync_api import expect
 
 from tests.browser.exploring import press
 from tests.browser.forms import button, enter, job_params, metric, use_tiny_backbone, visit
+from tests.encoders.making import stirred
 from tests.training.tiny import FORMATS, squares
 
 MARKUP = "<b>blue</b> **$x$**"
@@ -95,6 +98,27 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     visit(page, "Train")
     button(page, "Audit what it learned").click()
     expect(page).to_have_url(re.compile(r"/audit\?.*model=set"))
+
+
+def test_a_classifiers_folder_is_imported_exported_and_opens_on_its_crop(page, owner, tmp_path):
+    network = stirred(lambda: timm.create_model("test_convnext", num_classes=3))
+    timm.models.save_for_hf(network, tmp_path / "theirs", model_config={"label_names": ["one", "two", "three"]})
+    page.goto(f"{owner.url}/models")
+    page.get_by_role("tab", name="Import").click()
+    enter(page.get_by_label("Or a classifier's hub name or folder"), tmp_path / "theirs")
+    button(page, "Import the model").click()
+    expect(page.get_by_text("Imported theirs: test_convnext classifier")).to_be_visible()
+    page.get_by_role("tab", name="All models").click()
+    page.locator(".st-key-onnx-theirs button:visible").click()
+    with page.expect_download() as received:
+        button(page, "Download the file .*").click()
+    metadata = onnxruntime.InferenceSession(received.value.path()).get_modelmeta().custom_metadata_map
+    assert json.loads(metadata["classes"]) == ["one", "two", "three"]
+    page.goto(f"{owner.url}/?example=coffee&model=theirs")
+    expect(page.locator(".frame.cropped").first).to_be_visible()
+    expect(page.get_by_test_id("legend").first).to_contain_text("cropped off", use_inner_text=True)
+    expect(page.get_by_test_id("own-verdict")).to_contain_text("The maps are approximate")
+    shutil.rmtree(owner.home / "models" / "theirs")
 
 
 def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, tmp_path):

@@ -121,7 +121,7 @@ def test_a_deeper_head_is_split_by_gradient_times_activation():
     assert_is_split(found, (gradient * maps.detach()).sum(dim=1))
 
 
-@pytest.mark.parametrize(("layer", "first"), [(None, 4), ("blocks.5.norm1", 5), ("blocks.1", 2)])
+@pytest.mark.parametrize(("layer", "first"), [(None, 2), ("blocks.5.norm1", 5), ("blocks.0", 1)])
 def test_a_class_token_is_split_by_what_it_takes_from_each_patch(layer, first):
     module = stirred(lambda: timm.create_model("test_vit", num_classes=3, img_size=64))
     scales = torch.ones(16, requires_grad=True)
@@ -130,10 +130,13 @@ def test_a_class_token_is_split_by_what_it_takes_from_each_patch(layer, first):
     for number, block in enumerate(module.blocks):
         query, key, value = block.attn.qkv(block.norm1(tokens))[0].view(17, 3, 2, -1).permute(1, 2, 0, 3)
         shares = (query[:, :1] @ key.mT * block.attn.scale).softmax(dim=-1)
-        shares = shares * torch.cat([torch.ones(1), scales]) if number >= first else shares
+        patches = shares[..., 1:]
+        soft = patches.sqrt() * patches.sum(-1, keepdim=True) / patches.sqrt().sum(-1, keepdim=True)
+        shares = torch.cat([shares[..., :1], patches + soft * (scales - 1) * (number >= first)], dim=-1)
         token = token + block.ls1(block.attn.proj((shares @ value).flatten()))
         token, tokens = token + block.ls2(block.mlp(block.norm2(token))), block(tokens)
-    [gradient] = torch.autograd.grad(module.head(module.norm(token))[2], scales)
+    normed = (token - token.mean()) / token.std(correction=0).detach() * module.norm.weight
+    [gradient] = torch.autograd.grad(module.head(normed)[2], scales)
     assert_is_split(wsl_viz.explain(IMAGE, module, preprocess=SQUARE, layer=layer).class_maps[2], gradient)
 
 

@@ -102,7 +102,7 @@ def test_fine_tuning_changes_the_backbone_and_needs_no_cache(single, monkeypatch
     monkeypatch.setenv("WSL_VIZ_CACHE_GB", "0")
     model = train(single, fine_tune=True, **QUICK)
     before, after = (load_file(folder / "model.safetensors") for folder in (BACKBONE, model.folder / "backbone"))
-    assert [key for key in before if torch.equal(before[key], after[key])] == ["embeddings.mask_token"]
+    assert not any(torch.equal(before[key], after[key]) for key in before.keys() - {"embeddings.mask_token"})
     assert [wsl_viz.explain(photo(single, label), model).ranking[0] for label in range(3)] == [0, 1, 2]
     assert not list(home.glob("cache/*/*"))
 

@@ -66,7 +66,7 @@ def resizing_of(classifier: Classifier) -> Resizing:
     plain = Resizing(height, width, *(tuple(round(value, 6) for value in one.tolist()) for one in (mean, deviation)))
     left, _, right, _ = classifier.crop(1024, 1024)
     near = round(width / (right - left))
-    shorters = None, *(side for side in (near, near - 1, near + 1) if side >= max(height, width))
+    shorters = None, *(side for side in range(near - 2, near + 3) if side >= max(height, width))
     # Of several shapes, so that each way to round a corner shows.
     images = [probe_image().resize((side, 200)) for side in (301, 302, 303, 304, 305)]
     pairs = [(torch.from_numpy(np.array(image)), classifier.prepare(image)) for image in images]

@@ -25,7 +25,7 @@ FORMAT = 1
 OPSET = 18  # the first whose Resize smooths as it shrinks
 MAX_BYTES = 2**31 - 2**24  # protobuf's limit for one file
 TRIED_SHAPES = (330, 500), (411, 290)
-TOLERANCE = 0.05
+TOLERANCE = 0.02
 
 
 def export_onnx(model: Model, path: str | Path) -> None:
@@ -120,9 +120,14 @@ def _agrees(content: bytes, module: ModelModule) -> bool:
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     for image in (_probe(*shape) for shape in TRIED_SHAPES):
         for found, expected in zip(session.run(None, {"image": image}), module(image), strict=True):
-            if found.shape != expected.shape or not np.allclose(found, expected, TOLERANCE, TOLERANCE):
+            if found.shape != expected.shape or not _near(found, expected.numpy()):
                 return False
     return True
+
+
+def _near(found: np.ndarray, expected: np.ndarray) -> bool:
+    """The two round some resized pixels differently, which moves single regions but not the whole."""
+    return bool(np.linalg.norm(found - expected) <= TOLERANCE * max(1.0, float(np.linalg.norm(expected))))
 
 
 @contextmanager

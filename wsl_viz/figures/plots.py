@@ -38,8 +38,9 @@ def plot(evidence: Evidence, label: int, axes: "Axes") -> None:
             axes.add_collection(LineCollection(edges, colors=colour, linestyles=style, lw=1.3, path_effects=halo))
     axes.plot(*found.point, "k+", markersize=9, path_effects=halo)
     axes.set(xlim=(0, photo.width), ylim=(photo.height, 0), xticks=[], yticks=[])
-    title = f"{short(found.name)} {found.probability:.0%}{' (approximate map)' * evidence.approximate}"
-    axes.set_title(title, fontsize="medium", parse_math=False)
+    axes.set_title(f"{short(found.name)} {found.probability:.0%}", fontsize="medium", parse_math=False)
+    if evidence.approximate:
+        axes.text(0.98, 0.02, "approximate", transform=axes.transAxes, ha="right", va="bottom", path_effects=halo)
 
 
 def plot_table(rows: Sequence[Sequence[tuple[Evidence, int]]], titles: Sequence[str]) -> "Figure":

@@ -14,12 +14,15 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from wsl_viz.encoders.classifiers.watching import Call, Tap, Trace, Watcher, in_this_thread, logits_of
 from wsl_viz.errors import WslVizError
 
-LAST_BLOCKS = 2  # of a transformer: more point no better (docs/measurements/networks.md)
+# Both were chosen by measuring (docs/measurements/networks.md).
+LAST_BLOCKS = 4  # of a transformer, which together account for about all of a logit
+SOFTENING = 0.5  # a power of the attention, part of which rests on a few blank patches
 MAX_SIDE = 32  # in regions, where each needs a derivative of its own
 CHUNK_VALUES = 2**25
 
@@ -46,13 +49,7 @@ class Average:
 
     def features(self, output: Tensor) -> Tensor:
         regions = self.tap.layout.regions(output)
-        if self.norm is None:
-            return regions
-        centred = regions - regions.mean(dim=-1, keepdim=True)
-        mean = centred.mean(dim=(0, 1))
-        scaled = centred * (mean.square().mean() + self.norm.eps).rsqrt()  # the mean's deviation, for every region
-        scaled = scaled if self.norm.weight is None else scaled * self.norm.weight
-        return scaled if self.norm.bias is None else scaled + self.norm.bias
+        return regions if self.norm is None else self.norm.normalise(regions, regions.mean(dim=(0, 1)))
 
 
 class Split:
@@ -131,7 +128,7 @@ class Split:
         lengths = zip(scales.shape, (tap.layout.rows, tap.layout.columns), strict=True)
         rows, columns = (torch.arange(fine, device=scales.device) * coarse // fine for coarse, fine in lengths)
         scales = scales[rows][:, columns]
-        with tap.changing(lambda output: tap.layout.scaled(output, scales)), Watcher() as watcher:
+        with tap.changing(lambda output: tap.layout.scaled(output, scales)), Watcher(self.trace.norms) as watcher:
             return self._read(watcher, logits_of(self.trace.module(self.trace.batch)))
 
     def _through_attention(self, tap: Tap, first: int) -> Tensor | None:
@@ -145,8 +142,7 @@ class Split:
 
         def alone(scales: Tensor) -> Tensor:
             shorten = in_this_thread(lambda _, given: (given[0][:, :few], *given[1:]))
-            every = torch.cat([scales.new_ones(layout.prefix), scales.flatten()])
-            with blocks[0].register_forward_pre_hook(shorten), _Replay(trace, few, every, first) as replay:
+            with blocks[0].register_forward_pre_hook(shorten), _Replay(trace, few, scales, first) as replay:
                 return self._read(replay, logits_of(trace.module(trace.batch)))
 
         shape = layout.rows, layout.columns
@@ -166,14 +162,17 @@ class Split:
 
 
 class _Replay(Watcher):
-    """Attention gives what it gave in `trace`, with each token's value scaled from attention number `first` on."""
+    """Attention gives what it gave in `trace`, with each patch's value scaled from attention number `first` on."""
 
     def __init__(self, trace: Trace, few: int, scales: Tensor, first: int) -> None:
-        super().__init__()
-        self.outputs = {
-            place: (shares[:, :few] * (scales if number >= first else 1)) @ values
-            for number, (place, (shares, values)) in enumerate(trace.attentions.items())
-        }
+        super().__init__(trace.norms)
+        self.outputs, prefix = {}, trace.taps[-1].layout.prefix
+        for number, (place, (shares, values)) in enumerate(trace.attentions.items()):
+            self.outputs[place] = shares[:, :few] @ values
+            if number >= first:
+                own = shares[:, :few, prefix:]
+                soft = functional.normalize(own**SOFTENING, p=1, dim=-1) * own.sum(dim=-1, keepdim=True)
+                self.outputs[place] = self.outputs[place] + (soft * (scales.flatten() - 1)) @ values[:, prefix:]
 
     def attended(self, place: int, args: Any, kwargs: Any, output: Tensor) -> Tensor:
         return self.outputs[place][None] if place in self.outputs else output

@@ -27,6 +27,13 @@ class Call(NamedTuple):
     output: Tensor
     eps: float = 0
 
+    def normalise(self, values: Tensor, like: Tensor) -> Tensor:
+        """What this layer norm makes of `values`, if it divides them by the deviation of `like`."""
+        values = values - values.mean(dim=-1, keepdim=True)
+        values = values * (like.var(dim=-1, correction=0, keepdim=True) + self.eps).rsqrt()
+        values = values if self.weight is None else values * self.weight
+        return values if self.bias is None else values + self.bias
+
 
 class Attention(NamedTuple):
     """What the first few tokens, among which are the class tokens, took from each token."""
@@ -74,10 +81,15 @@ def logits_of(output: Any) -> Tensor:
 
 
 class Watcher(TorchFunctionMode):
-    """Sees each call of torch in its own thread, whichever library the module is from."""
+    """Sees each call of torch in its own thread, whichever library the module is from.
 
-    def __init__(self) -> None:
+    The layer norm numbered `held_norm` takes its deviation for a constant. A norm undoes any scaling, so through a
+    last one the regions' gradients would add up to nothing, and least would be said of the class that wins.
+    """
+
+    def __init__(self, held_norm: int | None = None) -> None:
         super().__init__()
+        self.held_norm, self.norms = held_norm, 0
         self.linear: Call | None = None
         self.norm: Call | None = None
         self._products = 0
@@ -91,6 +103,9 @@ class Watcher(TorchFunctionMode):
             self.linear = Call(args[0], args[1], args[2] if len(args) > 2 else kwargs.get("bias"), output)
         elif func is functional.layer_norm:
             self.norm = Call(args[0], kwargs.get("weight"), kwargs.get("bias"), output, kwargs.get("eps", 1e-5))
+            self.norms += 1
+            if self.norms == self.held_norm and len(args[1]) == 1:
+                return self.norm.normalise(args[0], args[0].detach())
         elif func in _ATTENDING and output.ndim == 4:
             self._products += 1
             return self.attended(self._products, args, kwargs, output)
