@@ -1,5 +1,6 @@
 """Choosing a data set, and looking at it before it is used."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -174,7 +175,7 @@ def _examples(dataset: Dataset) -> list[Sample]:
     return in_turn[:_THUMBNAILS]
 
 
-@st.cache_resource(max_entries=64, show_spinner=False)
+@st.cache_resource(max_entries=64, show_spinner=False, hash_funcs={str: os.fsencode})  # any file name
 def _thumbnail(path: Path, modified: int) -> Image.Image:
     """`modified` is part of the cache's key."""
     return ImageOps.fit(read_photo(path).pixels, (2 * _THUMBNAIL_SIDE, 2 * _THUMBNAIL_SIDE))

@@ -11,6 +11,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from wsl_viz.data.files import storable
 from wsl_viz.data.images import Photo, read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.examples import EXAMPLES, example_photo
@@ -78,7 +79,7 @@ class Gallery:
 
     def open(self, path: Path) -> str:
         """Add an image of the server's. The caller has checked that this visitor may read it."""
-        return self.add(_read(path, path.name, MAX_PIXELS), path.read_bytes())
+        return self.add(_read(path, storable(path.name), MAX_PIXELS), path.read_bytes())
 
     def take_in(self) -> None:
         """Wait for the uploads. A slider that is moved meanwhile runs the page again, which goes on from here."""

@@ -1,5 +1,6 @@
 """A report's images: mistakes, cases of negative evidence, and masks. Each opens in Explore."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -133,6 +134,6 @@ def _tile(image: Image.Image) -> Image.Image:
     return ImageOps.pad(image, _TILE, color="#59616b")
 
 
-@st.cache_resource(max_entries=48, ttl=600, show_spinner=False)
+@st.cache_resource(max_entries=48, ttl=600, show_spinner=False, hash_funcs={str: os.fsencode})  # any file name
 def _photo(path: str) -> Image.Image:
     return read_photo(path, Path(path).name).within(max(_TILE))
