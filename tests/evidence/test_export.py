@@ -1,6 +1,7 @@
 import io
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib
@@ -13,6 +14,7 @@ from tests.evidence.making import BLUE, RED, SIDE, colour_evidence, overlap, pai
 from wsl_viz.exports.labelling import label_image, write_labels
 from wsl_viz.figures.animation import sweep_animation
 from wsl_viz.figures.figure import figure_bytes, figure_png
+from wsl_viz.models.config import Finding
 
 SAVED = Path(__file__).with_name("saved")
 AWKWARD = ("$5 or $6", "</script><b>x", "_blue")
@@ -63,6 +65,17 @@ def test_the_quick_figure_is_matplotlibs(size):
     files = figure_png(evidence, 0, evidence.segment()), figure_bytes(evidence.figure(0), "png")
     quick, slow = (np.asarray(Image.open(io.BytesIO(file)).convert("RGB").reduce(16), int) for file in files)
     assert np.abs(quick - slow).max() < 48 < np.ptp(quick)
+
+
+def test_a_finders_figure_gives_its_verdict_and_its_counts(evidence):
+    facts = {"finding": Finding(), "normal_class": "good"}
+    model = replace(evidence.model, config=evidence.model.config.model_copy(update=facts))
+
+    def words(seen):
+        return [text.get_text() for text in replace(seen, model=model).figure().axes[0].texts]
+
+    assert "_blue × 1" in words(evidence)
+    assert words(colour_evidence(painted(30, 20)))[0].startswith("good, not ")
 
 
 def test_a_sweep_is_an_animation_whose_frames_differ(evidence):

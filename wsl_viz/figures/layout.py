@@ -50,7 +50,10 @@ def span_of(shown: Sequence[ClassEvidence]) -> tuple[float, float]:
 
 def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
     found, pooling = evidence[label], evidence.pooling
-    yield Text(24, 27, f"{short(found.name, 54)}  {found.probability:.0%}", 24, bold=True)
+    title = f"{short(found.name, 54)}  {found.probability:.0%}"
+    if evidence.model.config.finding and not evidence.present:
+        title = f"{short(evidence.answer)}, not {short(found.name)} ({found.probability:.0%})"
+    yield Text(24, 27, title, 24, bold=True)
     equation = f"score {found.score:.2f} = h+ {found.top:.2f} + {pooling.alpha:.2g} × h− {found.low:.2f}"
     yield Text(
         24,
@@ -160,6 +163,9 @@ def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
     yield Picture(box, paint_mask(image, values))
     found = segmentation.found
     names = [short(name) for name in found.values()] or ["no class is present"]
+    if segmentation.peaks:  # small things would vanish at this size
+        names = [f"{short(name)} × {segmentation.counts[name]:,}" for name in found.values()]
+        yield from _framed_objects(box, segmentation)
     left, bottom, indent = box[0] + 5, box[3] - 5, 26 if found else 6
     top = bottom - _LINE * len(names) - 4
     rows = [Text(left + indent, top + 2 + _LINE * (row + 0.5), name, 11) for row, name in enumerate(names)]
@@ -167,6 +173,13 @@ def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
     for value, row in zip(found, rows, strict=False):
         yield Boxes([(left + 6, row.y - 4, left + 20, row.y + 4)], DISTINCT[(value - 1) % len(DISTINCT)])
     yield from rows
+
+
+def _framed_objects(box: Box, segmentation: Segmentation) -> Iterator[Mark]:
+    scale = (box[2] - box[0]) / segmentation.evidence.photo.width
+    for value, name in segmentation.found.items():
+        boxes = np.array([one.box for one in segmentation.objects if one.name == name]) * scale + box[:2] * 2
+        yield Boxes(_thick(_outline(_thick(boxes, 2)), 1), DISTINCT[(value - 1) % len(DISTINCT)])
 
 
 def _modalities(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
