@@ -108,3 +108,11 @@ def test_tiles_are_a_flag_and_their_absence_is_said(tmp_path, capsys):
     assert capsys.readouterr().err == "" and json.loads((out / "scene.png/evidence.json").read_text())["tile"] == 64
     assert np.load(out / "scene.png/maps.npz")["class_maps"].size > 4 * shrunk
     assert Image.open(out / "SegmentationClass/scene.png").size == (300, 200)
+
+
+def test_an_image_nested_too_deep_to_mirror_is_named(folder, tmp_path, capsys):
+    (deep := folder.joinpath(*"d" * 120)).mkdir(parents=True)
+    painted(9, 9).save(deep / "lost.png")
+    assert main(["label", str(folder), "--out", str(tmp_path / "out")]) == 1
+    assert "lost.png is nested past the limit" in capsys.readouterr().err
+    assert len(rows(tmp_path / "out/results.csv")) == 2

@@ -99,7 +99,7 @@ class _Screener:
     def _is_set_in_a_class(self, lowest: np.ndarray, highest: np.ndarray) -> bool:
         """Whether all of some class's instances have one value, as a share of tumour is 0 in every healthy slide."""
         members = (self.data.targets == label for label in range(len(self.data.classes)))
-        return self.has_instances and any(lowest[bags].min() == highest[bags].max() for bags in members)
+        return bool(self.has_instances) and any(lowest[bags].min() == highest[bags].max() for bags in members)
 
     def separates(self, values: np.ndarray) -> bool:
         """Whether the classes' ranges do not overlap, in the bags' lowest values or in their highest."""

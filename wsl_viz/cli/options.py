@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from wsl_viz.errors import WslVizError
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESETS
@@ -87,12 +88,12 @@ class ImageBatch:
         say(f"wsl-viz: {message}")
         self.status = 1
 
-    def each(self, finish: "Callable[[Path, Evidence], Result]") -> "Iterator[Result]":
+    def each(self, finish: "Callable[[Path, Evidence], Result | WslVizError]") -> "Iterator[Result]":
         """`finish(relative name, evidence)` for each image, under the settings that were asked for."""
         from wsl_viz.cli.terminal import TerminalProgress
         from wsl_viz.evidence.batch import explain_all, find_images
 
-        def adjusted(name: Path, evidence: "Evidence") -> Result:
+        def adjusted(name: Path, evidence: "Evidence") -> Result | WslVizError:
             return finish(name, evidence.adjusted(self.adjustment))
 
         names = find_images(self.args.paths, self.args.out, self.fail)

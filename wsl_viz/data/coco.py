@@ -65,7 +65,8 @@ def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
     check_class_count(len(spellings), files[0])
     indices = {key: index for index, key in enumerate(spellings)}
 
-    samples, frames, notes = [], {}, note("Left out categories that only group the others", groups)
+    frames: dict[Path, tuple[int, int]] = {}
+    samples, notes = [], note("Left out categories that only group the others", groups)
     for file, document in documents.items():
         labels = {one.id: indices[folded(one.name)] for one in document.categories if folded(one.name) in indices}
         if not document.annotations and len(files) > 1:

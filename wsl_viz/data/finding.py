@@ -77,8 +77,8 @@ class ImageTree(Tree):
             spellings = self._numbered.get(number[1], [])
             return spellings if len(spellings) == 1 else []
         folder, slash, file = unquote(re.sub(r"\?(?!d=).*", "", name).replace("?d=", "")).rpartition("/")
-        spellings = folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file), stem
-        return [one for one in spellings if one != name]
+        others = folder + slash + file, folder + slash + _UPLOAD_PREFIX.sub("", file), stem
+        return [one for one in others if one != name]
 
     def _find(self, name: str, beside: Path, hints: tuple[str, ...]) -> Path | None:
         parts = tuple(map(folded, path_parts(name)))
@@ -105,7 +105,7 @@ class ImageTree(Tree):
 
     def _closest(self, tail: Tail, name: str, beside: Path, hints: tuple[str, ...]) -> Path:
         if tail not in self._by_folder:
-            self._by_folder[tail] = groups = defaultdict(set)
+            groups = self._by_folder.setdefault(tail, defaultdict(set))
             for path in self._tails(len(tail))[tail]:
                 for folder in path.parents[: len(self.parts(path))]:
                     names = () if folder == self.root else (folded(folder.name), split_named(folder.name))
@@ -128,7 +128,7 @@ class ImageTree(Tree):
 
     def _tails(self, depth: int) -> dict[Tail, list[Path]]:
         if depth not in self._by_tail:
-            self._by_tail[depth] = tails = defaultdict(list)
+            tails = self._by_tail.setdefault(depth, defaultdict(list))
             for path in self.photos:
                 *folders, name = map(folded, path.parts[-depth:])
                 tails[*folders, name].append(path)

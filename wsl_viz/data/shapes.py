@@ -101,7 +101,7 @@ def textured_ground(rng: np.random.Generator, side: int, colours: Sequence[tuple
     angle = rng.uniform(0, np.pi)
     grain = np.sin((columns * np.cos(angle) + rows * np.sin(angle)) * rng.uniform(0.3, 0.8) + 2.5 * noise(5))
     texture = 9 * noise(4) + 5 * noise(14) + 4 * noise(56) + 3 * noise(side) + rng.uniform(1, 7) * grain
-    return _to_image(texture[..., None] + colours[rng.integers(len(colours))])
+    return _to_image(texture[..., None] + colours[int(rng.integers(len(colours)))])
 
 
 def scatter(radii: Sequence[float], rng: np.random.Generator, side: int) -> list[Disc]:

@@ -16,11 +16,9 @@ from pathvalidate import sanitize_filename
 
 from wsl_viz.data.files import check_file_count, is_hidden, path_parts, storable, stored_data_folder
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_UNPACKED_BYTES
+from wsl_viz.limits import MAX_DEPTH, MAX_UNPACKED_BYTES
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import replacing_folder
-
-_MAX_DEPTH = 100  # making and removing folders recurses
 
 Member = tuple[str, int, Callable[[], IO[bytes]]]  # a relative name, a size, and a way to open it
 
@@ -118,8 +116,8 @@ def _target(member: str, name: str) -> Path | None:
     parts = path_parts(member.removeprefix(PureWindowsPath(member).drive))
     if ".." in parts:
         raise WslVizError(f"{name}: {member!r} points outside its folder.")
-    if len(parts) > _MAX_DEPTH:
-        raise WslVizError(f"{name}: its folders are nested past the limit of {_MAX_DEPTH}.")
+    if len(parts) > MAX_DEPTH:
+        raise WslVizError(f"{name}: its folders are nested past the limit of {MAX_DEPTH}.")
     return Path(*map(_safe, parts)) if parts and not any(map(is_hidden, parts)) else None
 
 

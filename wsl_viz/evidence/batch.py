@@ -16,6 +16,7 @@ from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
+from wsl_viz.limits import MAX_DEPTH
 from wsl_viz.models.model import Model
 from wsl_viz.progress import SILENT, Progress
 
@@ -35,7 +36,11 @@ def find_images(paths: Sequence[Path], out: Path, fail: Callable[[str], None]) -
         inside = sorted(folder / name for folder, files in folders for name in files if is_image(folder / name))
         if not inside:
             fail(f"{path}: the folder holds no images.")
-        names |= {file: file.relative_to(path) for file in inside if file not in names}
+        for file in inside:
+            if len(file.parts) > len(path.parts) + MAX_DEPTH:
+                fail(f"{path}: {file.name} is nested past the limit of {MAX_DEPTH} folders.")
+            else:
+                names.setdefault(file, file.relative_to(path))
         check_file_count(len(names), path)
     seen: Counter[str] = Counter()
     for file, name in names.items():
@@ -48,7 +53,7 @@ def find_images(paths: Sequence[Path], out: Path, fail: Callable[[str], None]) -
 def explain_all(
     model: Model,
     names: dict[Path, Path],
-    finish: Callable[[Path, Evidence], Result],
+    finish: Callable[[Path, Evidence], Result | WslVizError],
     progress: Progress,
     fail: Callable[[str], None],
     scale: int | None = None,

@@ -179,7 +179,7 @@ def _framed_objects(box: Box, segmentation: Segmentation) -> Iterator[Mark]:
     scale = (box[2] - box[0]) / segmentation.evidence.photo.width
     for value, name in segmentation.found.items():
         boxes = np.array([one.box for one in segmentation.objects if one.name == name]) * scale + box[:2] * 2
-        yield Boxes(_thick(_outline(_thick(boxes, 2)), 1), DISTINCT[(value - 1) % len(DISTINCT)])
+        yield Boxes(_thick(outline(_thick(boxes, 2)), 1), DISTINCT[(value - 1) % len(DISTINCT)])
 
 
 def _modalities(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
