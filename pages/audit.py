@@ -34,7 +34,7 @@ with st.container(key="messages"):
     if desk.fault:
         st.error(plain(desk.fault), icon=":material/error:")
     if desk.job:
-        follow_job(desk.job)
+        follow_job(desk)
 
 if desk.work:
     show_audit(desk, desk.work)

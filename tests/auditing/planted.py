@@ -13,9 +13,9 @@ COUNTS = {"train": 12, "val": 3, "test": 5}
 SIDE, CELL = 64, 8
 
 
-def write_planted(folder):
+def write_planted(folder, counts=COUNTS):
     random = np.random.default_rng(0)
-    for split, count in COUNTS.items():
+    for split, count in counts.items():
         for name, colour in SQUARES.items():
             (folder / split / name).mkdir(parents=True)
             for number in range(count):

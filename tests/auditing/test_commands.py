@@ -7,6 +7,7 @@ import pytest
 
 import wsl_viz
 from tests.auditing.planted import on_mark, train
+from tests.training.tiny import BACKBONE, FORMATS
 from wsl_viz.cli.main import main
 
 
@@ -72,17 +73,26 @@ def test_a_set_with_no_split_is_audited_whole_and_scored_on_what_training_held_o
     assert set(facts["figures"]) == {"train", "held-out"}
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--mute", "99", "--name", "new"], "no concept 99"),
-        (["--mute", "0", "--name", "new"], "no concept 0"),
-        (["--mute", "1", "--name", "plain"], "already exists"),
-        (["--mute", "1", "--name", "new", "--split", "spare"], "no split 'spare'"),
-    ],
-)
-def test_a_bad_correction_is_one_line_and_stores_nothing(planted, home, capsys, options, cause):
+def test_a_bad_correction_is_one_line_and_stores_nothing(planted, home, capsys):
     train(planted)
-    assert main(["correct", str(planted), "--model", "plain", *options]) == 1
-    assert cause in capsys.readouterr().err.splitlines()[-1]
+    for cause, options in {
+        "no concept 99": ["--mute", "99", "--name", "new"],
+        "no concept 0": ["--mute", "0", "--name", "new"],
+        "already exists": ["--mute", "1", "--name", "plain"],
+        "no split 'spare'": ["--mute", "1", "--name", "new", "--split", "spare"],
+    }.items():
+        assert main(["correct", str(planted), "--model", "plain", *options]) == 1
+        assert cause in capsys.readouterr().err.splitlines()[-1]
     assert [folder.name for folder in (home / "models").iterdir()] == ["plain"]
+
+
+def test_the_first_format_of_audit_json_and_of_a_corrected_model_still_hold(planted, tmp_path):
+    def fields(facts):
+        return {*facts, *(f"{part}.{name}" for part in ("concepts", "suspects") for name in facts[part][0])}
+
+    train(planted)
+    assert fields(json.loads((FORMATS / "audit-1.json").read_text())) <= fields(audited(planted, tmp_path))
+    stored = shutil.copytree(FORMATS / "model-2-corrected", tmp_path / "stored")
+    shutil.copytree(BACKBONE, stored / "backbone")
+    evidence = wsl_viz.explain(planted / "test" / "cold" / "0.png", stored)
+    assert (evidence.answer, evidence.set_aside.sum()) == ("cold", 4)

@@ -23,6 +23,14 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
             page.get_by_role("button", name="Delete").count() == page.get_by_role("button", name="Rename").count() == 0
         )
 
+        page.goto(f"{server.url}/audit?model=teachers&data={tmp_path}")
+        test = page.locator("[data-split=test] b")
+        assert float(test.inner_text().strip("%")) < 35
+        page.locator("[data-name=spotted] .plus .mute").first.click()
+        expect(page.get_by_test_id("corrections")).to_have_text("1 correction")
+        assert float(test.inner_text().strip("%")) >= 85
+        assert page.get_by_test_id("stPopoverButton").count() == 0
+
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
         expect(page.get_by_test_id("class-name")).to_have_text("dog")

@@ -9,6 +9,7 @@ from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.options import AUTOMATIC, Reading
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.errors import WslVizError
+from wsl_viz.models.catalog import list_models
 from wsl_viz.progress import SILENT, Progress
 
 
@@ -21,6 +22,8 @@ class Request:
 
     @classmethod
     def from_link(cls, link: dict[str, str]) -> Self:
+        if "model" in link and link["model"] not in [entry.name for entry in list_models()]:
+            raise WslVizError(f"The link's model, {link['model'][:60]!r}, is not one of the models here.")
         with suppress(KeyError, TypeError, AttributeError, json.JSONDecodeError):
             return cls(link["model"], link["data"], Reading(**json.loads(link.get("reading", "{}"))), link.get("split"))
         raise WslVizError("This link is incomplete or damaged: it must name both a model and data.")

@@ -1,5 +1,6 @@
 """What one browser tab has open in Audit. It outlives reruns and visits to other pages."""
 
+import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,10 +9,12 @@ import streamlit as st
 from cachetools import LRUCache
 from pydantic import BaseModel, ValidationError
 
+from wsl_viz import jobs
 from wsl_viz.auditing.answers import Answers
 from wsl_viz.auditing.audit import Audit
 from wsl_viz.auditing.corrections import Correction, Corrections
 from wsl_viz.data.options import Reading
+from wsl_viz.jobs import Job
 from wsl_viz.ui.access import classroom
 from wsl_viz.ui.audit.request import Request
 from wsl_viz.ui.page import arriving, page
@@ -20,7 +23,7 @@ from wsl_viz.viewer.audit_pictures import Pictures
 KEPT_AUDITS = 8  # so that undoing needs no refit
 
 
-class Opening(BaseModel, frozen=True):
+class Exploring(BaseModel, frozen=True):
     image: int
     name: str
 
@@ -31,7 +34,7 @@ class Wish(BaseModel, frozen=True):
     corrections: Corrections = ()
     against: str = ""
     opened: int | None = None
-    explore: Opening | None = None
+    explore: Exploring | None = None
     serial: float | None = None
 
 
@@ -43,6 +46,7 @@ class Work:
     audit: Audit
     pictures: Pictures
     album: bytes
+    opening: str = field(default_factory=lambda: uuid.uuid4().hex)  # differs when the same audit is opened again
     other: Answers | None = None
     findings: tuple[Audit, Answers | None, bytes] | None = None
     audits: LRUCache[tuple[Correction, ...], Audit] = field(default_factory=lambda: LRUCache(KEPT_AUDITS))
@@ -58,7 +62,17 @@ class Desk:
     fault: str = ""
 
     def ask(self, request: Request | None) -> None:
-        self.request, self.work, self.wish, self.job, self.fault = request, None, Wish(), None, ""
+        self.drop_job()
+        self.request, self.work, self.wish, self.fault = request, None, Wish(), ""
+
+    def find_job(self) -> Job | None:
+        """Another tab that waited for the same job may have taken it away."""
+        return next((job for job in jobs.list_jobs(["audit"]) if job.id == self.job), None) if self.job else None
+
+    def drop_job(self) -> None:
+        if job := self.find_job():
+            jobs.delete(job.id)
+        self.job = None
 
     def hear(self, state: dict[str, Any]) -> None:
         if self.work and state.get("key") == self.work.key:

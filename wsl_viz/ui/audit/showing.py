@@ -34,6 +34,7 @@ def show_audit(desk: Desk, work: Work) -> None:
     opened = wish.opened if wish.opened in work.pictures.thumbnails else None
     data = {
         "key": work.key,
+        "opening": work.opening,
         "name": audit.name,
         "album": _served(work.album, "album"),
         "findings": _served(work.findings[2], "findings"),

@@ -38,20 +38,21 @@ def catch_up(desk: Desk, progress: Progress) -> None:
             _correct(desk, desk.work, progress)
             _compare(desk, desk.work, progress)
     except (WslVizError, OSError) as error:
-        desk.fault, desk.job = str(error), None
+        desk.fault = str(error)
+        desk.drop_job()
         if work := desk.work:
             met = {"corrections": work.audit.corrections, "against": work.other.model.name if work.other else ""}
             desk.wish = desk.wish.model_copy(update=met)
 
 
 @st.fragment(run_every=1.0)
-def follow_job(job_id: str) -> None:
-    if not (job := next((job for job in jobs.list_jobs(["audit"]) if job.id == job_id), None)) or not job.active:
+def follow_job(desk: Desk) -> None:
+    if not (job := desk.find_job()) or not job.active:
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center"):
         doing = f"{job.stage} · {job.done:,} of {job.total:,}" if job.total else "Waiting to start"
         st.progress(min(job.done / job.total, 1.0) if job.total else 0.0, plain(f"{job.title}: {doing}"))
-        st.button("Cancel", icon=":material/stop:", on_click=jobs.cancel, args=(job_id,))
+        st.button("Cancel", icon=":material/stop:", on_click=jobs.cancel, args=(job.id,))
 
 
 def _opened(desk: Desk, progress: Progress) -> Work | None:
@@ -75,7 +76,7 @@ def _audited(desk: Desk, request: Request, progress: Progress) -> Audit | None:
         desk.job = start_job("audit", title, request.params).id
         return None
     audit = Audit.of(Subject.of(dataset, model, request.split, progress), progress)
-    _drop_job(desk)
+    desk.drop_job()
     return audit
 
 
@@ -90,7 +91,7 @@ def _correct(desk: Desk, work: Work, progress: Progress) -> None:
         else:
             refitting = queue.submit(lambda: first.refitted(wanted, first.subject.refit(wanted)))
             work.audits[wanted] = in_turn(refitting, "Refitting…")
-    _drop_job(desk)
+    desk.drop_job()
     work.audit = work.audits[wanted] if wanted else first
 
 
@@ -104,18 +105,11 @@ def _compare(desk: Desk, work: Work, progress: Progress) -> None:
 
 def _finished(desk: Desk, title: str, params: dict[str, Any]) -> Job | None:
     """The job with these parameters, once it is done. It takes the place of one that is no longer wanted."""
-    job = jobs.load_job(desk.job) if desk.job else None
+    job = desk.find_job()
     if job is None or job.params != json.loads(json.dumps(params)):
-        _drop_job(desk)
+        desk.drop_job()
         job = start_job("audit", title, params)
         desk.job = job.id
     if job.resumable:
-        _drop_job(desk)
         raise WslVizError(job.error or f"{title} was cancelled.")
     return None if job.active else job
-
-
-def _drop_job(desk: Desk) -> None:
-    if job := desk.job:
-        desk.job = None
-        jobs.delete(job)

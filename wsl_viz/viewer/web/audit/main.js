@@ -17,9 +17,9 @@ class LiveAudit {
   async update(data) {
     this.data = data;
     const [album, findings] = await Promise.all([this.fetch("album"), this.fetch("findings")]);
-    if (data !== this.data || !findings) return;
+    if (data !== this.data || !album || !findings) return;
     Object.assign(this, { rivals: data.rivals, photo: data.photo });
-    if (this.key !== data.key) this.start(album, findings);
+    if (this.opening !== data.opening) this.start(album, findings);
     const { auditor } = this;
     auditor.findings = findings;
     // Once Python has answered the last wish, what it shows is the truth: it may have refused.
@@ -39,11 +39,11 @@ class LiveAudit {
   }
 
   start(album, findings) {
-    const { key, name, tab, heard } = this.data;
+    const { key, opening, name, tab, heard } = this.data;
     const stored = JSON.parse(sessionStorage.getItem(KEPT));
     const kept = stored?.key === key ? stored : null;
     this.auditor?.node.remove();
-    [this.key, this.serial] = [key, null];
+    Object.assign(this, { key, opening, serial: null });
     this.auditor = new Auditor(this.parent, { name, album, findings }, this, kept?.place ?? { tab });
     if (!heard && kept?.wanted.corrections.length) this.auditor.wish(kept.wanted);
   }
