@@ -26,6 +26,19 @@ def test_the_toy_experiment_follows_its_sliders(page, server):
     expect(page.get_by_role("heading", name=re.compile(r"SyMIL: 6\d\.\d%"))).to_be_visible()
 
 
+def test_a_method_that_cannot_take_the_kernel_is_refused_at_the_click(page, server):
+    open_bags(page, server)
+    page.get_by_role("tab", name="Your bags").click()
+    upload(page, "bags-train", "good.csv", planted_csv(("no", "yes")))
+    page.get_by_role("combobox", name="Methods").fill("SGD")
+    page.get_by_role("option", name="SyMIL by SGD").click()
+    page.keyboard.press("Escape")
+    page.get_by_text("RBF", exact=True).last.click()
+    page.get_by_role("button", name="Cross-validate").click()
+    expect(page.get_by_text("SyMIL by SGD needs the linear kernel")).to_be_visible()
+    assert not list(server.home.glob("jobs/*-bags-*"))
+
+
 def test_cross_validate_inspect_save_and_apply(page, server):
     open_bags(page, server)
     page.get_by_role("tab", name="Your bags").click()

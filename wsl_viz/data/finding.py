@@ -114,7 +114,8 @@ class ImageTree(Tree):
         groups = self._by_folder[tail]
         best = groups[self.root]
         own = [beside.parent] if beside.parent in self._photo_folders else []
-        for key in (*own, *hints, *beside.parents):
+        keys: list[Path | str] = [*own, *hints, *beside.parents]
+        for key in keys:
             if len(best) > 1 and key != self.root:
                 best = best & groups.get(key, set()) or best
         if len(best) > 1:
