@@ -33,7 +33,8 @@ def _sweep(over: str, sight: Sight) -> bytes:
 
 def _mask(sight: Sight) -> bytes:
     """With the values of `explain`'s mask, in the screen's colours."""
-    segmentation, palette = sight.segmentation(), [(0, 0, 0)] * 256
+    segmentation = sight.segmentation()
+    palette: list[tuple[int, ...]] = [(0, 0, 0)] * 256
     for value, name in segmentation.found.items():
         palette[value] = to_rgb(class_colour(sight.shown.model.label(name)))
     image = segmentation.to_image()

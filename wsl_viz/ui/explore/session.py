@@ -123,7 +123,7 @@ class Explorer:
             self.choose_photo(FIRST_EXAMPLE)
         model = self.load(self.model)
         load_backbone_of(model)
-        scale = self.scale if self.scale in range(len(model.config.scales)) else model.config.default_scale
+        scale = model.config.default_scale if self.scale is None or self.scale >= len(model.heads) else self.scale
         offered = in_tiles(model, photos, self.view.photo)
         self.can_tile = offered is not None
         tiled = offered if (model.encoders[0].tile if self.view.tile is None else self.view.tile) else None
