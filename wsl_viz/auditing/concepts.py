@@ -21,7 +21,9 @@ from wsl_viz.models.muting import Muting
 from wsl_viz.progress import Progress
 
 ASIDE = 0  # in place of a concept's id: the region is set aside already
-CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 24, 2, 64
+CENTRES, CENTRES_A_CLASS, MAX_CENTRES = 22, 2, 64
+MARK_CENTRES, FEWEST_MARKED = 10, 8
+TIGHT = 0.7  # the mean cosine of a mark's regions with their centre, at least
 # k-means cuts a large plain background into pieces, so centres nearer than this cosine distance are joined.
 # One with less than SMALL of the average area may be a mark, and must be nearer.
 JOINED, JOINED_IF_SMALL, SMALL = 0.55, 0.35, 0.7
@@ -42,19 +44,18 @@ class Grouping:
 
     @classmethod
     def of(cls, head: Head, encodings: Encodings, targets: np.ndarray, images: Sequence[int]) -> Self:
-        """k-means on a sample that holds enough of a small mark for it to get a centre."""
-        from sklearn.cluster import KMeans  # slow to import
-
-        even, telling = sample_regions(head, encodings, targets, images)
-        mean, sample = even.mean(dim=0).half().float(), torch.cat([even, telling])
-        points = normalize(sample - mean, dim=1).numpy()
-        wanted = min(MAX_CENTRES, CENTRES + CENTRES_A_CLASS * int((targets[list(images)] > 0).any(axis=0).sum()))
-        with threadpool_limits(1):  # the order of its sums, and so the ids, would depend on the threads
-            distinct = len(np.unique(points[:, 0]))
-            found = KMeans(min(wanted, distinct), n_init=2, max_iter=30, random_state=0).fit(points)
-        centres = normalize(torch.from_numpy(found.cluster_centers_), dim=1)
-        areas = np.bincount(found.labels_[: len(even)], minlength=len(centres))
-        return cls(centres, _owners(centres, areas), mean, _blank(head, even, mean), sample)
+        """By k-means, and again on the contrasting regions alone, where a tight group may be a small mark."""
+        sample = sample_regions(head, encodings, targets, images)
+        mean, classes = sample.even.mean(dim=0).half().float(), int((targets[list(images)] > 0).any(axis=0).sum())
+        even, evidence, contrasting = (normalize(part - mean, dim=1) for part in sample)
+        points = torch.cat([even, evidence])
+        centres = normalize(_k_means(points, min(MAX_CENTRES, CENTRES + CENTRES_A_CLASS * classes), 2)[0], dim=1)
+        if len(contrasting):
+            marks, sizes = _k_means(contrasting, MARK_CENTRES, 4)
+            marks = normalize(marks[(marks.norm(dim=1) >= TIGHT) & (sizes >= FEWEST_MARKED)], dim=1)
+            centres = torch.cat([_making_way(centres, marks, points), marks])
+        areas = np.bincount((even @ centres.T).argmax(dim=1), minlength=len(centres))
+        return cls(centres, _owners(centres, areas), mean, _blank(head, sample.even, mean), torch.cat(sample))
 
     @property
     def ids(self) -> range:
@@ -123,6 +124,25 @@ class Concepts:
             merits = self.likeness[image][best].astype(float) - 0.1 * np.sqrt(np.arange(len(best)))
             ranked += [(-merit, image, region) for merit, region in zip(merits.tolist(), best.tolist(), strict=True)]
         return [(image, region) for _, image, region in sorted(ranked)[:count]]
+
+
+def _k_means(points: Tensor, count: int, tries: int) -> tuple[Tensor, Tensor]:
+    """Up to `count` means, and how many points each has."""
+    from sklearn.cluster import KMeans  # slow to import
+
+    count = min(count, len(points[:, 0].unique()))
+    with threadpool_limits(1):  # the order of its sums, and so the ids, would depend on the threads
+        found = KMeans(count, n_init=tries, max_iter=30, random_state=0).fit(points.numpy())
+    return torch.from_numpy(found.cluster_centers_), torch.from_numpy(np.bincount(found.labels_, minlength=count))
+
+
+def _making_way(centres: Tensor, marks: Tensor, points: Tensor) -> Tensor:
+    """The centres moved off the points that marks have taken, so that none is joined to a mark that had drawn it."""
+    for _ in range(2):
+        every = torch.cat([centres, marks])
+        sums = torch.zeros_like(every).index_add_(0, (points @ every.T).argmax(dim=1), points)[: len(centres)]
+        centres = normalize(sums[sums.any(dim=1)], dim=1)
+    return centres
 
 
 def _blank(head: Head, regions: Tensor, mean: Tensor) -> Tensor:

@@ -27,10 +27,12 @@ from wsl_viz.training.finding.normal_class import FEWEST_NORMAL
 from wsl_viz.training.fit import fitting
 from wsl_viz.training.fusion import calibrated_fusion
 from wsl_viz.training.images import CALIBRATION_SHARE
-from wsl_viz.training.problem import Problem
+from wsl_viz.training.problem import Priors, Problem
 from wsl_viz.training.settings import train_settings
 
 OFFSET_SPREAD = 0.3
+# The smoothest maps are those of what the whole image shares, such as the traces of a background that was set aside.
+MUTED_PRIORS = Priors(ridge=0.1, smoothness=0.05)
 
 
 def refit(
@@ -55,7 +57,8 @@ def refit(
         # A finder is fitted afresh, so it has no weights to stay near.
         anchored = not images.familiar and head.novelty is None
         price = Price.of(head.only(lesson.labels), grouping, list(muted.values()), strokes, anchored)
-        problems.append(Problem(blanked(head, encodings.part(lesson.learned)), lesson.targets, head.multi_label, price))
+        shown, priors = blanked(head, encodings.part(lesson.learned)), head.muting and MUTED_PRIORS
+        problems.append(Problem(shown, lesson.targets, head.multi_label, price, priors))
     if model.heads[0].novelty is not None:
         return _refitted_finder(model, problems[0], progress)
     return _refitted(model, lesson, problems, progress)

@@ -1,6 +1,7 @@
 """The regions that concepts are found in. An even sample alone would hold too little of a small mark."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,26 +12,29 @@ from wsl_viz.auditing.images import spread
 from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.models.head import Head
 
-IMAGES, REGIONS, VALUES = 400, 16_000, 1 << 23  # at most
-CONTRASTED_IMAGES, CONTRASTED_WITH, CONTRASTING_SHARE = 80, 2_000, 0.01
+IMAGES, REGIONS, VALUES = 400, 8_000, 1 << 22  # at most, in the even sample
+CONTRASTED_IMAGES, CONTRASTED_WITH, CONTRASTING_SHARE = 80, 2_500, 0.01
 
 
-def sample_regions(
-    head: Head, encodings: Encodings, targets: np.ndarray, images: Sequence[int]
-) -> tuple[Tensor, Tensor]:
-    """Features [S, D] drawn evenly, and as many that are telling: they are evidence, or found with one label only."""
+class RegionSample(NamedTuple):
+    """Features [S, D] each."""
+
+    even: Tensor
+    evidence: Tensor  # drawn from h+
+    contrasting: Tensor  # found with one label only
+
+
+def sample_regions(head: Head, encodings: Encodings, targets: np.ndarray, images: Sequence[int]) -> RegionSample:
     random, images = np.random.default_rng(0), spread(images, IMAGES)
-    count = max(2, min(REGIONS, VALUES // head.weight.shape[-1]) // (2 * len(images)))
-    even, telling = [], []
+    count = max(2, min(REGIONS, VALUES // head.weight.shape[-1]) // len(images))
+    even, evidence = [], []
     for image in images:
         regions = _unmuted(head, encodings, image)
         even.append(regions[random.choice(len(regions), count)])
-        telling.append(regions[random.choice(len(regions), count // 2, p=_evidence(head, regions, targets[image]))])
-    pool, owners = torch.cat(even), np.repeat(images, count)
-    if found := _contrasting(head, encodings, targets, images, pool, owners):
-        rare = torch.cat(found)
-        telling.append(rare[random.choice(len(rare), len(pool) // 2)])
-    return pool, torch.cat(telling)
+        evidence.append(regions[random.choice(len(regions), count // 2, p=_evidence(head, regions, targets[image]))])
+    pool = torch.cat(even)
+    contrasting = _contrasting(head, encodings, targets, images, pool, np.repeat(images, count))
+    return RegionSample(pool, torch.cat(evidence), torch.cat([pool[:0], *contrasting]))
 
 
 def _unmuted(head: Head, encodings: Encodings, image: int) -> Tensor:

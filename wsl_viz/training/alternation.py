@@ -17,7 +17,7 @@ from wsl_viz.models.head import Head
 from wsl_viz.pooling.settings import Pooling
 from wsl_viz.training.losses import LOSS_FUNCTIONS
 from wsl_viz.training.minimising import minimise
-from wsl_viz.training.problem import Problem, Step
+from wsl_viz.training.problem import Priors, Problem, Step
 
 ROUNDS = 5
 MAX_POOLED_BYTES = 1 << 30
@@ -76,6 +76,10 @@ class Convex:
     loss: str
     statistics: Statistics
 
+    @property
+    def priors(self) -> Priors:
+        return self.problem.priors or Priors(RIDGE, SMOOTHNESS)
+
     def standardised(self, pooled: Tensor) -> Tensor:
         return (pooled - self.pooling.offset_gain * self.statistics.mean) / self.statistics.spread
 
@@ -107,10 +111,15 @@ class Convex:
                 fit = fit + count * problem.price(head.weight[:, 0], head.bias[:, 0])
             roughness = shown @ (weight @ self.statistics.steps.T).square().sum(dim=1)
             # The slight price on a bias keeps that of a class with no image finite.
-            return fit + smoothness * roughness + RIDGE / 2 * weight.square().sum() + 1e-3 * bias.square().sum()
+            return (
+                fit
+                + smoothness * roughness
+                + self.priors.ridge / 2 * weight.square().sum()
+                + 1e-3 * bias.square().sum()
+            )
 
         found, _ = minimise(objective, start / pace, STEPS)
-        return found * pace, float(objective(found, SMOOTHNESS)) / count
+        return found * pace, float(objective(found, self.priors.smoothness)) / count
 
 
 def alternate(
@@ -136,7 +145,7 @@ def alternate(
         for chosen in in_lanes(choose, range(count), 64):
             report(done * count + chosen, rounds * count)
         eased = min(1, done / EASING_ROUNDS) ** 2 if start is None else 1
-        solution, value = convex.solve(pooled, solution, SMOOTHNESS * eased)
+        solution, value = convex.solve(pooled, solution, convex.priors.smoothness * eased)
         yield Step(done + 1, value, convex.head(solution))
 
 

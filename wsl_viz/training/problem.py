@@ -23,6 +23,13 @@ class Step(NamedTuple):
     head: Head
 
 
+class Priors(NamedTuple):
+    """The prices that alternation puts on a head's size and on the roughness of its maps."""
+
+    ridge: float
+    smoothness: float
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     encodings: Encodings
@@ -30,6 +37,7 @@ class Problem:
     multi_label: bool
     # A further cost of a weight [C, D] and a bias [C], added to the loss of each image.
     price: Callable[[Tensor, Tensor], Tensor] | None = None
+    priors: Priors | None = None  # in place of the usual ones
 
     def __len__(self) -> int:
         return len(self.targets)
