@@ -19,6 +19,7 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
             expect(page.get_by_text("classroom mode")).to_be_visible()
             assert page.locator("input[type=file], input[type=text]").count() == page.get_by_role("tab").count() == 0
         expect(page.locator(".st-key-open-teachers")).to_be_visible()
+        assert tmp_path.name not in page.locator("body").inner_text()
         assert (
             page.get_by_role("button", name="Delete").count() == page.get_by_role("button", name="Rename").count() == 0
         )

@@ -44,6 +44,7 @@ def test_the_embedded_faults_are_found_at_a_false_alarm_rate(page, owner):
     expect(page.get_by_text(f"That catches {kinds['Caught'].sum()} of 18")).to_be_visible()
     button(page, "Open in Explore").first.click()
     expect(page.get_by_test_id("class-name")).to_have_text(re.compile("pit|rust|scratch"))
+    expect(page).to_have_url(re.compile("tile=True"))
 
 
 def test_good_images_alone_are_announced_and_a_suggestion_can_be_refused(page, owner, tmp_path):

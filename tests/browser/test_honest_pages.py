@@ -75,7 +75,7 @@ def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page,
     expect(metric(page, "Accuracy")).to_contain_text("Guessing: 50.0%")
     page.get_by_role("tab", name="Worst mistakes").click()
     expect(page.get_by_role("radio", name="Wrong: 0 of 4")).to_be_visible()
-    expect(page.get_by_text("Nearly said")).to_have_count(4)
+    expect(page.get_by_text("Next came")).to_have_count(4)
     for split, words in {"held-out": "none of these 3 images", "all": "so its scores are too high"}.items():
         choose(page, "Split", split)
         expect(page.get_by_text(words)).to_be_visible()

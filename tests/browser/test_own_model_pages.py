@@ -90,10 +90,11 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(button(page, "Open in Explore").nth(2)).to_be_in_viewport()
 
     button(page, "Download").click()
-    for title, words in {"CSV": "val05.jpg", "HTML report": "&lt;b&gt;blue"}.items():
+    for title, start in {"CSV": "file,", "HTML report": "<!doctype html>"}.items():
         with page.expect_download() as received:
             button(page, title).click()
-        assert words in received.value.path().read_text(encoding="utf-8")
+        text = received.value.path().read_text(encoding="utf-8-sig")
+        assert text.startswith(start) and "val05.jpg" in text
     page.keyboard.press("Escape")
     visit(page, "Train")
     button(page, "Audit what it learned").click()

@@ -108,6 +108,7 @@ def evaluate(
         split=split,
         multi_label=dataset.multi_label,
         thresholded=thresholded,
+        tile=None if tile is None else tile != "off",
         classes=names,
         paths=[str(samples[index].path) for index in kept],
         alpha=evidence.pooling.alpha if evidence.counts[1] else 0.0,

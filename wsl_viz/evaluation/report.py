@@ -45,6 +45,7 @@ class Report:
     shown_masks: np.ndarray  # [G, 1 + levels, side, side]: the truth, then each level
     threshold: float = 0.0  # the score above which the model says yes
     normal_class: str = ""
+    tile: bool | None = None  # whether large images were read in tiles, where that was not left to the model
     mask_figures: dict[str, float] = field(default_factory=dict)
     object_counts: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))  # [N, (true, found, matched)]
 

@@ -23,7 +23,7 @@ def caught_and_missed(roc: Roc, report: Report, key: str) -> None:
     curve, gallery = st.columns([1, 2], gap="medium")
     showing = len(roc.hits) + len(roc.misses)
     with curve:
-        show(charts.roc_curve(roc), "roc", 270)
+        show(charts.roc_curve(roc), "roc", 230)
         st.caption(
             f"The model says yes above a probability of {expit(report.threshold):.1%}. That catches {len(roc.hits):,} "
             f"of {showing:,}, with a false alarm on {len(roc.alarms):,} of {len(report.paths) - showing:,}."

@@ -37,7 +37,7 @@ def mistakes(report: Report, key: str) -> None:
     if choose_cases(titles, notes, "wrong" if wrong else "close", f"{key}-mistakes") == "wrong":
         show_cases(report, wrong, f"{key}-wrong", _wording(report, _WRONG))
     else:
-        show_cases(report, close, f"{key}-close", _wording(report, ("Nearly said", "Nearly missed")))
+        show_cases(report, close, f"{key}-close", _wording(report, ("Next came", "Least sure of")))
 
 
 def find_a_case(report: Report, key: str) -> None:
@@ -102,7 +102,7 @@ def show_cases(report: Report, cases: Sequence[Case], key: str, describe: Callab
         with grid.cell(), st.container(gap="xxsmall"), showing_errors():
             path, truth = report.paths[case.image], np.flatnonzero(report.targets[case.image] > 0)
             st.image(_tile(_photo(path)), width="stretch", alt=storable(Path(path).name))
-            st.caption(f"{describe(case)}  \nTrue: {plain(_names(report, truth))}", help=plain(Path(path).name))
+            st.caption(f"{describe(case)}  \nTrue: {plain(_names(report, truth))}  \n{plain(Path(path).name)}")
             _open_button(report, case.image, report.classes[case.label], f"{key}-{case.image}")
 
 
@@ -121,7 +121,7 @@ def _open_button(report: Report, image: int, class_name: str | None, key: str) -
         if report.model not in [entry.name for entry in list_models()]:
             raise WslVizError(f"The model {report.model} has since been renamed or deleted.")
         set_bookmark(key)
-        open_in_explore(report.model, Path(report.paths[image]), class_name)
+        open_in_explore(report.model, Path(report.paths[image]), class_name, report.tile)
     return_here(key)
 
 

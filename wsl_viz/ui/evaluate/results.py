@@ -75,7 +75,7 @@ def _downloads(job: Job, report: Report) -> None:
         if report.model not in [entry.name for entry in list_models()]:
             st.caption(f"The model {plain(report.model)} has since been renamed or deleted.")
             return
-        whole = " Both read each image whole, without tiles." * (job.params.get("tile") == "auto")
+        whole = " Both read each image whole, without tiles." * bool(report.tile)
         st.caption(f"An audit that opens offline, and a table with a row an image. Each is made on the click.{whole}")
         report_downloads(report.model, job.params["data"], job.params.get("reading", {}), report.split, job.id)
 

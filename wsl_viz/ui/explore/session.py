@@ -185,7 +185,9 @@ def explorer() -> Explorer:
     return st.session_state["explorer"]
 
 
-def open_in_explore(model: str | Model, image: Path | Photo | None = None, class_name: str | None = None) -> None:
+def open_in_explore(
+    model: str | Model, image: Path | Photo | None = None, class_name: str | None = None, tile: bool | None = None
+) -> None:
     """Switch to Explore with this model, saved or not, at its own setting and, if given, this image and this class."""
     state = explorer()
     if isinstance(image, Path):
@@ -194,6 +196,7 @@ def open_in_explore(model: str | Model, image: Path | Photo | None = None, class
     elif image:
         state.choose_photo(gallery().add(image))
     state.start_afresh()
+    state.view = state.view.model_copy(update={"tile": tile})
     if isinstance(model, Model):
         state.unsaved = None if model.name in state.models() and model.folder else model
     state.choose_model(model if isinstance(model, str) else model.name)

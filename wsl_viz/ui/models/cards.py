@@ -24,7 +24,7 @@ def model_cards(entries: Sequence[Entry]) -> None:
     if not entries:
         st.caption("There are no models yet.")
     grid = st.grid(3, min_column_width=370)
-    for entry in entries:
+    for entry in sorted(entries, key=lambda entry: entry.shipped):
         with grid.card(plain(entry.name), caption="Shipped with wsl-viz" if entry.shipped else "Yours"):
             if (fault := _fault(entry)) or entry.config is None:
                 st.error(plain(fault.replace(f"{entry.folder.parent}{os.sep}", "")), icon=":material/error:")
@@ -48,7 +48,7 @@ def _describe(config: ModelConfig) -> None:
         st.markdown(plain(config.description))
     rows = facts(config)
     if rows.pop("Scores", None):
-        with st.container(horizontal=True, gap="medium"):
+        with st.container(horizontal=True):
             show_scores(config.scores, config.baseline)
         rows["Scored on"] = config.scored_on
     if caution := rows.pop("Caution", None):
