@@ -1,8 +1,14 @@
 import pytest
 
 import wsl_viz
+from tests.finding.making import coarser_backbone
 from tests.training.tiny import BACKBONE
 from wsl_viz.data.reading import read_dataset
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    return {"backbone": coarser_backbone(tmp_path_factory.mktemp("backbone"))}
 
 
 @pytest.fixture(scope="session")

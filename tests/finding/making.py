@@ -1,12 +1,25 @@
 """Small sets of dots on a noisy ground, and scenes to look for them in."""
 
+import json
+
 import numpy as np
+import torch
 from PIL import Image
+from safetensors.torch import load_file, save_file
 
 from tests.training.tiny import BACKBONE
 
-TINY = {"backbone": str(BACKBONE)}
 RED, BLUE = (230, 30, 30), (30, 30, 230)
+
+
+def coarser_backbone(folder):
+    """The tiny one with DINOv2's regions of 14 px, which makes a large image ten times quicker."""
+    config, weights = json.loads((BACKBONE / "config.json").read_text()), load_file(BACKBONE / "model.safetensors")
+    key = "embeddings.patch_embeddings.projection.weight"
+    weights[key] = torch.nn.functional.interpolate(weights[key], 14) * (8 / 14) ** 2
+    (folder / "config.json").write_text(json.dumps(config | {"patch_size": 14, "image_size": 8 * 14}))
+    save_file(weights, folder / "model.safetensors")
+    return str(folder)
 
 
 def dotted(width, height, dots=(), colour=RED, side=12, seed=0):

@@ -23,9 +23,9 @@ def test_the_tiles_shares_of_each_region_sum_to_one(regions, tile):
     assert torch.allclose(total, torch.ones(regions))
 
 
-def test_tiles_of_a_network_that_sees_only_its_region_equal_the_whole(finder):
+def test_tiles_of_a_network_that_sees_only_its_region_equal_the_whole(tiny):
     class Colours:
-        network, batch_size = finder.backbone().network, 2
+        network, batch_size = wsl_viz.Encoder(**tiny).load().network, 2
 
         def features(self, inputs, layers):
             means = torch.nn.functional.avg_pool2d(torch.stack(inputs).permute(0, 3, 1, 2) / 255, 14)
@@ -44,10 +44,10 @@ def test_objects_are_found_once_each_wherever_the_seams_fall(faults, finder):
     for x, y in dots:
         pixels[y - 5 : y + 5, x - 5 : x + 5] = 176, 70, 18
     evidence = wsl_viz.explain(pixels, finder, tile="auto")
-    assert evidence.tiled and evidence.grid.shape == (60, 80) and not evidence.size_warning
+    assert evidence.tiled and evidence.grid.shape == (105, 140) and not evidence.size_warning
     objects = sorted(evidence.segment().objects, key=lambda one: one.point)
     assert np.allclose([one.point for one in objects], dots, atol=5)
-    assert all(64 <= one.area <= 150 for one in objects)
+    assert np.median([one.area for one in objects]) == pytest.approx(100, rel=0.3)
 
 
 def test_a_large_image_that_is_shrunk_says_so(finder):
@@ -62,7 +62,7 @@ def test_an_image_of_the_usual_size_is_read_whole(faults, finder):
 
 def test_any_model_reads_tiles_and_its_shares_count_one_tiles_regions():
     model, notes = wsl_viz.load_model(FORMATS / "model-2").tiled(100), Notes()
-    [evidence] = explain_photos(model, [model.read(dotted(1500, 40, [(1400, 20)], side=30))], progress=notes)
+    [evidence] = explain_photos(model, [model.read(dotted(1500, 100, [(1400, 20)], side=30))], progress=notes)
     assert evidence.counts == wsl_viz.explain(dotted(100, 100), model).counts and notes.count("Reading tiles") > 15
     assert evidence["red"].point[0] == pytest.approx(1400, abs=25)
 

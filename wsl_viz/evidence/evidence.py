@@ -100,7 +100,8 @@ class Evidence:
         pooling, tile = self.head.pooling, self.model.encoders[self.scale].tile
         if not (tile and self.tiled):
             return pooling
-        k_plus, k_minus = pooling.counts(round(self.grid.regions * tile**2 / (self.photo.width * self.photo.height)))
+        share = min(1, tile / self.photo.width) * min(1, tile / self.photo.height)
+        k_plus, k_minus = pooling.counts(round(share * self.grid.regions))
         return replace(pooling, k_plus=k_plus, k_minus=k_minus)
 
     @property

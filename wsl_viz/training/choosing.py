@@ -18,7 +18,7 @@ from wsl_viz.metrics import headline
 from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.progress import SILENT
 from wsl_viz.training.finding.finder import POOLING, Finder, finding
-from wsl_viz.training.finding.normal_regions import folds_of
+from wsl_viz.training.finding.normal_regions import FOLDS, folds_of
 from wsl_viz.training.fit import fitting
 from wsl_viz.training.problem import Problem
 from wsl_viz.training.run import Run
@@ -60,7 +60,7 @@ def with_size(run: Run) -> Run:
 def with_share(run: Run, problem: Problem) -> Run:
     """The run with k chosen, given all its images at the first scale. Each value is fitted to a sample."""
     settings = run.settings
-    if not settings.leaves_k_open or settings.asks_for_descent:
+    if not settings.leaves_k_open or settings.asks_for_descent or not _can_hold_out(run):
         return run
     usual, sample = settings.chosen_pooling().k_plus, problem.part(_sample(run, 2 * SAMPLE))
     name, figure = _held_out(sample, settings)
@@ -95,6 +95,8 @@ def _for_subjects(run: Run) -> tuple[Encoder, str]:
         sizes.append(larger)
     if len(sizes) == 1:
         return replace(first, size=sizes[0]), "that keeps nearly all their detail, and enlarging would add none"
+    if not _can_hold_out(run):
+        return replace(first, size=max(sizes[0], usable(SMALL))), "there are too few to compare sizes on"
     figures = {}
     for size in sizes:
         name, figures[size] = _held_out(_encoded(run, replace(first, size=size), sample), run.settings)
@@ -112,6 +114,8 @@ def _for_small_things(run: Run, sides: list[float]) -> tuple[Encoder, str]:
         # Of the sizes that cost no more than a few tiles, the finest.
         affordable = [one for one in encoders if (one.zoom or 1) * np.median(sides) <= 2.5 * TILE]
         return affordable[-1], "with normal images alone, no labels can say how much detail is needed"
+    if not _can_hold_out(run):
+        return encoders[-1], "there are too few to compare sizes on"
     if len(encoders) == 1:
         return encoders[0], "that keeps all their detail, and enlarging would add none"
     figures = {}
@@ -148,10 +152,19 @@ def _zooms(run: Run, sides: list[float]) -> Iterator[Encoder]:
             yield replace(first, zoom=zoom, size=TILE, tile=round(TILE / zoom))
 
 
+def _can_hold_out(run: Run) -> bool:
+    """Whether two kinds of image, each a class or nothing, have one in every fold."""
+    return sum(len(kind) >= FOLDS for kind in _kinds(run)) >= 2
+
+
+def _kinds(run: Run) -> list[np.ndarray]:
+    targets = run.images.targets[run.images.learned]
+    return [np.flatnonzero(column) for column in (*(targets > 0).T, ~targets.any(axis=1))]
+
+
 def _sample(run: Run, count: int) -> list[int]:
     """About `count` training images, evenly apart within each class, and several of each."""
-    targets = run.images.targets[run.images.learned]
-    kinds = [np.flatnonzero(column) for column in (*(targets > 0).T, ~targets.any(axis=1))]
+    kinds = _kinds(run)
     wanted = [max(6, math.ceil(count * len(kind) / sum(map(len, kinds)))) for kind in kinds]
     chosen = [
         kind[np.linspace(0, len(kind) - 1, n).astype(int)] for kind, n in zip(kinds, wanted, strict=True) if len(kind)

@@ -14,7 +14,7 @@ from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.encoders.stored import decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
-from wsl_viz.training.finding.normal_class import Normal
+from wsl_viz.training.finding.normal_class import FEWEST_NORMAL, Normal
 from wsl_viz.training.problem import Problem
 from wsl_viz.training.settings import TrainSettings
 
@@ -46,6 +46,8 @@ class TrainingImages:
         tested = normal and settings.suits_a_finder and "test" in dataset.splits and "val" not in dataset.splits
         validate = settings.validation and not tested and not (normal and normal.alone and "val" not in dataset.splits)
         training, validation = training_split(dataset, settings.split, settings.seed, validate)
+        if normal and sum(not (sample.labels or sample.ignored) for sample in training) < FEWEST_NORMAL:
+            training, validation = training_split(dataset, settings.split, settings.seed, validate := False)
         learned, warnings = {sample.digest for sample in training}, list(dataset.warnings)
         if copies := [sample.path.name for sample in validation if sample.digest in learned]:
             warnings.append(f"Not scored, as they are copies of training images: {some(copies)}.")

@@ -20,6 +20,7 @@ from wsl_viz.pooling.settings import Pooling
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training.calibration import Calibration, calibrate
 from wsl_viz.training.finding import solving
+from wsl_viz.training.finding.examples import maps_of
 from wsl_viz.training.finding.normal_regions import NormalRegions, folds_of
 from wsl_viz.training.finding.thresholds import FALSE_ALARMS, alarm_threshold
 from wsl_viz.training.problem import Problem
@@ -100,7 +101,7 @@ def finding(problem: Problem, pooling: Pooling, progress: Progress, rounds: int 
 
     def finder(weights: Tensor, loss: float) -> Finder:
         maps = [
-            solving.maps_of(weights[1 + folds[image]], problem, normal, image)
+            maps_of(weights[1 + folds[image]], problem, normal, image)
             .amax(dim=0)
             .view(problem.encodings[image].grid.shape)
             for image in judged
@@ -111,9 +112,7 @@ def finding(problem: Problem, pooling: Pooling, progress: Progress, rounds: int 
     if not shows.any():
         yield finder(solving.starting_weights(problem.targets.shape[1], normal.sample.shape[1]), 0.0)
         return
-    steps = solving.alternate(
-        problem, normal, folds, pooling, rounds or solving.ROUNDS, lambda *done: progress.step("Training", *done)
-    )
+    steps = solving.alternate(problem, normal, folds, pooling, rounds or solving.ROUNDS, progress)
     yield from (finder(*step) for step in steps)
 
 
