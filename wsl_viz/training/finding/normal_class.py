@@ -11,7 +11,7 @@ from wsl_viz.progress import Progress
 from wsl_viz.training.settings import TrainSettings
 
 FEWEST_NORMAL = 2  # each is scored against the others
-UNLABELLED_SHARE = 0.2  # with fewer, a set is one of photos of subjects, and a few of them happen to be empty
+UNLABELLED_SHARE = 0.15  # with fewer, a set is one of photos of subjects, and a few of them happen to be empty
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def with_normal(dataset: Dataset, settings: TrainSettings, progress: Progress) -
     training, _ = training_split(dataset, settings.split, validate=False)
     count = sum(not (sample.labels or sample.ignored) for sample in training)
     asked = bool(name) or settings.false_alarms is not None
-    if not asked and count < max(FEWEST_NORMAL, UNLABELLED_SHARE * len(training)):
+    if not asked and count < max(FEWEST_NORMAL, UNLABELLED_SHARE * len(training) * (len(shown) > 1)):
         return dataset, None
     if count < FEWEST_NORMAL:
         raise WslVizError(
