@@ -24,8 +24,8 @@ ROUNDS, STEPS = 3, 20
 START = 1.0, -4.0  # the weight of novelty, and the bias
 RIDGE, NOVELTY_RIDGE, BIAS_RIDGE = 0.1, 0.01, 0.001
 RIVALRY = 0.3  # how much it counts to tell the classes apart, beside telling them from nothing
-ABSENCE = 0.1  # and to keep a class's map below zero on the things of another
-SURROUNDINGS = 3.0  # and on what only stands beside its own
+ABSENCE = 0.2  # to keep a map low on the things of other classes: a bounded loss, or a glaring one would undo novelty
+SURROUNDINGS = 3.0  # and to keep it low on what only stands beside its own
 _PACE = 0.1, 0.3, 1.0  # of the weights, novelty's and the bias: L-BFGS is quickest when they are alike in stiffness
 
 
@@ -88,7 +88,7 @@ def _solve(examples: Examples, start: Tensor, whitening: Whitening, problem: Pro
         loss = importance @ (functional.softplus(-scores[own]) + RIVALRY * rivalry)
         for rows, weight in ((examples.hardest, 1), (examples.dense, 1), (examples.surroundings, SURROUNDINGS)):
             loss = loss + weight / max(1, len(rows)) * functional.softplus((rows @ weights.T).logsumexp(dim=1)).sum()
-        loss = loss + ABSENCE * importance @ (functional.softplus(scores) * examples.absent).sum(dim=1)
+        loss = loss + ABSENCE * importance @ (scores.sigmoid() * examples.absent).sum(dim=1)
         if problem.price:
             raw = whitening.undo(weights)
             loss = loss + problem.price(raw[:, :-2], raw[:, -1])
