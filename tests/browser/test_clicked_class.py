@@ -36,7 +36,7 @@ def test_a_class_is_clicked_seen_on_every_photo_and_saved(page, server):
     assert chances(page) == first and heat_at(page, ON_THE_OTHER_DOG) > 0.4
 
     question = page.get_by_test_id("suggestion")
-    expect(question).to_contain_text(f"Is this {name}?")
+    expect(question).to_contain_text(f"Is this “{name}”?")
     asked = question.locator("img").get_attribute("src")
     press(page, "No")
     expect(page.locator(".click-photos .dot")).to_have_count(3)

@@ -39,9 +39,14 @@ def _pictures(state: Clicker) -> payload.Payload | None:
     key = " ".join([shown, *photos.uploads])
     if key == state.held:
         return None
-    large = payload.jpeg_url(photos[shown].within(payload.PHOTO_SIDE))
-    colours = {"diverging": DIVERGING}
-    return {"key": key, "gallery": photos.listing(), "shown": shown, "large": large, "colours": colours}
+    return {
+        "key": key,
+        "gallery": photos.listing(),
+        "shown": shown,
+        "large": payload.jpeg_url(photos[shown].within(payload.PHOTO_SIDE)),
+        "credits": {name: example.credit for name, example in EXAMPLES.items()},
+        "colours": {"diverging": DIVERGING},
+    }
 
 
 def _maps(draft: board.Draft, encodings: dict[str, Encoding]) -> payload.Payload:

@@ -57,7 +57,7 @@ def _save(name: str) -> None:
 
 def _enter() -> None:
     state = clicker()
-    state.open, state.held, state.notice = True, "", ""
+    state.open, state.held, state.notice, state.save_as = True, "", "", None
     state.move(photo=explorer().view.photo)
 
 

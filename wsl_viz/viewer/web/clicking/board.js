@@ -15,6 +15,7 @@ export class Board {
     this.panel = new ClickPanel(this, data);
     this.title = el("strong");
     this.chance = el("span", { "data-testid": "clicked-probability" });
+    this.credit = el("small.note");
     this.large = new MarkedPicture(192);
     this.cursor = el("span.cursor");
     this.large.frame.append(this.cursor);
@@ -24,7 +25,7 @@ export class Board {
       ".board",
       { "data-testid": "board", onkeydown: (event) => this.shortcut(event) },
       this.panel.node,
-      el(".click-stage", {}, el("p.heading", {}, this.title, this.chance), this.large.node),
+      el(".click-stage", {}, el("p.heading", {}, this.title, this.chance, this.credit), this.large.node),
       this.photos,
     );
     parent.append(el(".wsl", {}, this.node));
@@ -129,7 +130,7 @@ export class Board {
   draw() {
     if (!this.pictures) return;
     const { board, draft, data, shows } = this;
-    const { gallery, colours, shown, large } = this.pictures;
+    const { gallery, colours, shown, large, credits } = this.pictures;
     const { maps = {}, suggestion } = this.answer;
     const current = data.turn === this.turn;
     setAttribute(this.node, "aria-busy", String(!current || data.waiting > 0));
@@ -144,6 +145,7 @@ export class Board {
     this.large.draw({ ...marked(open), source: shown === open.id ? large : open.thumbnail });
     setText(this.title, draft.name.trim() || "A new class");
     setText(this.chance, chance(open));
+    setText(this.credit, open.id in credits ? `Photo: ${credits[open.id]}` : open.name);
     keepChildren(this.photos, gallery.length, () => this.photoButton()).forEach((button, i) => {
       const card = gallery[i];
       Object.assign(button, { value: card.id, title: card.name });

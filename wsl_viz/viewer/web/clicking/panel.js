@@ -12,7 +12,7 @@ function textField(title, attributes) {
 }
 
 function draftTitle(draft) {
-  return draft.name.trim() || "the class";
+  return draft.name.trim() ? `“${draft.name.trim()}”` : "the class";
 }
 
 export class ClickPanel {
