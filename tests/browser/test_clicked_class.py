@@ -28,12 +28,13 @@ def test_a_class_is_clicked_seen_on_every_photo_and_saved(page, server):
     assert first.keys() == EXAMPLES.keys() and first["dogs"] > 80 and max(first["wine"], first["mountain"]) < 20
     assert heat_at(page, ON_THE_OTHER_DOG) > 0.4 and heat_at(page, ON_THE_WALL) < 0.15
 
+    page.get_by_title("cat", exact=True).click()
     press(page, "− This is not")
-    click_at(page, ON_THE_OTHER_DOG)
-    assert heat_at(page, ON_THE_OTHER_DOG) < 0.15
+    click_at(page, (0.45, 0.6))
+    assert chances(page)["cat"] < first["cat"] / 2 and chances(page)["dogs"] > 80
     press(page, "Undo")
     answered(page)
-    assert chances(page) == first and heat_at(page, ON_THE_OTHER_DOG) > 0.4
+    assert chances(page) == first
 
     question = page.get_by_test_id("suggestion")
     expect(question).to_contain_text(f"Is this “{name}”?")

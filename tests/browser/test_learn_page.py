@@ -24,7 +24,7 @@ STUDENT = {
     "family": ("It rises", ["Tab", "Enter"] * 3),
     "shortcut": ("Hardly any", ["Tab", "Enter"]),
     "reliance": ("A", ["Enter"]),
-    "mending": ("Nearly all", ["Enter", "Tab", "Enter", "Tab", "Enter", "Tab", "Tab", "Tab", "Enter"]),
+    "mending": ("Nearly all", ["Enter", "Tab", "Enter", "Tab", "Enter"]),
 }
 SPILLING = """course => [...course.querySelectorAll(".card, .step, .scenery, .foot")]
     .filter(part => part.scrollWidth > part.clientWidth + 6 || part.scrollHeight > part.clientHeight + 6)
@@ -73,6 +73,7 @@ def test_a_student_takes_every_lesson_with_the_keyboard_alone(page, server):
         tab_to(page, page.locator(".knobs :is(input, button)").first)
         for key in keys:
             page.keyboard.press(key)
+        expect(page.get_by_test_id("outcome")).not_to_be_empty()
         assert page.get_by_test_id("outcome").inner_text().strip() == "As you predicted.", screen.kind
         assert not re.search("NaN|undefined|null|Infinity", page.get_by_test_id("lesson").inner_text())
         assert faults(page) == [], screen.kind

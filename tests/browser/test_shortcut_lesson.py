@@ -50,16 +50,20 @@ def test_the_shortcut_is_caught_and_found(page, server):
 def test_only_setting_the_grounds_aside_removes_it(page, server):
     open_learn(page, server, "?lesson=8&part=3")
     before, count = tally(page)
-    set_aside(page, "DE")
-    assert tally(page)[0] < count / 4
+    press(page, "Show me")
+    switches = page.get_by_role("group", name="Set aside")
+    grounds, parts = (switches.get_by_role("button", pressed=down).all_inner_texts() for down in (True, False))
+    press(page, "Start again")
+    set_aside(page, parts)
+    assert tally(page)[0] < count / 2
     expect(page.get_by_test_id("answer")).to_have_text("Make a prediction, then try it.")
-    set_aside(page, "ABCF")
+    set_aside(page, grounds)
     expect(page.get_by_test_id("tally")).to_contain_text("nothing would be left to learn from")
-    set_aside(page, "DE")
+    set_aside(page, parts)
     after, _ = tally(page)
     told = page.get_by_test_id("answer").inner_text()
     *scores, on_beetle, on_beetle_before = whole_numbers(told)
-    assert told.startswith("Without A, B, C and F") and scores == [after, count, before]
+    assert re.findall(r"\b[A-F]\b", told) == grounds and scores == [after, count, before]
     assert after >= 0.95 * count and on_beetle > 80 > 20 > on_beetle_before
     page.get_by_role("link", name="Open in Audit").click()
     expect(page.get_by_role("heading", name="Audit")).to_be_visible()

@@ -116,7 +116,8 @@ def _fit(marks: Sequence[Marks], backdrop: Backdrop, recipe: Recipe) -> Tensor:
     def nearer_on(rows: Tensor) -> Tensor:
         return likeness(rows[:, :-1], on[:, :-1]) > likeness(rows[:, :-1], off[:, :-1])
 
-    lookalikes = (backdrop.rows @ rough > recipe.lookalike) & nearer_on(backdrop.rows)
+    high = backdrop.rows @ rough > recipe.lookalike
+    lookalikes = high.masked_scatter(high, nearer_on(backdrop.rows[high]))
     gram = recipe.backdrop * backdrop.mean_gram(lookalikes)
     moments = (recipe.backdrop * recipe.evenness / len(lookalikes) * backdrop.evenness * ~lookalikes) @ backdrop.rows
     stride = -(-sum(map(len, photos)) // SPREAD_ROWS) | 1  # odd, so that columns vary

@@ -22,8 +22,9 @@ def suggest(photos: Sequence[Marks], maps: Sequence[np.ndarray]) -> tuple[int, i
     for index, (one, class_map) in enumerate(zip(photos, maps, strict=True)):
         # An object's outline is always in doubt and teaches little. It is thin, so blurring takes it away.
         doubt = cv2.GaussianBlur(np.exp(-((class_map / DOUBT) ** 2) / 2), (0, 0), BLUR).ravel()
-        worth = doubt * (1 - likeness(one.encoding.regions, clicked).numpy())
-        worth[[*one.on, *one.off]] = 0
-        if worth.max() > best:
-            best, found = worth.max(), (index, int(worth.argmax()))
+        doubt[[*one.on, *one.off]] = 0
+        hopeful = np.flatnonzero(doubt > best)
+        worth = doubt[hopeful] * (1 - likeness(one.encoding.regions[hopeful], clicked).clamp(min=0).numpy())
+        if worth.max(initial=0) > best:
+            best, found = worth.max(), (index, int(hopeful[worth.argmax()]))
     return found
