@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from wsl_viz.pooling.settings import Pooling
     from wsl_viz.training.fit import fit
     from wsl_viz.training.train import train
+    from wsl_viz.words.typed import from_words
 
 __all__ = [
     "PRESETS",
@@ -48,6 +49,7 @@ __all__ = [
     "export_onnx",
     "fit",
     "from_clicks",
+    "from_words",
     "import_model",
     "load_model",
     "nn",
@@ -61,6 +63,7 @@ _MODULES = {
     "PRESETS": "pooling.presets",
     "Click": "clicking.clicks",
     "from_clicks": "clicking.clicks",
+    "from_words": "words.typed",
     "Encoder": "encoders.encoder",
     "Model": "models.model",
     "fit": "training.fit",

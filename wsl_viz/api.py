@@ -21,6 +21,7 @@ from wsl_viz.models.store import load_model
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
 from wsl_viz.viewer.standalone import notebook_frame, standalone_page
+from wsl_viz.words.typed import from_words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,7 +114,7 @@ def _label(evidence: Evidence, name: str | int | None) -> int:
 
 def explain(
     image: Picture | Sequence[Picture],
-    model: AnyModel = DEFAULT_MODEL,
+    model: AnyModel | None = None,
     *,
     k_plus: Count | None = None,
     k_minus: Count | None = None,
@@ -124,6 +125,7 @@ def explain(
     scale: int | None = None,
     tile: Tile = None,
     classes: Sequence[str] | None = None,
+    download: bool = False,
     layer: str | nn.Module | None = None,
     preprocess: Preprocess | None = None,
     multi_label: bool | None = None,
@@ -132,7 +134,7 @@ def explain(
 
     image: a path, a file's bytes, a Pillow image, an RGB array or a tensor [3, height, width]. The result is an
         Evidence, or a list of them for a list or a batch of images.
-    model: a name, a model's folder, a loaded model, or any nn.Module that scores classes.
+    model: a name, a model's folder, a loaded model, or any nn.Module that scores classes. By default, voc.
     k_plus: how many of a class's highest regions are averaged into h+: a count (3) or a share ("20%").
     k_minus: likewise for its lowest regions and h-. 0 turns negative evidence off.
     alpha: the weight of h-.
@@ -142,9 +144,10 @@ def explain(
     scale: which of a multi-scale model's scales gives the maps, counted from 0.
     tile: "auto" reads a large image in overlapping tiles, at the scale that the model was trained at. A number is a
         tile's side in pixels, and "off" shrinks the image.
+    classes: in place of a model, any names, as `from_words` takes them. With an nn.Module, its outputs' names.
+    download: allow the 1.5 GB download that names need the first time.
 
     For an nn.Module alone (docs/networks.md):
-    classes: its outputs' names.
     layer: the part, or its name, whose output is split into regions. By default the last that gives a map.
     preprocess: turns a Pillow image into its input. Without one, a tensor of floats is taken as that input.
     multi_label: whether its outputs go through a sigmoid each, and not a softmax.
@@ -155,10 +158,16 @@ def explain(
         if scale or tile not in (None, "off"):
             raise WslVizError("A module has one scale and its own preprocessing: scale and tile are not for it.")
         found = [explain_module(model, one, classes, layer, preprocess, multi_label) for one in each]
-    elif any(option is not None for option in (classes, layer, preprocess, multi_label)):
-        raise WslVizError("classes, layer, preprocess and multi_label are for an nn.Module: a model has its own.")
+    elif any(option is not None for option in (layer, preprocess, multi_label)):
+        raise WslVizError("layer, preprocess and multi_label are for an nn.Module: a model has its own.")
+    elif classes is not None and model is not None:
+        raise WslVizError("classes are for an nn.Module, or in place of a model: a model has its own.")
     else:
-        model = (model if isinstance(model, Model) else load_model(model)).tiled(tile)
+        if classes is not None:
+            model = from_words(classes, download=download)
+        elif not isinstance(model, Model):
+            model = load_model(DEFAULT_MODEL if model is None else model)
+        model = model.tiled(tile)
         found = [explain_photos(model, [model.read(as_source(one))], scale)[0] for one in each]
     results = [Evidence.of(evidence.adjusted(adjustment)) for evidence in found]
     return results[0] if images is None else results

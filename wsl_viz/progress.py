@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from tqdm import tqdm
+
 
 class Progress:
     """Ignores every report. Subclasses show them."""
@@ -14,6 +16,28 @@ class Progress:
 
     def warn(self, message: str) -> None:
         """Something was left out or looks wrong, and the work goes on."""
+
+
+class ProgressBars(Progress):
+    """A bar for each stage. Bars are left out when standard error is not a terminal."""
+
+    def __init__(self) -> None:
+        self._stage = ""
+        self._bar: tqdm | None = None
+
+    def step(self, stage: str, done: int, total: int) -> None:
+        if self._bar is None or stage != self._stage:
+            if self._bar is not None:
+                self._bar.close()
+            self._stage, self._bar = stage, tqdm(desc=stage, total=total, disable=None, leave=False)
+        self._bar.update(done - self._bar.n)
+        if done >= total:
+            self._bar.close()
+            self._bar = None
+
+    def record(self, **values: Any) -> None:
+        if self._bar is not None:
+            self._bar.set_postfix(values)
 
 
 SILENT = Progress()

@@ -1,6 +1,6 @@
 """An audit: a model on a labelled set, and the corrections made to it so far."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,6 +11,7 @@ from wsl_viz.auditing.corrections import Correction, appended
 from wsl_viz.auditing.duplicates import Duplicate, find_duplicates
 from wsl_viz.auditing.images import AuditImages
 from wsl_viz.auditing.keeping import labels_table
+from wsl_viz.auditing.naming import concept_names
 from wsl_viz.auditing.subject import Subject, as_cached, encoded
 from wsl_viz.auditing.survey import Survey, survey
 from wsl_viz.auditing.suspects import Suspect, find_suspects
@@ -31,6 +32,7 @@ class Audit:
     duplicates: Sequence[Duplicate]
     corrections: tuple[Correction, ...] = ()
     earlier: Self | None = None
+    names: Mapping[int, str] | None = None  # of the concepts that `named` found one for, by id
 
     @classmethod
     def of(cls, subject: Subject, progress: Progress = SILENT) -> Self:
@@ -91,6 +93,10 @@ class Audit:
         """The audit of a model that has been refitted under these corrections already."""
         found = survey(model, self.subject.relabelled(corrections), self.subject.scales, self.concepts, progress)
         return replace(self, survey=found, corrections=corrections, earlier=self)
+
+    def named(self, namer: Model, progress: Progress = SILENT) -> Self:
+        """The audit with its concepts named by the classes of `namer`, which `from_words` makes of any words."""
+        return replace(self, names=concept_names(self.subject, self.concepts, namer, progress))
 
     def undone(self) -> Self:
         """The audit before the last call of `corrected`."""

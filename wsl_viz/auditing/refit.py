@@ -199,4 +199,5 @@ def _fitted(problem: Problem, start: Head, progress: Progress, stage: str) -> He
 def _with_rows(head: Head, fitted: Head, labels: list[int]) -> Head:
     weight, bias = head.weight.clone(), head.bias.clone()
     weight[labels], bias[labels] = fitted.weight, fitted.bias
-    return replace(head, weight=weight, bias=bias, pooling=fitted.pooling)
+    objections = head.objections and head.objections.waived(labels)  # the fit was of the linear layer alone
+    return replace(head, weight=weight, bias=bias, pooling=fitted.pooling, objections=objections)

@@ -14,6 +14,7 @@ COMMANDS = {
     "explain": "write the evidence, maps, mask and figure of each image",
     "label": "turn a folder of images into a model-labelled data set (VOC, COCO, YOLO and tables)",
     "train": "train a model on image-level labels",
+    "words": "make a model from the names of its classes, with no training",
     "evaluate": "score a model on a labelled data set",
     "audit": "show what a model learned from a whole set: its concepts, suspect labels and duplicates",
     "correct": "refit a model with some of an audit's concepts set aside, as a new model",

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from wsl_viz.cli.words import EXAMPLE, add_consent, typed_model
 from wsl_viz.errors import WslVizError
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.pooling.adjustment import Adjustment
@@ -55,7 +56,10 @@ def add_images(parser: argparse.ArgumentParser) -> None:
     """What `ImageBatch` reads."""
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--model", metavar="M", help="a name or a model's folder (default: voc)")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--model", metavar="M", help="a name or a model's folder (default: voc)")
+    source.add_argument("--classes", metavar="WORDS", help=f"in place of a model: {EXAMPLE}")
+    add_consent(parser)
     add_pooling(parser)
     add_tile(parser)
     parser.add_argument("--scale", type=int, metavar="N", help="which scale of a multi-scale model, from 0")
@@ -80,7 +84,11 @@ class ImageBatch:
         from wsl_viz.models.store import load_model
 
         self.args, self.status = args, 0
-        self.model: Model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast).tiled(args.tile)
+        if args.classes is None:
+            model = load_model(args.model or DEFAULT_MODEL, device=args.device, fast=args.fast)
+        else:
+            model = typed_model(args.classes, args.yes, args.device, args.fast)
+        self.model: Model = model.tiled(args.tile)
 
     def fail(self, message: str) -> None:
         from wsl_viz.cli.terminal import say

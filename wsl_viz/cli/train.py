@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="B",
         help="dinov2-small (default), resnet18, resnet50, resnet101, vgg16, a hub name or a folder",
     )
+    parser.add_argument("--start", metavar="M", help="go on from this model, such as one made by `wsl-viz words`")
     parser.add_argument(
         "--size",
         dest="sizes",

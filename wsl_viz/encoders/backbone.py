@@ -52,10 +52,15 @@ class Backbone:
         with self._loading:
             return self._network()
 
-    def _load(self) -> Network:
+    def unfrozen(self) -> Network:
+        """A network of its own, on the CPU in 32 bits."""
         network = load_network(self.folder)
         if self._imagenet_colours:
             network.mean, network.deviation = IMAGENET
+        return network
+
+    def _load(self) -> Network:
+        network = self.unfrozen()
         try:
             with using(self.device):
                 network.to(self.device).freeze(self.dtype)

@@ -25,11 +25,11 @@ _running: dict[str, "_Download"] = {}
 _joining = threading.Lock()
 
 
-def download(name: str, revision: str | None, progress: Progress, check: Check) -> Path:
+def download(name: str, revision: str | None, progress: Progress, check: Check, last: str = WEIGHTS) -> Path:
     """The folder in the hub's cache. Xet counts on threads of its own, where a page cannot draw, so this one polls."""
     with _joining:
         if name not in _running or _running[name].folder.done():
-            _running[name] = _Download(name, revision, check)
+            _running[name] = _Download(name, revision, check, last)
         shared = _running[name]
     finished = False
     while not finished:
@@ -42,8 +42,8 @@ def download(name: str, revision: str | None, progress: Progress, check: Check) 
 class _Download:
     """It goes on if its caller leaves, as a page does on any click, but does not keep the process alive."""
 
-    def __init__(self, name: str, revision: str | None, check: Check) -> None:
-        self.name, self.file, self.received, self.size = name, CONFIG, 0, 0
+    def __init__(self, name: str, revision: str | None, check: Check, last: str) -> None:
+        self.name, self.last, self.file, self.received, self.size = name, last, CONFIG, 0, 0
         self.folder: Future[Path] = Future()
         threading.Thread(target=self._run, args=(revision, check), daemon=True).start()
 
@@ -54,7 +54,7 @@ class _Download:
                 with suppress(errors.EntryNotFoundError):
                     self._fetch(PREPROCESSOR, folder.name)
             check(folder, self.name)
-            self._fetch(WEIGHTS, folder.name)
+            self._fetch(self.last, folder.name)
             self.folder.set_result(folder)
         except BaseException as error:  # the hub client, its HTTP library, Xet and the disk each raise their own
             refusal = WslVizError(self._advice(error))
@@ -95,6 +95,6 @@ class _Download:
         cause = f"the hub answered {response.status_code}" if response else "the hub cannot be reached"
         return (
             f"The backbone {name} is not on this machine, and {cause}. Check the name and the network, or fetch "
-            f"{CONFIG} and {WEIGHTS} (and any {PREPROCESSOR}) from https://huggingface.co/{name} into a folder named "
+            f"{CONFIG} and {self.last} (and any {PREPROCESSOR}) from https://huggingface.co/{name} into a folder named "
             f"{Path(name).name}, and set WSL_VIZ_BACKBONES to the folder above it."
         )

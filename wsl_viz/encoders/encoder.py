@@ -14,6 +14,7 @@ from wsl_viz.encoders import cache
 from wsl_viz.encoders.backbone import Backbone, load_backbone, to_input
 from wsl_viz.encoders.classifiers.classifier import ClassifierBackbone, load_classifier
 from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.guided import guided
 from wsl_viz.encoders.tiling import TiledEncoding, encode_tiles, needs_tiles
 from wsl_viz.encoders.windows import crop_windows, pool_windows
 from wsl_viz.errors import WslVizError
@@ -37,6 +38,7 @@ class Encoder:
     rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
     imagenet_colours: use ImageNet's mean and deviation in place of the backbone's own, as format 1 always did.
     classifier: the backbone is a whole classifier, with its own preprocessing, split into regions at its last layer.
+    guide: a second backbone, whose regions a SigLIP backbone's are spread over, so that words can be classes.
     weights_digest: the SHA-256 that the backbone's weights must have, if it is known.
     device, fast: where the backbone runs, and whether it may compute in 16 bits.
     """
@@ -55,6 +57,7 @@ class Encoder:
     zoom: float | None = None
     tile: int | None = None
     classifier: bool = False
+    guide: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "layers", tuple(self.layers))
@@ -77,6 +80,8 @@ class Encoder:
         else:
             colours = self.imagenet_colours
             backbone = load_backbone(self.backbone, self.device, self.fast, progress, imagenet_colours=colours)
+        if self.guide:
+            backbone = guided(self.backbone, backbone, load_backbone(self.guide, self.device, self.fast, progress))
         if self.weights_digest not in ("", backbone.weights_digest):
             raise WslVizError(
                 f"{backbone.folder}: these are not the backbone's weights that the model was trained on. They have "

@@ -95,6 +95,7 @@ def audit_facts(audit: Audit) -> dict[str, Any]:
         "concepts": [
             {
                 "id": concept,
+                "name": (audit.names or {}).get(concept),
                 "area": round(float(concepts.areas[images.examined, concept].mean()), 4),
                 "h_plus": shares(survey.plus, concept),
                 "h_minus": shares(survey.minus, concept),

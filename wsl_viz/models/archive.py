@@ -77,6 +77,8 @@ def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, so
         backbone = read_config(folder).backbone
         if backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
             raise WslVizError(f"an uploaded model must carry its backbone or name a known one, not {backbone!r}.")
+        if not {scale.guide for scale in read_config(folder).scales} <= {None, *KNOWN_BACKBONES.values()}:
+            raise WslVizError("an uploaded model's guide must be a known backbone.")
         model = load_model(folder)
         if backbone == BUNDLED:
             model.backbone()

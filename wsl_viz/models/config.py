@@ -12,6 +12,7 @@ from wsl_viz.pooling.settings import Pooling
 FORMAT = 2
 BUNDLED = "bundled"  # as a backbone's name: the weights are in the model's own backbone/ folder
 IN_MEMORY = "in memory"  # likewise: a caller's own module, or none at all
+FROM_WORDS = "Words"  # as a method: the head was written from its classes' names
 
 ModalityCount = Annotated[int, Field(ge=1, le=MAX_MAPS)]
 
@@ -32,6 +33,7 @@ class Scale(BaseModel):
     tile: Annotated[int, Field(ge=1)] | None = None
     imagenet_colours: bool = True
     classifier: bool = False
+    guide: str | None = None
 
     def __str__(self) -> str:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"

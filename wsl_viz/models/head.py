@@ -11,6 +11,7 @@ from torch.nn import functional
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.models.muting import Muting
 from wsl_viz.models.novelty import Novelty
+from wsl_viz.models.objections import Objections
 from wsl_viz.pooling.functional import pool
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
@@ -31,6 +32,7 @@ class Head:
     muting: Muting | None = None
     novelty: Novelty | None = field(default=None, repr=False)
     novelty_weight: Tensor | None = field(default=None, repr=False)  # [C]: how much of it each class's map takes in
+    objections: Objections | None = None
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:
@@ -64,17 +66,16 @@ class Head:
     def region_scores(self, regions: Tensor, novelty: Tensor | None = None) -> Tensor:
         """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
         weight, bias = self._averaged
-        return self._with_novelty(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None), novelty)
+        return self._finished(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None), novelty)
 
     def layer_maps(self, regions: Tensor, label: int) -> Tensor:
         """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
-        return self._with_novelty(
-            self.weight[label] @ self.shown(regions).T + self.bias[label, :, None], regions, label
-        )
+        return self._finished(self.weight[label] @ self.shown(regions).T + self.bias[label, :, None], regions, label)
 
-    def _with_novelty(
-        self, scores: Tensor, regions: Tensor, labels: int | slice, novelty: Tensor | None = None
-    ) -> Tensor:
+    def _finished(self, scores: Tensor, regions: Tensor, labels: int | slice, novelty: Tensor | None = None) -> Tensor:
+        """The layer's scores with the terms that are not linear."""
+        if self.objections is not None:
+            scores = scores - self.objections(self.shown(regions))[labels]
         if self.novelty is None or self.novelty_weight is None:
             return scores
         novelty = self.novelty(regions) if novelty is None else novelty
@@ -93,6 +94,7 @@ class Head:
             prototypes=None if self.prototypes is None else self.prototypes[labels],
             segmenter=None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)],
             novelty_weight=None if self.novelty_weight is None else self.novelty_weight[labels],
+            objections=self.objections and self.objections.only(labels),
         )
 
 

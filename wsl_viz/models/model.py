@@ -17,7 +17,7 @@ from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.hub import canonical_name
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MIN_SIZE
-from wsl_viz.models.config import ModelConfig, Scale, first_fault
+from wsl_viz.models.config import FROM_WORDS, ModelConfig, Scale, first_fault
 from wsl_viz.models.head import Head
 from wsl_viz.models.seen import SeenImages
 from wsl_viz.progress import SILENT, Progress
@@ -34,6 +34,7 @@ ENCODER_FIELDS = (
     "zoom",
     "tile",
     "classifier",
+    "guide",
 )
 FAR_LARGER = 2  # times a training image's side
 UNRECORDED_SIDE = 3000  # photos are taken whole by a model that does not record the size of its own
@@ -94,7 +95,9 @@ class Model:
 
     @property
     def name(self) -> str:
-        return "unsaved" if self.folder is None else self.folder.name
+        if self.folder is not None:
+            return self.folder.name
+        return "typed words" if self.config.method == FROM_WORDS else "unsaved"
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from wsl_viz.encoders.classifiers.classifier import Classifier, probe_image
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.networks import load_network
 from wsl_viz.encoders.resizing import Resizing, resized, resizing_of
 from wsl_viz.errors import WslVizError
 from wsl_viz.grid import Grid
@@ -38,8 +37,7 @@ class ModelModule(nn.Module):
             self.network = _AveragedClassifier(own, model.name)
             self.resizings = [self.network.resizing]
         else:
-            self.network = load_network(backbone.folder)
-            self.network.mean, self.network.deviation = own.mean, own.deviation
+            self.network = backbone.unfrozen()
             self.resizings = [_resizing(encoder) for encoder in model.encoders]
         bare = (replace(head, projection=None, prototypes=None, segmenter=None) for head in model.heads)
         self.heads = nn.ModuleList(map(_Held, bare))

@@ -11,12 +11,13 @@ from safetensors.torch import save
 from torch import Tensor
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_FEATURES, MAX_MAPS
+from wsl_viz.limits import MAX_FEATURES, MAX_MAPS, MAX_TYPED_NAMES
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Fusion
 from wsl_viz.models.muting import Muting
 from wsl_viz.models.novelty import Novelty
+from wsl_viz.models.objections import Objections
 
 WEIGHTS = "weights.safetensors"
 _PROTOTYPES = sum(range(MAX_MAPS + 1))
@@ -33,8 +34,9 @@ def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
             tensors |= {f"{index}.projection": head.projection.half(), f"{index}.prototypes": head.prototypes.half()}
         if head.segmenter is not None:
             tensors[f"{index}.segmenter"] = head.segmenter.float()
-        if head.muting is not None:
-            tensors |= {f"{index}.muting.{name}": value.float() for name, value in vars(head.muting).items()}
+        for key, part in (("muting", head.muting), ("objections", head.objections)):
+            if part is not None:
+                tensors |= {f"{index}.{key}.{name}": value.float() for name, value in vars(part).items()}
         if head.novelty is not None and head.novelty_weight is not None:
             tensors[f"{index}.normal"] = head.novelty.normal.half()
             tensors[f"{index}.normal_distance"] = torch.tensor([head.novelty.mean, head.novelty.deviation])
@@ -101,7 +103,8 @@ def _head(tensors: _Tensors, index: int, config: ModelConfig) -> Head:
         raise WslVizError(f"{tensors.path}: the model's weights are damaged: their end is blank.")
     pooling = config.scales[index].pooling
     head = Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
-    head = replace(head, muting=_muting(tensors, f"{index}.muting", width))
+    objections = _objections(tensors, f"{index}.objections", classes, width)
+    head = replace(head, muting=_muting(tensors, f"{index}.muting", width), objections=objections)
     if f"{index}.normal" not in tensors.names:
         return head
     normal = tensors.take(f"{index}.normal", range(1, _MAX_NORMAL + 1), width)
@@ -115,6 +118,13 @@ def _muting(tensors: _Tensors, key: str, width: int) -> Muting | None:
     weight = tensors.take(f"{key}.weight", _GROUPINGS, _CONCEPTS, width)
     bias, muted = (tensors.take(f"{key}.{name}", *weight.shape[:2]) for name in ("bias", "muted"))
     return Muting(weight, bias, muted > 0, tensors.take(f"{key}.blank", width))
+
+
+def _objections(tensors: _Tensors, key: str, classes: int, width: int) -> Objections | None:
+    if f"{key}.weight" not in tensors.names:
+        return None
+    count = len(weight := tensors.take(f"{key}.weight", range(1, MAX_TYPED_NAMES), width))
+    return Objections(weight, tensors.take(f"{key}.bias", count), tensors.take(f"{key}.cost", classes, count))
 
 
 def _ends_blank(weight: Tensor, prototypes: Tensor | None, config: ModelConfig) -> bool:

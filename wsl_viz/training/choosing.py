@@ -48,7 +48,8 @@ def with_size(run: Run) -> Run:
     """The run with the size of its images noted and, unless one was asked for, its encoder's chosen."""
     sides, settings = image_sides(run.images.training), run.settings
     run = replace(run, image_side=round(float(np.median(sides))))
-    if settings.sizes or settings.solver or settings.fine_tune or run.encoders[0].load().network.fixed_shape:
+    settled = settings.sizes or settings.solver or settings.fine_tune or settings.start
+    if settled or run.encoders[0].load().network.fixed_shape:
         return run
     encoder, why = _for_small_things(run, sides) if run.finds and settings.keep_aspect else _for_subjects(run)
     seen = "in tiles at" if encoder.tile else "at"

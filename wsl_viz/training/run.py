@@ -15,6 +15,7 @@ from wsl_viz.training.fit import fitting
 from wsl_viz.training.images import TrainingImages
 from wsl_viz.training.problem import Problem, Step
 from wsl_viz.training.settings import SIZE, TrainSettings
+from wsl_viz.training.starting import Start
 from wsl_viz.training.team import Team
 
 
@@ -28,6 +29,7 @@ class Run:
     checkpoints: Checkpoints
     image_side: int | None = None
     choices: tuple[str, ...] = ()
+    start: Start | None = None
 
     @property
     def finds(self) -> bool:
@@ -55,6 +57,14 @@ class Run:
         images = TrainingImages.of(dataset, settings, progress, normal)
         settings.chosen_loss(dataset.multi_label)
         progress.step("Loading the backbone", 0, 0)
+        if settings.start:
+            start = Start.of(settings.start, images.dataset.classes)
+            encoder = replace(start.encoder, device=str(team.device), fast=True)
+            if settings.leaves_k_open:
+                settings = settings.model_copy(update={"pooling": start.head.pooling})
+            checkpoints = Checkpoints.of(workdir, settings, images, encoder.load(progress).fingerprint)
+            choice = f"It went on from the model {start.name}, with that model's backbone and size."
+            return cls(images, settings, (encoder,), team, progress, checkpoints, choices=(choice,), start=start)
         encoder = Encoder(canonical_name(settings.backbone), layers=settings.layers, device=str(team.device), fast=True)
         if normal and settings.suits_a_finder and not settings.layers:
             encoder = replace(encoder, layers=_joined_layers(len(encoder.load(progress).network.widths)))
@@ -65,7 +75,8 @@ class Run:
     def fitting(self, problem: Problem, stage: str) -> Iterator[Step]:
         """A head on frozen features, which one process fits alone."""
         alone, checkpoint = Team(self.team.device), self.checkpoints.path(stage)
-        return fitting(problem, self.settings, self.progress, stage, team=alone, checkpoint=checkpoint)
+        problem, head = (self.start.anchoring(problem), self.start.head) if self.start else (problem, None)
+        return fitting(problem, self.settings, self.progress, stage, start=head, team=alone, checkpoint=checkpoint)
 
     def encoded(self) -> tuple["Run", list[StoredEncodings]]:
         """The run without the images that fail, and the encodings of the rest at each scale."""

@@ -39,6 +39,7 @@ class TrainSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     backbone: str = "dinov2-small"
+    start: str | None = None
     sizes: (
         Annotated[tuple[Annotated[int, Field(ge=MIN_SIZE, le=MAX_SIZE)], ...], Field(min_length=1, max_length=12)]
         | None
@@ -76,6 +77,8 @@ class TrainSettings(BaseModel):
         self.chosen_pooling()
         if self.solver and (self.fine_tune or self.pool_first or len(self.sizes or ()) > 1):
             raise ValueError("the SVM solvers use one frozen backbone at one size; give several region scales instead")
+        if self.start and (self.model_fields_set & {"backbone", "sizes", "layers", "solver"} or self.fine_tune):
+            raise ValueError("a model to start from brings its own frozen backbone and size, and takes no SVM solver")
         if self.crops and not self.solver:
             raise ValueError("crops are for the SVM solvers")
         if self.fine_tune and len(self.sizes or ()) > 1:
@@ -97,7 +100,8 @@ class TrainSettings(BaseModel):
     @property
     def suits_a_finder(self) -> bool:
         """Whether normal images may start the head. For any other method they are plain negatives."""
-        return not (self.solver or self.asks_for_descent or self.chosen_pooling().beta or len(self.sizes or ()) > 1)
+        another = self.start or self.solver or self.asks_for_descent or self.chosen_pooling().beta
+        return not (another or len(self.sizes or ()) > 1)
 
     @property
     def leaves_k_open(self) -> bool:

@@ -1,0 +1,13 @@
+"""Embed the rivals of typed names with SigLIP 2: python -m tools.build_rivals"""
+
+from safetensors.torch import save_file
+
+from wsl_viz.encoders import rivals
+from wsl_viz.encoders.hub import PINS
+from wsl_viz.encoders.text import load_text
+from wsl_viz.progress import ProgressBars
+from wsl_viz.words.typed import READER
+
+if __name__ == "__main__":
+    progress = ProgressBars()
+    save_file({PINS[READER].digest: load_text(READER, progress).embed(rivals.NAMES, progress).half()}, rivals.SHIPPED)

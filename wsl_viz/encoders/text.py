@@ -1,0 +1,86 @@
+"""The text side of a SigLIP model: names of things in, directions in its images' space out."""
+
+import threading
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from cachetools import LRUCache
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from wsl_viz.encoders.download import download
+from wsl_viz.encoders.hub import backbone_folder, canonical_name
+from wsl_viz.encoders.network import CONFIG, WEIGHTS
+from wsl_viz.encoders.networks import building, check_config, read_json
+from wsl_viz.encoders.transformer_networks import FIELDS
+from wsl_viz.errors import WslVizError
+from wsl_viz.progress import SILENT, Progress
+
+TOKENIZER = "tokenizer.json"
+PROMPT = "a photo of a {}."
+TEXT_FIELDS = (*FIELDS, "vocab_size", "max_position_embeddings", "projection_size")
+BATCH, REMEMBERED = 8, 4096
+
+_loading = threading.Lock()
+
+
+class TextSide:
+    """Shared between threads. Its weights stay mapped, so the vast table of tokens takes next to no memory."""
+
+    def __init__(self, folder: Path) -> None:
+        with building(folder, "text model"):
+            from tokenizers import Tokenizer
+            from transformers import SiglipTextConfig, SiglipTextModel
+
+            stated, weights = read_json(folder / CONFIG)["text_config"], load_file(folder / WEIGHTS)
+            config = SiglipTextConfig(**{key: stated[key] for key in TEXT_FIELDS if key in stated})
+            with torch.device("meta"):
+                self.body = SiglipTextModel(config).eval()
+            state = {key: weights[f"text_model.{key.removeprefix('text_model.')}"] for key in self.body.state_dict()}
+            self.body.load_state_dict({key: one.float() for key, one in state.items()}, assign=True)
+            self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        # It was trained on padded text with no mask, and reads its answer from the last place.
+        self.places = torch.arange(config.max_position_embeddings)[None]
+        self.tokenizer.enable_padding(length=config.max_position_embeddings)
+        self._known: LRUCache[str, Tensor] = LRUCache(REMEMBERED)
+        self._using = threading.Lock()
+
+    def embed(self, names: Sequence[str], progress: Progress = SILENT) -> Tensor:
+        """[names, D], of unit length."""
+        prompts = [PROMPT.format(name.lower().replace("_", " ")) for name in names]
+        with self._using:
+            found = {prompt: self._known[prompt] for prompt in prompts if prompt in self._known}
+            fresh = [(prompt, name) for prompt, name in zip(prompts, names, strict=True) if prompt not in found]
+            for start in range(0, len(fresh), BATCH):
+                batch = dict(fresh[start : start + BATCH])
+                found |= zip(batch, self._run(batch), strict=True)
+                progress.step("Reading words", min(start + BATCH, len(fresh)), len(fresh))
+            self._known.update(found)
+        return torch.stack([found[prompt] for prompt in prompts])
+
+    def _run(self, names_by_prompt: dict[str, str]) -> Tensor:
+        tokens = [self.tokenizer.encode(prompt).ids for prompt in names_by_prompt]
+        for ids, name in zip(tokens, names_by_prompt.values(), strict=True):
+            if len(ids) > self.places.numel():
+                raise WslVizError(f"{name!r} is longer than the model can read: use fewer words.")
+        with torch.no_grad():
+            return normalize(self.body(input_ids=torch.tensor(tokens), position_ids=self.places).pooler_output, dim=1)
+
+
+def load_text(name: str, progress: Progress = SILENT) -> TextSide:
+    """The text side of a backbone, loaded once a process."""
+    folder = backbone_folder(name, progress)
+    if not (folder / TOKENIZER).is_file():
+        if Path(canonical_name(name)).is_absolute() or folder.parent.name != "snapshots":
+            raise WslVizError(f"{folder}: words need the model's {TOKENIZER} in this folder too.")
+        download(canonical_name(name), folder.name, progress, check_config, TOKENIZER)
+    with _loading:
+        return _shared(folder)
+
+
+@lru_cache(maxsize=2)
+def _shared(folder: Path) -> TextSide:
+    return TextSide(folder)
