@@ -3,6 +3,8 @@
 import { decode } from "./dom.js";
 import { Grid } from "./grid.js";
 
+const FINDER_SCALE = 4; // at least, so that a clean image's best regions stay pale
+
 export function countOf(k, regions) {
   if (typeof k === "number") return Math.min(k, regions);
   const share = Number.parseFloat(k);
@@ -75,7 +77,9 @@ export class Scene {
     this.maps = this.classes.map((_, c) => new ClassMap(values.subarray(c * this.count, (c + 1) * this.count)));
     this.setAside = payload.setAside && decode(payload.setAside, Uint8Array);
     this.novelty = payload.novelty && new ClassMap(decode(payload.novelty, Float32Array));
-    this.limit = this.maps.reduce((limit, map) => Math.max(limit, map.peak, -map.lowest), 0) || 1;
+    // A finder's ground scores far below zero, and on its scale the little that speaks for a class would not show.
+    const reach = (map) => Math.max(map.peak, this.finder ? FINDER_SCALE : -map.lowest);
+    this.limit = this.maps.reduce((limit, map) => Math.max(limit, reach(map)), 0) || 1;
   }
 
   /** Every class under `pooling`: `byLabel`, `ranked` best first, and the labels that are `present`. */

@@ -5,7 +5,7 @@ import { el, keepChildren, setAttribute, setText, show, signed, whenChanged } fr
 import { boxPath } from "../core/grid.js";
 
 const MARKS = ["grid", "minus", "plus", "boxes", "points", "chosen", "hover"]; // the last is on top
-const FAINT = 0.3; // nearly all of a searched image speaks against, and must stay visible
+const FAINT = 0.22; // nearly all of a searched image speaks against, and must stay visible
 
 export class Picture {
   constructor(detail = 128) {
