@@ -53,7 +53,7 @@ def spot_finder(muted=None):
         weight, bias = _linear({grey: -1, RED: -1, muted: 1})
         concepts = torch.stack([-weight, weight])[None], torch.tensor([[-bias, bias]])
         head = replace(head, muting=Muting(*concepts, torch.tensor([[False, True]]), _regions(grey).mean(dim=0)))
-    finding = Finding(novelty_threshold=5, object_side=7)
+    finding = Finding(novelty_threshold=5)
     return Model.of(ENCODER, head, ["spot"], finding=finding, normal_class="good", image_side=SIDE, threshold=0.5)
 
 
@@ -61,4 +61,4 @@ def anomaly_finder():
     """As if it had seen grey alone."""
     head = spot_finder().heads[0]
     head = replace(head, weight=0 * head.weight, bias=torch.tensor([[-5.0]]), novelty_weight=torch.ones(1))
-    return Model.of(ENCODER, head, ["anomaly"], finding=Finding(one_class=True, novelty_threshold=5, object_side=7))
+    return Model.of(ENCODER, head, ["anomaly"], finding=Finding(one_class=True, novelty_threshold=5))

@@ -58,14 +58,15 @@ def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, fi
     expect(page.get_by_role("button", name="What if?")).to_be_hidden()
 
     sent.clear()
-    for threshold in (1, 0.05, 0.87, 0.8):
+    above_faint = round(scores[len(CORNERS) - 1 : len(CORNERS) + 1].mean(), 2)
+    for threshold in (1, 0.05, round(np.median(scores), 2), above_faint):
         set_sliders(page, object_threshold=threshold)
         assert count.inner_text() == f"{(scores >= threshold).sum()} found"
     assert count.inner_text() == f"{len(CORNERS)} found"
     set_sliders(page, k_plus=15_000)
     assert shown_score(page) == pytest.approx(evidence.with_settings(k_plus=15_000)["spot"].score, abs=2e-3)
     set_sliders(page, k_plus=3)
-    expect(page).to_have_url(re.compile(r"k_plus=3&.*threshold=0\.8"))
+    expect(page).to_have_url(re.compile(f"k_plus=3&.*threshold={above_faint}"))
     assert max(sent) < 200_000  # neither the maps nor the objects came again
     written = json.loads(download(page, "Evidence (JSON)", tmp_path).read_text())["mask"]["objects"]
     exported = download(page, "Live viewer (HTML)", tmp_path)
@@ -77,8 +78,10 @@ def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, fi
     set_sliders(page, opacity=0)
     expect(page.locator(".close-up")).to_be_visible()
     chosen = page.get_by_test_id("stage").locator("path.chosen").last.bounding_box()
-    inner = {"x": chosen["x"] + chosen["width"] / 4, "y": chosen["y"] + chosen["height"] * 0.45}
-    seen = page.screenshot(clip=inner | {"width": chosen["width"] / 2, "height": chosen["height"] / 10})
+    x, y = chosen["x"] + chosen["width"] / 2, chosen["y"] + chosen["height"] / 2
+    page.mouse.move(0, 0)
+    unmarked = ".frame svg { display: none }"
+    seen = page.screenshot(clip={"x": x - 20, "y": y - 4, "width": 40, "height": 8}, style=unmarked)
     reds = np.asarray(Image.open(io.BytesIO(seen)))[..., 0].mean(axis=0)
     assert reds.max() > 200 and reds.min() < 130  # the line of one pixel, which the shrunk photo has lost
     press(page, "Show the whole image")
