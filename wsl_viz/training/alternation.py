@@ -6,6 +6,7 @@ is a convex one on a single vector for each image and class.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -31,6 +32,7 @@ EASING_ROUNDS = 3
 # Weights that answer only the latest regions leave others to rise in their place, and the rounds go in circles.
 MEMORY = 0.5
 SAMPLED_IMAGES, SAMPLED_VALUES = 48, 1 << 21
+BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,7 @@ def alternate(
     convex, (count, classes) = Convex(problem, pooling, loss, Statistics.of(problem)), problem.targets.shape
     pooled = torch.zeros(classes, count, len(convex.statistics.mean))
     if start is None:
-        averages = torch.stack([encoding.regions.mean(dim=0) for encoding in problem.encodings])
+        averages = torch.cat(list(in_lanes(partial(_averages, problem), range(count), BATCH)))
         nothing = torch.zeros(classes, pooled.shape[-1] + 1)
         solution, _ = convex.solve(convex.standardised(averages * pooling.offset_gain), nothing, smoothness=0)
     else:
@@ -142,7 +144,7 @@ def alternate(
                 pooled[:, index].lerp_(convex.standardised(chosen_features(head, problem.encodings[index])), fresh)
             return images[-1] + 1
 
-        for chosen in in_lanes(choose, range(count), 64):
+        for chosen in in_lanes(choose, range(count), BATCH):
             report(done * count + chosen, rounds * count)
         eased = min(1, done / EASING_ROUNDS) ** 2 if start is None else 1
         solution, value = convex.solve(pooled, solution, convex.priors.smoothness * eased)
@@ -158,3 +160,7 @@ def chosen_features(head: Head, encoding: Encoding) -> Tensor:
         lowest = scores.topk(k_minus, largest=False, sorted=False).indices
         features.add_(functional.embedding_bag(lowest, regions, mode="sum"), alpha=head.pooling.alpha / k_minus)
     return features
+
+
+def _averages(problem: Problem, images: Sequence[int]) -> Tensor:
+    return torch.stack([problem.encodings[index].regions.mean(dim=0) for index in images])

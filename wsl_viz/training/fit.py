@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from wsl_viz.encoders.encoding import Encodings
+from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
 from wsl_viz.models.head import Head
@@ -108,7 +109,8 @@ def _problem(encodings: Encodings, labels: np.ndarray, start: Head | None) -> Pr
         targets = (labels[:, None] == np.arange(classes)).astype(np.int8)
     if (targets == targets[0]).all():
         raise WslVizError("Every image has the same labels, so there is nothing to learn.")
-    widths = {encoding.features.shape[-1] for encoding in encodings}
+    checked = [encodings[0]] if isinstance(encodings, StoredEncodings) else encodings  # those share an encoder
+    widths = {encoding.features.shape[-1] for encoding in checked}
     if len(widths) > 1:
         raise WslVizError(f"The encodings are from several encoders: their widths are {sorted(widths)}.")
     if start is not None and (len(start.weight), start.weight.shape[-1]) != (targets.shape[1], *widths):
