@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wsl_viz import nn
-    from wsl_viz.api import Evidence, explain, plot_grid
+    from wsl_viz.api import Clip, Evidence, explain, plot_grid
     from wsl_viz.api_audit import Audit, Exclude, Mute, Paint, Relabel, audit, correct
     from wsl_viz.clicking.clicks import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
@@ -33,6 +33,7 @@ __all__ = [
     "PRESETS",
     "Audit",
     "Click",
+    "Clip",
     "Encoder",
     "Evidence",
     "Exclude",
@@ -68,6 +69,7 @@ _MODULES = {
     "Model": "models.model",
     "fit": "training.fit",
     "save_model": "models.store",
+    "Clip": "api",
     "Evidence": "api",
     "Pooling": "pooling.settings",
     "WslVizError": "errors",

@@ -1,5 +1,6 @@
 """`explain`, and the evidence that it returns: the core's, with its masks, pictures and files as methods."""
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -7,11 +8,14 @@ from typing import TYPE_CHECKING, Any, Self
 from PIL import Image
 from torch import nn
 
+from wsl_viz.data.videos import Video, is_video
 from wsl_viz.encoders.classifiers.folders import Preprocess
 from wsl_viz.errors import WslVizError
+from wsl_viz.evidence import clip as clips
 from wsl_viz.evidence import evidence as core
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.evidence.own import Picture, as_source, evidence_of_maps, explain_module, several
+from wsl_viz.exports.clip import write_clip
 from wsl_viz.exports.explanation import write_evidence
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.segmentation import Segmentation, segment
@@ -108,8 +112,54 @@ class Evidence(core.Evidence):
         return notebook_frame(self)
 
 
-def _label(evidence: Evidence, name: str | int | None) -> int:
+class Clip(clips.Clip):
+    """What a model sees in a video. Immutable. A class is given by name or by index."""
+
+    def with_settings(self, *, pooling: str | Pooling | None = None, **settings: Any) -> Self:
+        """The same maps pooled another way, without running the model. The settings are those of `explain`."""
+        return type(self)(self.moments, Adjustment(pooling, **settings).applied_to(self.pooling))
+
+    def at(self, seconds: float) -> Evidence:
+        """The whole evidence of any frame, which runs the model on it."""
+        return Evidence.of(self.moments.explain_at(seconds).pooled_by(self.pooling))
+
+    def figure(self, name: str | int | None = None) -> "Figure":
+        """A Matplotlib figure of a class's timeline and extreme moments, by default the best class's."""
+        from wsl_viz.figures.drawing import to_figure
+        from wsl_viz.figures.film import clip_marks
+
+        return to_figure(clip_marks(self, _label(self, name)))
+
+    def save(
+        self,
+        folder: str | Path,
+        *,
+        top: int = 20,
+        show: str | int | None = None,
+        figure: bool = True,
+        overlay: bool = True,
+    ) -> None:
+        """Write clip.json and timeline.csv for the `top` best classes, and figure.png and overlay.mp4 for `show`."""
+        write_clip(self, Path(folder), top, _label(self, show), figure=figure, overlay=overlay)
+
+
+def _label(evidence: Evidence | Clip, name: str | int | None) -> int:
     return evidence.ranking[0] if name is None else evidence.model.label(name)
+
+
+def _is_video(source: object) -> bool:
+    return is_video("", source) if isinstance(source, bytes) else isinstance(source, str | Path) and is_video(source)
+
+
+def _explain_one(
+    source: Any, model: Model, adjustment: Adjustment, scale: int | None, fps: float | None
+) -> Evidence | Clip:
+    if not _is_video(source):
+        return Evidence.of(explain_photos(model, [model.read(as_source(source))], scale)[0].adjusted(adjustment))
+    clip = clips.explain_video(Video(source), model, adjustment, fps, scale)
+    for warning in clip.video.warnings:
+        warnings.warn(warning, stacklevel=2)
+    return Clip(clip.moments, clip.pooling)
 
 
 def explain(
@@ -124,6 +174,7 @@ def explain(
     beta: float | None = None,
     scale: int | None = None,
     tile: Tile = None,
+    fps: float | None = None,
     classes: Sequence[str] | None = None,
     download: bool = False,
     layer: str | nn.Module | None = None,
@@ -133,7 +184,7 @@ def explain(
     """What `model` sees in `image`. A class's score is h+ + alpha * h-. A setting left out is the model's own.
 
     image: a path, a file's bytes, a Pillow image, an RGB array or a tensor [3, height, width]. The result is an
-        Evidence, or a list of them for a list or a batch of images.
+        Evidence, or a list of them for a list or a batch of images. A video's path or bytes give a Clip.
     model: a name, a model's folder, a loaded model, or any nn.Module that scores classes. By default, voc.
     k_plus: how many of a class's highest regions are averaged into h+: a count (3) or a share ("20%").
     k_minus: likewise for its lowest regions and h-. 0 turns negative evidence off.
@@ -144,6 +195,7 @@ def explain(
     scale: which of a multi-scale model's scales gives the maps, counted from 0.
     tile: "auto" reads a large image in overlapping tiles, at the scale that the model was trained at. A number is a
         tile's side in pixels, and "off" shrinks the image.
+    fps: how many of a video's frames the model reads each second. By default, 2.
     classes: in place of a model, any names, as `from_words` takes them. With an nn.Module, its outputs' names.
     download: allow the 1.5 GB download that names need the first time.
 
@@ -157,7 +209,10 @@ def explain(
     if isinstance(model, nn.Module):
         if scale or tile not in (None, "off"):
             raise WslVizError("A module has one scale and its own preprocessing: scale and tile are not for it.")
+        if any(map(_is_video, each)):
+            raise WslVizError("A video needs a stored model: add the module's network with `wsl-viz import` first.")
         found = [explain_module(model, one, classes, layer, preprocess, multi_label) for one in each]
+        results: list[Evidence | Clip] = [Evidence.of(evidence.adjusted(adjustment)) for evidence in found]
     elif any(option is not None for option in (layer, preprocess, multi_label)):
         raise WslVizError("layer, preprocess and multi_label are for an nn.Module: a model has its own.")
     elif classes is not None and model is not None:
@@ -168,8 +223,7 @@ def explain(
         elif not isinstance(model, Model):
             model = load_model(DEFAULT_MODEL if model is None else model)
         model = model.tiled(tile)
-        found = [explain_photos(model, [model.read(as_source(one))], scale)[0] for one in each]
-    results = [Evidence.of(evidence.adjusted(adjustment)) for evidence in found]
+        results = [_explain_one(one, model, adjustment, scale, fps) for one in each]
     return results[0] if images is None else results
 
 

@@ -21,3 +21,6 @@ MAX_EXPLORED_NAMES = 40  # of them in one tab
 MAX_CLICKS = 200  # for one class
 MAX_CLICKED_CLASSES = 8  # in one tab
 MAX_ORIGINALS_MB, MAX_VISITOR_ORIGINALS_MB = 1_000, 24  # of a tab's large files, kept for zooming and tiling
+MAX_VIDEO_HOURS = 6
+MAX_FRAME_PIXELS = 36_000_000  # 8K
+MAX_MOMENTS = 50_000  # the frames of one video that a model reads

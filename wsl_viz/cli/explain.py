@@ -5,20 +5,23 @@ import errno
 from pathlib import Path
 
 from wsl_viz.cli.options import ImageBatch, add_images, positive
+from wsl_viz.cli.videos import add_video_options, explain_videos
 from wsl_viz.errors import WslVizError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_images(parser)
+    add_images(parser, "an image or a video")
     parser.add_argument("--top", type=positive, default=20, metavar="N", help="classes to write (default: 20)")
     parser.add_argument("--no-figure", dest="figure", action="store_false")
     parser.add_argument("--no-mask", dest="mask", action="store_false")
     parser.add_argument("--html", action="store_true", help="also write the live viewer as viewer.html")
+    add_video_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     batch, tabled = ImageBatch(args), len(args.paths) > 1 or args.paths[0].is_dir()
 
+    from wsl_viz.data.videos import is_video
     from wsl_viz.evidence.evidence import Evidence
     from wsl_viz.exports.explanation import write_evidence
     from wsl_viz.exports.results import ImageResult, image_result, write_tables
@@ -42,10 +45,13 @@ def run(args: argparse.Namespace) -> int:
         return name.as_posix(), image_result(evidence, segmentation)
 
     args.out.mkdir(parents=True, exist_ok=True)
+    images = batch.find(videos=True)
+    videos = {path: images.pop(path) for path in list(images) if is_video(path)}
     results: dict[str, ImageResult] = {}
     try:
-        results.update(batch.each(write))
+        results.update(batch.each(write, images))
     finally:  # the images that were done before an interruption keep their rows
         if tabled and results:
             write_tables(args.out, batch.model.classes, results)
+    explain_videos(batch, videos)
     return batch.status

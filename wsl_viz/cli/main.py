@@ -11,7 +11,7 @@ from wsl_viz.errors import WslVizError, is_out_of_memory
 
 COMMANDS = {
     "app": "open the app in a browser",
-    "explain": "write the evidence, maps, mask and figure of each image",
+    "explain": "write the evidence, maps, mask and figure of each image, or the timeline of a video",
     "label": "turn a folder of images into a model-labelled data set (VOC, COCO, YOLO and tables)",
     "train": "train a model on image-level labels",
     "words": "make a model from the names of its classes, with no training",

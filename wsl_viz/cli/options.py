@@ -52,9 +52,9 @@ def adjustment(args: argparse.Namespace) -> Adjustment:
     return Adjustment(args.pooling, args.k_plus, args.k_minus, args.alpha, args.beta, args.maps)
 
 
-def add_images(parser: argparse.ArgumentParser) -> None:
+def add_images(parser: argparse.ArgumentParser, kinds: str = "an image") -> None:
     """What `ImageBatch` reads."""
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="an image, or a folder of them")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=f"{kinds}, or a folder of them")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--model", metavar="M", help="a name or a model's folder (default: voc)")
@@ -96,13 +96,21 @@ class ImageBatch:
         say(f"wsl-viz: {message}")
         self.status = 1
 
-    def each(self, finish: "Callable[[Path, Evidence], Result | WslVizError]") -> "Iterator[Result]":
+    def find(self, videos: bool = False) -> dict[Path, Path]:
+        """Each file with the relative name of its results."""
+        from wsl_viz.evidence.batch import find_images
+
+        return find_images(self.args.paths, self.args.out, self.fail, videos)
+
+    def each(
+        self, finish: "Callable[[Path, Evidence], Result | WslVizError]", names: dict[Path, Path] | None = None
+    ) -> "Iterator[Result]":
         """`finish(relative name, evidence)` for each image, under the settings that were asked for."""
         from wsl_viz.cli.terminal import TerminalProgress
-        from wsl_viz.evidence.batch import explain_all, find_images
+        from wsl_viz.evidence.batch import explain_all
 
         def adjusted(name: Path, evidence: "Evidence") -> Result | WslVizError:
             return finish(name, evidence.adjusted(self.adjustment))
 
-        names = find_images(self.args.paths, self.args.out, self.fail)
+        names = self.find() if names is None else names
         return explain_all(self.model, names, adjusted, TerminalProgress(), self.fail, self.args.scale)

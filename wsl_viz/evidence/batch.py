@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from wsl_viz.data.files import check_file_count, walk
 from wsl_viz.data.images import Photo, is_image
+from wsl_viz.data.videos import is_video
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.encoders.stored import DECODERS
 from wsl_viz.errors import WslVizError, is_out_of_memory
@@ -23,7 +24,9 @@ from wsl_viz.progress import SILENT, Progress
 Result = TypeVar("Result")
 
 
-def find_images(paths: Sequence[Path], out: Path, fail: Callable[[str], None]) -> dict[Path, Path]:
+def find_images(
+    paths: Sequence[Path], out: Path, fail: Callable[[str], None], videos: bool = False
+) -> dict[Path, Path]:
     """Each image with the relative name of its results. Earlier results under `out` are not taken for input."""
     names: dict[Path, Path] = {}
     for path in paths:
@@ -33,7 +36,8 @@ def find_images(paths: Sequence[Path], out: Path, fail: Callable[[str], None]) -
         folders = walk(
             path, lambda error: fail(f"{error.filename}: {error.strerror}."), partial(_is_input, out.resolve())
         )
-        inside = sorted(folder / name for folder, files in folders for name in files if is_image(folder / name))
+        found = (folder / name for folder, files in folders for name in files)
+        inside = sorted(file for file in found if (videos and is_video(file)) or is_image(file))
         if not inside:
             fail(f"{path}: the folder holds no images.")
         for file in inside:
@@ -97,7 +101,8 @@ def explain_all(
 
 
 def _is_input(out: Path, folder: Path) -> bool:
-    return folder.resolve() != out and not os.path.exists(folder / "evidence.json")  # noqa: PTH110
+    results = (os.path.exists(folder / name) for name in ("evidence.json", "clip.json"))  # noqa: PTH110
+    return folder.resolve() != out and not any(results)
 
 
 def _try_reading(model: Model, path: Path) -> Photo | WslVizError:

@@ -89,9 +89,9 @@ def to_figure(marks: Sequence[Mark]) -> "Figure":
     return figure
 
 
-def to_pixels(marks: Sequence[Mark]) -> np.ndarray:
-    """RGB [HEIGHT, WIDTH, 3], many times sooner than Matplotlib gives it."""
-    canvas = np.full((HEIGHT, WIDTH, 3), 255, np.uint8)
+def to_pixels(marks: Sequence[Mark], size: tuple[int, int] = (WIDTH, HEIGHT)) -> np.ndarray:
+    """RGB [height, width, 3], many times sooner than Matplotlib gives it."""
+    canvas = np.full((*size[::-1], 3), 255, np.uint8)
     for mark in marks:
         if isinstance(mark, Picture):
             x0, y0, x1, y1 = mark.box
