@@ -25,15 +25,15 @@ def table(tmp_path):
 def test_a_reading_is_overruled_and_a_model_that_only_guesses_says_so(page, owner, table):
     page.goto(f"{owner.url}/train")
     give_path(page, table)
-    expect(page.get_by_role("alert")).to_contain_text("cannot tell which column")
+    expect(page.get_by_role("alert").filter(has_text="cannot tell which column")).to_be_visible()
     page.get_by_text("Read it differently").click()
     enter(page.get_by_role("textbox", name="Columns of labels"), "kind")
     expect(page.get_by_text("Read as").first).to_contain_text("kind")
-    expect(page.get_by_role("alert")).to_contain_text("14.png")
+    expect(page.get_by_role("alert").filter(has_text="14.png")).to_be_visible()
 
     use_tiny_backbone(page)
     page.get_by_text("128", exact=True).click()
-    expect(page.get_by_text("at 128 px")).to_be_visible()
+    expect(page.get_by_text("backbone at 128 px")).to_be_visible()
     page.get_by_text("Keep each image's shape").click()
     expect(page.get_by_text("· squeezed into a square")).to_be_visible()
     for layers, words in {"last": "valid integer", "1": "· layers 1 ·"}.items():

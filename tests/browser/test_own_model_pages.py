@@ -90,7 +90,7 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(button(page, "Open in Explore").nth(2)).to_be_in_viewport()
 
     button(page, "Download").click()
-    for title, start in {"CSV": "file,", "HTML report": "<!doctype html>"}.items():
+    for title, start in {"CSV": '"file",', "HTML report": "<!doctype html>"}.items():
         with page.expect_download() as received:
             button(page, title).click()
         text = received.value.path().read_text(encoding="utf-8-sig")
