@@ -26,6 +26,7 @@ class Recipe:
     border: float = 3.2  # for the background, where a region looks like the image's edge
     agreement: float = 6.5  # for the label that a region's neighbours have
     typicality: float = 1.2  # for a class, where a region looks like the rest of it
+    seeding: float = 0.0  # the share of a class's strength that comes from looking like its peak
     objectness: float = 13.0  # against the background, where the segmenter sees an object
     naming: float = 3.0  # for the class that the segmenter sees
     palette: float = 4.0  # for the label that pixels of the same colour have
@@ -38,6 +39,9 @@ class Recipe:
 FINE = Recipe()
 # A convolutional network's regions are larger, and its maps fall off faster from an object's most telling part.
 COARSE = Recipe(caution=4.6, border=1.5, agreement=8.5, palette=6.0, balance=0.4)
+# A word's map spills over its thing's surroundings, such as the sky round an aeroplane, but its peak is on the thing.
+WORDS = Recipe(seeding=0.4)
+SEED_SHARPNESS = 20.0
 
 
 def recipe_for(size: int, grid: Grid) -> Recipe:
@@ -82,6 +86,10 @@ class Neighbourhood:
 
 def settle(strengths: Tensor, threshold: float, around: Neighbourhood, votes: Tensor | None, recipe: Recipe) -> Tensor:
     """Mean-field inference between regions that look alike: strengths [K, h, w] to logits [1 + K, h, w]."""
+    if recipe.seeding:
+        likeness = (SEED_SHARPNESS * strengths.flatten(1)).softmax(dim=1) @ around.unit @ around.unit.T
+        likeness = likeness / likeness.amax(dim=1, keepdim=True).clamp(min=1e-12)
+        strengths = strengths.lerp(likeness.view_as(strengths), recipe.seeding)
     spread = torch.cat([around.edge[None], strengths.flatten(1).clamp(min=0)]) @ around.walk.T @ around.walk.T
     background = recipe.caution * threshold + recipe.border * spread[:1]
     classes = recipe.sharpness * spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)

@@ -16,6 +16,7 @@ from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks import crf, refinement
 from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
 from wsl_viz.masks.objects import FoundObject, Search, canvas_within, found_object
+from wsl_viz.models.config import FROM_WORDS
 
 # The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
 THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
@@ -166,6 +167,7 @@ def _planes(evidence: Evidence, present: list[int], level: str, threshold: float
         image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
         votes = evidence.head.votes(features.flatten(0, 1), present)
         recipe = refinement.recipe_for(evidence.model.config.scales[evidence.scale].size, evidence.grid)
+        recipe = refinement.WORDS if evidence.model.config.method == FROM_WORDS else recipe
         logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image, recipe)
         return refinement.follow_edges(logits.softmax(dim=0), image, recipe).numpy()
     image = np.asarray(evidence.photo.within(CRF_SIDE))
