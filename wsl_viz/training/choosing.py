@@ -88,14 +88,14 @@ def with_count(run: Run, finder: Finder) -> tuple[Run, Finder]:
 
 
 def _for_subjects(run: Run) -> tuple[Encoder, str]:
-    """Start where nothing is enlarged, and go up while that may help: to SMALL, or to the images' own size."""
+    """Start at the usual size, or a small image's own, and go up while that may help: to SMALL, or to their own."""
     first, side = run.encoders[0], run.image_side or SIZE
     usable, sample = first.load().network.usable_size, _sample(run, SAMPLE)
-    sizes = [usable(round(np.clip(side, SMALL / 2, SIZE)))]
+    sizes = [usable(SIZE if 1.4 * side >= SIZE else max(side, SMALL // 2))]
     while (larger := usable(min(2 * sizes[-1], max(side, SMALL), 2 * SIZE))) >= 1.3 * sizes[-1]:
         sizes.append(larger)
     if len(sizes) == 1:
-        return replace(first, size=sizes[0]), "that keeps nearly all their detail, and enlarging would add none"
+        return replace(first, size=sizes[0]), "that keeps nearly all their detail, and a larger size would add none"
     if not _can_hold_out(run):
         return replace(first, size=max(sizes[0], usable(SMALL))), "there are too few to compare sizes on"
     figures = {}
@@ -118,13 +118,11 @@ def _for_small_things(run: Run, sides: list[float]) -> tuple[Encoder, str]:
     if not _can_hold_out(run):
         return encoders[-1], "there are too few to compare sizes on"
     if len(encoders) == 1:
-        return encoders[0], "that keeps all their detail, and enlarging would add none"
-    figures = {}
+        return encoders[0], "that keeps their detail, and a larger size would add none"
+    tiles, figures = ((encoders[-1].zoom or 1) * np.median(sides) / TILE) ** 2, {}
+    sample = _sample(run, round(np.clip(SAMPLE / tiles, FEWEST_SAMPLED, SAMPLE)))
     for encoder in encoders:
-        count = max(
-            FEWEST_SAMPLED, min(SAMPLE, round(SAMPLE * (TILE / ((encoders[-1].zoom or 1) * np.median(sides))) ** 2))
-        )
-        *_, finder = finding(_encoded(run, encoder, _sample(run, count)), POOLING, SILENT)
+        *_, finder = finding(_encoded(run, encoder, sample), POOLING, SILENT)
         figures[encoder] = finder.auroc or 0
         if figures[encoder] >= SOLVED and finder.object_side >= SMALLEST_OBJECT:
             chosen = encoder
