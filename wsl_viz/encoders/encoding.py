@@ -1,6 +1,6 @@
 """What an encoder makes of a photo."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -32,6 +32,20 @@ class Encoding:
     def blocks(self) -> Iterator[Tensor]:
         """`regions`, a few thousand at a time, which bounds the memory that a tiled image takes."""
         return (block.float() for block in self.features.flatten(0, 1).split(BLOCK))
+
+    def each(self, measure: Callable[[Tensor, slice], Tensor]) -> Tensor:
+        """[regions, ...], from `measure(block, its region numbers)`.
+
+        Results go straight into one tensor. Kept in a list, each would stop a block's memory from being used again.
+        """
+        for number, block in enumerate(self.blocks()):
+            place = slice(number * BLOCK, (number + 1) * BLOCK)
+            values = measure(block, place)
+            if not number:
+                whole = values.new_empty(self.grid.regions, *values.shape[1:])
+            whole[place] = values
+            del values
+        return whole
 
 
 class Encodings(Protocol):

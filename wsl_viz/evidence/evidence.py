@@ -88,7 +88,7 @@ class Evidence:
     @cached_property
     def set_aside(self) -> np.ndarray:
         """bool [rows, columns]: the regions that a corrected model scores as blanks."""
-        return torch.cat([self.head.set_aside(block) for block in self.encoding.blocks()]).view(self.grid.shape).numpy()
+        return self.encoding.each(lambda block, _: self.head.set_aside(block)).view(self.grid.shape).numpy()
 
     @property
     def tiled(self) -> bool:
@@ -160,7 +160,7 @@ class Evidence:
         """[rows, columns]: how far each region is from the normal ones in deviations, if the model keeps any."""
         if self.head.novelty is None:
             return None
-        return torch.cat(self.head.novelty.of_blocks(self.encoding)).view(self.grid.shape).numpy()
+        return self.head.novelty.of(self.encoding).view(self.grid.shape).numpy()
 
     @property
     def unfamiliar(self) -> bool:
@@ -196,7 +196,7 @@ class Evidence:
 
     @cached_property
     def _projected(self) -> np.ndarray:
-        return np.concatenate([modalities.project(block, self.head) for block in self.encoding.blocks()])
+        return self.encoding.each(lambda block, _: torch.from_numpy(modalities.project(block, self.head))).numpy()
 
     def assignments(self, name: str | int, up_to: int) -> list[np.ndarray]:
         """How each region is shared between the modalities: [M, regions] for each M from 1 to `up_to`."""

@@ -16,7 +16,7 @@ from wsl_viz.models.head import Head
 DIMENSIONS = 128
 TEMPERATURE = 0.1
 STRONG_SHARE = 0.4  # a region is part of the object if it scores this far from the map's floor to its peak
-MIN_STRONG = 16
+MIN_STRONG, MAX_STRONG = 16, 20_000
 
 
 def project(features: Tensor, head: Head) -> np.ndarray:
@@ -29,7 +29,7 @@ def strong_regions(class_map: np.ndarray) -> np.ndarray:
     """The numbers of the regions that show the class, best first."""
     floor = max(0.0, float(np.median(class_map))) if class_map.max() > 0 else float(class_map.min())
     above = int((class_map >= floor + STRONG_SHARE * (class_map.max() - floor)).sum())
-    return np.argsort(-class_map, kind="stable")[: max(above, MIN_STRONG)]
+    return np.argsort(-class_map, kind="stable")[: np.clip(above, MIN_STRONG, MAX_STRONG)]
 
 
 def describe(projected: np.ndarray, strong: np.ndarray) -> np.ndarray:

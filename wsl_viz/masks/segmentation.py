@@ -55,7 +55,9 @@ class Segmentation:
     def found(self) -> dict[int, str]:
         """The mask values in use, without the background."""
         return {
-            value: self.labels[value] for value in np.flatnonzero(np.bincount(self.bounded.ravel())).tolist() if value
+            value: self.labels[value]
+            for value in np.flatnonzero(Image.fromarray(self.bounded).histogram()).tolist()
+            if value
         }
 
     def to_image(self) -> Image.Image:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 
 import torch
 from torch import Tensor
@@ -45,8 +44,11 @@ class Head:
 
     def maps(self, encoding: Encoding) -> Tensor:
         """Each class's signed map, [C, rows, columns]."""
-        novelties = repeat(None) if self.novelty is None else self.novelty.of_blocks(encoding)
-        return torch.cat([*map(self.region_scores, encoding.blocks(), novelties)], 1).unflatten(1, encoding.grid.shape)
+        novelty = None if self.novelty is None else self.novelty.of(encoding)
+        scores = encoding.each(
+            lambda block, place: self.region_scores(block, None if novelty is None else novelty[place]).T
+        )
+        return scores.T.contiguous().unflatten(1, encoding.grid.shape)
 
     def scores(self, encoding: Encoding) -> Tensor:
         """[C], under the head's own pooling."""

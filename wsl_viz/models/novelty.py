@@ -16,14 +16,12 @@ class Novelty:
     normal: Tensor = field(repr=False)  # [N, D], of unit length
     mean: float = 0.0
     deviation: float = 1.0
-    _measured: WeakKeyDictionary[Encoding, list[Tensor]] = field(
-        default_factory=WeakKeyDictionary, init=False, repr=False
-    )
+    _measured: WeakKeyDictionary[Encoding, Tensor] = field(default_factory=WeakKeyDictionary, init=False, repr=False)
 
-    def of_blocks(self, encoding: Encoding) -> list[Tensor]:
-        """For each of the encoding's blocks. The search is slow, so its result lasts as long as the encoding."""
+    def of(self, encoding: Encoding) -> Tensor:
+        """[regions]. The search is slow, so its result lasts as long as the encoding."""
         if encoding not in self._measured:
-            self._measured[encoding] = [self(block) for block in encoding.blocks()]
+            self._measured[encoding] = encoding.each(lambda block, _: self(block))
         return self._measured[encoding]
 
     def __call__(self, regions: Tensor) -> Tensor:

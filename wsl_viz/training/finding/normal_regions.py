@@ -57,7 +57,7 @@ class NormalRegions:
         others = [Novelty(bank[sample_folds[kept] != fold]) for fold in range(FOLDS)]
 
         def measure(images: Sequence[int]) -> list[Tensor]:
-            return [torch.cat([*map(others[folds[one]], problem.encodings[one].blocks())]) for one in images]
+            return [others[folds[one]].of(problem.encodings[one]) for one in images]
 
         distances = []
         for distance in chain.from_iterable(in_lanes(measure, range(len(problem)), 4)):
