@@ -181,7 +181,11 @@ def _read(source: ImageSource, name: str, side: int | None, max_pixels: int) -> 
             image = _from_array(_all_sixteen_bits(content), name)
         elif image.mode in ("I", "F") or image.mode.startswith("I;16"):
             image = _grey_of_eight_bits(image)
-        pixels = _upright_rgb(image, orientation, max(1, min(image.size) // side) if side else 1)
+        if content and not side and image.mode == "RGB" and orientation == 1 and not image.has_transparency_data:
+            pixels = image  # a copy of a whole scene would double its memory
+            pixels.info.clear()
+        else:
+            pixels = _upright_rgb(image, orientation, max(1, min(image.size) // side) if side else 1)
         digest = content_digest(content) + "-full" * (side is None) if content else ""
         return Photo(name, pixels, *(size[::-1] if orientation > 4 else size), digest)
 
