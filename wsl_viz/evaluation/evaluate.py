@@ -74,7 +74,8 @@ def evaluate(
             encodings.stores = False  # a scene's features would have to pass through memory whole
         else:
             failed |= encodings.fill_if_it_fits()
-    places, kept, rows, pooled, shrunk = Places(samples, matching, notes), [], [], [], ""
+    places, rows, pooled, shrunk = Places(samples, matching, notes), [], [], ""
+    kept: list[int] = []
     for index, sample in enumerate(samples):
         try:
             if index in failed:

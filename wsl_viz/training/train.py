@@ -137,7 +137,7 @@ def _finished(run: Run, scales: list[StoredEncodings], heads: list[Head], twins:
     fusion = calibrated_fusion(problems, heads, twins, kept, held) if len(heads) > 1 else None
     scores = torch.cat([one.part(images.scored).scores(head) for one, head in zip(problems, heads, strict=True)], dim=1)
 
-    patches = {}
+    patches: dict[str, bytes] = {}
     for index, encodings in enumerate(scales):
         learned = encodings.part(images.learned), images.targets[images.learned]
         heads[index], sheets = add_prototypes(heads[index], *learned, run.progress, settings.patches)
