@@ -128,7 +128,8 @@ def speed(data: Path, scratch: Path) -> None:
         page.get_by_role("button", name="Images", exact=True).click()
         frames = page.locator(".shelf:visible").evaluate(page_script("scrolling.js"))
     print_table(
-        ["Frame while scrolling: median ms", "95th percentile", "Longest"], [np.percentile(frames, [50, 95, 100])]
+        ["Frame while scrolling: median ms", "95th percentile", "Longest"],
+        [np.percentile(frames, [50, 95, 100]).tolist()],
     )
 
 

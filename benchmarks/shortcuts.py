@@ -22,9 +22,9 @@ def _sticker(draw: ImageDraw.ImageDraw, x: float, y: float, side: float) -> tupl
 
 
 def _lettering(draw: ImageDraw.ImageDraw, x: float, y: float, side: float) -> tuple[float, float, float, float]:
-    options = {"font": ImageFont.load_default(side * 0.7), "stroke_width": 2}
-    draw.text((x, y), "LAB", "white", stroke_fill="black", **options)
-    return draw.textbbox((x, y), "LAB", **options)
+    font = ImageFont.load_default(side * 0.7)
+    draw.text((x, y), "LAB", "white", font, stroke_width=2, stroke_fill="black")
+    return draw.textbbox((x, y), "LAB", font, stroke_width=2)
 
 
 def _marked(folders: list[Path], mark: Mark, count: int) -> Iterator[tuple[str, str, Planted]]:
@@ -49,9 +49,9 @@ def _cut_out(data: Path, names: list[str], grounds: list[str]) -> Iterator[tuple
             split, stencil = "test" if number < TEST_SHARE * len(shown) else "train", Image.fromarray(inside)
             box = stencil.getbbox()
             thing, stencil = Image.open(path).convert("L").crop(box), stencil.convert("L").crop(box)
-            size = tuple(round(200 * length / max(thing.size)) for length in thing.size)
+            size = [round(200 * length / max(thing.size)) for length in thing.size]
             image = Image.open(next(scenes[label ^ (split == "test")])).convert("L").resize((336, 336))
-            mask, corner = Image.new("L", image.size, 255), tuple((336 - length) // 2 for length in size)
+            mask, corner = Image.new("L", image.size, 255), ((336 - size[0]) // 2, (336 - size[1]) // 2)
             image.paste(thing.resize(size), corner, stencil.resize(size))
             mask.paste(0, corner, stencil.resize(size))
             yield split, name, (image, mask)

@@ -27,7 +27,7 @@ class Audit(core.Audit):
         against: a second model to set beside this one. After a correction, it is by default the original.
         """
         other = None if against is None else against if isinstance(against, Model) else load_model(against)
-        write_audit(self, Path(folder), other and self.answers_of(other, progress), progress)
+        write_audit(self, Path(folder), self.answers_of(other, progress) if other else None, progress)
 
     def to_html(self) -> str:
         """The report as one page that needs no network."""

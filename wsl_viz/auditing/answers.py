@@ -78,7 +78,7 @@ class Answers:
     def judged(self) -> np.ndarray:
         """bool [N]: the image counts, as the model knows its class and it is not excluded."""
         known = (self.targets > 0).any(axis=1) | self.images.dataset.multi_label
-        return known & [not item.excluded for item in self.images.items]
+        return np.logical_and(known, [not item.excluded for item in self.images.items])
 
     @cached_property
     def right(self) -> np.ndarray:

@@ -112,8 +112,15 @@ class Concepts:
         """[images, 1 + K]: the share of each image's regions that is in each concept."""
         return np.stack([np.bincount(ids.ravel(), minlength=len(self.ids) + 1) / ids.size for ids in self.members])
 
-    def typical(self, concept: int, count: int = TYPICAL) -> list[Place]:
-        """The members nearest to its centres, from as many images as have a fair part of it."""
+    def typical(self, concept: int) -> list[Place]:
+        """The members nearest to its centres, from many images."""
+        return self._typical[concept]
+
+    @cached_property
+    def _typical(self) -> dict[int, list[Place]]:
+        return {concept: self._nearest(concept, TYPICAL) for concept in self.ids}
+
+    def _nearest(self, concept: int, count: int) -> list[Place]:
         areas = self.areas[self.examined, concept]
         shown = [self.examined[place] for place in np.argsort(-areas, kind="stable") if areas[place]]
         ranked = []

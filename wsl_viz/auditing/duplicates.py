@@ -40,7 +40,8 @@ def find_duplicates(images: AuditImages, means: np.ndarray, progress: Progress) 
     def view(image: int, mirrored: bool) -> _View | None:
         if mirrored:
             return (plain := view(image, False)) and _view(np.ascontiguousarray(plain.pixels[:, ::-1]))
-        return (photo := photo_if_sound(images.samples[image])) and _view(np.asarray(photo.within(SIDE).convert("L")))
+        photo = photo_if_sound(images.samples[image])
+        return _view(np.asarray(photo.within(SIDE).convert("L"))) if photo else None
 
     def likeness(first: int, second: int) -> float:
         if images.samples[first].digest == images.samples[second].digest:

@@ -48,7 +48,7 @@ class AuditImages:
         if not held or all(sample.path in held for sample in examined):
             drawn = hold_out(examined, VALIDATION_SHARE) if own else training_split(dataset, name)
             held = {sample.path for sample in drawn[1] if not (model.seen and model.seen.has_learned(sample))}
-        items, places = [], {}
+        items, places = [], dict[Path, str]()
         for where, samples in [(name, examined), *sorted(dataset.splits.items(), key=lambda one: one[0] == "trainval")]:
             for sample in samples:
                 # trainval and held-out repeat other splits, but a file in both train and val is a leak to report.

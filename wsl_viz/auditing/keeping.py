@@ -67,7 +67,7 @@ def _score_facts(
 
 def _with_parts(model: Model, images: AuditImages, scales: Sequence[StoredEncodings], progress: Progress) -> Model:
     """The old prototypes and segmenter describe what the old head looked at, shortcut included."""
-    truth, heads, patches = model_targets(model, images)[images.learned], [], {}
+    truth, heads, patches = model_targets(model, images)[images.learned], [], dict[str, bytes]()
     if (truth < 0).all(axis=0).any():  # the data has nothing to learn the other classes' parts from
         return model
     for scale, (head, encodings) in enumerate(zip(model.heads, scales, strict=True)):

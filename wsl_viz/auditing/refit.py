@@ -57,7 +57,7 @@ def refit(
         # A finder is fitted afresh, so it has no weights to stay near.
         anchored = not images.familiar and head.novelty is None
         price = Price.of(head.only(lesson.labels), grouping, list(muted.values()), strokes, anchored)
-        shown, priors = blanked(head, encodings.part(lesson.learned)), head.muting and MUTED_PRIORS
+        shown, priors = blanked(head, encodings.part(lesson.learned)), MUTED_PRIORS if head.muting else None
         problems.append(Problem(shown, lesson.targets, head.multi_label, price, priors))
     if model.heads[0].novelty is not None:
         return _refitted_finder(model, problems[0], progress)
@@ -77,7 +77,7 @@ class _Lesson:
 
     @cached_property
     def learned(self) -> list[int]:
-        known = (self._all_targets > 0).any(axis=1) | self.model.config.multi_label
+        known = np.logical_or((self._all_targets > 0).any(axis=1), self.model.config.multi_label)
         return [image for image in self.images.learned if known[image]]
 
     @cached_property
@@ -174,20 +174,24 @@ def _refitted(model: Model, lesson: _Lesson, problems: list[Problem], progress: 
 
 def _refitted_finder(model: Model, problem: Problem, progress: Progress) -> Model:
     *_, finder = finding(problem, model.heads[0].pooling, progress)
-    finder = finder.calibrated(model.config.finding and model.config.finding.false_alarms)
+    finder = finder.calibrated(_false_alarms(model))
     config = model.config.model_copy(update=_finder_facts(model, finder))
     return replace(model, config=config, heads=(replace(finder.head, muting=model.heads[0].muting),))
 
 
 def _finder_facts(model: Model, finder: Finder) -> dict[str, Any]:
     """The old `choices` tell of the old threshold."""
-    facts = finder.facts(model.config.finding and model.config.finding.false_alarms)
+    facts = finder.facts(_false_alarms(model))
     scored = {} if finder.auroc is None else {"auroc": round(finder.auroc, 2)}
     return facts | {
         "choices": (),
         "scores": scored,
         "scored_on": f"{len(finder.maps):,} images, held out" * len(scored),
     }
+
+
+def _false_alarms(model: Model) -> float | None:
+    return model.config.finding.false_alarms if model.config.finding else None
 
 
 def _fitted(problem: Problem, start: Head, progress: Progress, stage: str) -> Head:

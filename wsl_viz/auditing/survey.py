@@ -85,7 +85,9 @@ def survey(
         maps = head.region_scores(regions)
         look = Look.of(model, encodings, maps, np.flatnonzero(targets[image] > 0).tolist())
         k_plus, k_minus = head.pooling.counts(len(regions))
-        summary = _summary(head.shown(regions), maps, k_plus)
+        if head.muting is not None:
+            regions = head.muting.blank.where(torch.from_numpy(look.aside)[:, None], regions)
+        summary = _summary(regions, maps, k_plus)
         if not images.items[image].examined:
             return _Found(look, summary)
         ids = np.where(look.aside, ASIDE, concepts.members[image].ravel())
@@ -99,7 +101,7 @@ def survey(
                     examples += _most_typical((label, side), places, ids, concepts.likeness[image])
         return _Found(look, summary, evidence, _without(model, encodings, maps, ids, concepts), examples)
 
-    looks, summaries, withouts, candidates = [], [], [], defaultdict(list)
+    looks, summaries, withouts, candidates = list[Look](), [], [], defaultdict(list)
     totals = np.zeros((2, len(model.classes), width))
     for batch in in_lanes(lambda batch: list(map(examine, batch)), range(len(images)), 32):
         for found in batch:

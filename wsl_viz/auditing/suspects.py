@@ -76,4 +76,6 @@ def _standardised(summaries: Tensor) -> Tensor:
     if points.shape[1] > MAX_WIDTH:
         random = torch.Generator().manual_seed(0)
         points = points @ torch.randn(points.shape[1], MAX_WIDTH, generator=random) / MAX_WIDTH**0.5
-    return torch.nn.functional.pad(points, (0, 1), value=1).double()
+    points = torch.nn.functional.pad(points, (0, 1), value=1).double()
+    # Fewer points than dimensions fit in a smaller space, at the same angles.
+    return torch.linalg.qr(points.T, mode="r").R.T if len(points) < points.shape[1] else points

@@ -52,7 +52,8 @@ def follow_job(desk: Desk) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         doing = f"{job.stage} · {job.done:,} of {job.total:,}" if job.total else "Waiting to start"
         st.progress(min(job.done / job.total, 1.0) if job.total else 0.0, plain(f"{job.title}: {doing}"))
-        st.button("Cancel", icon=":material/stop:", on_click=jobs.cancel, args=(job.id,))
+        if st.button("Cancel", icon=":material/stop:"):
+            jobs.cancel(job.id)
 
 
 def _opened(desk: Desk, progress: Progress) -> Work | None:
