@@ -37,8 +37,8 @@ class Look:
         head, encoding = model.heads[model.config.default_scale], encodings[model.config.default_scale]
         scores = model.own_scores(encodings) if head.pool_first or model.fusion else pool(maps, head.pooling)
         kept = {*labels, *scores.topk(min(KEPT_MAPS, len(scores))).indices.tolist()}
-        aside = head.set_aside(encoding.regions).numpy()
-        return cls(scores.numpy(), encoding.grid, {label: maps[label].half().numpy() for label in kept}, aside)
+        aside, values = head.set_aside(encoding.regions).numpy().copy(), maps.numpy()
+        return cls(scores.numpy().copy(), encoding.grid, {one: values[one].astype(np.float16) for one in kept}, aside)
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,8 @@ class Concepts:
             for encoding in (encodings[image] for image in images):
                 ids, likeness = grouping.assign(regions := encoding.regions)
                 ids = ids.masked_fill(head.set_aside(regions), ASIDE).view(encoding.grid.shape)
-                found.append((ids.byte().numpy(), likeness.half().numpy()))
+                # Copies: small tensors that stay would pin the large freed blocks round them, half a megabyte an image.
+                found.append((ids.numpy().astype(np.uint8), likeness.numpy().astype(np.float16)))
             return found
 
         assigned = []

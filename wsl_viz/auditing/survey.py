@@ -128,7 +128,7 @@ def _sides(images: AuditImages, targets: np.ndarray) -> np.ndarray:
 def _summary(regions: Tensor, maps: Tensor, k_plus: int) -> np.ndarray:
     telling = maps.amax(dim=0).topk(k_plus, sorted=False).indices
     extremes = regions.amax(dim=0) + regions.amin(dim=0)
-    return torch.stack([regions.mean(dim=0), extremes, regions[telling].mean(dim=0)]).numpy()
+    return torch.stack([regions.mean(dim=0), extremes, regions[telling].mean(dim=0)]).numpy().copy()
 
 
 def _most_typical(
@@ -152,18 +152,25 @@ def _without(model: Model, encodings: list[Encoding], maps: Tensor, ids: np.ndar
         else:
             regions = encoding.regions
             scores.append(_repooled(head, head.region_scores(regions), grouping.assign(regions)[0].numpy(), concepts))
-    return (model.fusion(torch.cat(scores, dim=1)) if model.fusion else scores[0]).numpy()
+    return (model.fusion(torch.cat(scores, dim=1)) if model.fusion else scores[0]).numpy().copy()
 
 
 def _repooled(head: Head, maps: Tensor, ids: np.ndarray, concepts: Concepts) -> Tensor:
     """What `Head.scores` would give for each concept muted. NumPy's sort is several times quicker than `topk`."""
     blank = (head.weight @ (head.muting or concepts.grouping).blank + head.bias).mean(dim=1, keepdim=True).numpy()
-    present = np.union1d(ids, [ASIDE])
-    ordered = np.where(((ids == present[:, None]) & (ids != ASIDE))[:, None], blank, maps.numpy())
-    ordered.sort(axis=-1)
-    k_plus, k_minus = head.pooling.counts(len(ids))
-    top, low = ordered[..., -k_plus:].mean(axis=-1), ordered[..., :k_minus].sum(axis=-1) / max(k_minus, 1)
-    pooled = top + head.pooling.alpha * low
-    scores = pooled[:1].repeat(len(concepts.ids) + 1, axis=0)
-    scores[present] = pooled
+    values, (k_plus, k_minus) = maps.numpy(), head.pooling.counts(len(ids))
+
+    def pooled(ordered: np.ndarray) -> np.ndarray:
+        top, low = ordered[:, -k_plus:].mean(axis=1), ordered[:, :k_minus].sum(axis=1) / max(k_minus, 1)
+        return top + head.pooling.alpha * low
+
+    ordered = np.sort(values)
+    high, low = ordered[:, [-k_plus]], ordered[:, [k_minus - 1]] if k_minus else -np.inf
+    # A score moves only if the concept is in its h+ or h-, or if a blank would be.
+    labels, regions = np.nonzero(((values >= high) | (values <= low) | (blank > high) | (blank < low)) & (ids != ASIDE))
+    moved = np.zeros((len(concepts.ids) + 1, len(values)), dtype=bool)
+    moved[ids[regions], labels] = True
+    muted, labels = np.nonzero(moved)
+    scores = np.tile(pooled(ordered), (len(moved), 1))
+    scores[moved] = pooled(np.sort(np.where(ids == muted[:, None], blank[labels], values[labels])))
     return torch.from_numpy(scores)
