@@ -49,7 +49,9 @@ export class Findings {
 
   draw({ scene, view, mask, result, threshold }) {
     const objects = visibleObjects(mask, view);
-    if (!view.window || !objects.includes(this.chosen)) this.chosen = null;
+    // By its place, since Python sends the objects anew when the verdict changes.
+    const [x, y] = (view.window && this.chosen?.point) || [];
+    this.chosen = objects.find(({ point }) => point[0] === x && point[1] === y) ?? null;
     this.scene = scene;
     const counted = Boolean(mask.sheet);
     const doubted = scene.finder && !result.present.length;
