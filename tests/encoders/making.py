@@ -28,8 +28,7 @@ def normalised(batch):
 
 
 def hub_model(kind, folder):
-    torch.manual_seed(0)
-    model = HUB_MODELS[kind]().eval().requires_grad_(False)
+    model = stirred(HUB_MODELS[kind])
     model.save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(json.dumps({"image_mean": MEAN, "image_std": DEVIATION}))
     return model

@@ -16,7 +16,7 @@ import torch
 from PIL import Image
 
 import wsl_viz
-from tests.encoders.making import stirred, timm_model
+from tests.encoders.making import hub_model, stirred, timm_model
 from tests.training.tiny import BACKBONE, FORMATS
 from wsl_viz.cli.main import main
 from wsl_viz.encoders.resizing import Resizing
@@ -30,7 +30,8 @@ from wsl_viz.models.muting import Muting
 from wsl_viz.models.novelty import Novelty
 
 PHOTO = example_photo("coffee").pixels
-SHAPES = (64, 64), (500, 333), (90, 301), (20, 20)
+# Not a thin upright one, which Pillow rounds in another order: these random networks would magnify that.
+SHAPES = (64, 64), (500, 333), (280, 400), (20, 20)
 DOCS = Path(__file__).parents[2] / "docs" / "export.md"
 
 
@@ -65,8 +66,8 @@ def test_the_script_in_the_docs_reproduces_the_scores_without_pytorch(tmp_path):
 
 
 def test_every_kind_of_head_is_exported_with_the_images_own_shape(tmp_path):
-    torch.manual_seed(0)
-    encoder = wsl_viz.Encoder(str(BACKBONE), 96)
+    hub_model("registers", tmp_path / "backbone")
+    encoder = wsl_viz.Encoder(str(tmp_path / "backbone"), 96)
     encoders = replace(encoder, zoom=0.5), encoder, replace(encoder, region_scale=0.5)
     head = Head(torch.randn(3, 2, 16), torch.randn(3, 2), wsl_viz.Pooling("10%", 70, 0.7), multi_label=True)
     muting = Muting(torch.randn(1, 2, 16) / 99, torch.tensor([[9.0, 0]]), torch.tensor([[False, True]]), torch.ones(16))

@@ -18,11 +18,13 @@ from wsl_viz.encoders.transformer_networks import MAX_BLOCKS, MIN_PATCH, stated_
 from wsl_viz.encoders.weights import fitting_state
 
 MAX_SCORES = 2**22  # one head's, above which they no longer fit the processor's cache
+_DEFAULTS = {"dinov2": {}, "dinov2_with_registers": {"patch_size": 16, "num_register_tokens": 4}}
 
 
 class _Config(BaseModel):
     """With transformers' defaults."""
 
+    model_type: str
     hidden_size: int = 768
     num_hidden_layers: Annotated[int, Field(ge=1, le=MAX_BLOCKS)] = 12
     num_attention_heads: Annotated[int, Field(ge=1)] = 12
@@ -31,17 +33,18 @@ class _Config(BaseModel):
     image_size: int = 224
     patch_size: Annotated[int, Field(ge=MIN_PATCH)] = 14
     qkv_bias: bool = True
+    num_register_tokens: Annotated[int, Field(ge=0)] = 0
 
 
 def is_plain_dinov2(config: dict[str, Any]) -> bool:
     usual = {"hidden_act": "gelu", "use_swiglu_ffn": False, "num_channels": 3}
-    return config.get("model_type") == "dinov2" and all(config.get(key, one) == one for key, one in usual.items())
+    return config.get("model_type") in _DEFAULTS and all(config.get(key, one) == one for key, one in usual.items())
 
 
 class Dinov2(Network):
     def __init__(self, config: dict[str, Any], preprocessor: dict[str, Any]) -> None:
         super().__init__()
-        self.config = own = _Config(**config)
+        self.config = own = _Config(**_DEFAULTS[config["model_type"]] | config)
         self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
         self.mean, self.deviation = stated_colours(preprocessor, IMAGENET)
         with torch.device("meta"):
@@ -50,7 +53,7 @@ class Dinov2(Network):
             self.body = _named(embeddings=_Embeddings(own), encoder=_named(layer=blocks), layernorm=norm)
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
-        own = {key.removeprefix("dinov2."): tensor for key, tensor in weights.items()}
+        own = {key.removeprefix(f"{self.config.model_type}."): tensor for key, tensor in weights.items()}
         self.body.load_state_dict(fitting_state(self.body, own), assign=True)
 
     def layer_maps(self, pixels: Tensor, layers: tuple[int, ...]) -> list[Tensor]:
@@ -60,7 +63,7 @@ class Dinov2(Network):
             for layer, block in enumerate(self.body.encoder.layer[: max(layers)], 1):
                 tokens = block(tokens)
                 if layer in layers:
-                    found[layer] = self.body.layernorm(tokens[:, 1:])
+                    found[layer] = self.body.layernorm(tokens[:, 1 + self.config.num_register_tokens :])
         return [found[layer].unflatten(1, [side // self.stride for side in pixels.shape[2:]]) for layer in layers]
 
     def freeze(self, dtype: torch.dtype) -> None:
@@ -68,7 +71,7 @@ class Dinov2(Network):
         self.linear_layers_to(dtype)
 
     def write(self, folder: Path) -> None:
-        write_json(folder / CONFIG, {"model_type": "dinov2", "use_mask_token": False, **self.config.model_dump()})
+        write_json(folder / CONFIG, {"use_mask_token": False, **self.config.model_dump()})
         write_json(folder / PREPROCESSOR, {"image_mean": self.mean, "image_std": self.deviation})
         save_file({key: one.contiguous() for key, one in self.body.state_dict().items()}, folder / WEIGHTS)
 
@@ -83,14 +86,18 @@ class _Embeddings(nn.Module):
         width, self.side = config.hidden_size, config.image_size // config.patch_size
         self.cls_token = nn.Parameter(torch.empty(1, 1, width))
         self.position_embeddings = nn.Parameter(torch.empty(1, 1 + self.side**2, width))
+        registers = config.num_register_tokens
+        self.register_tokens = nn.Parameter(torch.empty(1, registers, width)) if registers else None
+        self.antialias = config.model_type != "dinov2"
         self.patch_embeddings = _named(projection=nn.Conv2d(3, width, config.patch_size, config.patch_size))
 
     def forward(self, pixels: Tensor) -> Tensor:
         patches = self.patch_embeddings.projection(pixels)
         places = self.position_embeddings[:, 1:].unflatten(1, (self.side, self.side)).permute(0, 3, 1, 2)
-        patches = patches + functional.interpolate(places, patches.shape[2:], mode="bicubic")
-        first = (self.cls_token + self.position_embeddings[:, :1]).expand(len(pixels), -1, -1)
-        return torch.cat([first, patches.flatten(2).transpose(1, 2)], dim=1)
+        patches = patches + functional.interpolate(places, patches.shape[2:], mode="bicubic", antialias=self.antialias)
+        first = self.cls_token + self.position_embeddings[:, :1]
+        first = first if self.register_tokens is None else torch.cat([first, self.register_tokens], dim=1)
+        return torch.cat([first.expand(len(pixels), -1, -1), patches.flatten(2).transpose(1, 2)], dim=1)
 
 
 class _Block(nn.Module):

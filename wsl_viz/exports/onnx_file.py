@@ -117,7 +117,9 @@ def _agrees(content: bytes, module: ModelModule) -> bool:
     """The exporter follows one pass, and may take one of its shapes for a constant."""
     import onnxruntime
 
-    session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # it would print what it raises
+    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     for image in (_probe(*shape) for shape in TRIED_SHAPES):
         for found, expected in zip(session.run(None, {"image": image}), module(image), strict=True):
             if found.shape != expected.shape or not _near(found, expected.numpy()):
