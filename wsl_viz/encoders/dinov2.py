@@ -44,7 +44,7 @@ def is_plain_dinov2(config: dict[str, Any]) -> bool:
 class Dinov2(Network):
     def __init__(self, config: dict[str, Any], preprocessor: dict[str, Any]) -> None:
         super().__init__()
-        self.config = own = _Config(**_DEFAULTS[config["model_type"]] | config)
+        self.config = own = _Config.model_validate(_DEFAULTS[config["model_type"]] | config)
         self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
         self.mean, self.deviation = stated_colours(preprocessor, IMAGENET)
         with torch.device("meta"):

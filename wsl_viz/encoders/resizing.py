@@ -63,7 +63,8 @@ def resizing_of(classifier: Classifier) -> Resizing:
     black, white = (classifier.prepare(Image.new("RGB", (256, 256), colour))[0] for colour in ("black", "white"))
     deviation = 1 / (white - black)[:, 0, 0]
     mean, (height, width) = -black[:, 0, 0] * deviation, black.shape[1:]
-    plain = Resizing(height, width, *(tuple(round(value, 6) for value in one.tolist()) for one in (mean, deviation)))
+    colours = [tuple(round(value, 6) for value in one.tolist()) for one in (mean, deviation)]
+    plain = Resizing(height, width, colours[0], colours[1])
     left, _, right, _ = classifier.crop(1024, 1024)
     near = round(width / (right - left))
     shorters = None, *(side for side in range(near - 2, near + 3) if side >= max(height, width))

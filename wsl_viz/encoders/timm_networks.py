@@ -44,10 +44,10 @@ class TimmArguments(BaseModel, extra="forbid"):
     output_stride: Literal[8, 16, 32] | None = None
     reg_tokens: Annotated[int, Field(ge=0, le=64)] | None = None
     # These leave a backbone's features as they are.
-    drop_path_rate: Any = Field(None, exclude=True)
-    drop_rate: Any = Field(None, exclude=True)
-    dynamic_img_size: Any = Field(None, exclude=True)
-    num_classes: Any = Field(None, exclude=True)
+    drop_path_rate: Any = Field(default=None, exclude=True)
+    drop_rate: Any = Field(default=None, exclude=True)
+    dynamic_img_size: Any = Field(default=None, exclude=True)
+    num_classes: Any = Field(default=None, exclude=True)
 
 
 class _Config(BaseModel, protected_namespaces=()):
@@ -65,7 +65,7 @@ def is_timm_model(name: object) -> bool:
 
 def timm_network(config: dict[str, Any]) -> "TimmNetwork":
     # Early configs are flat.
-    settings = _Config(**{"pretrained_cfg": config} | config).model_dump(exclude_none=True)
+    settings = _Config.model_validate({"pretrained_cfg": config} | config).model_dump(exclude_none=True)
     own_paths = {} if settings["model_args"] else dict.fromkeys(RESNETS, ResNet) | {"vgg16": Vgg16}
     return own_paths.get(settings["architecture"], TimmNetwork)(settings)
 

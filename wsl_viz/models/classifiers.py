@@ -45,7 +45,7 @@ def classifier_model(
     return Model(config, (replace(encoder, keep_aspect=False, rounded=False, classifier=True),), (head,))
 
 
-def distinct(names: Sequence[object]) -> tuple[str, ...]:
+def distinct(names: Sequence[Any] | Mapping[Any, str]) -> tuple[str, ...]:
     """ImageNet has two cranes: the second becomes "crane (2)"."""
     if isinstance(names, str):
         raise WslVizError(f"classes must be a list of names, not the one text {names!r}.")

@@ -91,7 +91,7 @@ class ClassifierFiles:
         if resize and resize < size:
             raise WslVizError(f"an image resized to {resize} px cannot be cropped to {size}.")
         cropping = {"crop_mode": "center", "crop_pct": size / (resize + 0.25)} if resize else {}  # timm rounds down
-        return Framing(**own | cropping | {"input_size": (3, size, size)})
+        return Framing.model_validate(own | cropping | {"input_size": (3, size, size)})
 
 
 def _named(architecture: str) -> list[Config]:

@@ -80,7 +80,7 @@ class Model:
             Scale(pooling=head.pooling, **{name: getattr(encoder, name) for name in ENCODER_FIELDS})
             for encoder, head in zip(encoders, heads, strict=True)
         ]
-        known = {
+        known: dict[str, Any] = {
             "method": "A linear head",
             "backbone": canonical_name(encoders[0].backbone),
             "backbone_sha256": encoders[0].load().weights_digest,

@@ -80,7 +80,7 @@ def _resizing(encoder: Encoder) -> Resizing:
     network = encoder.load().network
     if not encoder.keep_aspect or network.fixed_shape:
         return Resizing(*encoder.input_size(1, 1), network.mean, network.deviation)
-    shape = {"stride": network.stride, "least": network.usable_size(1)}
+    shape: dict[str, Any] = {"stride": network.stride, "least": network.usable_size(1)}
     return Resizing(encoder.size, encoder.size, network.mean, network.deviation, "bicubic", **shape, zoom=encoder.zoom)
 
 
