@@ -10,6 +10,7 @@ import wsl_viz
 from benchmarks.measuring import explained, print_table
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.evidence.modalities import mean_correlation
+from wsl_viz.pooling.adjustment import Adjustment
 
 LIVE = 0.2  # of the strongest modality's peak
 
@@ -22,7 +23,7 @@ def main() -> None:
     found = defaultdict(list)
     for _, evidence in explained(wsl_viz.load_model(args.model, fast=True), read_dataset(args.data).splits["val"]):
         for label in evidence.present:
-            splits = {f"M = {m}": evidence.with_settings(maps=m).modality_maps(label) for m in (3, 4)}
+            splits = {f"M = {m}": evidence.adjusted(Adjustment(maps=m)).modality_maps(label) for m in (3, 4)}
             splits["the published layer"] = evidence.head.layer_maps(evidence.features.flatten(0, 1), label).numpy()
             for title, maps in splits.items():
                 peaks = maps.reshape(len(maps), -1).max(axis=1)

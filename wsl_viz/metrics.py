@@ -118,6 +118,11 @@ def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 
     return 100 * float(np.abs(np.bincount(slot, probabilities - truth)).sum() / len(truth))
 
 
+def shows_a_class(targets: np.ndarray) -> np.ndarray:
+    """bool [N]."""
+    return np.asarray((targets > 0).any(axis=1))
+
+
 def baseline_accuracy(targets: np.ndarray) -> float:
     """Of always guessing the commonest class."""
     return 100 * float((targets > 0).mean(axis=0).max())
@@ -134,7 +139,7 @@ def one_answer_warning(scores: np.ndarray, targets: np.ndarray, thresholded: boo
     answers = scores > 0 if thresholded else scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
     if (answers != answers[0]).any() or ((targets > 0) == (targets[0] > 0)).all():
         return ""
-    answer = " and ".join(repr(classes[label]) for label in np.flatnonzero(answers[0])) or "no class"
+    answer = " and ".join(repr(classes[label]) for label in np.flatnonzero(answers[0]).tolist()) or "no class"
     return (
         f"The model gives one answer, {answer}, for all {len(scores):,} images that it was scored on, so its score "
         "does not show that it tells them apart. It needs more images of the rarer classes, or a larger size."

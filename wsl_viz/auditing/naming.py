@@ -15,7 +15,7 @@ LEAST = 0.25  # of a concept's regions must show a class, for it to take that na
 def concept_names(subject: Subject, concepts: Concepts, namer: Model, progress: Progress) -> dict[int, str]:
     """By id. Each region votes for its best class, if that is present there. A concept that none fits is left out."""
     namer, scale = as_cached(namer, subject.model.device), namer.config.default_scale
-    images = sorted({image for concept in concepts.ids for image, _ in concepts.typical(concept, IMAGES)})
+    images = sorted({image for concept in concepts.ids for image, _ in concepts.typical(concept)[:IMAGES]})
     encodings = StoredEncodings(namer.encoders[scale], [subject.images.samples[image] for image in images], progress)
     failed, votes = encodings.fill_if_it_fits(), np.zeros((1 + len(concepts.ids), 1 + len(namer.classes)))
     for place, image in enumerate(images):

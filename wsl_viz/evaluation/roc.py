@@ -24,7 +24,7 @@ class Roc:
 
 def roc_of(scores: np.ndarray, targets: np.ndarray, threshold: float) -> Roc | None:
     """Of scores and targets [N, C], if there are images of both kinds."""
-    best, shows = scores.max(axis=1), (targets > 0).any(axis=1)
+    best, shows = scores.max(axis=1), metrics.shows_a_class(targets)
     if shows.all() or not shows.any():
         return None
     order, raised = np.argsort(-best, kind="stable"), best > threshold

@@ -148,4 +148,5 @@ def _checked(maps: Any) -> Tensor:
     if values.ndim != 3 or not values.numel() or not values.isfinite().all():
         raise WslVizError(f"The maps must be finite numbers [C, rows, columns], not {list(values.shape)}.")
     shrink = min(1, MAX_MAP_SIDE / max(values.shape[1:]))
-    return functional.adaptive_avg_pool2d(values, [max(1, round(side * shrink)) for side in values.shape[1:]])
+    rows, columns = (max(1, round(side * shrink)) for side in values.shape[1:])
+    return functional.adaptive_avg_pool2d(values, (rows, columns))

@@ -63,7 +63,7 @@ def overlaid_frames(clip: Clip, label: int) -> Iterator[tuple[float, np.ndarray]
             Boxes([(x - 1, box[1], x + 1, box[3])], INK),
         ]
         pixels = np.zeros((height + STRIP, strip_width, 3), np.uint8)
-        pixels[:height, margin : margin + width] = paint_heat(image, grid.upsample(heat, width, height))
+        pixels[:height, margin : margin + width] = np.asarray(paint_heat(image, grid.upsample(heat, width, height)))
         pixels[height:] = np.minimum(chart, to_pixels(marks, (strip_width, STRIP)))
         yield time, pixels
 

@@ -63,7 +63,7 @@ def _summits(values: np.ndarray) -> np.ndarray:
 
 def _joined(summits: np.ndarray, values: np.ndarray, ground: float) -> np.ndarray:
     """`summits`, with each that is not prominent given up for the one across its highest pass."""
-    passes = []
+    passes: list[tuple[float, int, int]] = []
     for first, second in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         height = np.minimum(values[first], values[second])
         between = (summits[first] != summits[second]) & (height > ground)

@@ -93,7 +93,7 @@ def _patch_sheet(points: _Points, prototypes: np.ndarray, encodings: StoredEncod
     @cache
     def pixels(image: int) -> Image.Image | None:
         photo = photo_if_sound(encodings.samples[image])
-        return photo and photo.within(400)
+        return photo.within(400) if photo else None
 
     @cache
     def patch(point: int) -> Image.Image | str:

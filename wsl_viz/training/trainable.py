@@ -74,7 +74,8 @@ class TrainableHead(nn.Module):
         """float32 [rows, columns, D] for each input, on the module's device. Images of one shape share a pass."""
         if self.network is None:
             return [one.to(self.mean.device).float() for one in inputs]
-        by_shape, found = defaultdict(list), {}
+        by_shape = defaultdict(list)
+        found: dict[int, Tensor] = {}
         for place, pixels in enumerate(inputs):
             by_shape[pixels.shape].append(place)
         for places in by_shape.values():

@@ -54,7 +54,7 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
         st.session_state[f"{key}-overruled"] = {}
         if origin in _ABOUT:
             return origin, _remembered(key, origin, Reading())
-        if source := _path_field(key) if origin == "path" else _uploaded(key, origin):
+        if source := _path_field(key) if origin == "path" else _uploaded(key, str(origin)):
             account = st.container()  # above the fields, which must be there even if the data is refused
             st.session_state[f"{key}-overruled"] = overruled = reading_fields(key, source)
             with account, showing_errors():

@@ -110,7 +110,7 @@ def _verdicts(answers: Answers, pictures: Pictures, suggested: dict[int, tuple[s
     """Each pictured image's answer, with the maps of its labels and answers, all on one scale of colour."""
     names = answers.data_names
     peaks = [np.abs(one).max() for look in spread(answers.looks, 200) for one in look.maps.values()]
-    limit = max(float(np.percentile(np.float32(peaks), 80)), 1e-6)
+    limit = max(float(np.percentile(np.array(peaks, np.float32), 80)), 1e-6)
 
     def verdict(image: int) -> Payload:
         look, best = answers.looks[image], int(answers.ranked[image].argmax())

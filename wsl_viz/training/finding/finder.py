@@ -12,7 +12,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from wsl_viz.masks.peaks import EXTENT, smoothed
-from wsl_viz.metrics import auroc
+from wsl_viz.metrics import auroc, shows_a_class
 from wsl_viz.models.config import Finding
 from wsl_viz.models.head import Head
 from wsl_viz.pooling.functional import pool
@@ -95,7 +95,7 @@ def fit_finder(problem: Problem, pooling: Pooling = POOLING, progress: Progress 
 
 def finding(problem: Problem, pooling: Pooling, progress: Progress, rounds: int | None = None) -> Iterator[Finder]:
     """The finder after each round. With normal images alone there is one, whose map is the regions' novelty."""
-    folds, shows = folds_of(problem.targets), (problem.targets > 0).any(axis=1)
+    folds, shows = folds_of(problem.targets), shows_a_class(problem.targets)
     normal = NormalRegions.of(problem, folds, lambda *done: progress.step("Comparing with normal images", *done))
     judged = np.flatnonzero(shows | ~problem.targets.any(axis=1)).tolist()
 
@@ -118,4 +118,4 @@ def finding(problem: Problem, pooling: Pooling, progress: Progress, rounds: int 
 
 def judged_by(head: Head, twin: Head, held: Problem) -> Finder:
     """For a head that was fitted another way, given a twin that never saw these images."""
-    return Finder(head, [twin.maps(one).amax(dim=0) for one in held.encodings], (held.targets > 0).any(axis=1))
+    return Finder(head, [twin.maps(one).amax(dim=0) for one in held.encodings], shows_a_class(held.targets))
