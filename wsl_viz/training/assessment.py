@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from wsl_viz.data.splits import describe_training
-from wsl_viz.metrics import auroc, baseline_accuracy, headline, one_answer_warning
+from wsl_viz.metrics import auroc, baseline_accuracy, headline, one_answer_warning, shows_a_class
 from wsl_viz.training.finding.finder import Finder
 from wsl_viz.training.finding.thresholds import FALSE_ALARMS, too_few_warning
 from wsl_viz.training.run import Run
@@ -48,7 +48,7 @@ def score_facts(run: Run, scores: Tensor) -> dict[str, Any]:
 
 def finder_facts(run: Run, finder: Finder, scores: Tensor) -> dict[str, Any]:
     """Fields of ModelConfig, for a model with normal images. `scores` [N, C] are the validation images', if any."""
-    rate, shows = run.settings.false_alarms, (run.images.targets[run.images.scored] > 0).any(axis=1)
+    rate, shows = run.settings.false_alarms, shows_a_class(run.images.targets[run.images.scored])
     facts, normal = finder.facts(rate), finder.scores[~finder.shows]
     alarms, caught = (int((part > facts["threshold"]).sum()) for part in (normal, finder.scores[finder.shows]))
     choice = (
