@@ -5,6 +5,7 @@ import streamlit as st
 from wsl_viz.ui.access import classroom
 from wsl_viz.ui.audit.choosing import chooser
 from wsl_viz.ui.audit.downloads import downloads, save_button
+from wsl_viz.ui.audit.naming import naming_button
 from wsl_viz.ui.audit.session import audit_desk
 from wsl_viz.ui.audit.showing import caption, leave_for_explore, show_audit
 from wsl_viz.ui.audit.working import catch_up, follow_job
@@ -40,5 +41,6 @@ if desk.work:
     show_audit(desk, desk.work)
     if not classroom():
         with toolbar:
+            naming_button(desk.work)
             downloads(desk.work)
             save_button(desk.work, desk.work.audit.corrections == desk.wish.corrections)

@@ -8,12 +8,12 @@ from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import explorer
 from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status, way_back
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
+from wsl_viz.ui.explore.words import follow_wishes, words_menu
 from wsl_viz.ui.gallery import camera, show_faults, uploader
 from wsl_viz.ui.page import plain, showing_errors, start_page
 
 start_page("Explore", heading=False)
 state = explorer()
-models = state.models()
 evidence = data = None
 
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
@@ -29,6 +29,8 @@ if is_clicking():
 with st.container(key="messages"):
     show_faults()
     with showing_errors(), st.container(key="waiting"):
+        follow_wishes(state)
+        models = state.models()
         evidence = catch_up(state, models)
         data = viewer_data(state, evidence, models)
     if state.notices:
@@ -41,6 +43,7 @@ with toolbar:
     model_picker(state, models)
     if evidence:
         scale_picker(state, evidence)
+        words_menu(state, evidence.model)
         downloads(state, evidence)
         new_class_button()
         way_back(state)

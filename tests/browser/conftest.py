@@ -1,18 +1,19 @@
 import pytest
 
 from tests.driving import chromium, new_page, serving
+from tests.words.tiny import NOT_DOWNLOADED, SIGLIP
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("served-home")) as running:
+    with serving(tmp_path_factory.mktemp("served-home"), WSL_VIZ_WORDS=str(SIGLIP)) as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def owner(tmp_path_factory):
     """For tests that add jobs and models. Its first request is for a sub-page, which Streamlit treats differently."""
-    with serving(tmp_path_factory.mktemp("own-home")) as running:
+    with serving(tmp_path_factory.mktemp("own-home"), WSL_VIZ_WORDS=NOT_DOWNLOADED) as running:
         yield running
 
 

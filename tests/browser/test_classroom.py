@@ -7,13 +7,14 @@ from tests.browser.clicking import ON_A_DOG, chances, click_at, start_class
 from tests.browser.exploring import open_explore, png, upload
 from tests.driving import serving
 from tests.training.tiny import FORMATS
+from tests.words.tiny import NOT_DOWNLOADED
 
 
 def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page, tmp_path):
     shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "teachers")
     shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "broken")
     (tmp_path / "models" / "broken" / "backbone" / "model.safetensors").unlink()
-    with serving(tmp_path, WSL_VIZ_CLASSROOM="1") as server:
+    with serving(tmp_path, WSL_VIZ_CLASSROOM="1", WSL_VIZ_WORDS=NOT_DOWNLOADED) as server:
         for path in ("train", "evaluate", "bags", "models"):
             page.goto(f"{server.url}/{path}")
             expect(page.get_by_text("classroom mode")).to_be_visible()
@@ -35,6 +36,9 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
         expect(page.get_by_test_id("class-name")).to_have_text("dog")
+        page.get_by_label("Search the classes").fill("coffee cup")
+        expect(page.get_by_test_id("offers")).to_contain_text("coffee mug")
+        expect(page.get_by_test_id("offers")).not_to_contain_text("Make")
         start_class(page, "spaniel")
         click_at(page, ON_A_DOG)
         assert chances(page)["dogs"] > 50

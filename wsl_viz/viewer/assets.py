@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
-VIEWER_SHEETS = ("explore/viewer.css", "explore/finding.css", "widgets/ranking.css")
+VIEWER_SHEETS = ("explore/viewer.css", "explore/finding.css", "explore/offers.css", "widgets/ranking.css")
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./]+)";\n', re.MULTILINE)
 
 

@@ -70,6 +70,7 @@ def findings(audit: Audit, pictures: Pictures, other: Answers | None = None) -> 
         "concepts": [
             {
                 "id": concept,
+                "name": (audit.names or {}).get(concept),
                 "area": float(concepts.areas[images.examined, concept].mean()),
                 "without": survey.without[concept],
                 "muted": concept in muted,

@@ -19,6 +19,7 @@ from wsl_viz.limits import MAX_MAPS
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.masks.objects import candidates, default_threshold
 from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment, uses_peaks
+from wsl_viz.models.config import FROM_WORDS
 from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
 from wsl_viz.viewer.objects import listed
 from wsl_viz.viewer.view import View, Window, unusual
@@ -59,6 +60,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "model": model.name,
         "classes": [model.classes[label] for label in labels],
         "kept": {"labels": labels, "of": len(model.classes)} if len(labels) < len(model.classes) else None,
+        "typed": model.config.method == FROM_WORDS,
         "multiLabel": model.config.multi_label,
         "own": asdict(evidence.own_pooling),
         "threshold": model.config.threshold,

@@ -10,6 +10,7 @@ from wsl_viz.ui.explore.address import ALWAYS_WRITTEN, FIELDS, TOO_MANY, view_fi
 from wsl_viz.ui.explore.session import Explorer, Link, explorer
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.page import arriving, page
+from wsl_viz.words.typed import phrases_of
 
 NO_PHOTO = "This view was of an uploaded photo, which is not here: a link holds no photo."
 
@@ -93,6 +94,8 @@ def _link_to(state: Explorer, evidence: Evidence) -> Link:
     view, config = state.view, evidence.model.config
     link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": _mark(gallery()[view.photo].digest)}
     link |= {"model": state.model, "class": config.classes[view.label]}
+    if not evidence.model.folder and (phrases := phrases_of(evidence.model)):
+        link["words"] = ",".join(map(str, phrases))
     if len(config.scales) > 1:
         link["scale"] = str(evidence.scale)
     return link | view_fields(view, evidence)

@@ -20,6 +20,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.explore.tiling import Tilings, in_tiles
+from wsl_viz.ui.explore.wishes import Wishes
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.page import page
 from wsl_viz.ui.running import load_backbone_of, run_model
@@ -45,9 +46,10 @@ class Explorer:
     linked_model: str | None = None  # a link's, which holds for the examples and not for the visitor's photos
     opened_with: dict[str, Any] = field(default_factory=dict)  # the sliders before the visitor moved any
     edits: dict[str, tuple[Edit, ...]] = field(default_factory=dict)  # by photo
-    unsaved: Model | None = None  # one that another page brought along
+    unsaved: Model | None = None  # typed classes, or one that another page brought along
     came_from: str | None = None  # the page that opened this model here
     tilings: Tilings = field(default_factory=Tilings)
+    wishes: Wishes = field(default_factory=Wishes)
 
     evidence: Evidence | None = None
     rival: Evidence | None = None  # on screen beside `evidence`
@@ -104,6 +106,7 @@ class Explorer:
     def hear(self, state: dict[str, Any]) -> None:
         """Take the browser's view, unless it is of a scene that has since been replaced."""
         self.held = tuple(map(str, held)) if isinstance(held := state.get("held"), list) else ()
+        self.wishes.hear(state.get("wish"))
         if self.evidence is None or state.get("scene") != self.scene["id"]:
             return
         with suppress(ValidationError):

@@ -10,6 +10,7 @@ from wsl_viz.masks.segmentation import uses_peaks
 from wsl_viz.ui.access import without_paths
 from wsl_viz.ui.component import mount
 from wsl_viz.ui.explore.session import Explorer
+from wsl_viz.ui.explore.words import catalog
 from wsl_viz.ui.gallery import gallery
 from wsl_viz.ui.running import run_model
 from wsl_viz.ui.turns import in_turn
@@ -25,6 +26,7 @@ def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> paylo
         "address": urlencode(state.address, safe=","),
         "gallery": gallery().listing(),
         "rivals": rivals,
+        "catalog": state.remembered("catalog", models, catalog),
         "canTile": state.can_tile,
         "modalities": _modalities(state, evidence),
         **payload.CHOICES,

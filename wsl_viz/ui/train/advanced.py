@@ -7,6 +7,8 @@ import streamlit as st
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.encoders.hub import KNOWN_BACKBONES
 from wsl_viz.limits import MAX_MAPS
+from wsl_viz.models.catalog import list_models
+from wsl_viz.models.config import FROM_WORDS
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import MAX_ALPHA, MAX_BETA
 from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings
@@ -23,7 +25,7 @@ _DESCENT_HELP = "Giving one fits the head by gradient descent, which is slower t
 
 def advanced_options(dataset: Dataset) -> dict[str, Any]:
     """Fields of TrainSettings."""
-    options = _encoder()
+    options = _start() or _encoder()
     method = st.selectbox(
         "Method", _METHODS, None, _METHODS.__getitem__, placeholder=_AUTOMATIC, **kept("train-method")
     )
@@ -41,6 +43,14 @@ def advanced_options(dataset: Dataset) -> dict[str, Any]:
         options["split"] = st.selectbox("Split to train on", splits, **kept(f"train-split-{splits}"))
     options["description"] = st.text_input("Description", placeholder="For its card", **kept("train-description"))
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _start() -> dict[str, Any]:
+    """Offered once there is a model from words."""
+    names = [entry.name for entry in list_models() if entry.config and entry.config.method == FROM_WORDS]
+    advice = "A model from words that has each of the data's classes. It brings its own backbone and size."
+    name = names and st.selectbox("Start from", names, None, help=advice, placeholder="Nothing", **kept("train-start"))
+    return {"start": name} if name else {}
 
 
 def _encoder() -> dict[str, Any]:

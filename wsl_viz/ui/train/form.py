@@ -49,7 +49,7 @@ def _summary(settings: TrainSettings, normal: Normal | None) -> str:
         method = "Finds what sets images apart from the normal ones"
     size = f"at {_listed(settings.sizes)} px" if settings.sizes else "at an automatic size"
     others = {
-        "automatic k": settings.leaves_k_open and not settings.asks_for_descent,
+        "automatic k": settings.leaves_k_open and not (settings.asks_for_descent or settings.start),
         f"k+ {settings.k_plus}": settings.k_plus is not None,
         f"k− {settings.k_minus}": settings.k_minus is not None,
         f"α {settings.alpha}": settings.alpha is not None,
@@ -59,7 +59,7 @@ def _summary(settings: TrainSettings, normal: Normal | None) -> str:
         f"{settings.epochs} epochs": settings.epochs,
         "by gradient descent": settings.asks_for_descent and not settings.solver,
     }
-    encoder = f"{PurePath(settings.backbone).name} {size}"
+    encoder = f"going on from {settings.start}" if settings.start else f"{PurePath(settings.backbone).name} {size}"
     return " · ".join([method, encoder, *(words for words, holds in others.items() if holds)])
 
 

@@ -5,7 +5,7 @@ import { changeCard, duplicateCard, imageCard, NARROW_CARD, suspectCard, WIDE_CA
 import { coverage } from "./overlay.js";
 import { drawMuteButtons, muteButton } from "./reliance.js";
 import { Shelf } from "./shelf.js";
-import { counted, figureOf, picker } from "./words.js";
+import { conceptTitle, counted, figureOf, picker } from "./words.js";
 
 const ORDERS = { file: "In file order", sure: "Most confident first", unsure: "Least confident first" };
 
@@ -56,7 +56,7 @@ export class ImagesPane extends ShelfPane {
       split: [["", "Every split"], ...named([...new Set(album.images.map((image) => image.split))])],
       outcome: Object.entries({ "": "Right and wrong", right: "Right", wrong: "Wrong" }),
       order: Object.entries({ ...ORDERS, file: view.concept ? "Most of it first" : ORDERS.file }),
-      concept: [["0", "Show evidence"], ...findings.concepts.map(({ id }) => [`${id}`, `Show concept ${id}`])],
+      concept: [["0", "Show evidence"], ...findings.concepts.map((one) => [`${one.id}`, `Show ${conceptTitle(one)}`])],
     };
     for (const [name, pairs] of Object.entries(offers)) this.pickers[name].offer(pairs, `${view[name]}`);
     this.conceptChanged([view.concept], () => {

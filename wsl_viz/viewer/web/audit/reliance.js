@@ -1,7 +1,7 @@
 // What a model relies on: for each class, its concepts as rows of patches, by their share of h+ and of h-.
 
 import { el, percent, whenChanged } from "../core/dom.js";
-import { figureOf, pushButton } from "./words.js";
+import { conceptTitle, figureOf, pushButton } from "./words.js";
 
 const MEAN = " The probability is the class's, averaged over the images that this row is drawn from.";
 const OPEN_ROWS = 3;
@@ -107,7 +107,7 @@ export class ReliancePane {
     return el(
       concept.muted ? ".concept.muted" : ".concept",
       { "data-testid": "concept", "data-concept": concept.id },
-      el(".measure", {}, ...measure, el("span.note", {}, `concept ${concept.id}`)),
+      el(".measure", {}, ...measure, el("span.note", {}, conceptTitle(concept))),
       strip,
       el(".act", {}, muteButton(app, concept.id), without),
     );

@@ -10,6 +10,10 @@ export function answerOf(album, verdict) {
   return `${namesOf(album, verdict.answer)} ${percent(verdict.probability)}`;
 }
 
+export function conceptTitle({ id, name }) {
+  return name ? `concept ${id}: ${name}` : `concept ${id}`;
+}
+
 export function figureOf(value) {
   return `${Number(value.toFixed(1))}%`;
 }

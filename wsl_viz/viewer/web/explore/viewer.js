@@ -9,6 +9,7 @@ import { Held } from "../core/held.js";
 import { MaskLegend, coarseMask, paintMask, receivedMask } from "../widgets/masks.js";
 import { Modalities } from "../widgets/modalities.js";
 import { reaching } from "../widgets/objects.js";
+import { Offers } from "./offers.js";
 import { Picture } from "../widgets/picture.js";
 import { Ranking } from "../widgets/ranking.js";
 import { Scene } from "../core/scene.js";
@@ -46,8 +47,17 @@ export class Viewer {
       oninput: () => this.draw(),
       onkeydown: (event) => {
         event.stopPropagation(); // Streamlit has single-key shortcuts
-        if (event.key === "Enter") this.ranking.chooseFirst();
+        if (event.key !== "Enter" || event.isComposing) return;
+        if (this.offers.words && (this.scene.typed || !this.ranking.rows.firstChild)) this.offers.make();
+        else this.ranking.chooseFirst();
       },
+    });
+    this.offers = new Offers((wish) => {
+      this.search.value = "";
+      if (wish.model === this.scene.model) return choose(this.scene.classes.indexOf(wish.name));
+      this.wish = { ...wish, serial: performance.now() };
+      this.draw();
+      this.tell();
     });
     this.ranking = new Ranking(choose);
     this.verdict = el("p.note.warning", { "data-testid": "own-verdict" });
@@ -87,6 +97,7 @@ export class Viewer {
         this.search,
         this.ranking.node,
         this.remark,
+        this.offers.node,
         el("button.mask-card", enlarge, this.maskTitle, this.thumbnail.node),
         this.maskLegend.node,
       ),
@@ -105,9 +116,11 @@ export class Viewer {
       this.scene = new Scene(data.scene);
       this.view = data.view;
       this.modalities = new Map();
-      this.search.value = "";
-      show(this.search, this.scene.classes.length > 1);
-      this.search.placeholder = `Search ${this.scene.classes.length.toLocaleString("en")} classes`;
+      if (!this.scene.typed) this.search.value = ""; // else the next name may be half typed
+      const count = this.scene.classes.length.toLocaleString("en");
+      const invitation = this.scene.typed ? "Type another class" : "Search, or type any class";
+      this.search.placeholder = data.catalog?.words ? invitation : `Search ${count} classes`;
+      show(this.search, this.scene.classes.length > 1 || data.catalog);
       // Python holds the mask back until the evidence is on screen.
       if (this.report) this.change({}, true);
     }
@@ -137,9 +150,12 @@ export class Viewer {
     if (Object.keys(values).length || this.view.tab === "whatif") this.draw();
     clearTimeout(this.pending);
     if (settled && this.report) {
-      const tell = () => this.report({ scene: this.scene.id, view: this.view, held: this.held.ids });
-      this.pending = setTimeout(tell, "window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
+      this.pending = setTimeout(() => this.tell(), "window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
     }
+  }
+
+  tell() {
+    this.report({ scene: this.scene.id, view: this.view, held: this.held.ids, wish: this.wish });
   }
 
   draw() {
@@ -209,13 +225,14 @@ export class Viewer {
     this.presets.press(Object.keys(data.presets).find((name) => scene.samePooling(data.presets[name], view)));
     const own = scene.samePooling(scene.own, view) && !reduced && !scene.scope;
     this.calibration.classList.toggle("warning", !own);
+    const setting = scene.typed ? "the setting made for words" : "the setting it was trained with";
     setText(
       this.calibration,
       scene.scope
         ? `These scores (${scene.scope}) are not the model's own answer: probabilities are uncalibrated.`
         : own
-          ? "This is the setting it was trained with."
-          : "Not the setting it was trained with: probabilities are uncalibrated.",
+          ? `This is ${setting}.`
+          : `Not ${setting}: probabilities are uncalibrated.`,
     );
   }
 
@@ -236,6 +253,8 @@ export class Viewer {
     const among = scene.multiLabel ? "" : ", and percentages are among those";
     const left = scene.kept ? `This file holds ${scene.classes.length} of ${scene.kept.of} classes${among}.` : "";
     setText(this.remark, shown.length ? left : "No class has that name.");
+    const listed = shown.map((one) => scene.classes[one.label]);
+    this.offers.draw(this.search.value.trim(), scene, this.data.catalog, listed);
   }
 
   drawGallery() {
