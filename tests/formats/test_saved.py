@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import wsl_viz
+from tests.finding.making import dotted
 from tests.training.tiny import BACKBONE, FORMATS, Notes, photo, train
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
@@ -73,3 +74,11 @@ def test_a_later_format_is_refused(tmp_path, name, load):
     path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(WslVizError, match=r"has format 2|newer"):
         load(path.parent)
+
+
+def test_a_model_of_normal_images_gives_the_scores_and_objects_that_it_gave(tmp_path):
+    stored = shutil.copytree(FORMATS / "model-2-finder", tmp_path / "stored")
+    shutil.copytree(BACKBONE, stored / "backbone")
+    plain, marked = (wsl_viz.explain(dotted(224, 224, dots), stored) for dots in ([], [(60, 150), (170, 40)]))
+    assert (plain.answer, marked.answer, len(marked.segment().objects)) == ("good", "red", 2)
+    np.testing.assert_allclose([*plain.scores, *marked.scores], [-2.224, 2.767], atol=0.02)
