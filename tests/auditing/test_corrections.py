@@ -8,7 +8,7 @@ import wsl_viz
 from tests.auditing.planted import mark_concepts, train
 from tests.training.tiny import Notes
 from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
-from wsl_viz.auditing import job, refit
+from wsl_viz.auditing import blanking, job
 from wsl_viz.auditing.corrections import CORRECTIONS
 from wsl_viz.data.reading import read_dataset
 
@@ -29,7 +29,7 @@ def test_the_page_a_script_and_a_job_make_the_same_model(audit, planted, tmp_pat
     made = (*mutes(audit), Exclude(file="train/cold/0.png"))
     stepwise = audit.corrected(*made[:-1]).corrected(made[-1])
     scripted = wsl_viz.correct(planted, "plain", "scripted", corrections=made)
-    monkeypatch.setattr(refit, "HELD_BYTES", 0)  # as for a set too large to hold
+    monkeypatch.setattr(blanking, "HELD_BYTES", 0)  # as for a set too large to hold
     params = {"data": planted, "model": "plain", "split": None, "corrections": CORRECTIONS.dump_python(made)}
     job.run(params, tmp_path, Notes())
     for other in (scripted, stepwise.save_model("saved"), job.refitted_by(tmp_path, audit.model)):
