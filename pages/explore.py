@@ -10,6 +10,8 @@ from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status, way_b
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
 from wsl_viz.ui.explore.words import follow_wishes, words_menu
 from wsl_viz.ui.gallery import camera, show_faults, uploader
+from wsl_viz.ui.motion.page import is_moving, live_button, motion_page, video_button
+from wsl_viz.ui.motion.session import take_videos
 from wsl_viz.ui.page import plain, showing_errors, start_page
 
 start_page("Explore", heading=False)
@@ -19,8 +21,14 @@ evidence = data = None
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
 with toolbar:
     st.title("Explore", anchor=False, width="content")
-    uploader()
-    camera()
+    uploader(take_videos)
+
+if is_moving():
+    motion_page(toolbar)
+    st.stop()
+
+with toolbar:
+    camera(live_button)
 
 if is_clicking():
     clicking_page(toolbar)
@@ -46,5 +54,6 @@ with toolbar:
         words_menu(state, evidence.model)
         downloads(state, evidence)
         new_class_button()
+        video_button()
         way_back(state)
         status(state, evidence)

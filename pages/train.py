@@ -18,7 +18,7 @@ if classroom():
 setup, results = st.columns([2, 3], gap="medium")
 with setup:
     with st.container():
-        picked, division = pick_dataset("data"), {}
+        picked, division = pick_dataset("data", camera=True), {}
     with st.container(), showing_errors():
         if picked:
             division = training_form({"data": picked[0], "reading": picked_reading("data")}, picked[1])

@@ -44,10 +44,10 @@ def serving(home, **environment):
 
 
 @contextmanager
-def chromium():
+def chromium(*arguments):
     path = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=arguments)
 
 
 def new_page(browser, width=1280, height=720, **options):

@@ -24,3 +24,6 @@ MAX_ORIGINALS_MB, MAX_VISITOR_ORIGINALS_MB = 1_000, 24  # of a tab's large files
 MAX_VIDEO_HOURS = 6
 MAX_FRAME_PIXELS = 36_000_000  # 8K
 MAX_MOMENTS = 50_000  # the frames of one video that a model reads
+MAX_VISITOR_VIDEO_MB = 100
+MAX_CAMERA_PIXELS = 1_000_000  # the browser shrinks each frame before it sends it
+MAX_CAPTURED_CLASSES, MAX_TAKES = 10, 8  # from the camera, and recordings of each

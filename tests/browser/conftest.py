@@ -1,6 +1,8 @@
 import pytest
 
-from tests.driving import chromium, new_page, serving
+from tests.browser.filming import with_camera
+from tests.driving import new_page, serving
+from tests.video.filming import story
 from tests.words.tiny import NOT_DOWNLOADED, SIGLIP
 
 
@@ -18,8 +20,8 @@ def owner(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def browser():
-    with chromium() as launched:
+def browser(tmp_path_factory):
+    with with_camera([image for image in story() for _ in range(3)], tmp_path_factory.mktemp("camera")) as launched:
         yield launched
 
 

@@ -19,6 +19,7 @@ from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.bar import Bar
 from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
+from wsl_viz.ui.motion.capture import captured_source
 from wsl_viz.ui.page import plain, showing_errors
 from wsl_viz.ui.reading_fields import fill_reading_fields, reading_fields
 
@@ -28,6 +29,7 @@ _ORIGINS = {
     "zip": "Upload a zip",
     "folder": "Upload a folder",
     "path": "On this computer",
+    "camera": "Camera",
 }
 _LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC, COCO, YOLO or MVTec."
 _ABOUT = {
@@ -38,14 +40,14 @@ _CHARTED_CLASSES = 40
 _THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
 
 
-def pick_dataset(key: str) -> tuple[str, Dataset] | None:
+def pick_dataset(key: str, camera: bool = False) -> tuple[str, Dataset] | None:
     """The chosen source, as `read_dataset` takes it, and its data. None until there is one that can be read."""
     with showing_errors():
         require_owner()
         st.session_state.setdefault(f"{key}-origin", SHAPES)
         origin = st.segmented_control(
             "Data",
-            _ORIGINS,
+            [origin for origin in _ORIGINS if camera or origin != "camera"],
             format_func=_ORIGINS.__getitem__,
             required=True,
             key=f"{key}-origin",
@@ -54,6 +56,9 @@ def pick_dataset(key: str) -> tuple[str, Dataset] | None:
         st.session_state[f"{key}-overruled"] = {}
         if origin in _ABOUT:
             return origin, _remembered(key, origin, Reading())
+        if origin == "camera":
+            source = captured_source()
+            return (source, _remembered(key, source, Reading())) if source else None
         if source := _path_field(key) if origin == "path" else _uploaded(key, str(origin)):
             account = st.container()  # above the fields, which must be there even if the data is refused
             st.session_state[f"{key}-overruled"] = overruled = reading_fields(key, source)

@@ -2,6 +2,7 @@
 
 import io
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -28,6 +29,9 @@ from wsl_viz.ui.turns import in_turn, queue
 from wsl_viz.viewer.payload import jpeg_url
 
 THUMBNAIL_SIDE = 160
+
+# Takes the uploads and the list of faults, and returns the files that it leaves to be read as photos.
+Divert = Callable[[list[Any], list[str]], list[Any]]
 
 
 @dataclass
@@ -102,7 +106,7 @@ def gallery() -> Gallery:
     return st.session_state["gallery"]
 
 
-def uploader() -> None:
+def uploader(divert: Divert | None = None) -> None:
     """Any file is taken, since an image is known by its content."""
     key = f"upload-{gallery().batches}"
     with st.container(key="photo-drop"):
@@ -111,7 +115,7 @@ def uploader() -> None:
             accept_multiple_files=True,
             key=key,
             on_change=_receive,
-            args=(key,),
+            args=(key, divert),
             label_visibility="collapsed",
         )
         script = Path(__file__).with_name("drop.js").read_text(encoding="utf-8")
@@ -120,11 +124,14 @@ def uploader() -> None:
             gallery().take_in()
 
 
-def camera() -> None:
+def camera(above: Callable[[], None]) -> None:
+    """`above` draws what else the camera can do."""
     key = f"camera-{gallery().batches}"
     popover = st.popover("Camera", icon=":material/photo_camera:", key="camera-open", on_change="rerun")
     if popover.open:  # the browser asks for the camera as soon as the widget is drawn
-        popover.camera_input("Take a photo", key=key, on_change=_receive, args=(key,), width=420)
+        with popover:
+            above()
+            st.camera_input("Take a photo", key=key, on_change=_receive, args=(key,), width=420)
 
 
 def show_faults() -> None:
@@ -133,7 +140,7 @@ def show_faults() -> None:
             st.error("\n\n".join(map(plain, faults)), icon=":material/error:")
 
 
-def _receive(key: str) -> None:
+def _receive(key: str, divert: Divert | None = None) -> None:
     photos, received = gallery(), st.session_state[key]
     # A slider moved during the wait sends the widget's files again, which were read and dropped by then.
     files: list[Any] = [
@@ -142,11 +149,12 @@ def _receive(key: str) -> None:
     if not files:
         return
     photos.faults, photos.batches = [], photos.batches + 1  # a new key empties the widget
-    if len(files) > MAX_SESSION_PHOTOS:
-        extra = len(files) - MAX_SESSION_PHOTOS
+    stills = divert(files, photos.faults) if divert else files
+    if len(stills) > MAX_SESSION_PHOTOS:
+        extra = len(stills) - MAX_SESSION_PHOTOS
         photos.faults.append(f"A tab holds {MAX_SESSION_PHOTOS} photos at a time, so the last {extra} were left out.")
     limit = MAX_VISITOR_PIXELS if classroom() else MAX_PIXELS
-    for file in reversed(files[:MAX_SESSION_PHOTOS]):
+    for file in reversed(stills[:MAX_SESSION_PHOTOS]):
         content = file.getvalue()
         photos.reading.append((queue.submit(_read, content, file.name, limit), content))
     # Streamlit keeps the files' bytes until the session ends, and has no public call that frees them sooner.

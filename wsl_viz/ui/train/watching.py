@@ -21,6 +21,8 @@ from wsl_viz.training.previews import GAP, SIDE, read_shown
 from wsl_viz.ui.audit.session import open_in_audit
 from wsl_viz.ui.charts import ACCENT, show
 from wsl_viz.ui.explore.session import open_in_explore
+from wsl_viz.ui.motion.capture import is_captured
+from wsl_viz.ui.motion.session import watch_live
 from wsl_viz.ui.page import plain
 from wsl_viz.ui.scores import show_scores
 from wsl_viz.viewer.payload import jpeg_url
@@ -53,11 +55,20 @@ def _result(job: Job, result: dict[str, Any]) -> None:
         show_scores(result["scores"], result.get("baseline"))
         if result["scores"]:
             st.caption(plain(f"on {result['scored_on']}"))
-        if st.button("Open in Explore", type="primary", icon=":material/center_focus_strong:"):
+        captured = is_captured(job.params["data"])
+        if captured and st.button("Watch it live", type="primary", icon=":material/videocam:"):
+            watch_live(result["model"])
+        if st.button(
+            "Open in Explore", type="secondary" if captured else "primary", icon=":material/center_focus_strong:"
+        ):
             open_in_explore(result["model"], _example(job))
         if st.button("Audit what it learned", icon=":material/fact_check:", help="Is it right for the right reason?"):
             params = job.params
             open_in_audit(result["model"], params["data"], params.get("reading"), params["options"].get("split"))
+    if captured and result["scores"]:
+        st.caption(
+            "Frames of one recording are alike, so this score flatters the model. The real test is to watch it live."
+        )
     if choices := result.get("choices"):
         st.caption("  \n".join(map(plain, choices)))
 

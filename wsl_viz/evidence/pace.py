@@ -1,0 +1,48 @@
+"""Keeping up with a camera, by showing the model as large a frame as there is time for."""
+
+from dataclasses import replace
+from statistics import median
+
+from wsl_viz.limits import MIN_SIZE
+from wsl_viz.models.model import Model
+
+SIDES = (112, 140, 168, 196, 224, 280, 336, 448)
+FIRST_SIDE = 224
+SLOWEST = 0.22  # seconds a frame: four a second, with some to spare
+MARGIN = 0.85  # a larger side must fit well, or the two would alternate
+TRIAL = 3  # frames that a side is judged on
+
+
+class Pace:
+    """`model` is the one to use for the next frame, and `note` is told how long each took."""
+
+    def __init__(self, model: Model) -> None:
+        self._own, self._usable = model, model.backbone().network.usable_size
+        self.own_side = model.encoders[model.config.default_scale].size
+        # A classifier has its own preprocessing, and what is normal was learned at one scale.
+        fixed = model.encoders[0].classifier or model.config.finding
+        smaller = set() if fixed else {side for side in map(self._usable, SIDES) if side < self.own_side}
+        self._sides, self._times = sorted({*smaller, self.own_side}), list[float]()
+        self._step = max(0, sum(side <= FIRST_SIDE for side in self._sides) - 1)
+
+    @property
+    def side(self) -> int:
+        return self._sides[self._step]
+
+    @property
+    def model(self) -> Model:
+        if self.side == self.own_side:
+            return self._own
+        sizes = (self._usable(max(MIN_SIZE, one.size * self.side // self.own_side)) for one in self._own.encoders)
+        encoders = (replace(one, size=max(MIN_SIZE, size)) for one, size in zip(self._own.encoders, sizes, strict=True))
+        return replace(self._own, encoders=tuple(encoders))
+
+    def note(self, seconds: float) -> None:
+        self._times = [*self._times, seconds][-TRIAL:]
+        if len(self._times) < TRIAL:
+            return
+        usual, larger = median(self._times), self._sides[min(self._step + 1, len(self._sides) - 1)]
+        if usual > SLOWEST and self._step:
+            self._step, self._times = self._step - 1, []
+        elif larger > self.side and usual * (larger / self.side) ** 2 < MARGIN * SLOWEST:
+            self._step, self._times = self._step + 1, []

@@ -1,0 +1,4 @@
+import { asComponent } from "../core/component.js";
+import { LiveCamera } from "./live.js";
+
+export default asComponent(LiveCamera);
