@@ -11,9 +11,10 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import psutil
 
 import wsl_viz
@@ -22,7 +23,9 @@ from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.stored import StoredEncodings
-from wsl_viz.models.catalog import delete_model
+from wsl_viz.evaluation.places import peak_hits, true_boxes
+from wsl_viz.metrics import mean_average_precision
+from wsl_viz.models.head import Head
 
 NAME = "benchmark"
 PER_CLASS = 30
@@ -83,17 +86,28 @@ def flowers(source: Path, scratch: Path) -> None:
 
 
 def voc(source: Path) -> None:
-    """One head as the shipped `voc` has it, and that model rebuilt."""
+    """One head on the shipped `voc`'s encoder and pooling, and its figures on val beside the shipped head's."""
     dataset, shipped = read_dataset(source), wsl_viz.load_model("voc", fast=True).encoding_with(rounded=True)
-    samples, pooling, encoder = dataset.splits["train"], shipped.heads[0].pooling, shipped.encoders[0]
+    samples, encoder, heads = dataset.splits["train"], shipped.encoders[0], {"shipped": shipped.heads[0]}
     StoredEncodings(encoder, samples, TerminalProgress()).fill()
-    labels = targets(samples, len(dataset.classes))
-    taken = race({"fit": lambda: wsl_viz.fit(StoredEncodings(encoder, samples), labels, pooling=pooling)}, 1)["fit"]
-    options: dict[str, Any] = {"sizes": [encoder.size], "keep_aspect": False, "pooling": pooling, "patches": False}
-    rebuilt = wsl_viz.train(dataset, NAME, overwrite=True, split="train", **options)
-    print(f"One head on {len(samples):,} cached VOC images: {taken:.1f} s")
-    print("`voc` rebuilt:", wsl_viz.evaluate(dataset, rebuilt, split="val").figures)
-    delete_model(NAME)
+    start, labels = time.perf_counter(), targets(samples, len(dataset.classes))
+    heads["rebuilt"] = wsl_viz.fit(StoredEncodings(encoder, samples), labels, pooling=shipped.heads[0].pooling)
+    print(f"One head on {len(samples):,} cached VOC images: {time.perf_counter() - start:.1f} s\n")
+    validation = StoredEncodings(encoder, dataset.splits["val"], TerminalProgress())
+    validation.fill()
+    print_table(
+        ["Head", "mAP", "Point localisation"], [[name, *scored(one, validation)] for name, one in heads.items()]
+    )
+
+
+def scored(head: Head, encodings: StoredEncodings) -> tuple[float, float]:
+    truth = targets(encodings.samples, len(head.weight))
+    scores, hits = np.zeros(truth.shape), np.zeros(truth.shape, dtype=bool)
+    for row, (sample, encoding) in enumerate(zip(encodings.samples, encodings, strict=True)):
+        scores[row], maps = head.scores(encoding), head.maps(encoding).numpy()
+        for label in sample.labels:
+            hits[row, label] = peak_hits(maps[label], encoding.grid, true_boxes(sample, label))
+    return mean_average_precision(scores, truth), mean_average_precision(scores, truth, hits)
 
 
 def main() -> None:
