@@ -32,6 +32,9 @@ navigator.mediaDevices.getUserMedia = async (wanted) => {
   return stream;
 };
 """
+REFUSE = """() => {
+  navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException("No", "NotAllowedError"));
+}"""
 ALL_OFF = "tracks.length && tracks.every((track) => track.readyState === 'ended')"
 PLAYED = """async (url) => {
   const video = Object.assign(document.createElement("video"), { src: url, muted: true });
@@ -110,10 +113,24 @@ def test_the_camera_is_live_under_the_sliders_and_goes_off(page, owner, model):
     wait_for_frames(page, 2)
     choose_model(page, "scenes")
     expect(page.get_by_test_id("ranking")).to_contain_text("kitchen", ignore_case=True)
+    press(page, "Pause")
+    choose_model(page, model.name)
+    expect(page.get_by_test_id("ranking")).to_contain_text("blue")
     visit(page, "Bags")
     page.wait_for_function(ALL_OFF)
     visit(page, "Explore")
     expect(page.get_by_role("button", name="What if?")).to_be_visible()
+
+
+def test_a_camera_that_is_refused_says_so_and_is_tried_again(page, owner, model):
+    open_explore(page, owner, f"?model={model.name}")
+    page.evaluate(REFUSE)
+    button(page, "Camera").first.click()
+    button(page, "Watch it live").click()
+    expect(page.get_by_text("was not allowed to use the camera")).to_be_visible()
+    page.evaluate("delete navigator.mediaDevices.getUserMedia")
+    press(page, "Try again")
+    wait_for_frames(page, 1)
 
 
 def test_classes_are_recorded_trained_and_watched_live(page, owner):

@@ -3,14 +3,17 @@ import pytest
 from tests.video.filming import colour_model, still
 from wsl_viz.evidence.pace import SLOWEST, Pace
 
+TRAVEL = 0.1  # seconds to the server and back
 
-@pytest.mark.parametrize(("seconds_at_224", "side"), [(0.01, 336), (0.1, 280), (0.2, 224), (0.35, 168), (9, 112)])
+
+@pytest.mark.parametrize(("seconds_at_224", "side"), [(0.01, 336), (0.06, 280), (0.11, 224), (0.19, 168), (9, 112)])
 def test_the_size_settles_on_the_largest_that_keeps_up(seconds_at_224, side):
     pace, sides = Pace(colour_model(336)), []
     for turn in range(40):
         hiccup = 50 if turn % 10 == 0 else 1
-        pace.note(hiccup * seconds_at_224 * (pace.side / 224) ** 2)
+        working = seconds_at_224 * (pace.side / 224) ** 2
+        pace.note(hiccup * (TRAVEL + working), working)
         sides.append(pace.side)
     assert set(sides[20:]) == {side}
-    assert side == 112 or seconds_at_224 * (side / 224) ** 2 <= SLOWEST
+    assert side == 112 or TRAVEL + seconds_at_224 * (side / 224) ** 2 <= SLOWEST
     assert pace.model.encoders[0].encode(still()).grid.regions == pytest.approx((side / 8) ** 2, rel=0.15)

@@ -9,7 +9,7 @@ from wsl_viz.models.model import Model
 SIDES = (112, 140, 168, 196, 224, 280, 336, 448)
 FIRST_SIDE = 224
 SLOWEST = 0.22  # seconds a frame: four a second, with some to spare
-MARGIN = 0.85  # a larger side must fit well, or the two would alternate
+MARGIN = 0.9  # a larger side must fit well, or the two would alternate
 TRIAL = 3  # frames that a side is judged on
 
 
@@ -22,7 +22,7 @@ class Pace:
         # A classifier has its own preprocessing, and what is normal was learned at one scale.
         fixed = model.encoders[0].classifier or model.config.finding
         smaller = set() if fixed else {side for side in map(self._usable, SIDES) if side < self.own_side}
-        self._sides, self._times = sorted({*smaller, self.own_side}), list[float]()
+        self._sides, self._times = sorted({*smaller, self.own_side}), list[tuple[float, float]]()
         self._step = max(0, sum(side <= FIRST_SIDE for side in self._sides) - 1)
 
     @property
@@ -37,12 +37,14 @@ class Pace:
         encoders = (replace(one, size=max(MIN_SIZE, size)) for one, size in zip(self._own.encoders, sizes, strict=True))
         return replace(self._own, encoders=tuple(encoders))
 
-    def note(self, seconds: float) -> None:
-        self._times = [*self._times, seconds][-TRIAL:]
+    def note(self, seconds: float, working: float) -> None:
+        """A frame took `seconds` in all. Only the model's part of that, `working`, grows with the size."""
+        self._times = [*self._times, (seconds, working)][-TRIAL:]
         if len(self._times) < TRIAL:
             return
-        usual, larger = median(self._times), self._sides[min(self._step + 1, len(self._sides) - 1)]
+        usual, working = map(median, zip(*self._times, strict=True))
+        larger = self._sides[min(self._step + 1, len(self._sides) - 1)]
         if usual > SLOWEST and self._step:
             self._step, self._times = self._step - 1, []
-        elif larger > self.side and usual * (larger / self.side) ** 2 < MARGIN * SLOWEST:
+        elif larger > self.side and usual + working * ((larger / self.side) ** 2 - 1) < MARGIN * SLOWEST:
             self._step, self._times = self._step + 1, []

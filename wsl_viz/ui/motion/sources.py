@@ -2,6 +2,7 @@
 
 import base64
 import binascii
+import time
 import uuid
 from typing import Annotated
 
@@ -60,6 +61,7 @@ class Film:
 class Camera:
     def __init__(self, model: Model) -> None:
         self.run, self.model, self._pace = uuid.uuid4().hex, model, Pace(model.tiled("off"))
+        self._working = 0.0  # seconds, on the last frame
 
     def facts(self) -> payload.Payload:
         return {}
@@ -67,8 +69,10 @@ class Camera:
     def answer(self, request: Request) -> payload.Payload:
         pace = self._pace
         if request.seconds:
-            pace.note(request.seconds)
+            pace.note(request.seconds, self._working)
+        start = time.perf_counter()
         answer = _answer(explain_photos(pace.model, [self.photo(request)])[0], 1)  # the browser has the picture
+        self._working = time.perf_counter() - start
         if pace.side < pace.own_side:
             answer["scene"]["scope"] = ", ".join(filter(None, [answer["scene"]["scope"], f"at {pace.side} px"]))
         return answer | {"side": pace.side, "ownSide": pace.own_side}

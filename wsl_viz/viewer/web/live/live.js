@@ -40,7 +40,8 @@ export class LiveCamera extends Feed {
   }
 
   restart() {
-    Object.assign(this, { frame: null, arrivals: [], seconds: null });
+    if (this.paused) this.camera.start(); // another model has no frame to keep
+    Object.assign(this, { frame: null, arrivals: [], seconds: null, paused: false });
   }
 
   next() {
