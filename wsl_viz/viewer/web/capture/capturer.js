@@ -87,7 +87,8 @@ export class Capturer {
     });
   }
 
+  /** Streamlit also calls this when one update overtakes another, with the widget still on the page. */
   close() {
-    this.camera.stop();
+    if (!this.rows.isConnected) this.camera.stop();
   }
 }

@@ -85,7 +85,8 @@ export class FilmPlayer extends Feed {
     setText(this.progress, `${read.length < times.length ? `${read.length} of ` : ""}${times.length} moments`);
   }
 
+  /** Streamlit also calls this when one update overtakes another, with the widget still on the page. */
   close() {
-    clearInterval(this.timer);
+    if (!this.holder.isConnected) clearInterval(this.timer);
   }
 }
