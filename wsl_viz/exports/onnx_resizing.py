@@ -62,15 +62,19 @@ _CROPPING = """
 
 def _keeping_shape(resizing: Resizing) -> str:
     """Encoder.input_size. A test holds the two equal."""
-    zoomed = (
-        "area = Mul (own_short, own_long)  root = Sqrt (area)  zoomed = Mul (zoom, root)  size = Min (side, zoomed)"
-    )
+    zooming = f"""
+        zoomed_exact = Mul (own, zoom)
+        {_usable("zoomed")}
+        zoomed_area = ReduceProd (zoomed_exact)
+        room = Mul (side, side)
+        fits = LessOrEqual (zoomed_area, room)
+        chosen = Where (fits, zoomed, fitted)
+    """
     return f"""
         own_long = ReduceMax (own)
-        {zoomed if resizing.zoom else "size = Identity (side)"}
         ratio = Div (own_short, own_long)
         narrowing = Sqrt (ratio)
-        short_exact = Mul (size, narrowing)
+        short_exact = Mul (side, narrowing)
         {_usable("short")}
         stretched = Mul (short, own_long)
         in_shape = Div (stretched, own_short)
@@ -81,7 +85,8 @@ def _keeping_shape(resizing: Resizing) -> str:
         upright = Greater (own_high, own_wide)
         standing = Concat <axis = 0> (long, short)
         lying = Concat <axis = 0> (short, long)
-        chosen = Where (upright, standing, lying)
+        fitted = Where (upright, standing, lying)
+        {zooming if resizing.zoom else "chosen = Identity (fitted)"}
         sides = Cast <to = 7> (chosen)
     """
 
