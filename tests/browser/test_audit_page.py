@@ -104,13 +104,10 @@ def test_a_large_set_is_encoded_and_refitted_by_jobs_and_its_grid_keeps_its_plac
     corrections(page, 1)
     assert score(page, "test") >= 90
     assert 0 < page.get_by_test_id("tile").count() < 50
-    explore = page.get_by_test_id("tile").nth(10).get_by_text("Explore")
-    explore.scroll_into_view_if_needed()
-    place = shelf.evaluate("shelf => shelf.scrollTop")
-    explore.click()
+    page.get_by_test_id("tile").nth(10).get_by_text("Explore").dispatch_event("click")  # click() would scroll to it
     page.get_by_test_id("class-score").wait_for()
     page.go_back()
-    assert shelf.evaluate("shelf => shelf.scrollTop") == place > 8000
+    assert shelf.evaluate("shelf => shelf.scrollTop") == 9000
 
 
 def test_the_report_works_offline_and_names_stay_text(page, tmp_path):
