@@ -49,7 +49,9 @@ def _start() -> dict[str, Any]:
     """Offered once there is a model from words."""
     names = [entry.name for entry in list_models() if entry.config and entry.config.method == FROM_WORDS]
     advice = "A model from words that has each of the data's classes. It brings its own backbone and size."
-    name = names and st.selectbox("Start from", names, None, help=advice, placeholder="Nothing", **kept("train-start"))
+    if not names:
+        return {}
+    name = st.selectbox("Start from", names, None, help=advice, placeholder="Nothing", **kept("train-start"))
     return {"start": name} if name else {}
 
 
