@@ -9,8 +9,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from wsl_viz.svm.ranking import most_violated_ranking
-
 
 def cross_entropy(scores: Tensor, targets: Tensor, importance: Tensor) -> Tensor:
     return (functional.cross_entropy(scores, targets.argmax(dim=1), reduction="none") * importance).mean()
@@ -26,6 +24,8 @@ def ap_ranking(scores: Tensor, targets: Tensor, importance: Tensor) -> Tensor:
 
     AP already counts a rare class as much as a common one, so it takes no notice of `importance`.
     """
+    from wsl_viz.svm.ranking import most_violated_ranking  # the package brings scikit-learn, which is slow to import
+
     losses = []
     for column, truth in zip(scores.T, targets.T, strict=True):
         known, positive = column[truth >= 0], (truth[truth >= 0] > 0).cpu().numpy()
