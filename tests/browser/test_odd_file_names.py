@@ -29,4 +29,3 @@ def test_names_that_are_not_utf8_reach_the_preview_the_gallery_and_explore(page,
     button(page, "Open in Explore").first.click()
     expect(page.get_by_test_id("class-name")).to_be_visible()
     expect(page.get_by_text("caf\\xe9").first).to_be_attached()
-    shutil.rmtree(owner.home / "models" / "for-odd-names")  # later tests need a server with no model of these classes

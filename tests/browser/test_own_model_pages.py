@@ -13,10 +13,18 @@ from playwright.sync_api import expect
 
 from tests.browser.exploring import press
 from tests.browser.forms import button, enter, job_params, metric, use_tiny_backbone, visit
+from tests.driving import serving
 from tests.encoders.making import stirred
 from tests.training.tiny import FORMATS, squares
 
 MARKUP = "<b>blue</b> **$x$**"
+
+
+@pytest.fixture(scope="module")
+def owner(tmp_path_factory):
+    """Not the shared server: this practitioner starts with no model of their own."""
+    with serving(tmp_path_factory.mktemp("practitioner")) as running:
+        yield running
 
 
 @pytest.fixture(scope="module")
