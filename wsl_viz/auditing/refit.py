@@ -14,23 +14,22 @@ from wsl_viz.auditing.concepts import Grouping
 from wsl_viz.auditing.corrections import Paint
 from wsl_viz.auditing.images import AuditImages
 from wsl_viz.auditing.prices import Price, Stroke
-from wsl_viz.data.splits import hold_out
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.matching import match_classes
+from wsl_viz.metrics import shows_a_class
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
-from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.calibration import OFFSET_SPREAD, calibrate
 from wsl_viz.training.finding.finder import Finder, finding, judged_by
 from wsl_viz.training.finding.normal_class import FEWEST_NORMAL
 from wsl_viz.training.fit import fitting
 from wsl_viz.training.fusion import calibrated_fusion
-from wsl_viz.training.images import CALIBRATION_SHARE
+from wsl_viz.training.images import split_for_calibration
 from wsl_viz.training.problem import Priors, Problem
 from wsl_viz.training.settings import train_settings
 
-OFFSET_SPREAD = 0.3
 # The smoothest maps are those of what the whole image shares, such as the traces of a background that was set aside.
 MUTED_PRIORS = Priors(ridge=0.1, smoothness=0.05)
 
@@ -77,7 +76,7 @@ class _Lesson:
 
     @cached_property
     def learned(self) -> list[int]:
-        known = np.logical_or((self._all_targets > 0).any(axis=1), self.model.config.multi_label)
+        known = shows_a_class(self._all_targets) | self.model.config.multi_label
         return [image for image in self.images.learned if known[image]]
 
     @cached_property
@@ -93,10 +92,7 @@ class _Lesson:
     @cached_property
     def calibration_split(self) -> tuple[list[int], list[int]]:
         """(kept, held), as rows of `targets`."""
-        samples = [self.images.samples[image] for image in self.learned]
-        held = {id(sample) for sample in hold_out(samples, CALIBRATION_SHARE)[1]}
-        is_held = np.array([id(sample) in held for sample in samples])
-        return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
+        return split_for_calibration(tuple(self.images.samples[image] for image in self.learned))
 
     @cached_property
     def _columns(self) -> dict[str, int]:

@@ -12,6 +12,8 @@ from wsl_viz.pooling.settings import MAX_BETA
 from wsl_viz.training.minimising import minimise
 from wsl_viz.training.problem import importance
 
+OFFSET_SPREAD, FREE_SPREAD = 0.3, 3.0  # for offsets that a loss has set, and for those that it left free
+
 
 @dataclass(frozen=True)
 class Calibration:

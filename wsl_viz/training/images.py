@@ -77,9 +77,7 @@ class TrainingImages:
     @cached_property
     def calibration_split(self) -> tuple[list[int], list[int]]:
         """(kept, held) of the images to learn from. Calibration never sees those whose scores are reported."""
-        held = {id(sample) for sample in hold_out(self.training, CALIBRATION_SHARE, self.seed)[1]}
-        is_held = np.array([id(sample) in held for sample in self.training])
-        return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
+        return split_for_calibration(self.training, self.seed)
 
     def problem(self, encodings: Encodings) -> Problem:
         """Of all the images, given their encodings."""
@@ -90,6 +88,13 @@ class TrainingImages:
             tuple(self.samples[index] for index in part if index not in indices) for part in (self.learned, self.scored)
         )
         return replace(self, training=training, validation=validation)
+
+
+def split_for_calibration(samples: Samples, seed: int = 0) -> tuple[list[int], list[int]]:
+    """(kept, held), as places in `samples`."""
+    held = {id(sample) for sample in hold_out(samples, CALIBRATION_SHARE, seed)[1]}
+    is_held = np.array([id(sample) in held for sample in samples])
+    return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
 
 
 def photo_if_sound(sample: Sample) -> Photo | None:

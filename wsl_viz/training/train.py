@@ -23,7 +23,7 @@ from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import write_file
 from wsl_viz.training.alternation import ROUNDS
 from wsl_viz.training.assessment import finder_facts, score_facts, training_facts
-from wsl_viz.training.calibration import calibrate
+from wsl_viz.training.calibration import FREE_SPREAD, OFFSET_SPREAD, calibrate
 from wsl_viz.training.choosing import with_count, with_share, with_size
 from wsl_viz.training.finding.finder import POOLING, finding, judged_by
 from wsl_viz.training.finding.normal_class import with_normal
@@ -38,7 +38,6 @@ from wsl_viz.training.settings import train_settings
 from wsl_viz.training.team import Team, joining
 from wsl_viz.training.watching import Watcher
 
-FREE_SPREAD = 3.0
 RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
 
 
@@ -125,7 +124,7 @@ def _finished(run: Run, scales: list[StoredEncodings], heads: list[Head], twins:
     images, settings, dataset = run.images, run.settings, run.images.dataset
     problems, (kept, held), merits = [images.problem(one) for one in scales], images.calibration_split, []
     # A hinge loss leaves each class's offset nearly free, while a log loss has already set it.
-    spread = FREE_SPREAD if settings.solver else 0.3
+    spread = FREE_SPREAD if settings.solver else OFFSET_SPREAD
     for index, problem in enumerate(problems):
         if settings.loss == "ap":
             heads[index] = _with_offsets(heads[index], problem.part(images.learned))
