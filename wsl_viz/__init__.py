@@ -4,7 +4,8 @@
     evidence = wsl_viz.explain("cat.jpg", k_plus="5%", alpha=0.7)
     evidence.save("out")
 
-The names below, and those of `wsl_viz.svm`, are the public API. They load on first use, so importing is instant.
+The names below, and those of `wsl_viz.svm`, `wsl_viz.bags` and `wsl_viz.jobs`, are the public API. They load on first
+use, so importing is instant.
 """
 
 from importlib import import_module
@@ -12,8 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wsl_viz import nn
-    from wsl_viz.api import Clip, Evidence, explain, plot_grid
-    from wsl_viz.api_audit import Audit, Exclude, Mute, Paint, Relabel, audit, correct
+    from wsl_viz.api.audit import Audit, Exclude, Mute, Paint, Relabel, audit, correct
+    from wsl_viz.api.clip import Clip
+    from wsl_viz.api.evidence import Evidence
+    from wsl_viz.api.explain import explain, plot_grid
     from wsl_viz.clicking.clicks import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
@@ -60,29 +63,27 @@ __all__ = [
     "train",
 ]
 
-_MODULES = {
-    "PRESETS": "pooling.presets",
-    "Click": "clicking.clicks",
-    "from_clicks": "clicking.clicks",
-    "from_words": "words.typed",
-    "Encoder": "encoders.encoder",
-    "Model": "models.model",
-    "fit": "training.fit",
-    "save_model": "models.store",
-    "Clip": "api",
-    "Evidence": "api",
-    "Pooling": "pooling.settings",
-    "WslVizError": "errors",
-    "evaluate": "evaluation.evaluate",
-    "explain": "api",
-    "export_onnx": "exports.onnx_file",
-    "plot_grid": "api",
-    "import_model": "models.importing",
-    "load_model": "models.store",
-    "pool": "pooling.functional",
-    "train": "training.train",
-    **dict.fromkeys(("Audit", "Exclude", "Mute", "Paint", "Relabel", "audit", "correct"), "api_audit"),
+_NAMES = {
+    "api.audit": ("Audit", "Exclude", "Mute", "Paint", "Relabel", "audit", "correct"),
+    "api.clip": ("Clip",),
+    "api.evidence": ("Evidence",),
+    "api.explain": ("explain", "plot_grid"),
+    "clicking.clicks": ("Click", "from_clicks"),
+    "encoders.encoder": ("Encoder",),
+    "errors": ("WslVizError",),
+    "evaluation.evaluate": ("evaluate",),
+    "exports.onnx_file": ("export_onnx",),
+    "models.importing": ("import_model",),
+    "models.model": ("Model",),
+    "models.store": ("load_model", "save_model"),
+    "pooling.functional": ("pool",),
+    "pooling.presets": ("PRESETS",),
+    "pooling.settings": ("Pooling",),
+    "training.fit": ("fit",),
+    "training.train": ("train",),
+    "words.typed": ("from_words",),
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:

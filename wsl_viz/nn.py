@@ -11,12 +11,18 @@ __all__ = ["WildcatHead", "WildcatPool2d"]
 
 
 class WildcatPool2d(nn.Module):
-    """Maps [B, C, H, W] to scores [B, C]: the mean of the k+ highest places plus alpha times that of the k- lowest.
+    """Pool maps into scores: the mean of the k+ highest places plus alpha times that of the k- lowest.
 
-    k_plus: a count (3), or a share of the places as a float (0.2) or as text ("20%").
-    k_minus: likewise. By default it is k+, and 0 turns negative evidence off.
-    alpha: the weight of negative evidence.
-    beta: pool smoothly over all places instead (Eq. 6.4), with this sharpness.
+    Parameters
+    ----------
+    k_plus : int, float or str, default=1
+        A count (3), or a share of the places as a float (0.2) or as text ("20%").
+    k_minus : int, float or str, optional
+        Likewise. By default it is k+, and 0 turns negative evidence off.
+    alpha : float, default=0.7
+        The weight of negative evidence.
+    beta : float, optional
+        Pool smoothly over all places instead (Eq. 6.4), with this sharpness.
     """
 
     def __init__(
@@ -30,6 +36,18 @@ class WildcatPool2d(nn.Module):
         self.pooling = Pooling(_count(k_plus), _count(k_plus if k_minus is None else k_minus), alpha, beta).changed()
 
     def forward(self, maps: Tensor) -> Tensor:
+        """Pool each class's map.
+
+        Parameters
+        ----------
+        maps : Tensor [B, C, H, W]
+            Signed scores. The batch's axis may be left out.
+
+        Returns
+        -------
+        Tensor [B, C]
+            The logits.
+        """
         if maps.ndim not in (3, 4):
             raise WslVizError(f"WildcatPool2d takes maps [B, C, H, W] or [C, H, W], not {list(maps.shape)}.")
         return pool(maps.flatten(-2), self.pooling)
@@ -39,12 +57,24 @@ class WildcatPool2d(nn.Module):
 
 
 class WildcatHead(nn.Module):
-    """Features [B, D, H, W] to scores [B, C]: M maps a class by a 1 x 1 convolution, their mean, then the pooling.
+    """Score features: M maps a class by a 1 x 1 convolution, their mean, then WildcatPool2d.
 
-    in_channels: D.
-    num_classes: C.
-    maps: M.
-    k_plus, k_minus, alpha, beta: as in WildcatPool2d.
+    Parameters
+    ----------
+    in_channels : int
+        D, the length of a place's features.
+    num_classes : int
+        C, the number of classes.
+    maps : int, default=1
+        M, from 1 to 16.
+    k_plus : int, float or str, default=0.05
+        How many of the highest places are averaged: a count (3), or a share (0.2 or "20%").
+    k_minus : int, float or str, optional
+        Likewise for the lowest. By default it is k+, and 0 turns negative evidence off.
+    alpha : float, default=0.7
+        The weight of negative evidence.
+    beta : float, optional
+        Pool smoothly over all places instead (Eq. 6.4), with this sharpness.
     """
 
     def __init__(
@@ -63,10 +93,33 @@ class WildcatHead(nn.Module):
         self.pool = WildcatPool2d(k_plus, k_minus, alpha, beta)
 
     def class_maps(self, features: Tensor) -> Tensor:
-        """Each class's signed map, [B, C, H, W]."""
+        """Score every place for every class.
+
+        Parameters
+        ----------
+        features : Tensor [B, D, H, W]
+            A backbone's output.
+
+        Returns
+        -------
+        Tensor [B, C, H, W]
+            Each class's signed map.
+        """
         return self.transfer(features).unflatten(-3, (self.num_classes, -1)).mean(dim=-3)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Pool the `class_maps`.
+
+        Parameters
+        ----------
+        features : Tensor [B, D, H, W]
+            A backbone's output.
+
+        Returns
+        -------
+        Tensor [B, C]
+            The logits.
+        """
         return self.pool(self.class_maps(features))
 
 

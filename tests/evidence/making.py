@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from wsl_viz.api import Evidence
+from wsl_viz import Evidence
 from wsl_viz.data.images import Photo
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding

@@ -36,6 +36,20 @@ class Audit:
 
     @classmethod
     def of(cls, subject: Subject, progress: Progress = SILENT) -> Self:
+        """Audit a subject that is encoded already. `wsl_viz.audit` makes the subject too.
+
+        Parameters
+        ----------
+        subject : Subject
+            The model, the data, and their cached features.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Audit
+            With no correction.
+        """
         model, images, scales = subject.model, subject.images, subject.scales
         concepts = Concepts.of(subject.grouping, subject.head, subject.encodings, images.examined, progress)
         found = survey(model, images, scales, concepts, progress)
@@ -58,16 +72,17 @@ class Audit:
 
     @property
     def model(self) -> Model:
-        """With the corrections made."""
+        """The model, with the corrections made."""
         return self.survey.model
 
     @property
     def original(self) -> Model:
+        """The model before any correction."""
         return self.subject.model
 
     @property
     def images(self) -> AuditImages:
-        """With the corrections made."""
+        """The images of every split, with the corrections made. `images.files` names them."""
         return self.survey.images
 
     @property
@@ -77,42 +92,133 @@ class Audit:
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        """Every image of the examined split, the most suspect label first."""
+        """Every image of the examined split, the most suspect first: its `image`, `suggested` labels and `doubt`."""
         return find_suspects(self.images, self.survey.summaries)
 
     def evidence(self, image: int) -> Evidence:
+        """Explain one of the images, from its cached features.
+
+        Parameters
+        ----------
+        image : int
+            Its index in `images.files`.
+
+        Returns
+        -------
+        wsl_viz.evidence.evidence.Evidence
+            Its maps and scores under `model`. `wsl_viz.Evidence.of` adds masks and pictures.
+        """
         encodings = [encodings[image] for encodings in self.subject.scales]
         return from_encodings(self.model, self.model.read(self.images.samples[image].path), encodings)
 
     def corrected(self, *corrections: Correction, progress: Progress = SILENT) -> Self:
-        """The audit of the head refitted under these corrections and the earlier ones."""
+        """Refit the head under more corrections. Nothing is stored until `save_model`.
+
+        Parameters
+        ----------
+        *corrections
+            Any of Mute, Paint, Relabel and Exclude. The earlier ones still hold.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Audit
+            That of the refitted model.
+        """
         made = appended(self.corrections, *corrections)
         return self if made == self.corrections else self.refitted(made, self.subject.refit(made, progress), progress)
 
     def refitted(self, corrections: tuple[Correction, ...], model: Model, progress: Progress = SILENT) -> Self:
-        """The audit of a model that has been refitted under these corrections already."""
+        """As `corrected`, for a model that has been refitted elsewhere.
+
+        Parameters
+        ----------
+        corrections : tuple
+            All that it was refitted under.
+        model : Model
+            The refitted model.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Audit
+            That model's.
+        """
         found = survey(model, self.subject.relabelled(corrections), self.subject.scales, self.concepts, progress)
         return replace(self, survey=found, corrections=corrections, earlier=self)
 
     def named(self, namer: Model, progress: Progress = SILENT) -> Self:
-        """The audit with its concepts named by the classes of `namer`, which `from_words` makes of any words."""
+        """Give the concepts names.
+
+        Parameters
+        ----------
+        namer : Model
+            Its classes are the names to choose from. `from_words` makes one of any words.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Audit
+            With `names` filled in.
+        """
         return replace(self, names=concept_names(self.subject, self.concepts, namer, progress))
 
     def undone(self) -> Self:
-        """The audit before the last call of `corrected`."""
+        """Take back the last call of `corrected`.
+
+        Returns
+        -------
+        Audit
+            The one before it, or this one if there was none.
+        """
         return self.earlier or self
 
     def answers_of(self, other: Model, progress: Progress = SILENT) -> Answers:
-        """What another model says of the same images."""
+        """Ask another model about the same images.
+
+        Parameters
+        ----------
+        other : Model
+            The model to ask.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Answers
+            Its `scores` [N, C], and its `figures`: accuracy or mAP by split.
+        """
         scales, failed = encoded(other := as_cached(other, self.model.device), self.images, progress)
         if failed:
             raise WslVizError(f"{self.images.files[min(failed)]} has changed since the audit: run it again.")
         return answers(other, self.images, scales, progress)
 
     def save_model(self, name: str, progress: Progress = SILENT) -> Model:
-        """Store the corrected model under a new name. Its card lists the corrections."""
+        """Store the corrected model.
+
+        Parameters
+        ----------
+        name : str
+            The new model's, which must not be taken.
+        progress : Progress, optional
+            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+        Returns
+        -------
+        Model
+            The stored model, whose card lists the corrections.
+        """
         return self.subject.save(self.model, self.corrections, name, progress)
 
     def labels_table(self) -> str:
-        """The corrected labels as a CSV table that `train` reads."""
+        """List every image with its corrected label.
+
+        Returns
+        -------
+        str
+            A CSV table that `train` reads.
+        """
         return labels_table(self.images)

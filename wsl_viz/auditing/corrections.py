@@ -6,7 +6,15 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 
 class Mute(BaseModel, frozen=True):
-    """A concept of the audit is not evidence, for or against any class."""
+    """Say that a concept of the audit is not evidence, for or against any class.
+
+    Parameters
+    ----------
+    kind : str, default="mute"
+        Tells the corrections apart in a stored model. Leave it out.
+    concept : int
+        Its id in the audit.
+    """
 
     kind: Literal["mute"] = "mute"
     concept: int
@@ -16,7 +24,21 @@ class Mute(BaseModel, frozen=True):
 
 
 class Paint(BaseModel, frozen=True):
-    """Some regions of an image, numbered row by row, show a class or do not."""
+    """Say that some regions of an image show a class, or do not.
+
+    Parameters
+    ----------
+    kind : str, default="paint"
+        Tells the corrections apart in a stored model. Leave it out.
+    file : str
+        The image, as in the audit's `images.files`.
+    name : str
+        The class.
+    shows : bool
+        True pushes the regions to score high for it, and False no higher than a blank.
+    regions : tuple of int
+        One or more, numbered row by row from 0.
+    """
 
     kind: Literal["paint"] = "paint"
     file: str
@@ -30,6 +52,18 @@ class Paint(BaseModel, frozen=True):
 
 
 class Relabel(BaseModel, frozen=True):
+    """Give an image other labels. The file itself stays as it is.
+
+    Parameters
+    ----------
+    kind : str, default="relabel"
+        Tells the corrections apart in a stored model. Leave it out.
+    file : str
+        The image, as in the audit's `images.files`.
+    names : tuple of str
+        All the classes that it shows.
+    """
+
     kind: Literal["relabel"] = "relabel"
     file: str
     names: tuple[str, ...]
@@ -39,6 +73,16 @@ class Relabel(BaseModel, frozen=True):
 
 
 class Exclude(BaseModel, frozen=True):
+    """Neither learn from an image nor score it.
+
+    Parameters
+    ----------
+    kind : str, default="exclude"
+        Tells the corrections apart in a stored model. Leave it out.
+    file : str
+        The image, as in the audit's `images.files`.
+    """
+
     kind: Literal["exclude"] = "exclude"
     file: str
 

@@ -30,11 +30,28 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class BagSet:
-    """`bags[i]` is [instances, D], is called `ids[i]`, and has the label `classes[targets[i]]`.
+    """Bags as `read_bags` found them in a file.
 
-    Of two classes the second is the positive one. Bags without labels have no classes and no targets.
-    `features` is empty if the file does not name them. `reading` says in words which columns were taken for what.
-    `left_out` are the columns of numbers that the user may put back, and `warnings` say what is in doubt.
+    Attributes
+    ----------
+    name : str
+        The file's.
+    ids : tuple of str
+        Each bag's name.
+    bags : list of arrays or sparse matrices
+        Each is [instances, D].
+    classes : tuple of str
+        The labels. Of two, the second is the positive one. Bags without labels have none.
+    targets : ndarray
+        Each bag's index in `classes`.
+    features : tuple of str
+        The features' titles, or none if the file does not name them.
+    reading : str
+        Which columns were taken for what, in words.
+    left_out : tuple of Column
+        The columns of numbers that were not used, and that `Columns.keep` may put back.
+    warnings : tuple of str
+        What is in doubt.
     """
 
     name: str
@@ -49,13 +66,22 @@ class BagSet:
 
     @property
     def n_features(self) -> int:
+        """D, the length of an instance."""
         return int(self.bags[0].shape[1])
 
     @property
     def n_instances(self) -> int:
+        """How many all the bags hold together."""
         return sum(bag.shape[0] for bag in self.bags)
 
     def summary(self) -> str:
+        """Say what was read.
+
+        Returns
+        -------
+        str
+            The numbers of bags, instances and features, the labels, and `reading`.
+        """
         text = f"{len(self.bags):,} bags, {self.n_instances:,} instances, {self.n_features:,} features"
         if UNLABELLED in self.classes:
             text += f"; {np.sum(self.targets == self.classes.index(UNLABELLED)):,} bags have no label"

@@ -26,9 +26,18 @@ ALL = "all"
 
 @dataclass(frozen=True)
 class Columns:
-    """A user's choices, each by title or by number from 1. What is not chosen is found from the table.
+    """Which columns of a table are what, each by title or by number from 1. What is left out is found from the table.
 
-    `keep` puts back features that look like identifiers or copies of the label, and may be ["all"].
+    Parameters
+    ----------
+    bag : str, optional
+        The column that names each row's bag.
+    label : str, optional
+        The column of the bags' labels.
+    ignore : list of str, optional
+        Columns that are not features.
+    keep : list of str, optional
+        Features to use although they look like identifiers or copies of the label, or ["all"].
     """
 
     bag: str | None = None

@@ -61,25 +61,60 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class BagModel:
+    """A trained classifier of bags, from `train_model` or `load_model`.
+
+    Attributes
+    ----------
+    description : Description
+        Its `method`, `kernel`, `classes`, `features` and `settings`.
+    pipeline : sklearn.pipeline.Pipeline
+        A BagScaler, then a classifier whose labels are positions in `description.classes`.
+    """
+
     description: Description
-    pipeline: Pipeline  # a BagScaler, then a classifier whose labels are positions in `description.classes`
+    pipeline: Pipeline
 
     @property
     def title(self) -> str:
+        """The method's name, as the app shows it."""
         return Recipe(self.description.method, self.description.kernel).title
 
     @property
     def n_features(self) -> int:
+        """The length of an instance that it takes."""
         return int(self.pipeline[0].n_features_in_)
 
     def read(
         self, source: Path | bytes, name: str | None = None, columns: Columns | None = None, positive: str | None = None
     ) -> BagSet:
-        """New bags, with or without labels, and without the features that were left out in training."""
+        """Read new bags, with or without labels, and without the features that were left out in training.
+
+        Parameters
+        ----------
+        source, name, columns, positive
+            As for `read_bags`.
+
+        Returns
+        -------
+        BagSet
+            Ready for `predict`.
+        """
         width = self.n_features + len(self.description.left_out)
         return self._trimmed(read_bags(source, name, columns, positive, width, titles=self.description.features))
 
     def predict(self, data: BagSet) -> list[Prediction]:
+        """Label bags.
+
+        Parameters
+        ----------
+        data : BagSet
+            Titled features are matched to the model's by title.
+
+        Returns
+        -------
+        list of Prediction
+            For each bag its `label`, `score` and `instance_scores`, and the positions `h_plus` and `h_minus`.
+        """
         scaler, classifier = self.pipeline
         bags = scaler.transform(self._aligned(self._trimmed(data)))
         predictions = []
@@ -119,7 +154,22 @@ class BagModel:
 
 
 def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
-    """Train on all the bags."""
+    """Train on all the bags.
+
+    Parameters
+    ----------
+    data : BagSet
+        Labelled bags.
+    recipe : Recipe
+        The method and its kernel.
+    seed : int, default=0
+        Decides the inner folds that choose its settings.
+
+    Returns
+    -------
+    BagModel
+        In memory, until `save_model`.
+    """
     pipeline, settings = recipe.train(data.bags, data.targets, seed)
     known = {"method": recipe.method, "kernel": recipe.kernel, "classes": data.classes, "features": data.features}
     fitted = {"settings": settings, "gamma": getattr(pipeline[-1], "gamma_", None), "radius": pipeline[0].radius_}
@@ -136,6 +186,15 @@ def applied_rows(data: BagSet, predictions: list[Prediction]) -> Iterator[list[o
 
 
 def save_model(model: BagModel, path: Path) -> None:
+    """Write a model as one safetensors file.
+
+    Parameters
+    ----------
+    model : BagModel
+        What `train_model` gave.
+    path : Path
+        The file, which is replaced whole or not at all.
+    """
     scaler, classifier = model.pipeline
     arrays = {"mean": scaler.mean_, "scale": scaler.scale_, "intercept": classifier.intercept_}
     if model.description.kernel == "linear":
@@ -149,7 +208,20 @@ def save_model(model: BagModel, path: Path) -> None:
 
 
 def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
-    """Read a path, or a file's bytes with its name."""
+    """Read a saved model. Nothing in the file is run.
+
+    Parameters
+    ----------
+    source : str, Path or bytes
+        The file that `save_model` wrote.
+    name : str, optional
+        What messages call it. By default, its path.
+
+    Returns
+    -------
+    BagModel
+        Ready to `read` and `predict`.
+    """
     name = name or ("model" if isinstance(source, bytes) else str(source))
     description, arrays = _parse(source if isinstance(source, bytes) else Path(source).read_bytes(), name)
 

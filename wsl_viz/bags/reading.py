@@ -31,10 +31,27 @@ def read_bags(
     *,
     titles: Sequence[str] = (),
 ) -> BagSet:
-    """Read a path, or a file's bytes with its name. A table has a row for each instance.
+    """Read a file of bags, in any format of docs/bags.md. Features that name rows or give the label away are left out.
 
-    `positive` is the label of the positive class. Features that are identifiers or give the label away are left out.
-    Give a model's `n_features`, and their `titles`, to read bags that may have no labels; the model then chooses.
+    Parameters
+    ----------
+    source : str, Path or bytes
+        A table with a row for each instance, a C4.5 file or a MATLAB file.
+    name : str, optional
+        What messages call it. Its suffix gives the format, so bytes need one.
+    columns : Columns, optional
+        Overrules which columns are the bag, the label and the features.
+    positive : str, optional
+        The label of the positive class. By default the higher number, or the one that is not a word like "no".
+    n_features : int, optional
+        A model's, to read bags that may have no labels. No feature is then left out.
+    titles : list of str, optional
+        The titles of that model's features.
+
+    Returns
+    -------
+    BagSet
+        The bags, their labels, and how they were read.
     """
     name = name or ("bags" if isinstance(source, bytes) else str(source))
     suffix, columns = Path(name).suffix.casefold(), columns or Columns()

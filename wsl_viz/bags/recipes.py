@@ -59,7 +59,19 @@ def method_name(text: str) -> str:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method and its kernel. `C` and `lam`, where given, are used in place of the grid's values."""
+    """A method, and how it is trained when nobody chooses its settings.
+
+    Parameters
+    ----------
+    method : str, default="symil"
+        A key of METHODS.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    C : float, optional
+        Fixes the weight of the loss, in place of the method's grid of values.
+    lam : float, optional
+        Likewise SyMIL's weight of the bags' own term.
+    """
 
     method: str = "symil"
     kernel: str = "linear"
@@ -68,6 +80,7 @@ class Recipe:
 
     @property
     def title(self) -> str:
+        """The method's name, as the app shows it."""
         return METHODS[self.method].title + (", RBF" if self.kernel == "rbf" else "")
 
     def check(self) -> None:
@@ -80,10 +93,24 @@ class Recipe:
                 raise WslVizError(f"{name} must be a number above 0, not {value!r}.")
 
     def train(self, bags: Sequence[Matrix], targets: np.ndarray, seed: int = 0) -> tuple[Pipeline, list[dict]]:
-        """Scale, search and fit on these bags alone. Returns the model, and the settings that went into it.
+        """Scale, search and fit on these bags alone.
 
         A search on a hundred bags is noisy. So a linear max + min model is the mean of the fits with every setting of
         its grid, which is again such a model. Averaging would bias a max, so the others search for the best setting.
+
+        Parameters
+        ----------
+        bags : list of arrays or sparse matrices
+            Each is [instances, D].
+        targets : ndarray
+            Each bag's class.
+        seed : int, default=0
+            Decides the inner folds.
+
+        Returns
+        -------
+        (Pipeline, list of dict)
+            The model, and the settings that went into it.
         """
         scaler = BagScaler()
         scaled = scaler.fit_transform(bags)

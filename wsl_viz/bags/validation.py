@@ -71,7 +71,30 @@ def cross_validate(
     progress: Progress = SILENT,
     checkpoints: Path | None = None,
 ) -> list[Validation]:
-    """Scaling and every setting are fitted inside each fold's training bags. Folds in `checkpoints` are not redone."""
+    """Score methods on the same stratified folds. Scaling and every setting are fitted inside a fold's training bags.
+
+    Parameters
+    ----------
+    data : BagSet
+        Labelled bags.
+    recipes : list of Recipe
+        The methods.
+    folds : int, optional
+        By default 10, or as many as the smallest class has bags.
+    repeats : int, default=1
+        How many times the folds are drawn, up to 100.
+    seed : int, default=0
+        Decides the folds.
+    progress : Progress, optional
+        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+    checkpoints : Path, optional
+        A folder that keeps each fold's result, so that a second call does not redo it.
+
+    Returns
+    -------
+    list of Validation
+        One for each recipe, with `accuracies` [repeats, folds] in per cent, which its `figures()` sums up.
+    """
     splits = make_folds(data, recipes, folds, repeats, seed)
     results = []
     said: set[str] = set()

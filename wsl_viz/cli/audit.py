@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.api_audit import audit
+    from wsl_viz.api.audit import audit
     from wsl_viz.cli.terminal import TerminalProgress
     from wsl_viz.models.card import SCORE_TITLES
     from wsl_viz.models.store import load_model

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.api_audit import correct
+    from wsl_viz.api.audit import correct
     from wsl_viz.cli.terminal import TerminalProgress
     from wsl_viz.models.card import score_line
     from wsl_viz.models.catalog import check_new_name

@@ -21,9 +21,18 @@ CAUTION = "It was made from a few clicks and has not been scored, so its probabi
 
 @dataclass(frozen=True, eq=False)
 class Click:
-    """A point of an image, in pixels of the upright original, that `shows` a class or does not.
+    """A point of an image that shows a class, or does not.
 
-    image: a path, a file's bytes, a Pillow image or an RGB array.
+    Parameters
+    ----------
+    image : path, bytes, Pillow image or RGB array
+        The image that was clicked.
+    x : float
+        Pixels from the left of the upright original.
+    y : float
+        Pixels from its top.
+    shows : bool, default=True
+        False says what the class is not.
     """
 
     image: ImageSource | Photo
@@ -33,12 +42,22 @@ class Click:
 
 
 def from_clicks(classes: Mapping[str, Sequence[Click]], encoder: Encoder | None = None) -> Model:
-    """A model from a few clicks for each class, by name. Give it to `explain`, or store it with `save_model`.
+    """Make a model from a few clicks for each class.
 
-    Each class is a yes or no of its own, and needs one click that shows it. Where two clicks fall in one region,
-    the later one counts.
+    Each class is a yes or no of its own, and needs one click that shows it. Where two clicks fall in one region, the
+    later one counts.
 
-    encoder: what the photos are seen through. By default, that of the default model.
+    Parameters
+    ----------
+    classes : dict of str to list of Click
+        Each class's name, and its clicks.
+    encoder : Encoder, optional
+        What the photos are seen through. By default, that of the default model.
+
+    Returns
+    -------
+    Model
+        In memory: give it to `explain`, or store it with `save_model`.
     """
     if not classes:
         raise WslVizError("Name at least one class, with its clicks.")

@@ -40,10 +40,25 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The keys of `splits` are among train, val, trainval and test, or are the single key "all".
+    """Labelled images, whatever layout they were read from.
 
-    Unless `multi_label` is set, each sample has exactly one label. `read_as` says what was used, and `warnings`
-    what was left out or assumed, and why.
+    Attributes
+    ----------
+    name : str
+        Its folder's or file's.
+    classes : tuple of str
+        The names that labels are indices of.
+    multi_label : bool
+        Without it, each sample has exactly one label.
+    splits : dict of str to tuple of Sample
+        The keys are among train, val, trainval and test, or are the single key "all". A sample has a `path` and
+        `labels`.
+    warnings : tuple of str
+        What was left out or assumed, and why.
+    read_as : str
+        What was used, in words.
+    root : Path or None
+        The folder that its images are named from.
     """
 
     name: str
@@ -52,7 +67,7 @@ class Dataset:
     splits: dict[str, tuple[Sample, ...]]
     warnings: tuple[str, ...] = ()
     read_as: str = ""
-    root: Path | None = None  # the folder that its images are named from
+    root: Path | None = None
 
     @property
     def summary(self) -> str:

@@ -18,11 +18,26 @@ _SEPARATOR_WORDS = {"space": " ", "none": ""}
 
 @dataclass(frozen=True)
 class Reading:
-    """A field left at None or empty is worked out from the data. `Reading(**asdict(reading))` survives JSON.
+    """How to read a data set. Whatever is left out is worked out from the files.
 
-    A column is given by its title, or by its number from 1. `separator` parts several labels in a cell; "none" keeps
-    each cell whole. `unlabelled` is what an empty cell, or an image with no row or label file, means. `encoding` is
-    that of text files, and `name_encoding` that of file names, in a zip above all.
+    Parameters
+    ----------
+    layout : {"folders", "inner-folders", "table", "voc", "coco", "yolo"}, optional
+        Which labels count, where a folder has several kinds.
+    file_column : str, optional
+        A table's column of images, by its title or by its number from 1.
+    label_columns : tuple of str, optional
+        Its columns of labels, likewise.
+    separator : str, optional
+        What parts several labels in a cell: a sign, "space", or "none" to keep each cell whole.
+    multi_label : bool, optional
+        Whether an image has any number of classes, or exactly one.
+    unlabelled : {"negative", "skip"}, optional
+        Whether an empty cell, or an image with no row or label file, shows no class or is left out.
+    encoding : str, optional
+        That of text files which are not UTF-8, such as "cp1252".
+    name_encoding : str, optional
+        That of file names, in a zip above all.
     """
 
     layout: str | None = None

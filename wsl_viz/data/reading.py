@@ -32,9 +32,21 @@ _ARFF = "ARFF files are not read; save the table as CSV."
 
 
 def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Reading = AUTOMATIC) -> Dataset:
-    """Read a folder, a zip, a file of labels, or the word "shapes" or "faults". docs/data.md gives the layouts.
+    """Read a labelled set of images, in any layout of docs/data.md.
 
-    What was left out or assumed, broken images included, is in the data set's `warnings`. `reading` overrules it.
+    Parameters
+    ----------
+    source : str or Path
+        A folder, a zip, a table of labels, a COCO or YOLO file, or an embedded set: "shapes", "faults" or "beetles".
+    progress : Progress, optional
+        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+    reading : Reading, optional
+        Overrules what would be worked out from the files.
+
+    Returns
+    -------
+    Dataset
+        What was left out or assumed, broken images included, is in its `warnings`.
     """
     if not str(source).strip():
         raise WslVizError(f'No data was given: name a folder, a zip, a table, a COCO file or "{SHAPES}".')

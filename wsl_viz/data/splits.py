@@ -19,10 +19,26 @@ Samples = tuple[Sample, ...]
 def training_split(
     dataset: Dataset, split: str | None = None, seed: int = 0, validate: bool = True
 ) -> tuple[Samples, Samples]:
-    """The images to train on, and those to validate on.
+    """Choose the images to train on and those to validate on, as `train` does.
 
-    Validation is the data's own val if it shares no image with the training split. Otherwise it is a stratified
-    fifth of that split, which is empty only if every image is the last of some class.
+    Validation is the data's own val if it shares no image with the training split. Otherwise it is a stratified fifth
+    of that split, which is empty only if every image is the last of some class.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        What `read_dataset` gave.
+    split : str, optional
+        The one to train on. By default train, else whatever there is to learn from.
+    seed : int, default=0
+        Decides which fifth is set aside.
+    validate : bool, default=True
+        False trains on the whole split, and validates on nothing.
+
+    Returns
+    -------
+    (tuple of Sample, tuple of Sample)
+        The training images, and the validation images.
     """
     _, training = named_training_split(dataset, split)
     if not validate:

@@ -27,20 +27,38 @@ from wsl_viz.progress import SILENT, Progress
 class Encoder:
     """A backbone, and how an image is shown to it. Making one loads nothing, and equal ones share their results.
 
-    backbone: a short name, a hub name or a folder.
-    size: an image is resized to about `size` x `size` pixels' worth.
-    keep_aspect: keep the image's shape; otherwise it is squeezed into a square.
-    layers: the backbone's blocks whose features are joined, counted from 1. By default, its output.
-    zoom: show an image at this many times its own size instead, as long as that is within `size`.
-    tile: read a larger image in tiles of this many of its own pixels a side, each shown as a whole image would be.
-    region_scale: the regions are the sliding windows of Table 4.1, each this share of the image's sides.
-    crops: a backbone pass for each window, instead of one for the image.
-    rounded: round features to float16 as the disk cache does, so that a result is the same with it and without.
-    imagenet_colours: use ImageNet's mean and deviation in place of the backbone's own, as format 1 always did.
-    classifier: the backbone is a whole classifier, with its own preprocessing, split into regions at its last layer.
-    guide: a second backbone, whose regions a SigLIP backbone's are spread over, so that words can be classes.
-    weights_digest: the SHA-256 that the backbone's weights must have, if it is known.
-    device, fast: where the backbone runs, and whether it may compute in 16 bits.
+    Parameters
+    ----------
+    backbone : str, default="dinov2-small"
+        A short name, a timm model, or the hub name or folder of a timm, DINOv2, ViT or SigLIP model.
+    size : int, default=336
+        An image is resized to about `size` x `size` pixels' worth, from 64 to 1,024.
+    keep_aspect : bool, default=True
+        Keep the image's shape; otherwise it is squeezed into a square.
+    layers : tuple of int, optional
+        The backbone's blocks whose features are joined, counted from 1. By default, its output.
+    region_scale : float, optional
+        Make the regions the sliding windows of Table 4.1, each this share of the image's sides.
+    crops : bool, default=False
+        Run the backbone on each of those windows, instead of once on the image.
+    rounded : bool, default=True
+        Round features to float16 as the disk cache does, so that a result is the same with it and without.
+    imagenet_colours : bool, default=False
+        Use ImageNet's mean and deviation in place of the backbone's own, as models of format 1 do.
+    weights_digest : str, default=""
+        The SHA-256 that the backbone's weights must have, if it is known.
+    device : str, optional
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    fast : bool, default=False
+        Let the backbone compute in 16 bits where the processor can.
+    zoom : float, optional
+        Show an image at this many times its own size instead, as long as that is within `size`.
+    tile : int, optional
+        Read a larger image in tiles of this many of its own pixels a side, each shown as a whole image would be.
+    classifier : bool, default=False
+        The backbone is a whole classifier, with its own preprocessing, split into regions at its last layer.
+    guide : str, optional
+        A second backbone, whose regions a SigLIP backbone's are spread over, so that words can be classes.
     """
 
     backbone: str = "dinov2-small"
@@ -73,7 +91,18 @@ class Encoder:
         return bool(self.tile) or self.classifier
 
     def load(self, progress: Progress = SILENT) -> Backbone:
-        """The backbone, downloaded if need be."""
+        """Load the backbone, once a process, and download it if need be.
+
+        Parameters
+        ----------
+        progress : Progress, optional
+            Is told of the download.
+
+        Returns
+        -------
+        Backbone
+            The frozen network, on its device.
+        """
         backbone: Backbone
         if self.classifier:
             backbone = load_classifier(self.backbone, self.device)
@@ -90,15 +119,50 @@ class Encoder:
         return backbone
 
     def encode(self, photo: Photo | ImageSource) -> Encoding:
-        """Slow the first time: a photo, a path, a file's bytes, a Pillow image or an RGB array."""
+        """Turn an image into its regions' features. Slow the first time.
+
+        Parameters
+        ----------
+        photo : path, bytes, Pillow image, RGB array or Photo
+            The image.
+
+        Returns
+        -------
+        Encoding
+            Its `features` [rows, columns, D], and the `grid` that places them.
+        """
         return self.encode_all([photo if isinstance(photo, Photo) else read_photo(photo, full_size=self.full_size)])[0]
 
     def encode_all(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
-        """As `encode`, in one batch. Nothing is kept on disk."""
+        """As `encode`, in one batch. Nothing is kept on disk.
+
+        Parameters
+        ----------
+        photos : list of Photo
+            Decoded images, as `Model.read` gives them.
+        progress : Progress, optional
+            Is told of each tile.
+
+        Returns
+        -------
+        list of Encoding
+            In the same order.
+        """
         return [self.finish(encoding) for encoding in self.passes(photos, progress)]
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
-        """The (width, height) at which the backbone sees an image."""
+        """Work out how an image is resized for the backbone.
+
+        Parameters
+        ----------
+        width, height : int
+            The image's, in pixels.
+
+        Returns
+        -------
+        (int, int)
+            The width and height that the backbone sees.
+        """
         if not self.keep_aspect:
             return self.size, self.size
         usable = self.load().network.usable_size
@@ -110,13 +174,37 @@ class Encoder:
         return (long, short) if width >= height else (short, long)
 
     def keys(self, digests: Sequence[str]) -> list[str]:
-        """What the passes of the photos with these digests are cached under. Windows of any scale share a pass."""
+        """Name photos' entries in the cache. Windows of any scale share one.
+
+        Parameters
+        ----------
+        digests : list of str
+            Each photo's `digest`.
+
+        Returns
+        -------
+        list of str
+            In the same order.
+        """
         recipe = self.load().fingerprint, self.size, self.keep_aspect, self.layers, self.crops and self.region_scale
         scale = f"{self.zoom} {self.tile}" if self.zoom or self.tile else ""
         return [hashlib.sha256(f"{recipe}{scale} {digest}".encode()).hexdigest()[:40] for digest in digests]
 
     def passes(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
-        """What the cache holds for each photo: the backbone's output, before `finish`."""
+        """Do the slow half of `encode_all`, unless the cache holds its result.
+
+        Parameters
+        ----------
+        photos : list of Photo
+            Decoded images.
+        progress : Progress, optional
+            Is told of each tile.
+
+        Returns
+        -------
+        list of Encoding
+            The backbone's output for each, before `finish`.
+        """
         keys = self.keys([photo.digest for photo in photos])
         found = {key: encoding for key in keys if (encoding := self._cached(key))}
         by_size: dict[tuple[int, int], dict[str, Photo]] = defaultdict(dict)
@@ -133,7 +221,20 @@ class Encoder:
         return [found[key] for key in keys]
 
     def finish(self, encoding: Encoding, dtype: torch.dtype = torch.float32) -> Encoding:
-        """The cheap rest of the way from a pass to its encoding."""
+        """Do the cheap half of `encode_all`: round the features, and pool them into windows.
+
+        Parameters
+        ----------
+        encoding : Encoding
+            One of `passes`.
+        dtype : torch.dtype, optional
+            The features' type. By default, float32.
+
+        Returns
+        -------
+        Encoding
+            What a head reads.
+        """
         if isinstance(encoding, TiledEncoding):
             return encoding
         features = encoding.features.half() if self.rounded else encoding.features

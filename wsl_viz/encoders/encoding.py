@@ -14,9 +14,17 @@ BLOCK = 2048  # regions
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """The features of an image's regions, and the grid that places them in the upright original."""
+    """What an encoder makes of an image.
 
-    features: Tensor = field(repr=False)  # [rows, columns, D]; float16 where it is read straight from the cache
+    Attributes
+    ----------
+    features : Tensor [rows, columns, D]
+        Each region's. They are float16 where they are read straight from the cache.
+    grid : Grid
+        Where the regions lie in the upright original.
+    """
+
+    features: Tensor = field(repr=False)
     grid: Grid
 
     @staticmethod

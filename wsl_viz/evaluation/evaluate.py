@@ -38,16 +38,32 @@ def evaluate(
     device: str | None = None,
     progress: Progress = SILENT,
 ) -> Report:
-    """Score `model` on a split of `data`: by default val, else test, else whatever there is.
+    """Score a model on a labelled set.
 
-    data: a folder, a zip, a table of labels, a COCO file, "shapes", or what `read_dataset` gave.
-    model: a name, a model's folder, or a loaded model.
-    split: one of the data's, or "held-out" for the images that the model's training set aside. With none named, the
-        images that the model learned from are left out.
-    tile: "auto" reads large images in tiles, as `explain` does.
-    exact: keep the backbone in 32 bits. Otherwise it computes in 16 where the processor can, as it does in training.
-    device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
-    progress: is told of each step, and of whatever is left out or looks wrong.
+    Parameters
+    ----------
+    data : str, Path or Dataset
+        A folder, a zip, a table of labels, a COCO or YOLO file, an embedded set ("shapes", "faults" or "beetles"), or
+        what `read_dataset` gave.
+    model : str, Path or Model
+        A model's name, its folder, or a loaded model.
+    split : str, optional
+        One of the data's, or "held-out" for the images that the model's training set aside. By default val, else test,
+        else whatever there is, without the images that the model learned from.
+    tile : str or int, optional
+        "auto" reads large images in tiles, as for `explain`.
+    exact : bool, default=False
+        Keep the backbone in 32 bits. Otherwise it computes in 16 where the processor can, as it does in training.
+    device : str, optional
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    progress : Progress, optional
+        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+
+    Returns
+    -------
+    Report
+        Its `figures` are the metrics that docs/evaluation.md defines, by name. Its `scores` and `targets` [N, C] have a
+        row for each of `paths` and a column for each of `classes`.
     """
     model = model if isinstance(model, Model) else load_model(model)
     model = model.encoding_with(device=device or model.device, fast=not exact, rounded=True).tiled(tile)

@@ -75,7 +75,23 @@ class Moments:
 
 @dataclass(frozen=True)
 class ClassMoments:
-    """score = top + alpha * low, over a class's scores in time. h+ and h- are in seconds, the most extreme first."""
+    """One class in one video.
+
+    Attributes
+    ----------
+    name : str
+        The class.
+    score : float
+        top + alpha * low, for the whole clip.
+    top : float
+        The mean score of its highest moments.
+    low : float
+        That of its lowest.
+    h_plus : list of float
+        Its highest moments in seconds, the highest first.
+    h_minus : list of float
+        Its lowest moments, the lowest first.
+    """
 
     name: str
     score: float
@@ -98,10 +114,12 @@ class Clip:
 
     @property
     def model(self) -> Model:
+        """The model that was asked."""
         return self.moments.model
 
     @property
     def video(self) -> Video:
+        """The file, and what is known of it."""
         return self.moments.video
 
     @property
@@ -110,11 +128,33 @@ class Clip:
         return self.moments.times
 
     def moment(self, index: int) -> Evidence:
-        """Its maps and scores, without pixels or features."""
+        """Look up a frame that the model has read.
+
+        Parameters
+        ----------
+        index : int
+            Its position in `times`.
+
+        Returns
+        -------
+        Evidence
+            Its maps and scores, without pixels or features.
+        """
         return self.moments[index].pooled_by(self.pooling)
 
     def timeline(self, name: str | int) -> np.ndarray:
-        """[T]: a class's score at each of `times`."""
+        """Follow a class through the video.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+
+        Returns
+        -------
+        ndarray [T]
+            Its score at each of `times`.
+        """
         return self.scores[:, self.model.label(name)]
 
     @cached_property
@@ -127,7 +167,7 @@ class Clip:
 
     @cached_property
     def probabilities(self) -> np.ndarray:
-        """[T, C]."""
+        """[T, C], each moment's own."""
         return self.model.probabilities(torch.from_numpy(self.scores)).numpy()
 
     @cached_property
@@ -149,6 +189,18 @@ class Clip:
         return np.argsort(-(top + self.pooling.alpha * low), kind="stable").tolist()
 
     def best(self, count: int = 5) -> list[ClassMoments]:
+        """Look up the leading classes of the whole clip.
+
+        Parameters
+        ----------
+        count : int, default=5
+            How many.
+
+        Returns
+        -------
+        list of ClassMoments
+            Best first.
+        """
         return [self[label] for label in self.ranking[:count]]
 
     def __getitem__(self, name: str | int) -> ClassMoments:

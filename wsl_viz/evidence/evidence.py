@@ -29,7 +29,27 @@ Rectangle = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class ClassEvidence:
-    """score = top + alpha * low. Places are (x, y) and (x0, y0, x1, y1) in pixels of the upright original."""
+    """One class in one image. Places are in pixels of the upright original.
+
+    Attributes
+    ----------
+    name : str
+        The class.
+    score : float
+        top + alpha * low.
+    probability : float
+        From 0 to 1. Calibrated only under the pooling that the model was trained with.
+    top : float
+        h+, the mean of the class's highest regions.
+    low : float
+        h-, the mean of its lowest; 0 if negative evidence is off.
+    point : (x, y)
+        The centre of its highest region.
+    h_plus : list of (x0, y0, x1, y1)
+        The regions of h+, highest first.
+    h_minus : list of (x0, y0, x1, y1)
+        The regions of h-, lowest first.
+    """
 
     name: str
     score: float
@@ -60,15 +80,39 @@ class Evidence:
         return f"Evidence({self.photo.name!r}, model={self.model.name!r}: {leaders}{note})"
 
     def adjusted(self, adjustment: Adjustment) -> Self:
-        """The same maps pooled another way, at once."""
+        """As `with_settings`, from settings that have been checked already.
+
+        Parameters
+        ----------
+        adjustment : Adjustment
+            What to change.
+
+        Returns
+        -------
+        Evidence
+            The same maps, pooled that way.
+        """
         pooling = adjustment.applied_to(self.pooling)
         return replace(self, pooling=pooling, modality_count=adjustment.maps or self.modality_count)
 
     def pooled_by(self, pooling: Pooling) -> Self:
+        """Replace the whole pooling.
+
+        Parameters
+        ----------
+        pooling : Pooling
+            The new one.
+
+        Returns
+        -------
+        Evidence
+            The same maps, pooled that way.
+        """
         return replace(self, pooling=pooling)
 
     @property
     def grid(self) -> Grid:
+        """Where each region lies in the photo."""
         return self.encoding.grid
 
     @property
@@ -83,6 +127,7 @@ class Evidence:
 
     @property
     def head(self) -> Head:
+        """The layer that gave the maps."""
         return self.model.heads[self.scale]
 
     @cached_property
@@ -92,6 +137,7 @@ class Evidence:
 
     @property
     def tiled(self) -> bool:
+        """Whether the image was read in tiles."""
         return needs_tiles(self.model.encoders[self.scale].tile, self.photo.width, self.photo.height)
 
     @property
@@ -116,6 +162,7 @@ class Evidence:
 
     @property
     def counts(self) -> tuple[int, int]:
+        """k+ and k- as numbers of regions."""
         return self.pooling.counts(self.grid.regions)
 
     @cached_property
@@ -152,6 +199,7 @@ class Evidence:
 
     @property
     def answer_probability(self) -> float:
+        """That of `answer`, from 0 to 1."""
         best = float(self.probabilities[self.ranking[0]])
         return best if self.present else 1 - best
 
@@ -171,10 +219,33 @@ class Evidence:
         return float(pool(torch.from_numpy(self.novelty).flatten(), self.own_pooling)) > finding.novelty_threshold
 
     def best(self, count: int = 5) -> list[ClassEvidence]:
+        """Look up the leading classes.
+
+        Parameters
+        ----------
+        count : int, default=5
+            How many.
+
+        Returns
+        -------
+        list of ClassEvidence
+            Best first.
+        """
         return [self[label] for label in self.ranking[:count]]
 
     def regions(self, name: str | int) -> tuple[np.ndarray, np.ndarray]:
-        """The region numbers of h+, highest first, and of h-, lowest first."""
+        """Find the regions of a class's h+ and h-, numbered row by row from 0.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+
+        Returns
+        -------
+        (ndarray, ndarray)
+            Those of h+, highest first, and those of h-, lowest first.
+        """
         order = np.argsort(-self.class_maps[self.model.label(name)].ravel(), kind="stable")
         k_plus, k_minus = self.counts
         return order[:k_plus], order[::-1][:k_minus]
@@ -199,13 +270,37 @@ class Evidence:
         return self.encoding.each(lambda block, _: torch.from_numpy(modalities.project(block, self.head))).numpy()
 
     def assignments(self, name: str | int, up_to: int) -> list[np.ndarray]:
-        """How each region is shared between the modalities: [M, regions] for each M from 1 to `up_to`."""
+        """Share each region between a class's modalities.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+        up_to : int
+            The largest M.
+
+        Returns
+        -------
+        list of ndarray [M, regions]
+            One for each M from 1 to `up_to`. A region's shares sum to 1.
+        """
         label = self.model.label(name)
         stored = None if self.head.prototypes is None else self.head.prototypes[label]
         return modalities.assignments(self._projected, self.class_maps[label].ravel(), stored, up_to)
 
     def modality_maps(self, name: str | int) -> np.ndarray:
-        """[M, rows, columns], whose mean is the class's map."""
+        """Split a class's map into its parts.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+
+        Returns
+        -------
+        ndarray [M, rows, columns]
+            Their mean is the class's map.
+        """
         class_map = self.class_maps[self.model.label(name)]
         return (
             self.modality_count
@@ -214,7 +309,20 @@ class Evidence:
         )
 
     def without_modalities(self, name: str | int, switched_off: Collection[int]) -> Self:
-        """The evidence when some of a class's modality maps, counted from 0, are set to zero."""
+        """Score a class without some of its parts.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+        switched_off : list of int
+            The modalities, counted from 0, whose maps are set to zero.
+
+        Returns
+        -------
+        Evidence
+            In which only that class's map has changed.
+        """
         if not switched_off:
             return self
         if not set(switched_off) <= set(range(self.modality_count)):

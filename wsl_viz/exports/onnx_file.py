@@ -29,7 +29,15 @@ TOLERANCE = 0.02
 
 
 def export_onnx(model: Model, path: str | Path) -> None:
-    """Write the file, once onnxruntime has been seen to give the model's own scores with it."""
+    """Write a model as one ONNX file, once onnxruntime has been seen to give the model's own scores with it.
+
+    Parameters
+    ----------
+    model : Model
+        The model, as `load_model` gives it.
+    path : str or Path
+        The file to write. docs/export.md gives its input and outputs.
+    """
     if not all(map(find_spec, ("onnx", "onnxscript", "onnxruntime"))):
         raise WslVizError("Exporting needs three more packages: pip install onnx onnxscript onnxruntime")
     if Path(path).is_dir():

@@ -37,7 +37,22 @@ _GRACE_SECONDS = 3
 
 
 def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
-    """Queue a job. `params` must be storable as JSON."""
+    """Queue a job, which runs in a process of its own.
+
+    Parameters
+    ----------
+    kind : {"train", "evaluate", "study", "audit", "export", "bags"}
+        The work to do.
+    title : str
+        What lists call it.
+    params : dict
+        What the kind's `run` reads. It must be storable as JSON.
+
+    Returns
+    -------
+    Job
+        As it is now: queued. `load_job` follows it.
+    """
     if kind not in KINDS:
         raise WslVizError(f"{kind!r} is not a kind of job; the kinds are {', '.join(KINDS)}.")
     job = Job(
@@ -67,7 +82,18 @@ def submit_once(kind: str, title: str, params: dict[str, Any], prepare: Callable
 
 
 def resume(job_id: str) -> Job:
-    """Put a failed or cancelled job at the end of the queue. Its work starts again in the same folder."""
+    """Put a failed or cancelled job at the end of the queue. Its work starts again in the same folder.
+
+    Parameters
+    ----------
+    job_id : str
+        The job's `id`.
+
+    Returns
+    -------
+    Job
+        As it is now: queued.
+    """
     with changing():
         job = load_job(job_id)
         if not job.resumable:
@@ -76,7 +102,18 @@ def resume(job_id: str) -> Job:
 
 
 def cancel(job_id: str) -> Job:
-    """Stop a job, keeping its checkpoints. A job that has ended stays as it is."""
+    """Stop a job, keeping its checkpoints. A job that has ended stays as it is.
+
+    Parameters
+    ----------
+    job_id : str
+        The job's `id`.
+
+    Returns
+    -------
+    Job
+        As it is once it has stopped.
+    """
     with changing():
         job = load_job(job_id)
         if job.active:
@@ -89,7 +126,13 @@ def cancel(job_id: str) -> Job:
 
 
 def delete(job_id: str) -> None:
-    """Stop a job and remove its folder. A model that it trained is kept."""
+    """Stop a job and remove its folder. A model that it trained is kept.
+
+    Parameters
+    ----------
+    job_id : str
+        The job's `id`.
+    """
     with changing():
         _stop(job := load_job(job_id))
         if job.kind == "bags":  # the other kinds store their models outside the job

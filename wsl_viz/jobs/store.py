@@ -39,14 +39,44 @@ Status = Literal["queued", "running", "done", "failed", "cancelled"]
 
 
 class Job(BaseModel):
-    """A job as it was when loaded. `created` is a Unix time, and `ticket` is its place in the queue."""
+    """A job as it was when it was loaded.
+
+    Attributes
+    ----------
+    format : int
+        The version of job.json.
+    id : str
+        The name of its folder.
+    kind, title, params
+        What `submit` was given.
+    directory : str
+        Where relative paths in `params` start.
+    created : float
+        When it was submitted, as a Unix time.
+    ticket : int
+        Its place in the queue.
+    pid, token
+        Its process, and a word on that one's command line which tells it from another with the same pid.
+    status : {"queued", "running", "done", "failed", "cancelled"}
+        How far it is.
+    stage, done, total
+        The step that it is at, and how many of that step's units are finished.
+    seconds_left : float or None
+        An estimate for the step.
+    records : list of dict
+        The points of its curves, such as an epoch's loss.
+    warnings : list of str
+        What was left out or looks wrong.
+    error : str or None
+        Why it failed.
+    """
 
     format: int = FORMAT
     id: str
     kind: str
     title: str
     params: dict[str, Any] = Field(default_factory=dict)
-    directory: str = "."  # relative paths in `params` start here
+    directory: str = "."
     created: float = 0
     ticket: int = 0
     pid: int = 0
@@ -67,10 +97,12 @@ class Job(BaseModel):
 
     @property
     def active(self) -> bool:
+        """Whether it is queued or running."""
         return self.status in ("queued", "running")
 
     @property
     def resumable(self) -> bool:
+        """Whether `resume` would take it."""
         return self.status in ("failed", "cancelled") and bool(self.token)
 
     @cached_property
@@ -92,7 +124,13 @@ class Job(BaseModel):
         return ""
 
     def process(self) -> psutil.Process | None:
-        """The job's live process. A stranger that was given the same pid lacks the token on its command line."""
+        """Find the job's process. A stranger that was given the same pid lacks the token on its command line.
+
+        Returns
+        -------
+        psutil.Process or None
+            None once it has ended.
+        """
         with suppress(psutil.Error, ValueError, OverflowError):
             if self.token and self.token in (process := psutil.Process(self.pid)).cmdline():
                 return process
@@ -120,7 +158,18 @@ def changing() -> BaseFileLock:
 
 
 def load_job(job_id: str) -> Job:
-    """A job whose process died without a word, or whose state is damaged, comes back as failed, with the cause."""
+    """Read a job's state.
+
+    Parameters
+    ----------
+    job_id : str
+        The job's `id`.
+
+    Returns
+    -------
+    Job
+        One whose process died without a word, or whose state is damaged, comes back as failed, with the cause.
+    """
     job = _read(job_id)
     if job.active and not job.process():
         with suppress(OSError), changing():  # it may have just finished, or be in the middle of a cancel
@@ -133,7 +182,18 @@ def load_job(job_id: str) -> Job:
 
 
 def list_jobs(kinds: Collection[str] | None = None) -> list[Job]:
-    """The jobs of these kinds, newest first."""
+    """Read the state of every job under WSL_VIZ_HOME.
+
+    Parameters
+    ----------
+    kinds : list of str, optional
+        Only jobs of these kinds. By default, all.
+
+    Returns
+    -------
+    list of Job
+        Newest first.
+    """
     jobs = []
     for state in jobs_folder().glob(f"*/{STATE}"):
         if (match := _ID.fullmatch(state.parent.name)) and (kinds is None or match["kind"] in kinds):

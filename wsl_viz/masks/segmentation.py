@@ -32,15 +32,33 @@ SMALLEST_OBJECT = 0.05  # of the class's largest piece
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """`labels` names each mask value, background first."""
+    """A mask of the classes that are present, as `Evidence.segment` gives it.
+
+    Attributes
+    ----------
+    evidence : Evidence
+        What it was made from.
+    labels : tuple of str
+        A name for each mask value, "background" first.
+    bounded : ndarray of uint8
+        The mask values, of a large image at a bounded size. `mask` has the original's.
+    level : str
+        How finely it was outlined.
+    unsure : bool
+        A single-label model named a class that it gives less than an even chance.
+    threshold : float
+        The background's strength, or the score that an object had to reach.
+    peaks : list of FoundObject or None
+        The objects, if the mask is made of them. Read `objects` instead.
+    """
 
     evidence: Evidence = field(repr=False)
     labels: tuple[str, ...] = field(repr=False)
-    bounded: np.ndarray = field(repr=False)  # uint8 mask values, of a large image at a bounded size
+    bounded: np.ndarray = field(repr=False)
     level: str
-    unsure: bool  # a single-label model named a class that it gives less than an even chance
+    unsure: bool
     threshold: float
-    peaks: list[FoundObject] | None = field(default=None, repr=False)  # the objects, if the mask is made of them
+    peaks: list[FoundObject] | None = field(default=None, repr=False)
 
     @cached_property
     def mask(self) -> np.ndarray:
@@ -48,6 +66,18 @@ class Segmentation:
         return self.enlarge(self.bounded)
 
     def enlarge(self, values: np.ndarray) -> np.ndarray:
+        """Bring values to the original's size.
+
+        Parameters
+        ----------
+        values : ndarray
+            Whole numbers up to 255, shaped as `bounded`.
+
+        Returns
+        -------
+        ndarray of uint8
+            Shaped as `mask`.
+        """
         photo = self.evidence.photo
         return cv2.resize(values.astype(np.uint8), (photo.width, photo.height), interpolation=cv2.INTER_NEAREST_EXACT)
 
@@ -61,20 +91,27 @@ class Segmentation:
         }
 
     def to_image(self) -> Image.Image:
-        """The mask as a palette image, in PASCAL VOC's colours."""
+        """Draw the mask in PASCAL VOC's colours.
+
+        Returns
+        -------
+        PIL.Image.Image
+            A palette image of the original's size.
+        """
         image = Image.fromarray(self.mask)
         image.putpalette(voc_palette().getpalette() or ())
         return image
 
     @cached_property
     def objects(self) -> list[FoundObject]:
-        """One for each peak. Where the mask is not made of peaks, one for each connected piece of it."""
+        """One for each peak, or else each connected piece: its `name`, `score`, `point`, `box` and `area`."""
         if self.peaks is not None:
             return self.peaks
         return [one for value, name in self.found.items() for one in self._pieces(value, name)]
 
     @property
     def counts(self) -> dict[str, int]:
+        """How many objects there are, by class."""
         return dict(Counter(one.name for one in self.objects))
 
     def _pieces(self, value: int, name: str) -> Iterator[FoundObject]:
@@ -92,7 +129,18 @@ class Segmentation:
             )
 
     def cut_out(self, name: str | int) -> Image.Image:
-        """The photo's working copy, transparent wherever the class is not."""
+        """Cut a class out of the photo.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+
+        Returns
+        -------
+        PIL.Image.Image
+            The photo's working copy, transparent wherever the class is not.
+        """
         model = self.evidence.model
         values = [value for value, found in self.found.items() if found == model.classes[model.label(name)]]
         image = self.evidence.photo.pixels.convert("RGBA")

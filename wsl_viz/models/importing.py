@@ -50,15 +50,41 @@ def import_model(
     progress: Progress = SILENT,
     **settings: Any,
 ) -> Model:
-    """Store a file, a folder or a classifier on the hub as the model `name`. Nothing in it is run.
+    """Store somebody else's classifier, or a model's zip, as a model. Nothing in it is run.
 
-    classes: the outputs' names. A network with one output takes one name, or the names of "no" and "yes".
-    size: the side of a checkpoint's input. By default 448 px for wildcat.pytorch, and the usual one for a classifier.
-    resize: the shorter side that an image was resized to before its centre was cropped. By default nothing is cropped.
-    architecture: a checkpoint's, by a name of timm's or torchvision's, or the hub name or folder it was tuned from.
-    multi_label: whether a classifier's outputs go through a sigmoid each, and not a softmax.
-    maps, pooling, settings: M, a preset, and k_plus, k_minus, alpha and beta. For wildcat.pytorch they default to the
-        paper's (k+ = 20%, k- = k+ and alpha = 0.7), and for a classifier to its own average.
+    Parameters
+    ----------
+    file : str, Path or bytes
+        A state dict, a wildcat.pytorch checkpoint, a model's zip or folder, or the folder or hub name of a timm or
+        transformers classifier.
+    name : str
+        The new model's, which must not be taken.
+    classes : list of str, optional
+        The outputs' names. A network with one output takes one name, or the names of "no" and "yes".
+    maps : int, optional
+        M. A wildcat.pytorch checkpoint needs this or `classes`, since it stores only their product.
+    size : int, optional
+        The side of a checkpoint's input. By default 448 px for wildcat.pytorch, and the usual one for a classifier.
+    resize : int, optional
+        The shorter side that an image was resized to before its centre was cropped. By default nothing is cropped.
+    architecture : str, optional
+        A checkpoint's, by a name of timm's or torchvision's, or the hub name or folder that it was tuned from. The
+        usual ones are recognised.
+    multi_label : bool, optional
+        Whether a classifier's outputs go through a sigmoid each, and not a softmax.
+    pooling : str, optional
+        One of PRESETS. By default a classifier's own average, or for wildcat.pytorch k+ = k- = 20% and alpha = 0.7.
+    source : str, optional
+        What messages and the model's card call the file. By default, its name.
+    progress : Progress, optional
+        Is told of a download.
+    **settings
+        `k_plus`, `k_minus`, `alpha` and `beta`, as for `explain`, which adjust the pooling.
+
+    Returns
+    -------
+    Model
+        The stored model.
     """
     source = source or ("the file" if isinstance(file, bytes) else Path(file).name)
     asked, names = Adjustment(pooling, maps=maps, **settings), [one.strip() for one in classes or () if one.strip()]

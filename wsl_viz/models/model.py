@@ -54,23 +54,57 @@ class Fusion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`Model.of` makes one, `save_model` stores it, and `load_model` brings it back."""
+    """An encoder and a head for each scale. Immutable.
+
+    `train` or `Model.of` makes one, `save_model` stores it, and `load_model` brings it back.
+
+    Attributes
+    ----------
+    config : ModelConfig
+        What its config.json holds: the classes, the method, and how it was trained and scored.
+    encoders : tuple of Encoder
+        One for each scale.
+    heads : tuple of Head
+        One for each scale.
+    fusion : Fusion or None
+        With several scales, the layer that joins their scores.
+    seen : SeenImages or None
+        Which images it learned from and held out, by content.
+    patches : dict
+        The sheets of `patch_sheet`, until they are in `folder`.
+    folder : Path or None
+        Where it is stored.
+    """
 
     config: ModelConfig = field(repr=False)
     encoders: tuple[Encoder, ...] = field(repr=False)
     heads: tuple[Head, ...] = field(repr=False)
     fusion: Fusion | None = field(default=None, repr=False)
     seen: SeenImages | None = field(default=None, repr=False)
-    patches: Mapping[str, bytes] = field(default_factory=dict, repr=False)  # JPEG sheets, until they are in `folder`
+    patches: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     folder: Path | None = None
 
     @classmethod
     def of(
         cls, encoder: Encoder | Sequence[Encoder], head: Head | Sequence[Head], classes: Sequence[str], **facts: Any
     ) -> Self:
-        """A model from an encoder, a head on its encodings, and the name of each of the head's classes.
+        """Put a model together in memory.
 
-        facts: fields of the model's config.json, such as `description`.
+        Parameters
+        ----------
+        encoder : Encoder or list of Encoder
+            One for each scale.
+        head : Head or list of Head
+            For each encoder, what `fit` gave on its encodings.
+        classes : list of str
+            The name of each of the head's classes.
+        **facts
+            Fields of the model's config.json, such as `description`.
+
+        Returns
+        -------
+        Model
+            Give it to `explain`, or store it with `save_model`.
         """
         encoders = (encoder,) if isinstance(encoder, Encoder) else tuple(encoder)
         heads = (head,) if isinstance(head, Head) else tuple(head)
@@ -95,28 +129,54 @@ class Model:
 
     @property
     def name(self) -> str:
+        """Its folder's, once it is stored."""
         if self.folder is not None:
             return self.folder.name
         return "typed words" if self.config.method == FROM_WORDS else "unsaved"
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The names, in the order of every array of scores or maps."""
         return self.config.classes
 
     @property
     def device(self) -> str | None:
+        """Where the backbone runs, or None for the best there is."""
         return self.encoders[0].device
 
     @property
     def fast(self) -> bool:
+        """Whether the backbone may compute in 16 bits."""
         return self.encoders[0].fast
 
     def encoding_with(self, **changes: Any) -> Self:
-        """The same model with fields of its encoders changed, such as `device`."""
+        """Change how images are encoded.
+
+        Parameters
+        ----------
+        **changes
+            Parameters of Encoder, such as `device`, for every scale.
+
+        Returns
+        -------
+        Model
+            With the same heads.
+        """
         return replace(self, encoders=tuple(replace(encoder, **changes) for encoder in self.encoders))
 
     def tiled(self, tile: Tile) -> Self:
-        """The same model reading large images in tiles: "auto", "off", a tile's side in pixels, or None for its own."""
+        """Choose how large images are read.
+
+        Parameters
+        ----------
+        tile : str, int or None
+            "auto" for tiles at the scale of training, a tile's side in pixels, "off" to shrink, or None for no change.
+
+        Returns
+        -------
+        Model
+            With the same heads.
+        """
         if tile is None or tile == "off":
             return self if tile is None else self.encoding_with(tile=None)
         if tile != "auto" and not (str(tile).isdecimal() and int(tile) >= MIN_SIZE):
@@ -137,12 +197,36 @@ class Model:
         return own.tile or (round(own.size / own.zoom) if own.zoom else self.config.image_side or own.size)
 
     def is_large(self, width: int, height: int) -> bool:
-        """Whether an image is far larger than the training images, and would be shrunk rather than tiled."""
+        """Tell whether an image would lose detail that training had.
+
+        Parameters
+        ----------
+        width, height : int
+            The image's, in pixels.
+
+        Returns
+        -------
+        bool
+            True if it is far larger than the training images, and would be shrunk rather than tiled.
+        """
         side = FAR_LARGER * self._tile_side if self.config.image_side else UNRECORDED_SIDE
         return not self.encoders[0].full_size and width * height > side**2
 
     def read(self, source: ImageSource, name: str | None = None) -> Photo:
-        """An image with as many of its pixels as the model looks at."""
+        """Decode an image, with as many of its pixels as the model looks at.
+
+        Parameters
+        ----------
+        source : path, bytes, Pillow image or RGB array
+            The image.
+        name : str, optional
+            What messages call it. By default, its file's name.
+
+        Returns
+        -------
+        Photo
+            Upright, in 8-bit RGB.
+        """
         return read_photo(source, name, full_size=self.encoders[0].full_size)
 
     @cached_property
@@ -150,14 +234,36 @@ class Model:
         return {name: label for label, name in enumerate(self.classes)}
 
     def label(self, name: str | int) -> int:
-        """A class's index, given its name or its index."""
+        """Look up a class, and refuse one that the model lacks.
+
+        Parameters
+        ----------
+        name : str or int
+            A class, by name or by index.
+
+        Returns
+        -------
+        int
+            Its index in `classes`.
+        """
         label = self._labels.get(name, -1) if isinstance(name, str) else int(name)
         if not 0 <= label < len(self.classes):
             raise WslVizError(f"The model {self.name} has no class {name!r}.")
         return label
 
     def backbone(self, progress: Progress = SILENT) -> Backbone:
-        """The backbone, downloaded if need be, loaded, and held against the heads."""
+        """Load the backbone now, download it if need be, and check that it fits the heads.
+
+        Parameters
+        ----------
+        progress : Progress, optional
+            Is told of the download.
+
+        Returns
+        -------
+        Backbone
+            The frozen network, on its device.
+        """
         backbone, place = self.encoders[0].load(progress), self.folder or "The model"
         for encoder, head in zip(self.encoders, self.heads, strict=True):
             if head.weight.shape[-1] != backbone.network.width(encoder.layers):
@@ -167,21 +273,63 @@ class Model:
         return backbone
 
     def own_scores(self, encodings: Sequence[Encoding]) -> Tensor:
-        """The model's verdict [C] from each scale's encoding, fused if there are several."""
+        """Score an image as the model was trained to.
+
+        Parameters
+        ----------
+        encodings : list of Encoding
+            The image's, from each of `encoders`.
+
+        Returns
+        -------
+        Tensor [C]
+            The scores, fused if there are several scales.
+        """
         scores = torch.cat([head.scores(encoding) for head, encoding in zip(self.heads, encodings, strict=True)])
         return scores if self.fusion is None else self.fusion(scores)
 
     def probabilities(self, scores: Tensor) -> Tensor:
+        """Turn scores into probabilities.
+
+        Parameters
+        ----------
+        scores : Tensor [..., C]
+            Pooled scores.
+
+        Returns
+        -------
+        Tensor [..., C]
+            The sigmoid of each for a multi-label model, and otherwise their softmax.
+        """
         return scores.sigmoid() if self.config.multi_label else scores.softmax(dim=-1)
 
     def to_module(self) -> torch.nn.Module:
-        """A module from an RGB image [H, W, 3] of bytes to `scores` [C], `probabilities` [C] and `maps` [C, h, w]."""
+        """Copy the model into one PyTorch module, with its resizing inside.
+
+        Returns
+        -------
+        nn.Module
+            From an RGB image [H, W, 3] of bytes to `scores` [C], `probabilities` [C] and `maps` [C, rows, columns].
+        """
         from wsl_viz.models.module import ModelModule
 
         return ModelModule(self)
 
     def patch_sheet(self, scale: int, label: int) -> bytes | None:
-        """A JPEG with a row of training patches for each of a class's prototypes, if the model keeps them."""
+        """Fetch the training patches that show what a class's modalities mean.
+
+        Parameters
+        ----------
+        scale : int
+            Which scale, counted from 0.
+        label : int
+            The class's index.
+
+        Returns
+        -------
+        bytes or None
+            A JPEG with a row for each prototype, if the model keeps them.
+        """
         name = patch_name(scale, label)
         if self.folder is not None and (sheet := self.folder / name).is_file():
             return sheet.read_bytes()

@@ -15,10 +15,21 @@ from wsl_viz.models.weights import WEIGHTS, read_weights, weights_bytes, weights
 
 
 def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, fast: bool = False) -> Model:
-    """A model by name or folder, loaded once a process.
+    """Load a model, once a process. Its backbone waits for the first image.
 
-    device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
-    fast: let the backbone compute in 16 bits where the processor can.
+    Parameters
+    ----------
+    model : str or Path, default="voc"
+        A name that `wsl-viz models` lists, or a model's folder.
+    device : str, optional
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    fast : bool, default=False
+        Let the backbone compute in 16 bits where the processor can.
+
+    Returns
+    -------
+    Model
+        Immutable, and shared with every other caller.
     """
     folder = model_folder(model)
     written = tuple(path.stat().st_mtime_ns for path in (folder / "config.json", folder / WEIGHTS) if path.exists())
@@ -26,9 +37,21 @@ def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, 
 
 
 def save_model(model: Model, name: str, *, overwrite: bool = False) -> Model:
-    """Store `model` under `name`, whole or not at all, and return the stored one.
+    """Store a model under WSL_VIZ_HOME, whole or not at all, so that every page and command can use it.
 
-    overwrite: replace your own model of that name, which is otherwise refused.
+    Parameters
+    ----------
+    model : Model
+        Such as one from `Model.of`, `from_clicks` or `from_words`.
+    name : str
+        What it is to be called: a plain file name.
+    overwrite : bool, default=False
+        Replace your own model of that name, which is otherwise refused.
+
+    Returns
+    -------
+    Model
+        The stored model.
     """
     with publishing(name, overwrite) as folder:
         write_model(folder, model)

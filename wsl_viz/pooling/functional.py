@@ -7,7 +7,20 @@ from wsl_viz.pooling.settings import Pooling
 
 
 def pool(scores: Tensor, pooling: Pooling) -> Tensor:
-    """Region scores [..., regions] to scores [...]: top + alpha * low. Differentiable."""
+    """Pool regions' scores into h+ + alpha * h-. Differentiable.
+
+    Parameters
+    ----------
+    scores : Tensor [..., regions]
+        Only the last axis is pooled, so flatten a map first.
+    pooling : Pooling
+        The setting, such as one of PRESETS.
+
+    Returns
+    -------
+    Tensor [...]
+        A score for each row.
+    """
     top, low = tails(scores, pooling)
     return top + pooling.alpha * low
 

@@ -35,11 +35,19 @@ def count_of(k: Count, regions: int) -> int:
 
 @dataclass(frozen=True)
 class Pooling:
-    """score = top + alpha * low.
+    """How a map becomes a score: h+ + alpha * h- (Eq. 6.3). The defaults are max pooling.
 
-    Without `beta`, top and low are the means of the `k_plus` highest and `k_minus` lowest regions (Eq. 6.3).
-    With it they are a soft maximum and minimum over all regions (Eq. 6.4, beta+ = beta and beta- = -beta);
-    the counts then only say how many regions are outlined. `k_minus=0` turns negative evidence off in both.
+    Parameters
+    ----------
+    k_plus : int or str, default=1
+        How many of the highest regions are averaged into h+: a count (3), or a share ("20%") that takes at least one.
+    k_minus : int or str, default=0
+        Likewise for the lowest regions and h-. 0 turns negative evidence off, with `beta` too.
+    alpha : float, default=0.0
+        The weight of h-, from 0 to 100.
+    beta : float, optional
+        Make h+ and h- a soft maximum and minimum over all regions, of this sharpness (Eq. 6.4). The counts then only
+        say how many regions are outlined.
     """
 
     k_plus: Count = 1
@@ -56,6 +64,18 @@ class Pooling:
             raise WslVizError(f"beta must be above 0 and at most {MAX_BETA}, not {self.beta}.")
 
     def counts(self, regions: int) -> tuple[int, int]:
+        """Turn shares into numbers of regions.
+
+        Parameters
+        ----------
+        regions : int
+            How many the map has.
+
+        Returns
+        -------
+        (int, int)
+            k+ and k-.
+        """
         return count_of(self.k_plus, regions), count_of(self.k_minus, regions)
 
     @property
@@ -64,7 +84,18 @@ class Pooling:
         return 1 + self.alpha * self.counts(1)[1]
 
     def changed(self, **settings: Any) -> "Pooling":
-        """This pooling with each setting that is not None put in."""
+        """Change some settings.
+
+        Parameters
+        ----------
+        **settings
+            Any of `k_plus`, `k_minus`, `alpha` and `beta`. None leaves one as it is.
+
+        Returns
+        -------
+        Pooling
+            A new one, whose k+ selects at least one region.
+        """
         pooling = replace(self, **{name: value for name, value in settings.items() if value is not None})
         if count_of(pooling.k_plus, 1) == 0:
             raise WslVizError("k+ must select at least one region.")

@@ -59,7 +59,19 @@ class _AlternatingSVM(BagClassifier):
 
 
 class InstanceSVM(_AlternatingSVM):
-    """mi-SVM. Every instance is an example. In a positive bag it takes the label of its score, and the best is +1."""
+    """mi-SVM. Every instance is an example. In a positive bag it takes the label of its score, and the best is +1.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    max_rounds : int, default=50
+        The most times that instances are chosen and the weights solved for.
+    """
 
     def _first_examples(self, layout: Layout, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
         return self._next_examples(layout, positive, np.ones(layout.n_instances))
@@ -71,7 +83,19 @@ class InstanceSVM(_AlternatingSVM):
 
 
 class WitnessSVM(_AlternatingSVM):
-    """MI-SVM. The examples are all negative instances and one witness a positive bag: its mean, then its best."""
+    """MI-SVM. The examples are all negative instances and one witness a positive bag: its mean, then its best.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    max_rounds : int, default=50
+        The most times that instances are chosen and the weights solved for.
+    """
 
     def _first_examples(self, layout: Layout, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
         ends = np.append(layout.starts, layout.n_instances)

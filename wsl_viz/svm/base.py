@@ -23,13 +23,28 @@ class SingleClassWarning(UserWarning):
 
 
 class BagClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of bags. A bag is a [size, D] array or sparse matrix, and `X` is a list of them.
+    """The base of the classifiers of bags. A bag is an array or sparse matrix [instances, D].
 
     The model has R rows of weights: one for each class, or a single one, in favour of `classes_[1]`, if there are two
-    classes and the method is binary. After `fit`, the instance scores [size, R] of a bag are
+    classes and the method is binary. After `fit`, the instance scores [instances, R] of a bag are
 
         linear:  bag @ coef_.T + intercept_
         rbf:     exp(-gamma_ |bag - support_vectors_|²) @ dual_coef_.T + intercept_
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    n_features_in_ : int
+        D.
+    coef_ : ndarray [R, D]
+        The weights, with the linear kernel.
+    support_vectors_, dual_coef_, gamma_
+        The instances [V, D], their weights [R, V] and the kernel's coefficient, with RBF.
+    intercept_ : ndarray [R]
+        What is added to every instance's score.
+    converged_ : bool
+        False if the solver stopped at its limit of iterations.
     """
 
     uses_minimum: ClassVar[bool] = False  # whether a bag's score is max + min, or max alone
@@ -38,6 +53,20 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     gamma: float | None
 
     def fit(self, X: Bags, y: Any) -> Self:
+        """Learn from bags' labels. Warns if the solver does not converge, or if every bag gets one class.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+        y : array [N]
+            Each bag's label, of any type.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._check_settings()
         instances, layout = pack(X)
         targets = self._encode(y, layout.n_bags)
@@ -60,23 +89,68 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict(self, X: Bags) -> np.ndarray:
+        """Label bags.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+
+        Returns
+        -------
+        ndarray [N]
+            One of `classes_` for each.
+        """
         chosen = self._choose(self._pool(*self._score(X)))
         return self.classes_[chosen]
 
     def decision_function(self, X: Bags) -> np.ndarray:
-        """Bag scores [N, classes]; with two classes [N], above 0 for `classes_[1]`."""
+        """Score bags.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+
+        Returns
+        -------
+        ndarray [N, classes] or [N]
+            With two classes, one score a bag, which is above 0 for `classes_[1]`.
+        """
         pooled = self._pool(*self._score(X))
         if len(pooled) == 2:
             return pooled[1] - pooled[0]
         return pooled[0] if len(pooled) == 1 else pooled.T
 
     def instance_scores(self, X: Bags) -> list[np.ndarray]:
-        """A [size, R] array for each bag."""
+        """Score every instance.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+
+        Returns
+        -------
+        list of ndarray [instances, R]
+            One for each bag, with a column for each row of weights.
+        """
         scores, layout = self._score(X)
         return layout.split(scores.T)
 
     def extreme_instances(self, X: Bags) -> tuple[np.ndarray, np.ndarray]:
-        """h+ and h-, each [N, R]: the position in its bag of the instance that scores highest, and lowest."""
+        """Find each bag's h+ and h-.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+
+        Returns
+        -------
+        (ndarray [N, R], ndarray [N, R])
+            The position in its bag of the instance that scores highest, and of the one that scores lowest.
+        """
         scores, layout = self._score(X)
         return (layout.argmax(scores) - layout.starts).T, (layout.argmin(scores) - layout.starts).T
 

@@ -38,7 +38,25 @@ class _MaxPooledSVM(BagClassifier):
 class LSVM(_MaxPooledSVM):
     """Latent SVM (Felzenszwalb et al. 2010): ½|w|² + C mean [1 - y max s]₊, one-versus-all.
 
-    The settings, `objectives_` and `path_` are as in SyMIL.
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    tol : float, default=0.01
+        The share of the objective below which a gain, or the cutting plane's gap, ends the search.
+    max_rounds : int, default=50
+        The most times that instances are chosen and the weights solved for.
+    max_planes : int, default=1000
+        The most cutting planes in one solve.
+
+    Attributes
+    ----------
+    objectives_, path_
+        As in SyMIL. BagClassifier lists the others.
     """
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
@@ -51,7 +69,25 @@ class LSSVM(_MaxPooledSVM):
 
         ½|w|² + C mean (max_y,h [Δ(y*, y) + s_yh] - max_h s_y*h)
 
-    `objectives_` holds one list, the objective after each round of CCCP.
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    tol : float, default=0.01
+        The share of the objective below which a gain, or the cutting plane's gap, ends the search.
+    max_rounds : int, default=50
+        The most times that instances are chosen and the weights solved for.
+    max_planes : int, default=1000
+        The most cutting planes in one solve.
+
+    Attributes
+    ----------
+    objectives_ : list
+        Holds one list, the objective after each round of CCCP. BagClassifier lists the other attributes.
     """
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:

@@ -19,11 +19,27 @@ class MANTRA(BagClassifier):
 
         ½|w|² + C mean max_y [Δ(y*, y) + s(x, y) - s(x, y*)]
 
-    loss: "multiclass", the 0/1 loss, with a row of weights for each class; or "ap", 1 - average precision of the
-        bags' ranking, one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced
-        accuracy on the training bags is highest.
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    loss : {"multiclass", "ap"}, default="multiclass"
+        The 0/1 loss, with a row of weights for each class; or 1 - average precision of the bags' ranking,
+        one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced accuracy on the
+        training bags is highest.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    tol : float, default=0.01
+        The share of the objective below which a gain, or the cutting plane's gap, ends the search.
+    max_planes : int, default=1000
+        The most cutting planes in one solve.
 
-    The other settings are as in SyMIL. `objectives_` lists the best objective after each plane, for each problem.
+    Attributes
+    ----------
+    objectives_ : list of lists
+        The best objective after each plane, for each problem. BagClassifier lists the other attributes.
     """
 
     uses_minimum = True

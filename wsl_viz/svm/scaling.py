@@ -25,6 +25,20 @@ class BagScaler(TransformerMixin, BaseEstimator):
     radius_: float | None
 
     def fit(self, X: Bags, y: Any = None) -> Self:
+        """Measure the features over all instances.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+        y : None, optional
+            Ignored; a Pipeline passes it.
+
+        Returns
+        -------
+        self
+            The fitted scaler.
+        """
         instances, _ = pack(X)
         self.n_features_in_ = instances.shape[1]
         if sparse.issparse(instances):
@@ -39,6 +53,18 @@ class BagScaler(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Bags) -> list[Matrix]:
+        """Scale bags as `fit` measured.
+
+        Parameters
+        ----------
+        X : list of arrays or sparse matrices
+            The N bags, each [instances, D].
+
+        Returns
+        -------
+        list of arrays or sparse matrices
+            Of the same shapes, in float32.
+        """
         check_is_fitted(self)
         instances, layout = pack(X, self.n_features_in_)
         if sparse.issparse(instances) and self.radius_ is None:

@@ -19,19 +19,49 @@ class SyMIL(BagClassifier):
 
         ½|w|² + C (mean⁺ [1 - max s]₊ + mean⁻ [1 + min s]₊ + lam mean [1 - y (max s + min s)]₊)
 
-    solver: "dual", the 1-slack cutting plane, or "primal", `epochs` of SGD a round (linear kernel only). "auto" is
-        dual, unless the label-proportion term needs primal.
-    gamma: the RBF's; by default the inverse of the mean squared distance between instances.
-    instance_constraints: False leaves out constraints 1 and 2, the first two terms.
-    proportion_weight: C_p / C of Appendix A. Above 0, a share `proportion` of a bag's instances is asked to agree
-        with its label, as counted by sigmoid(rho s).
-    init: a bag's first latent instance: a "random" one, as in the thesis; its "mean" instance; or the one furthest
-        along the line between the classes' "centroids". "auto" is centroids if a linear model has more features than
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    lam : float, default=1.0
+        The weight of the bags' own term, the third, against the instances' two.
+    kernel : {"linear", "rbf"}, default="linear"
+        How instances are compared.
+    gamma : float, optional
+        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+    solver : {"auto", "dual", "primal"}, default="auto"
+        The 1-slack cutting plane, or SGD (linear kernel only). "auto" is dual, unless the label-proportion term needs
+        primal.
+    instance_constraints : bool, default=True
+        False leaves out constraints 1 and 2, the first two terms.
+    proportion_weight : float, default=0.0
+        C_p / C of Appendix A. Above 0, it adds the label-proportion term.
+    proportion : float, default=0.8
+        The share of a bag's instances that this term asks to agree with its label.
+    rho : float, default=2.0
+        How sharply it counts them, by sigmoid(rho s).
+    init : {"auto", "mean", "centroids", "random"}, default="auto"
+        A bag's first latent instance: its mean instance; the one furthest along the line between the classes'
+        centroids; or a random one, as in the thesis. "auto" is centroids if a linear model has more features than
         instances, as with text, and otherwise mean. A start that leads nowhere gives way to centroids.
-    tol: the share of the objective below which a gain, or the cutting plane's gap, ends the search.
+    tol : float, default=0.01
+        The share of the objective below which a gain, or the cutting plane's gap, ends the search.
+    max_rounds : int, default=50
+        The most times that instances are chosen and the weights solved for.
+    max_planes : int, default=1000
+        The most cutting planes in one solve.
+    epochs : int, default=50
+        The primal solver's passes over the bags in each round.
+    random_state : int or None, default=0
+        Seeds the random start and the primal solver.
 
-    `objectives_` lists the objective after each round, for each row of weights. With the linear kernel, `path_`
-    lists the (coefficients [D], intercept) of the same rounds.
+    Attributes
+    ----------
+    objectives_ : list of lists
+        The objective after each round, for each row of weights.
+    path_ : list of lists
+        With the linear kernel, the (coefficients [D], intercept) of the same rounds. BagClassifier lists the other
+        attributes.
     """
 
     uses_minimum = True

@@ -39,14 +39,26 @@ def fit(
     progress: Progress = SILENT,
     **options: Any,
 ) -> Head:
-    """A head whose pooled scores give these labels.
+    """Fit a head to image-level labels, in memory. It is not calibrated, and has no prototypes or segmenter.
 
-    encodings: one for each image, all from the same encoder.
-    labels: each image's class, numbered from 0. Or, for several classes an image, a matrix [images, classes] of 1
-        (present), 0 (absent) and -1 (unknown).
-    start: a head to go on from, which takes fewer passes. Its pooling is the default.
-    options: those of `train` that concern the head: pooling, k_plus, k_minus, alpha, beta, maps, pool_first, loss,
-        epochs, learning_rate, batch_size, solver, svm_c and seed.
+    Parameters
+    ----------
+    encodings : list of Encoding
+        One for each image, all from the same encoder.
+    labels : array [images] or [images, classes]
+        Each image's class, numbered from 0. Or, for several classes an image, 1 (present), 0 (absent) or -1 (unknown).
+    start : Head, optional
+        A head to go on from, which takes fewer passes. Its pooling is the default.
+    progress : Progress, optional
+        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+    **options
+        Those of `train` that concern the head: `pooling`, `k_plus`, `k_minus`, `alpha`, `beta`, `maps`, `pool_first`,
+        `loss`, `epochs`, `learning_rate`, `batch_size`, `solver`, `svm_c` and `seed`.
+
+    Returns
+    -------
+    Head
+        Its `maps(encoding)` are [C, rows, columns] and its `scores(encoding)` [C]. `Model.of` makes a model of it.
     """
     if unknown := sorted(set(options) - set(OPTIONS)):
         raise WslVizError(f"fit has no option {unknown[0]!r}; it has {', '.join(OPTIONS)}.")

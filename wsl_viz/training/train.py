@@ -51,14 +51,82 @@ def train(
     workdir: Path | None = None,
     **options: Any,
 ) -> Model:
-    """Train on image-level labels, and store the result as the model `name`.
+    """Train a model on image-level labels, and store it.
 
-    data: a folder, a zip, a table of labels, a COCO file, "shapes", or what `read_dataset` gave.
-    overwrite: replace your own model of that name, which is otherwise refused.
-    device: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
-    progress: is told of each step, and of whatever is left out or looks wrong.
-    workdir: where checkpoints are kept, so that a second call takes up where the first stopped.
-    options: the settings that docs/training.md lists, such as normal_class, backbone, sizes and k_plus.
+    Parameters
+    ----------
+    data : str, Path or Dataset
+        A folder, a zip, a table of labels, a COCO or YOLO file, an embedded set ("shapes", "faults" or "beetles"), or
+        what `read_dataset` gave.
+    name : str
+        What the model is to be called: a plain file name.
+    overwrite : bool, default=False
+        Replace your own model of that name, which is otherwise refused.
+    device : str, optional
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+    progress : Progress, optional
+        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+    workdir : Path, optional
+        Where checkpoints are kept, so that a second call takes up where the first stopped.
+    **options
+        The settings under Other Parameters. One that is None is left out.
+
+    Returns
+    -------
+    Model
+        The stored model. `config.scores` has its score on the validation images.
+
+    Other Parameters
+    ----------------
+    backbone : str, default="dinov2-small"
+        A short name, a timm model, or the hub name or folder of a timm, DINOv2, ViT or SigLIP model.
+    start : str, optional
+        A model to go on from, which brings its backbone, size and pooling.
+    sizes : tuple of int, optional
+        An image has as many pixels as a square of this side. Several give a head each, fused. By default, one is
+        chosen.
+    keep_aspect : bool, default=True
+        False squeezes every image into a square.
+    layers : tuple of int, optional
+        The backbone's blocks whose features are joined, counted from 1.
+    split : str, optional
+        The one to learn from. By default train, else whatever there is.
+    validation : bool, default=True
+        False trains on the whole split, and reports no score.
+    normal_class : str, optional
+        The class that means "nothing here", which makes a model for small faults.
+    false_alarms : float, optional
+        The per cent of normal images that may raise an alarm.
+    pooling : str or Pooling, optional
+        One of PRESETS, or a whole setting. By default WILDCAT's, with k chosen on held-out images.
+    k_plus, k_minus, alpha, beta
+        Adjust the pooling, as for `explain`.
+    maps : int, default=4
+        M of the published multi-map layer.
+    pool_first : bool, default=False
+        Pool the features and then classify: architecture B of Table 6.2.
+    loss : {"cross-entropy", "one-vs-all", "ap"}, optional
+        By default the first for one label an image, and else the second. "ap" is WELDON's ranking loss.
+    epochs : int, optional
+        Rounds of the fit, 5 by default, or passes of a gradient descent.
+    learning_rate, batch_size
+        Giving either asks for a gradient descent, by default at 0.005 and 16.
+    fine_tune : bool, default=False
+        Train the backbone too.
+    solver : {"symil", "mantra", "lssvm"}, optional
+        Train with that latent SVM, on an image's overlapping windows.
+    region_scales : tuple of int, default=(50,)
+        With a solver: a window's side, in per cent of the image's. Several give an SVM each, fused.
+    crops : bool, default=False
+        With a solver: run the backbone on each window.
+    svm_c : float, default=100.0
+        The solver's C.
+    patches : bool, default=True
+        Keep the pieces of training images that show what a modality means.
+    description : str, default=""
+        A sentence for the model's card.
+    seed : int, default=0
+        Decides the held-out images, and every other random choice.
     """
     settings, folder = train_settings(**options), check_new_name(name, overwrite)
     with joining(device) as team, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as tuned:

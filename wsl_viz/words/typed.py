@@ -60,14 +60,25 @@ def from_words(
     download: bool = False,
     progress: Progress | None = None,
 ) -> Model:
-    """A model of any classes, from their names alone. Give it to `explain`, or store it with `save_model`.
+    """Make a model of any classes, from their names alone.
 
     Each class is a yes or no of its own, whatever others are named with it.
 
-    classes: names, as a list or with commas between. "not snow" counts snow against the class before it.
-    encoder: one with a SigLIP backbone and a `guide`. By default SigLIP 2, guided by DINOv2.
-    download: allow the backbone's download of 1.5 GB, if it is not on this machine yet.
-    progress: is told of the download. By default a terminal shows a bar.
+    Parameters
+    ----------
+    classes : str or list of str
+        Names, as a list or with commas between. "not snow" counts snow against the class before it.
+    encoder : Encoder, optional
+        One with a SigLIP backbone and a `guide`. By default SigLIP 2, guided by DINOv2.
+    download : bool, default=False
+        Allow the backbone's download of 1.5 GB, if it is not on this machine yet.
+    progress : Progress, optional
+        Is told of the download. By default a terminal shows a bar.
+
+    Returns
+    -------
+    Model
+        In memory: give it to `explain`, or store it with `save_model`.
     """
     phrases, encoder = read_phrases(classes), encoder or words_encoder()
     if not download and (notice := download_notice(encoder)):
