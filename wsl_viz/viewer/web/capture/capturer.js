@@ -87,8 +87,7 @@ export class Capturer {
     });
   }
 
-  /** Streamlit also calls this when one update overtakes another, with the widget still on the page. */
   close() {
-    if (!this.rows.isConnected) this.camera.stop();
+    this.camera.stop();
   }
 }

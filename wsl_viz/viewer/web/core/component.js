@@ -11,6 +11,7 @@ export function asComponent(Widget) {
       const report = (state) => setStateValue("state", { ...state, time: performance.now() });
       mounted.set(parentElement, new Widget(parentElement, data, report));
     }
-    return () => mounted.get(parentElement).close?.();
+    // Streamlit also cleans up when one update overtakes another, with the widget still on the page.
+    return () => parentElement.isConnected || mounted.get(parentElement).close?.();
   };
 }

@@ -85,8 +85,7 @@ export class FilmPlayer extends Feed {
     setText(this.progress, `${read.length < times.length ? `${read.length} of ` : ""}${times.length} moments`);
   }
 
-  /** Streamlit also calls this when one update overtakes another, with the widget still on the page. */
   close() {
-    if (!this.holder.isConnected) clearInterval(this.timer);
+    clearInterval(this.timer);
   }
 }

@@ -83,8 +83,7 @@ export class LiveCamera extends Feed {
     setText(this.rate, `${pace} · the model reads at ${size}`);
   }
 
-  /** Streamlit also calls this when one update overtakes another, with the widget still on the page. */
   close() {
-    if (!this.holder.isConnected) this.camera.stop();
+    this.camera.stop();
   }
 }
