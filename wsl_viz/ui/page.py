@@ -54,7 +54,8 @@ def start_page(title: str, heading: bool = True) -> None:
         _navigation()
     if st.session_state.get("page") != title:
         st.session_state.update(arriving=True, page=title)
-    st.html(Path(__file__).with_name("page.css"))
+    for sheet in ("page.css", "contrast.css"):
+        st.html(Path(__file__).with_name(sheet))
     if heading:
         st.title(title, anchor=False)
 
