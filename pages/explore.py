@@ -4,7 +4,6 @@ import streamlit as st
 
 from wsl_viz.ui.clicking.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
-from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import explorer
 from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status, way_back
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
@@ -16,7 +15,7 @@ from wsl_viz.ui.page import plain, showing_errors, start_page
 
 start_page("Explore", heading=False)
 state = explorer()
-evidence = data = None
+data = None
 
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
 with toolbar:
@@ -38,18 +37,16 @@ with st.container(key="messages"):
     show_faults()
     with showing_errors(), st.container(key="waiting"):
         follow_wishes(state)
-        models = state.models()
-        evidence = catch_up(state, models)
-        data = viewer_data(state, evidence, models)
+        data = viewer_data(state)
     if state.notices:
         st.warning("\n\n".join(map(plain, state.notices)), icon=":material/info:")
 
-if evidence and data:
+if data:
     show_viewer(state, data)
 
 with toolbar:
-    model_picker(state, models)
-    if evidence:
+    model_picker(state, state.models())
+    if data and (evidence := state.evidence):
         scale_picker(state, evidence)
         words_menu(state, evidence.model)
         downloads(state, evidence)

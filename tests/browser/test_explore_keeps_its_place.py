@@ -159,8 +159,8 @@ def test_a_fused_model_says_which_score_is_which_and_a_deleted_one_is_let_go(pag
     choose_model(page, "doomed")
     in_address(page, "model=doomed")
     expect(page.get_by_test_id("own-verdict")).to_be_hidden()
-    shutil.rmtree(models / "doomed")
-    set_sliders(page, opacity=0.5)
+    (models / "doomed" / "weights.safetensors").unlink()  # a deletion that is half done
+    set_sliders(page, alpha=0.5)
     expect(page.get_by_role("alert")).to_contain_text("was renamed or deleted")
     expect(page.get_by_test_id("class-name")).to_have_text("dog")
 

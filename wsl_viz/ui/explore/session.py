@@ -18,6 +18,7 @@ from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
 from wsl_viz.models.catalog import DEFAULT_MODEL, SHIPPED, list_models
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
+from wsl_viz.models.weights import WEIGHTS
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.explore.tiling import Tilings, in_tiles
 from wsl_viz.ui.explore.wishes import Wishes
@@ -68,7 +69,9 @@ class Explorer:
     _memory: dict[str, tuple[Any, Any]] = field(default_factory=dict)
 
     def models(self) -> list[str]:
-        return [entry.name for entry in list_models() if entry.config] + ([self.unsaved.name] if self.unsaved else [])
+        """A folder that is being deleted loses its files one by one."""
+        whole = [entry.name for entry in list_models() if entry.config and (entry.folder / WEIGHTS).exists()]
+        return whole + ([self.unsaved.name] if self.unsaved else [])
 
     def load(self, name: str) -> Model:
         return self.unsaved if self.unsaved and name == self.unsaved.name else load_model(name)

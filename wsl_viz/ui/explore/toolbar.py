@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from wsl_viz.encoders.devices import describe_device
+from wsl_viz.encoders.devices import describe_device, pick_device
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.ui.explore.session import Explorer
@@ -37,5 +37,5 @@ def way_back(state: Explorer) -> None:
 def status(state: Explorer, evidence: Evidence) -> None:
     example = EXAMPLES.get(state.view.photo)
     source = f"Photo: {example.credit}" if example else evidence.photo.name
-    device = describe_device(evidence.model.backbone().device)
+    device = describe_device(pick_device(evidence.model.device))
     st.caption(plain(f"Runs on {device} · {source}"), text_alignment="right", width="stretch", wrap=False)

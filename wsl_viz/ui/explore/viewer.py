@@ -9,6 +9,7 @@ from wsl_viz.evidence.trial import try_edits
 from wsl_viz.masks.segmentation import uses_peaks
 from wsl_viz.ui.access import without_paths
 from wsl_viz.ui.component import mount
+from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.explore.words import catalog
 from wsl_viz.ui.gallery import gallery
@@ -18,7 +19,28 @@ from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS
 
 
-def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> payload.Payload:
+def viewer_data(state: Explorer) -> payload.Payload:
+    """Brings `state.evidence` up to date. A model can go at any moment, even between being listed and being read."""
+    try:
+        return _data(state, state.models())
+    except (WslVizError, OSError):
+        if state.model in (models := state.models()):
+            raise
+    return _data(state, models)
+
+
+def show_viewer(state: Explorer, data: payload.Payload) -> None:
+    """What the browser holds already is named, and not sent again."""
+    held = {
+        name: {"id": part["id"], "held": True}
+        for name, part in data.items()
+        if isinstance(part, dict) and part.get("id") in state.held
+    }
+    mount("explore", VIEWER_SHEETS, data | held | {"sent": time.time()}, state.hear)
+
+
+def _data(state: Explorer, models: list[str]) -> payload.Payload:
+    evidence = catch_up(state, models)
     view, rivals = state.view, [name for name in models if name != state.model]
     data = {
         "scene": state.scene,
@@ -43,16 +65,6 @@ def viewer_data(state: Explorer, evidence: Evidence, models: list[str]) -> paylo
     except (WslVizError, OSError) as error:  # said in the viewer, whose controls are the way out
         data["fault"] = without_paths(str(error))
     return data
-
-
-def show_viewer(state: Explorer, data: payload.Payload) -> None:
-    """What the browser holds already is named, and not sent again."""
-    held = {
-        name: {"id": part["id"], "held": True}
-        for name, part in data.items()
-        if isinstance(part, dict) and part.get("id") in state.held
-    }
-    mount("explore", VIEWER_SHEETS, data | held | {"sent": time.time()}, state.hear)
 
 
 def _modalities(state: Explorer, evidence: Evidence) -> payload.Payload | None:
