@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
+from torch import nn
+from torchvision.transforms.functional import to_tensor
 
 import wsl_viz
 from tests.evidence.making import BLUE, RED
@@ -43,6 +46,15 @@ def test_a_clip_is_a_bag_of_its_moments(model, video):
     assert sorted(blue.h_plus) == [2, 2.5] and len(blue.h_minus) == 1 and blue.h_minus[0] < 2
     off = clip.with_settings(k_minus=0)
     assert off["blue"].h_minus == [] and off.figure("blue").axes
+
+
+def test_anyone_s_module_reads_a_video(video):
+    torch.manual_seed(0)
+    module = nn.Sequential(nn.Conv2d(3, 4, 8, 8), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(4, 2))
+    clip = wsl_viz.explain(video, module, classes=["one", "other"], preprocess=to_tensor)
+    own = [module(to_tensor(clip.video.at(time).pixels)[None])[0].detach() for time in clip.times]
+    assert np.ptp(own, axis=0).max() > 0.01
+    np.testing.assert_allclose(clip.scores, own, atol=1e-3)
 
 
 def test_a_place_that_does_not_change_keeps_its_colour(model, video):

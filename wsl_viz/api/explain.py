@@ -123,10 +123,14 @@ def explain(
     if isinstance(model, nn.Module):
         if scale or tile not in (None, "off"):
             raise WslVizError("A module has one scale and its own preprocessing: scale and tile are not for it.")
-        if any(map(_is_video, each)):
-            raise WslVizError("A video needs a stored model: add the module's network with `wsl-viz import` first.")
-        found = [explain_module(model, one, classes, layer, preprocess, multi_label) for one in each]
-        results: list[Evidence | Clip] = [Evidence.of(evidence.adjusted(adjustment)) for evidence in found]
+        results: list[Evidence | Clip] = []
+        for one in each:
+            still = Video(one).at(0, full_size=True).pixels if (moves := _is_video(one)) else one
+            found = explain_module(model, still, classes, layer, preprocess, multi_label)
+            if moves:
+                results.append(_explain_one(one, found.model, adjustment, None, fps))
+            else:
+                results.append(Evidence.of(found.adjusted(adjustment)))
     elif any(option is not None for option in (layer, preprocess, multi_label)):
         raise WslVizError("layer, preprocess and multi_label are for an nn.Module: a model has its own.")
     elif classes is not None and model is not None:
