@@ -13,11 +13,13 @@ import onnxruntime
 import pytest
 import timm
 import torch
+import transformers
 from PIL import Image
 
 import wsl_viz
-from tests.encoders.making import hub_model, stirred, timm_model
+from tests.encoders.making import VISION, hub_model, stirred
 from tests.training.tiny import BACKBONE, FORMATS
+from tests.words.tiny import SAVED
 from wsl_viz.cli.main import main
 from wsl_viz.encoders.resizing import Resizing
 from wsl_viz.errors import WslVizError
@@ -89,6 +91,24 @@ def test_an_imported_classifier_is_exported_with_its_crop(tmp_path):
     assert_same(model, tmp_path / "model.onnx")
 
 
+def test_a_class_token_s_gradients_are_exported_as_plain_operations(tmp_path):
+    network = stirred(
+        lambda: transformers.ViTForImageClassification(transformers.ViTConfig(**VISION | {"image_size": 64}))
+    )
+    for part in (network, transformers.ViTImageProcessor(size={"height": 64, "width": 64})):
+        part.save_pretrained(tmp_path / "theirs")
+    model = wsl_viz.import_model(tmp_path / "theirs", "theirs")
+    wsl_viz.export_onnx(model, tmp_path / "model.onnx")
+    assert_same(model, tmp_path / "model.onnx")
+
+
+def test_typed_words_are_exported_without_the_text_side(tmp_path, monkeypatch):
+    monkeypatch.chdir(FORMATS)
+    model = wsl_viz.load_model(SAVED)
+    wsl_viz.export_onnx(model, tmp_path / "model.onnx")
+    assert_same(model, tmp_path / "model.onnx")
+
+
 @pytest.mark.parametrize("zoom", [None, 1.5])
 def test_the_graph_resizes_as_the_encoder_and_pillow_do(zoom):
     encoder = wsl_viz.Encoder(str(BACKBONE), 150, zoom=zoom)
@@ -113,11 +133,11 @@ def test_the_module_owns_its_weights_and_passes_gradients():
 
 
 def test_what_cannot_be_exported_is_refused_and_nothing_is_written(tmp_path, monkeypatch):
-    timm_model("test_vit", tmp_path / "vit")
     (out := tmp_path / "out").mkdir()
-    with pytest.raises(WslVizError, match="computed with gradients"):
-        wsl_viz.export_onnx(wsl_viz.import_model(tmp_path / "vit", "vit"), out / "model.onnx")
+    model = wsl_viz.load_model(FORMATS / "model-2")
+    with pytest.raises(WslVizError, match="each window apart"):
+        wsl_viz.export_onnx(model.encoding_with(crops=True, region_scale=0.9), out / "model.onnx")
     monkeypatch.setattr(onnx_file, "find_spec", lambda _: None)
     with pytest.raises(WslVizError, match="pip install onnx"):
-        wsl_viz.export_onnx(wsl_viz.load_model(FORMATS / "model-2"), out / "model.onnx")
+        wsl_viz.export_onnx(model, out / "model.onnx")
     assert not list(out.iterdir())

@@ -1,16 +1,16 @@
 """A model as one nn.Module, with its resizing inside."""
 
-from copy import deepcopy
 from dataclasses import fields, is_dataclass, replace
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from wsl_viz.encoders.classifiers.classifier import Classifier, probe_image
+from wsl_viz.encoders.classifiers.classifier import Classifier
+from wsl_viz.encoders.classifiers.standing import StandingClassifier
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.resizing import Resizing, resized, resizing_of
+from wsl_viz.encoders.resizing import Resizing, resized
 from wsl_viz.errors import WslVizError
 from wsl_viz.grid import Grid
 from wsl_viz.models.model import Model
@@ -34,7 +34,7 @@ class ModelModule(nn.Module):
         backbone = model.backbone()
         self.network: Any
         if isinstance(own := backbone.network, Classifier):
-            self.network = _AveragedClassifier(own, model.name)
+            self.network = StandingClassifier(own)
             self.resizings = [self.network.resizing]
         else:
             self.network = backbone.unfrozen()
@@ -99,26 +99,3 @@ class _Held(nn.Module):
     def forward(self) -> Any:
         inner = {name: part() for name, part in self.named_children()}
         return replace(self.value, **dict(self.named_buffers(recurse=False)), **inner)
-
-
-class _AveragedClassifier(nn.Module):
-    """Stands in for a network, for a classifier whose head averages a map."""
-
-    def __init__(self, classifier: Classifier, name: str) -> None:
-        super().__init__()
-        with classifier.splitting(classifier.prepare(probe_image())) as split:
-            if split.average is None:
-                raise WslVizError(f"The maps of {name} are computed with gradients, so it cannot be exported.")
-            body, self.average = deepcopy((classifier.body, split.average))
-        self.body, self.resizing = body.to("cpu", torch.float32), resizing_of(classifier)
-
-    def forward(self, images: Tensor, _layers: tuple[int, ...]) -> Tensor:
-        outputs: list[Tensor] = []
-
-        def keep(output: Tensor) -> Tensor:
-            outputs.append(output)
-            return output
-
-        with self.average.tap.changing(keep):
-            self.body(self.resizing.normalised(images[0]))
-        return self.average.features(outputs[0])[None]
