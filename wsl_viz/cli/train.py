@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backbone",
         metavar="B",
-        help="dinov2-small (default), resnet18, resnet50, resnet101, vgg16, a hub name or a folder",
+        help="dinov2-small (default), resnet50, or a timm, DINOv2, ViT or SigLIP model by name or folder",
     )
     parser.add_argument("--start", metavar="M", help="go on from this model, such as one made by `wsl-viz words`")
     parser.add_argument(

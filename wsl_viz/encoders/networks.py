@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,9 @@ from wsl_viz.encoders.network import CONFIG, PREPROCESSOR, WEIGHTS, Network
 from wsl_viz.encoders.timm_networks import is_timm_model, timm_network
 from wsl_viz.encoders.transformer_networks import FAMILIES, TransformerNetwork
 from wsl_viz.errors import WslVizError
+
+# By a config's `model_type`. Each is made from the config and the preprocessor's.
+NETWORKS: dict[str, Callable[[dict[str, Any], dict[str, Any]], Network]] = dict.fromkeys(FAMILIES, TransformerNetwork)
 
 _building = threading.Lock()  # transformers' lazy imports, and its loading, are not safe between threads
 
@@ -38,8 +41,8 @@ def _blank_network(folder: Path) -> Network:
     kind = config.get("architecture") or config.get("model_type")
     if is_plain_dinov2(config):
         return Dinov2(config, read_json(folder / PREPROCESSOR))
-    if config.get("model_type") in FAMILIES:
-        return TransformerNetwork(config, read_json(folder / PREPROCESSOR))
+    if config.get("model_type") in NETWORKS:
+        return NETWORKS[config["model_type"]](config, read_json(folder / PREPROCESSOR))
     if "architecture" in config and is_timm_model(kind):
         return timm_network(config)
     raise ValueError(f"{kind!r} is not timm's ResNet or another of its models, or the hub's DINOv2, ViT or SigLIP")
