@@ -53,4 +53,4 @@ with toolbar:
         new_class_button()
         video_button()
         way_back(state)
-        status(state, evidence)
+        status(evidence)

@@ -38,7 +38,7 @@ def choose_model(page, name):
     picker = page.get_by_role("combobox", name="Model").first
     picker.click()
     picker.fill(name)
-    page.get_by_role("option", name=name, exact=True).click()
+    page.get_by_role("option", name=re.compile(f"^{re.escape(name)} · ")).click()
 
 
 def numbers(text):

@@ -4,7 +4,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.clicking import ON_A_DOG, chances, click_at, start_class
-from tests.browser.exploring import open_explore, png, upload
+from tests.browser.exploring import open_explore, png, press, upload
 from tests.driving import serving
 from tests.training.tiny import FORMATS
 from tests.words.tiny import NOT_DOWNLOADED
@@ -35,6 +35,8 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
 
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
+        expect(page.get_by_test_id("class-name")).to_have_text("cow")
+        press(page, "dogs")
         expect(page.get_by_test_id("class-name")).to_have_text("dog")
         page.get_by_label("Search the classes").fill("coffee cup")
         expect(page.get_by_test_id("offers")).to_contain_text("coffee mug")

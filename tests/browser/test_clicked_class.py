@@ -19,7 +19,7 @@ def heat_at(page, point):
 
 def test_a_class_is_clicked_seen_on_every_photo_and_saved(page, server):
     name, dogs = "<b>spaniel</b>", example_photo("dogs").pixels
-    open_explore(page, server)
+    open_explore(page, server, "?example=dogs")
     start_class(page, name)
     click_at(page, ON_THE_WALL, button="right")
     assert chances(page) == {}

@@ -75,12 +75,13 @@ def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, fi
 
     page.get_by_test_id("objects").get_by_role("button").nth(2).click()
     assert window_in(page).mean(axis=0) == pytest.approx(np.reshape(written[2]["box"], (2, 2)).mean(axis=0), abs=1)
+    press(page, "More settings")
     set_sliders(page, opacity=0)
     expect(page.locator(".close-up")).to_be_visible()
     chosen = page.get_by_test_id("stage").locator("path.chosen").last.bounding_box()
     x, y = chosen["x"] + chosen["width"] / 2, chosen["y"] + chosen["height"] / 2
     page.mouse.move(0, 0)
-    unmarked = ".frame svg { display: none }"
+    unmarked = ".frame svg, .overview { display: none }"
     seen = page.screenshot(clip={"x": x - 20, "y": y - 4, "width": 40, "height": 8}, style=unmarked)
     reds = np.asarray(Image.open(io.BytesIO(seen)))[..., 0].mean(axis=0)
     assert reds.max() > 200 and reds.min() < 130  # the line of one pixel, which the shrunk photo has lost

@@ -68,7 +68,7 @@ def test_a_dropped_photos_whole_view_is_in_its_link(page, server, tmp_path):
     assert colour in [rgb for _, rgb in Image.open(download(page, "Mask (PNG)", tmp_path)).convert("RGB").getcolors()]
     page.keyboard.press("Escape")
     chip.click()
-    press(page, "Evidence")
+    press(page, "Modalities")
     page.get_by_title("Switch modality 2 off or on").click()
     press(page, "Why not that?")
     page.get_by_label("The other class").select_option(label="blue")
@@ -144,7 +144,7 @@ def test_each_erasure_is_measured_against_the_photo_before_it_and_edits_stay(pag
 
 
 def test_a_fused_model_says_which_score_is_which_and_a_deleted_one_is_let_go(page, server, models, tmp_path):
-    evidence = wsl_viz.explain(example_photo("dogs").pixels, models / "fused")
+    evidence = wsl_viz.explain(example_photo("cow").pixels, models / "fused")
     answer = f"2 scales fused: {evidence.model.classes[int(evidence.verdict.argmax())]}"
     open_explore(page, server, "?model=fused")
     expect(page.get_by_test_id("own-verdict")).to_contain_text(answer)
@@ -162,7 +162,7 @@ def test_a_fused_model_says_which_score_is_which_and_a_deleted_one_is_let_go(pag
     (models / "doomed" / "weights.safetensors").unlink()  # a deletion that is half done
     set_sliders(page, alpha=0.5)
     expect(page.get_by_role("alert")).to_contain_text("was renamed or deleted")
-    expect(page.get_by_test_id("class-name")).to_have_text("dog")
+    expect(page.get_by_test_id("class-name")).to_have_text("cow")
 
     page.goto(exported.as_uri())
     expect(page.get_by_test_id("own-verdict")).to_contain_text(answer)

@@ -1,12 +1,15 @@
+import io
 import json
 import random
 import re
 
+import numpy as np
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from PIL import Image
 from playwright.sync_api import expect
 
 import wsl_viz
+from tests.browser.accessibility import serious_faults
 from tests.browser.exploring import (
     download,
     numbers,
@@ -19,7 +22,7 @@ from tests.browser.exploring import (
     upload,
 )
 from tests.driving import new_page
-from wsl_viz.examples import example_photo
+from wsl_viz.examples import EXAMPLES, example_photo
 from wsl_viz.pooling.presets import PRESET_TITLES
 
 MARKUP = "<img src=x> **a** $b$.png"
@@ -35,14 +38,32 @@ def cat():
     return wsl_viz.explain(example_photo("cat").pixels)
 
 
-def test_it_opens_explained_and_fits_the_screen(page, server):
+def test_it_opens_on_a_sentence_and_a_large_photo_whose_h_minus_decides(page, server):
     open_explore(page, server)
-    expect(page.get_by_test_id("class-name")).to_have_text("dog")
-    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
-    for part in ("stage", "k-plus", "k-minus", "alpha", "maps", "ranking", "modalities", "curve", "legend"):
+    headline, frame = page.get_by_test_id("headline"), page.get_by_test_id("stage").locator(".frame")
+    expect(headline).to_contain_text(re.compile("Cow, over 99%.*Not sheep.*look more like “cow” speak against it"))
+    for part in ("headline", "stage", "k-plus", "k-minus", "alpha", "maps", "class-score", "ranking", "legend"):
         expect(page.get_by_test_id(part).first).to_be_in_viewport(ratio=0.99)
-    found = Axe().run(page, context=".st-key-explore-component").response["violations"]
-    assert [fault["id"] for fault in found if fault["impact"] in ("serious", "critical")] == []
+    box, worst = frame.bounding_box(), frame.locator("path.minus").last.bounding_box()
+    assert box["width"] * box["height"] > 0.4 * 1280 * 720
+    ((x0, y0, x1, y1),) = EXAMPLES["cow"].boxes
+    assert x0 < (worst["x"] - box["x"]) / box["width"] < x1 - worst["width"] / box["width"]
+    assert y0 < (worst["y"] - box["y"]) / box["height"] < y1 - worst["height"] / box["height"]
+    seen = Image.open(io.BytesIO(frame.screenshot())).convert("RGB").resize((64, 48), Image.Resampling.BOX)
+    photo = example_photo("cow").pixels.resize(seen.size, Image.Resampling.BOX)
+    assert np.mean(np.abs(np.subtract(seen, photo, dtype=int)).max(axis=2) < 12) > 0.7
+
+    badged = page.get_by_role("button").filter(has=page.locator("[data-testid=badge]:visible"))
+    assert badged.evaluate_all("buttons => buttons.map((one) => one.value)") == ["cow", "wine", "astronaut"]
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("voc · people, animals"))
+    expect(page.get_by_test_id("mask-level")).to_have_text("Mask · refined")
+    assert serious_faults(page) == []
+
+    set_sliders(page, alpha=0)
+    expect(headline).to_contain_text("Also sheep")
+    expect(page.get_by_test_id("modalities").first).to_be_hidden()
+    set_sliders(page, maps=3)
+    expect(page.get_by_test_id("modalities").first.get_by_role("button")).to_have_count(3)
 
 
 def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrait):
@@ -64,6 +85,7 @@ def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrai
         score, top, alpha, low = numbers(page.get_by_test_id("equation").inner_text())
         assert abs(top + alpha * low - score) <= 0.00050001
         assert page.locator(".class-row .name").first.inner_text() == expected.best(1)[0].name
+    press(page, "More settings")
     for preset, title in PRESET_TITLES.items():
         press(page, title)
         assert shown_score(page) == pytest.approx(evidence.with_settings(pooling=preset)["person"].score, abs=2e-3)
@@ -141,11 +163,11 @@ def test_a_link_reproduces_a_view_and_a_wrong_value_falls_back(page, server, cat
 
     open_explore(page, server, "?model=voc&class=sofa&k_plus=3&k_minus=3&alpha=0.5&maps=4")  # an old link to an upload
     expect(page.get_by_role("alert")).to_contain_text("not here")
-    expect(page.get_by_test_id("class-name")).to_have_text("dog")
+    expect(page.get_by_test_id("class-name")).to_have_text("cow")
 
 
 def test_modalities_masks_and_comparisons(page, server, cat):
-    open_explore(page, server, "?example=cat")
+    open_explore(page, server, "?example=cat&tab=modalities")
     page.get_by_title("Switch modality 2 off or on").click()
     assert shown_score(page) == pytest.approx(cat.without_modalities("cat", [1])["cat"].score, abs=5e-3)
     page.get_by_test_id("reset").click()

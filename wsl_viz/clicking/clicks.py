@@ -11,12 +11,15 @@ from wsl_viz.data.images import ImageSource, Photo, read_photo
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.errors import WslVizError
-from wsl_viz.examples import EXAMPLES, example_photo
+from wsl_viz.examples import example_photo
 from wsl_viz.limits import MAX_CLICKS
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 
 CAUTION = "It was made from a few clicks and has not been scored, so its probabilities are rough."
+
+# Named, so that the same clicks give the same model whatever other examples are bundled.
+_ORDINARY = ("dogs", "cat", "wine", "astronaut", "photographer", "coffee", "mountain")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ def default_encoder() -> Encoder:
 @lru_cache(maxsize=4)
 def backdrop_for(encoder: Encoder) -> Backdrop:
     """From the bundled photos. Slow the first time."""
-    return Backdrop.of([encoder.encode(example_photo(name)) for name in EXAMPLES])
+    return Backdrop.of([encoder.encode(example_photo(name)) for name in _ORDINARY])
 
 
 def marks_at(encoding: Encoding, points: Sequence[tuple[float, float, bool]]) -> Marks:

@@ -1,5 +1,7 @@
 """What figures, files and the viewer say about a score."""
 
+from dataclasses import replace
+
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.models.card import APPROXIMATE
 
@@ -28,3 +30,11 @@ def own_answer(evidence: Evidence) -> str:
     best = ", ".join(f"{model.classes[c]} {p:.0%}" for c, p in zip(labels.tolist(), chances.tolist(), strict=True))
     how = f"with its {scales} scales fused" if scales > 1 else "with the features pooled first"
     return f"The model's own answer, {how}: {best}. The other scores here are {'of ' * (scales > 1)}{scope(evidence)}."
+
+
+def unopposed_answer(evidence: Evidence) -> list[str] | None:
+    """The classes that would be present without negative evidence, if they are not those that are."""
+    present = evidence.pooled_by(replace(evidence.pooling, alpha=0)).present
+    if set(present) == set(evidence.present):
+        return None
+    return [evidence.model.classes[label] for label in present]

@@ -21,6 +21,7 @@ class Example:
 
 
 EXAMPLES = {
+    "cow": Example("voc", "Dohduhdah, public domain", ("cow", "ox"), ((0.11, 0.26, 0.93, 0.89),), ("sheep",)),
     "dogs": Example(
         "voc",
         "Aitzol Berasategi, CC BY 4.0",
@@ -50,7 +51,9 @@ EXAMPLES = {
     ),
     "mountain": Example("scenes", "Aitzol Berasategi, CC BY 4.0", ("Mountain", "alp"), lacks=("maze",)),
 }
-FIRST_EXAMPLE = "dogs"
+# The pale face speaks for this class, and the patched hide against it, which decides.
+FIRST_EXAMPLE, FIRST_CLASS = "cow", "sheep"
+BADGES = Path(__file__).with_name("badges.json")  # from tools/build_badges.py
 
 
 @cache

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wsl_viz.data.files import some
 from wsl_viz.models.config import BUNDLED, ModelConfig
 
 APPROXIMATE = "The maps are approximate: they add up to the network's own scores, which it does not compute by region."
@@ -12,6 +13,21 @@ SCORE_TITLES = {
     "localization_map": "Point localisation",
     "miou": "mIoU",
 }
+_SHIPPED_KNOW = {
+    "voc": "people, animals, vehicles, furniture",
+    "voc-resnet50": "voc's 20 classes, on ResNet-50",
+    "voc-max": "voc's 20 classes, trained without h−",
+    "voc-max-min": "voc's 20 classes, trained with h−",
+    "scenes": "15 kinds of place, indoors and out",
+    "imagenet": "1,000 animals, foods and objects",
+}
+
+
+def what_it_knows(name: str, config: ModelConfig) -> str:
+    """A few words to stand beside a model's name."""
+    if config.finding and config.finding.one_class:
+        return "anything unlike its normal images"
+    return _SHIPPED_KNOW.get(name) or some(config.classes, 3)
 
 
 def describe_scores(scores: dict[str, float]) -> str:

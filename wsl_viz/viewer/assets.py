@@ -5,7 +5,10 @@ from functools import cache
 from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
-VIEWER_SHEETS = ("explore/viewer.css", "explore/finding.css", "explore/offers.css", "widgets/ranking.css")
+VIEWER_SHEETS = (
+    "widgets/ranking.css",
+    *(f"explore/{name}.css" for name in ("side", "finding", "offers", "viewer")),
+)
 _IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./]+)";\n', re.MULTILINE)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from wsl_viz.colours import DISTINCT, DIVERGING
+from wsl_viz.colours import AGAINST, DISTINCT, DIVERGING, FOR
 from wsl_viz.data.images import image_bytes
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.modalities import mean_correlation
@@ -69,7 +69,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "ownAnswer": own_answer(evidence),
         "grid": layout(evidence.grid),
         "maps": packed(evidence.class_maps[labels], "<f4"),
-        "colours": {"diverging": DIVERGING, "distinct": DISTINCT},
+        "colours": {"diverging": DIVERGING, "distinct": DISTINCT, "positive": FOR, "negative": AGAINST},
         "thresholds": THRESHOLDS,
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,

@@ -37,6 +37,7 @@ class View(BaseModel):
     maps: ModalityCount = 4
     off: tuple[int, ...] = ()  # the chosen class's modalities that are switched off
     opacity: Share = 0.75
+    whole_map: bool = False  # colour every region, and not only those that stand out
     tab: Literal["evidence", "novelty", "modalities", "mask", "compare", "whatif"] = "evidence"
     layer: bool = False  # show the published multi-map layer too
     window: Window | None = None  # the part of the photo that is zoomed in on

@@ -14,7 +14,7 @@ from wsl_viz.data.images import Photo
 from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.trial import Trial
-from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
+from wsl_viz.examples import EXAMPLES, FIRST_CLASS, FIRST_EXAMPLE
 from wsl_viz.models.catalog import DEFAULT_MODEL, SHIPPED, list_models
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
@@ -42,7 +42,7 @@ class Explorer:
     model: str = EXAMPLES[FIRST_EXAMPLE].model
     scale: int | None = None
     view: View = field(default_factory=lambda: View(photo=FIRST_EXAMPLE))
-    wanted_class: str | None = None
+    wanted_class: str | None = FIRST_CLASS
     chosen_model: str | None = None  # the visitor's own. Until there is one, each example brings a model that knows it
     linked_model: str | None = None  # a link's, which holds for the examples and not for the visitor's photos
     opened_with: dict[str, Any] = field(default_factory=dict)  # the sliders before the visitor moved any
@@ -83,14 +83,16 @@ class Explorer:
         self.model, self.chosen_model, self.linked_model = name, name, None
         self.scale, self.opened_with, self.notices, self.came_from = None, {}, [], None
 
+    def model_for(self, photo_id: str) -> str:
+        if example := EXAMPLES.get(photo_id):
+            return self.linked_model or self.chosen_model or example.model
+        return self.chosen_model or DEFAULT_MODEL
+
     def choose_photo(self, photo_id: str) -> None:
-        example = EXAMPLES.get(photo_id)
-        if example:
-            model = self.linked_model or self.chosen_model or example.model
-        else:
-            model = self.chosen_model or DEFAULT_MODEL
-        if model != self.model:
+        if (model := self.model_for(photo_id)) != self.model:
             self.model, self.scale = model, None
+        if self.evidence is None:  # the opening class is for the opening photo
+            self.wanted_class = None
         self.view = self.view.model_copy(update={"photo": photo_id})
 
     def start_afresh(self) -> None:

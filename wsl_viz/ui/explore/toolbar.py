@@ -4,15 +4,20 @@ import streamlit as st
 
 from wsl_viz.encoders.devices import describe_device, pick_device
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.examples import EXAMPLES
+from wsl_viz.models.card import what_it_knows
+from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.page import page, plain
 
 
 def model_picker(state: Explorer, models: list[str]) -> None:
-    st.session_state["explore-model"] = state.model if state.model in models else None
+    configs = {entry.name: entry.config for entry in list_models()}
+    configs |= {state.unsaved.name: state.unsaved.config} if state.unsaved else {}
+    titles = {name: f"{name} · {what_it_knows(name, config)}" for name in models if (config := configs.get(name))}
+    st.session_state["explore-model"] = state.model if state.model in titles else None
     st.selectbox(
-        "Model", models, key="explore-model", label_visibility="collapsed", width=170, placeholder="Model",
+        "Model", titles, format_func=lambda name: titles.get(name, name), key="explore-model", filter_mode="contains",
+        label_visibility="collapsed", width="stretch", placeholder="Model",
         on_change=lambda: state.choose_model(st.session_state["explore-model"] or state.model),
     )  # fmt: skip
 
@@ -34,8 +39,6 @@ def way_back(state: Explorer) -> None:
         st.page_link(page(state.came_from), label=f"Back to {state.came_from}", icon=":material/arrow_back:")
 
 
-def status(state: Explorer, evidence: Evidence) -> None:
-    example = EXAMPLES.get(state.view.photo)
-    source = f"Photo: {example.credit}" if example else evidence.photo.name
+def status(evidence: Evidence) -> None:
     device = describe_device(pick_device(evidence.model.device))
-    st.caption(plain(f"Runs on {device} · {source}"), text_alignment="right", width="stretch", wrap=False)
+    st.caption(plain(f"Runs on {device}"), text_alignment="right", width="stretch", wrap=False)

@@ -6,9 +6,11 @@ from urllib.parse import urlencode
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.trial import try_edits
+from wsl_viz.examples import EXAMPLES
 from wsl_viz.masks.segmentation import uses_peaks
 from wsl_viz.ui.access import without_paths
 from wsl_viz.ui.component import mount
+from wsl_viz.ui.explore.badges import badges
 from wsl_viz.ui.explore.links import catch_up
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.explore.words import catalog
@@ -47,10 +49,12 @@ def _data(state: Explorer, models: list[str]) -> payload.Payload:
         "view": view.model_dump(mode="json"),
         "address": urlencode(state.address, safe=","),
         "gallery": gallery().listing(),
+        "credit": f"Photo: {EXAMPLES[view.photo].credit}" if view.photo in EXAMPLES else evidence.photo.name,
         "rivals": rivals,
         "catalog": state.remembered("catalog", models, catalog),
         "canTile": state.can_tile,
         "modalities": _modalities(state, evidence),
+        **badges(state, state.load(state.model)),
         **payload.CHOICES,
     }
     if state.seen:

@@ -30,6 +30,24 @@ export function colourise(pixels, values, limit, table) {
   for (let i = 0; i < values.length; i++) pixels[i] = table[Math.max(0, Math.min(254, values[i] * gain + 127.5)) | 0];
 }
 
+/** Colour only what stands out among a `map`'s regions, for or against, so that the rest of the photo stays as it is. */
+export function tint(pixels, values, map, limit, { positive, negative }) {
+  const quartile = (share) => map.ascending[Math.floor(share * (map.ascending.length - 1))];
+  const side = (colour, from, end) => {
+    const strongest = 255 * (0.4 + 0.45 * Math.min(1, Math.abs(end) / limit));
+    return { colour: packedRgb(colour), from, span: end - from, strongest };
+  };
+  const [above, below] = [
+    side(positive, Math.max(0, quartile(0.75)), map.peak),
+    side(negative, Math.min(0, quartile(0.25)), map.lowest),
+  ];
+  for (let i = 0; i < values.length; i++) {
+    const { colour, from, span, strongest } = values[i] > 0 ? above : below;
+    const standing = Math.abs(values[i]) > Math.abs(from) ? Math.min(1, (1.3 * (values[i] - from)) / span) : 0;
+    pixels[i] = colour | ((strongest * standing) << 24);
+  }
+}
+
 export function classColour(scene, label) {
   return scene.colours.distinct[(scene.kept?.labels[label] ?? label) % scene.colours.distinct.length];
 }

@@ -53,6 +53,7 @@ export class Grid {
 
   /** An SVG path round some regions, or null if too intricate. Tiles make one shape; overlapping windows keep their boxes. */
   outline(regions) {
+    if (!regions.length) return "";
     if (this.span.some((length, axis) => length > this.step[axis] + 1e-6)) {
       return regions.map((region) => boxPath(this.box(region))).join("");
     }

@@ -22,6 +22,12 @@ export class ClassMap {
     this.peak = this.ascending[values.length - 1];
   }
 
+  /** How many regions speak for the class. */
+  get positive() {
+    this.above ??= this.values.length - 1 - this.ascending.findLastIndex((value) => value <= 0);
+    return this.above;
+  }
+
   /** Region numbers, best first. */
   get order() {
     this.sorted ??= Array.from(this.values.keys()).sort((a, b) => this.values[b] - this.values[a] || a - b);

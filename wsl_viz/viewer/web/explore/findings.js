@@ -1,36 +1,8 @@
-// What was found: the verdict of a model that may find nothing, and the count, threshold and strip of objects.
+// What was found: the count, threshold and strip of objects.
 
-import { el, setText, show, signed } from "../core/dom.js";
+import { el, setText, show } from "../core/dom.js";
 import { ObjectStrip, visibleObjects, windowOn } from "../widgets/objects.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
-
-export class Answer {
-  constructor(change) {
-    this.title = el("strong", { "data-testid": "answer" });
-    this.reason = el("span.note");
-    const look = { type: "button", "data-testid": "unfamiliar", onclick: () => change({ tab: "novelty" }) };
-    this.unfamiliar = el("button.warning", look);
-    this.node = el(".answer", {}, this.title, this.reason, this.unfamiliar);
-  }
-
-  draw(scene, { present, ranked }) {
-    show(this.node, scene.finder);
-    if (!scene.finder) return;
-    const { normalClass, unfamiliar } = scene.finder;
-    const [best, threshold] = [ranked[0].score, scene.threshold].map((score) => signed(score));
-    const names = present.map((label) => scene.classes[label]).join(", ");
-    const normal = normalClass ? `Reads as “${normalClass}”. ` : "";
-    this.node.dataset.kind = names ? "found" : unfamiliar ? "unfamiliar" : "clean";
-    setText(this.title, names ? `Found: ${names}` : unfamiliar ? "No known class found" : "Nothing found");
-    setText(
-      this.reason,
-      `${names || unfamiliar ? "" : normal}The best score, ${best}, is ${names ? "above" : "not above"} ${threshold}.`,
-    );
-    // It has seen its own classes, though they too are unlike the normal images.
-    setText(this.unfamiliar, `Unlike ${names ? "any normal image" : "anything I saw"}: show where`);
-    show(this.unfamiliar, unfamiliar);
-  }
-}
 
 export class Findings {
   constructor(change) {

@@ -1,14 +1,15 @@
-// The middle of the viewer: the large picture under one of its tabs, and the modalities below it.
+// The large picture under one of its tabs, and what that tab shows below it.
 
 import { Compare } from "./compare.js";
 import { checkbox, chooser, el, setText, show, signed, toggled } from "../core/dom.js";
 import { Findings } from "./findings.js";
 import { boxPath } from "../core/grid.js";
-import { paintMask } from "../widgets/masks.js";
+import { MaskLegend, paintMask } from "../widgets/masks.js";
 import { Multiples, paintModalities } from "../widgets/modalities.js";
 import { boxesOf, visibleObjects } from "../widgets/objects.js";
-import { Legend } from "../widgets/picture.js";
+import { Legend, Picture } from "../widgets/picture.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
+import { Tags } from "./tags.js";
 import { WhatIf } from "./whatif.js";
 import { ZoomPicture } from "../widgets/zooming.js";
 
@@ -27,6 +28,9 @@ export class Stage {
     this.tabs = chooser("View", TABS, (tab) => change({ tab }));
     this.picture = new ZoomPicture(192, (window, settled) => change({ window }, settled)).hoverable();
     this.picture.node.dataset.testid = "stage";
+    this.tags = new Tags(this.picture);
+    this.overview = new Picture();
+    this.overview.node.classList.add("overview");
     this.legend = new Legend();
     this.sections = { compare: new Compare(change), whatif: new WhatIf(change) };
 
@@ -38,12 +42,23 @@ export class Stage {
       objects: checkbox("Boxes", (objects) => change({ objects })),
       layer: checkbox("Published layer", (layer) => change({ layer })),
     };
+    this.maskLegend = new MaskLegend((label) => change({ hidden: toggled(this.view.hidden, label) }));
+    this.maskTitle = el("span", { "data-testid": "mask-level" });
     this.likeness = el("span.note", { "data-testid": "correlation" });
-    this.resolution = el("p.note.resolution");
+    this.resolution = el("span.resolution");
+    this.maskNote = el("p.note", {}, this.maskTitle, this.resolution);
     this.tools = {
       novelty: el("p.note", {}, "Orange regions are unlike every normal region that it saw in training."),
       modalities: el(".tools", {}, this.switches.layer, this.likeness),
-      mask: el(".tools", {}, this.level, this.threshold.node, this.switches.outline, this.switches.objects),
+      mask: el(
+        ".tools",
+        {},
+        this.maskLegend.node,
+        this.level,
+        this.threshold.node,
+        this.switches.outline,
+        this.switches.objects,
+      ),
       compare: this.sections.compare.tools,
       whatif: this.sections.whatif.tools,
     };
@@ -56,16 +71,18 @@ export class Stage {
     this.tiles = checkbox("Read in tiles", (tile) => change({ tile }));
     this.size = el("span.note", { "data-testid": "size-note" });
     this.tiling = el(".tiling", {}, this.size, this.tiles);
-    this.main = el(".main", {}, this.picture.node, this.sections.compare.node, this.sections.whatif.node);
-    this.under = el(".under", {}, ...Object.values(this.tools), this.legend.node, this.resolution, this.tiling);
+    const { compare, whatif } = this.sections;
+    this.bar = el(".bar", {}, this.tabs, this.legend.node);
+    this.main = el(".main", {}, this.picture.node, this.overview.node, compare.node, whatif.node);
+    this.under = el(".under", {}, ...Object.values(this.tools), this.maskNote, this.tiling);
   }
 
   draw(frame) {
-    const { scene, view, map, mask, modalities } = frame;
+    const { scene, view, data, map, mask, modalities } = frame;
     this.view = view;
     this.tabs.press(view.tab);
     const tab = (name) => this.tabs.querySelector(`[value=${name}]`);
-    show(tab("whatif"), !scene.tiled && (frame.live || frame.data.trial));
+    show(tab("whatif"), !scene.tiled && (frame.live || data.trial));
     show(tab("novelty"), scene.novelty);
     this.drawTiling(frame);
     const section = this.sections[view.tab];
@@ -75,11 +92,13 @@ export class Stage {
     for (const [field, node] of Object.entries(this.switches)) node.input.checked = view[field];
     show(this.picture.node, !section);
     const counting = view.tab === "mask" || (scene.peaks && view.tab === "evidence");
-    show(this.strip, !section && view.tab !== "novelty");
-    show(this.parts, !counting);
+    show(this.strip, counting || view.tab === "modalities");
+    show(this.parts, view.tab === "modalities");
     show(this.findings.node, counting);
     show(this.legend.node, section || view.tab === "evidence");
-    show(this.resolution, view.tab === "mask" && !scene.peaks);
+    show(this.maskNote, view.tab === "mask");
+    setText(this.maskTitle, `Mask · ${data.levels[mask.level]?.toLowerCase() ?? "coarse"}`);
+    show(this.overview.node, view.window && !section);
     if (section) {
       this.legend.draw(scene, section.draw(frame));
       return;
@@ -87,18 +106,28 @@ export class Stage {
     const { picture } = this;
     picture.setScene(scene, `${scene.name}, with the evidence for ${scene.classes[view.label]}`);
     picture.look(view.window);
-    picture.sharpen(frame.data.closeUp);
+    picture.sharpen(data.closeUp);
+    if (view.window) this.drawOverview(frame);
     if (counting) this.findings.draw(frame);
-    else this.drawModalities(frame);
+    if (view.tab === "modalities") this.drawModalities(frame);
+    this.tags.draw(frame);
     picture.setPath("chosen", counting && this.findings.chosen ? boxPath(this.findings.chosen.box) : "");
-    if (view.tab === "mask") this.drawMask(scene, view, mask);
+    if (view.tab === "mask") this.drawMask(frame);
     else if (view.tab === "novelty") this.drawNovelty(scene);
     else if (view.tab === "modalities" && modalities) paintModalities(picture, modalities, view.maps, view.off);
     else {
       const boxes = counting ? boxesOf(visibleObjects(mask, view)) : "";
+      picture.washed = view.whole_map;
       picture.evidence(map, view, scene.limit, { boxes });
-      this.legend.draw(scene, scene.limit, { ...picture.outlines, boxes: counting });
+      this.legend.draw(scene, scene.limit, { ...picture.outlines, boxes: counting }, view.whole_map);
     }
+  }
+
+  /** The whole mask, small, with the part that is zoomed in on. */
+  drawOverview({ scene, view, mask }) {
+    this.overview.setScene(scene);
+    paintMask(this.overview, mask, { ...view, objects: view.objects && !scene.peaks });
+    this.overview.setPath("hover", boxPath(this.picture.shown));
   }
 
   drawTiling({ scene, view, data, live }) {
@@ -117,21 +146,22 @@ export class Stage {
       `${signed(novelty.values[region])} · ${novelty.values[region] > 0 ? "unusual" : "usual"}`;
   }
 
-  drawMask(scene, view, mask) {
+  drawMask({ scene, view, mask, result }) {
     paintMask(this.picture, mask, view);
+    this.maskLegend.draw(scene, { ...result, present: scene.peaks ? mask.present : result.present }, view);
     this.level.press(view.level);
     show(this.level.querySelector("[value=crf]"), !scene.peaks || view.level === "crf"); // no different from refined
     show(this.threshold.node, !scene.peaks);
     this.threshold.draw(scene, view);
+    show(this.resolution, !scene.peaks);
     const [across, down] = scene.grid.pixelsOfRegion(scene.width, scene.height);
     setText(
       this.resolution,
-      `The map has ${scene.grid.columns} × ${scene.grid.rows} regions of ${across} × ${down} px; finer detail is inferred.`,
+      `. The map has ${scene.grid.columns} × ${scene.grid.rows} regions of ${across} × ${down} px; finer detail is inferred.`,
     );
   }
 
   drawModalities({ scene, view, regions, modalities, live }) {
-    const detailed = view.tab === "modalities";
     const hasLayer = modalities?.layer.length > 1;
     setText(
       this.missing,
@@ -139,13 +169,13 @@ export class Stage {
     );
     show(this.missing, !modalities);
     show(this.switches.layer, hasLayer);
-    show(this.published.node, detailed && hasLayer && view.layer);
+    show(this.published.node, hasLayer && view.layer);
     this.multiples.draw(scene, modalities?.split(view.maps) ?? [], {
       off: view.off,
       regions,
-      patches: detailed && modalities?.patches,
+      patches: modalities?.patches,
     });
-    if (!detailed || !modalities) return;
+    if (!modalities) return;
     if (hasLayer && view.layer)
       this.published.draw(
         scene,
@@ -153,11 +183,10 @@ export class Stage {
       );
     const ours = modalities.correlations[view.maps - 1];
     const notes = [
-      ours !== null && `Correlation ${signed(ours)}`,
-      hasLayer && view.layer && `the published layer's (lower row) ${signed(modalities.layerCorrelation ?? 1, 4)}`,
-      !view.layer && !modalities.stored && "clustered within this image",
-      !view.layer && "click a map to switch it off",
+      !view.layer && "Each part's share of the best regions and of the worst. Click one to switch it off.",
+      ours !== null && `Correlation ${signed(ours)}${modalities.stored ? "" : ", clustered within this image"}.`,
+      hasLayer && view.layer && `The published layer's (lower row): ${signed(modalities.layerCorrelation ?? 1, 4)}.`,
     ];
-    setText(this.likeness, notes.filter(Boolean).join(" · "));
+    setText(this.likeness, notes.filter(Boolean).join(" "));
   }
 }

@@ -29,8 +29,15 @@ export class Curve {
       return `${path}V${y(map.ascending[n - to])}`;
     };
     const tail = (from, to) => (to > from ? `M${from / n} ${y(0)}${steps(from, to)}V${y(0)}Z` : "");
-    setAttribute(this.paths[0], "d", tail(0, plus.length));
-    setAttribute(this.paths[1], "d", tail(n - minus.length, n));
+    // Each tail is coloured by its regions' signs, which change at `zero`.
+    const [zero, ends] = [map.positive, [0, plus.length, Math.max(plus.length, n - minus.length), n]];
+    const tails = (cut) => tail(cut(ends[0]), cut(ends[1])) + tail(cut(ends[2]), cut(ends[3]));
+    for (const [i, cut] of [Math.min, Math.max].entries())
+      setAttribute(
+        this.paths[i],
+        "d",
+        tails((end) => cut(end, zero)),
+      );
     this.mapChanged([map], () => {
       this.paths[2].setAttribute("d", `M0 ${y(0)}H1`);
       this.paths[3].setAttribute("d", `M0 ${y(map.peak)}${steps(0, n)}`);

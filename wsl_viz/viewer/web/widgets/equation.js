@@ -1,6 +1,6 @@
 // Eq. 6.3 with one class's numbers in it.
 
-import { el, percent, rounded, setText, signed } from "../core/dom.js";
+import { el, percent, rounded, setAttribute, setText, signed } from "../core/dom.js";
 
 /** A pooled score and its two parts at two decimals. The last takes up the rounding, so that they add up. */
 export function printed(found) {
@@ -22,9 +22,9 @@ export class Equation {
     this.name = el("strong", { "data-testid": "class-name" });
     this.chance = el("span");
     this.score = term("net", "score", { "data-testid": "class-score" });
-    this.top = term("for", "");
+    this.top = term("best", "");
     this.alpha = term("weight", "α");
-    this.low = term("against", "");
+    this.low = term("worst", "");
     this.node = el(
       ".equation",
       { "data-testid": "equation" },
@@ -45,6 +45,8 @@ export class Equation {
     setText(this.top.value, signed(score - alpha * low, 3));
     setText(this.alpha.value, alpha === rounded(alpha) ? alpha.toFixed(2) : String(alpha));
     setText(this.low.value, signed(low, 3));
+    setAttribute(this.top.node, "data-sign", String(Math.sign(found.top)));
+    setAttribute(this.low.node, "data-sign", String(Math.sign(found.low)));
     setText(this.top.label, pooling.beta ? "h+ soft max" : `h+ best ${plus.length}`);
     setText(this.low.label, !minus.length ? "h− is off" : pooling.beta ? "h− soft min" : `h− worst ${minus.length}`);
   }

@@ -73,7 +73,7 @@ export function paintModalities(picture, modalities, maps, off) {
   picture.readout = (region) => {
     const shares = modalities.split(maps).map((part) => part.share[region]);
     const best = shares.indexOf(Math.max(...shares));
-    return `modality ${best + 1} · ${percent(shares[best])}`;
+    return `part ${best + 1} · ${percent(shares[best])}`;
   };
 }
 
@@ -99,8 +99,10 @@ export class Multiples {
         tile.disabled = !share;
         setPressed(tile, !off.includes(m));
       }
-      setText(caption.children[1], share && regions ? `h+ ${mean(share, regions.plus)}` : "");
-      setText(caption.children[2], share && regions?.minus.length ? `h− ${mean(share, regions.minus)}` : "");
+      for (const [i, among] of [regions?.plus, regions?.minus].entries()) {
+        show(caption.children[i + 1], share && among?.length);
+        if (share && among?.length) setText(caption.children[i + 1].firstChild, mean(share, among));
+      }
       show(strip, patches && share);
       if (patches && share && (strip.sheet !== patches || strip.row !== row)) {
         Object.assign(strip, { sheet: patches, row });
@@ -115,11 +117,12 @@ export class Multiples {
   tile(m) {
     const picture = new Picture(48);
     const switchable = { type: "button", title: `Switch modality ${m + 1} off or on`, onclick: () => this.toggle(m) };
+    const share = (side) => el("span", {}, el("span"), el("i", {}, ` of the ${side}`));
     const tile = el(
       this.toggle ? "button.tile" : ".tile",
       this.toggle ? switchable : {},
       picture.node,
-      el("span.shares", {}, el("b", {}, String(m + 1)), el("span"), el("span")),
+      el("span.shares", {}, el("b", {}, el("i", {}, "Part "), String(m + 1)), share("best"), share("worst")),
       el("span.patches", { title: "Its best-matching training patches" }),
     );
     return Object.assign(tile, { picture });

@@ -1,15 +1,17 @@
 // A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
 
-import { colourise, heatTable } from "../core/colours.js";
+import { colourise, heatTable, tint } from "../core/colours.js";
 import { el, keepChildren, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 
-const MARKS = ["grid", "minus", "plus", "boxes", "points", "chosen", "hover"]; // the last is on top
+// The last is on top. Colour follows sign, so the regions of h+ below zero and of h− above it have marks of their own.
+const MARKS = ["grid", "minus-above", "minus", "plus-below", "plus", "boxes", "points", "chosen", "hover"];
 const FAINT = 0.22; // nearly all of a searched image speaks against, and must stay visible
 
 export class Picture {
   constructor(detail = 128) {
     this.detail = detail;
+    this.washed = true; // whether `evidence` colours the whole map, or only what stands out
     this.image = el("img", { draggable: "false", alt: "" });
     this.canvas = el("canvas");
     this.tip = el(".tip", { hidden: "" });
@@ -53,7 +55,7 @@ export class Picture {
   layer(keys, width, height, fill) {
     this.layerChanged([this.scene, ...keys], () => {
       const pixels = new ImageData(width, height);
-      this.frame.classList.remove("heated");
+      this.frame.classList.remove("heated", "tinted");
       fill(new Uint32Array(pixels.data.buffer));
       if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
       this.canvas.getContext("2d").putImageData(pixels, 0, 0);
@@ -66,13 +68,25 @@ export class Picture {
 
   /** `values` are the scene's regions, or an already upsampled square. */
   heat(values, limit, upsampled = false) {
-    const { grid, setAside } = this.scene;
     const size = upsampled ? [this.detail, this.detail] : this.layerSize;
     this.layer([values, limit], ...size, (pixels) => {
       this.frame.classList.add("heated");
-      const counted = setAside && !upsampled ? values.map((value, region) => (setAside[region] ? 0 : value)) : values;
-      colourise(pixels, upsampled ? values : grid.upsample(counted, ...size), limit, this.table);
+      colourise(pixels, upsampled ? values : this.upsampled(values), limit, this.table);
     });
+  }
+
+  tint(map, limit) {
+    this.layer([map, limit], ...this.layerSize, (pixels) => {
+      this.frame.classList.add("tinted");
+      tint(pixels, this.upsampled(map.values), map, limit, this.scene.colours);
+    });
+  }
+
+  /** To the layer's size, with nothing where regions are set aside. */
+  upsampled(values) {
+    const { grid, setAside } = this.scene;
+    const counted = setAside ? values.map((value, region) => (setAside[region] ? 0 : value)) : values;
+    return grid.upsample(counted, ...this.layerSize);
   }
 
   /** Set the named marks' SVG paths, and clear the others. */
@@ -110,12 +124,23 @@ export class Picture {
   /** A class's map with h+ and h−, and any further `marks`. */
   evidence(map, pooling, limit = this.scene.limit, marks = {}) {
     const [{ grid, peaks, setAside }, { plus, minus }] = [this.scene, map.regions(pooling)];
-    this.heat(map.values, limit);
+    if (this.washed) this.heat(map.values, limit);
+    else this.tint(map, limit);
     this.outlinesChanged([map, plus.length, minus.length], () => {
-      this.outlines = { plus: grid.outline(plus), minus: grid.outline(minus) };
+      const above = Math.max(0, map.positive - (grid.count - minus.length)); // of h−, whose best come first
+      this.outlines = {
+        plus: grid.outline(plus.slice(0, map.positive)),
+        "plus-below": grid.outline(plus.slice(map.positive)),
+        minus: grid.outline(minus.slice(above)),
+        "minus-above": grid.outline(minus.slice(0, above)),
+      };
     });
     // A dot would cover a small thing.
-    this.mark({ ...this.outlines, points: peaks ? "" : `M${grid.centre(plus[0]).join(" ")}h0`, ...marks });
+    this.mark({
+      ...this.outlines,
+      points: peaks || map.peak <= 0 ? "" : `M${grid.centre(plus[0]).join(" ")}h0`,
+      ...marks,
+    });
     this.readout = (region) => {
       const sides = [plus.includes(region) && "h+", minus.includes(region) && "h−"].filter(Boolean);
       return [signed(map.values[region]), ...sides, ...(setAside?.[region] ? ["set aside"] : [])].join(" · ");
@@ -176,8 +201,10 @@ export class Legend {
     this.scale = el("span.scale", {}, this.ends[0], this.ramp, this.ends[1]);
     const key = (kind, title) => el("span", {}, el(`i.key.${kind}`), el("span", {}, title));
     this.keys = {
-      plus: key("plus", "h+ for"),
-      minus: key("minus", "h− against"),
+      for: key("for", "for"),
+      against: key("against", "against"),
+      plus: key("plus", ""),
+      minus: key("minus", ""),
       point: key("point", "peak"),
       found: key("found", "found"),
       aside: key("aside", "set aside"),
@@ -186,18 +213,25 @@ export class Legend {
     this.node = el(".legend", { "data-testid": "legend" }, this.scale, ...Object.values(this.keys));
   }
 
-  /** `outlines` are those of the picture that it explains. */
-  draw(scene, limit = scene.limit, outlines = {}) {
-    for (const [side, title] of Object.entries({ plus: "h+ for", minus: "h− against" })) {
-      setText(this.keys[side].lastChild, outlines[side] === null ? `${title}: too scattered to outline` : title);
+  /** `outlines` and `washed` are those of the picture that it explains. */
+  draw(scene, limit = scene.limit, outlines = {}, washed = true) {
+    const titles = [
+      ["plus", "plus-below", "best (h+)"],
+      ["minus", "minus-above", "worst (h−)"],
+    ];
+    for (const [side, other, title] of titles) {
+      const scattered = outlines[side] === null || outlines[other] === null;
+      setText(this.keys[side].lastChild, scattered ? `${title}: too scattered to outline` : title);
     }
-    show(this.keys.point, !scene.peaks);
+    show(this.scale, washed);
+    for (const side of ["for", "against"]) show(this.keys[side], !washed);
+    show(this.keys.point, !scene.peaks && washed);
     show(this.keys.found, outlines.boxes);
     show(this.keys.aside, scene.setAside);
     setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");
     show(this.keys.unseen, scene.grid.cropped);
-    setText(this.ends[0], signed(-limit, 1));
-    setText(this.ends[1], `+${signed(limit, 1)}`);
+    setText(this.ends[0], `against ${signed(-limit, 1)}`);
+    setText(this.ends[1], `+${signed(limit, 1)} for`);
     this.ramp.style.background ||= `linear-gradient(to right, ${scene.colours.diverging.join()})`;
   }
 }

@@ -10,7 +10,7 @@ function regionSlider(field, id, title, min) {
     range: (scene) => [min, scene.count, 1],
     read: (view, scene) => countOf(view[field], scene.count),
     write: (value) => ({ [field]: value }),
-    text: (value, scene) => `${value} · ${percent(value / scene.count)}`,
+    text: (value, scene) => `${value.toLocaleString("en")} of ${scene.count.toLocaleString("en")}`,
   };
 }
 

@@ -129,7 +129,7 @@ export class ZoomPicture extends Picture {
       else this.shift(1, [0.5, 0.5], [event.clientX - last.clientX, event.clientY - last.clientY], false);
     });
     on("lostpointercapture", (event) => pointers.delete(event.pointerId) && this.move(this.window, true));
-    frame.tabIndex = 0;
+    Object.assign(frame, { tabIndex: 0, role: "group", ariaLabel: "The photo: + and − zoom, and the arrow keys pan" });
     on("keydown", (event) => {
       const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP }[event.key];
       const arrow = ARROWS[event.key];

@@ -1,0 +1,84 @@
+// The four sliders under the sum that they change, and a drawer with the other settings.
+
+import { Curve } from "../widgets/curve.js";
+import { checkbox, chooser, el, setAttribute, setText, show } from "../core/dom.js";
+import { Equation } from "../widgets/equation.js";
+import { SLIDERS, Slider } from "../widgets/sliders.js";
+
+export class Controls {
+  constructor(change, { presets, presetTitles }) {
+    this.choices = presets;
+    const { kPlus, kMinus, alpha, maps, beta, opacity } = SLIDERS;
+    // M changes only the parts, so moving it brings them on screen.
+    const split = (values, settled) =>
+      change(this.view.tab === "evidence" && values.maps ? { ...values, tab: "modalities" } : values, settled);
+    this.main = [
+      new Slider({ ...kPlus, title: "k+ best regions, which count for it" }, change),
+      new Slider({ ...kMinus, title: "k− worst regions, which count against it" }, change),
+      new Slider({ ...alpha, title: "α how much the worst regions weigh" }, change),
+      new Slider({ ...maps, title: "M parts to split the evidence into" }, split),
+    ];
+    [this.beta, this.opacity] = [beta, opacity].map((spec) => new Slider(spec, change));
+    this.equation = new Equation();
+    this.presets = chooser("Published settings", presetTitles, (name) => change(presets[name]));
+    this.wholeMap = checkbox("Colour the whole map", (whole_map) => change({ whole_map }));
+    this.curve = new Curve();
+    this.calibration = el("p.note", { "data-testid": "calibration" });
+    const reset = () => change({ ...this.scene.own, maps: this.scene.ownMaps, off: [], threshold: null });
+    const unfold = () => {
+      this.unfolded = !this.unfolded;
+      change({}, false);
+    };
+    this.more = el("button.more", { type: "button", onclick: unfold }, "More settings");
+    this.node = el(
+      ".controls",
+      {},
+      this.equation.node,
+      ...this.main.map((slider) => slider.node),
+      el(
+        ".foot",
+        {},
+        this.calibration,
+        el(
+          "button",
+          { type: "button", title: "To the model's own setting", "data-testid": "reset", onclick: reset },
+          "Reset",
+        ),
+        this.more,
+      ),
+    );
+    this.drawer = el(
+      ".drawer",
+      { role: "group", "aria-label": "More settings" },
+      el("h3", {}, "Published settings"),
+      this.presets,
+      this.beta.node,
+      el("h3", {}, "Colours on the photo"),
+      this.opacity.node,
+      this.wholeMap,
+      el("h3", {}, "Every region's score"),
+      this.curve.node,
+    );
+  }
+
+  draw({ scene, view, map, regions, result, reduced }) {
+    Object.assign(this, { scene, view });
+    this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions, scene.scope);
+    for (const slider of [...this.main, this.beta, this.opacity]) slider.draw(scene, view);
+    this.drawCalibration(scene, scene.samePooling(scene.own, view) && !reduced && !scene.scope);
+    setAttribute(this.more, "aria-expanded", String(Boolean(this.unfolded)));
+    show(this.drawer, this.unfolded);
+    if (!this.unfolded) return;
+    show(this.beta.node, view.beta);
+    this.presets.press(Object.keys(this.choices).find((name) => scene.samePooling(this.choices[name], view)));
+    this.wholeMap.input.checked = view.whole_map;
+    this.curve.draw(map, regions);
+  }
+
+  drawCalibration(scene, own) {
+    const setting = scene.typed ? "the setting made for words" : "its trained setting";
+    const doubt = `${scene.scope ? "These are not the model's own answer" : `Not ${setting}`}: percentages are uncalibrated.`;
+    this.calibration.classList.toggle("warning", !own);
+    setText(this.calibration, own ? `This is ${setting}.` : doubt);
+  }
+}

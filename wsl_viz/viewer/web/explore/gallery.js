@@ -1,0 +1,34 @@
+// The photos to choose from, with a badge on each example whose answer negative evidence changes.
+
+import { el, keepChildren, setAttribute, setPressed, show } from "../core/dom.js";
+import { withoutNegative } from "./sentences.js";
+
+export class Gallery {
+  constructor(choose) {
+    this.choose = choose;
+    this.photos = el(".photos", { role: "group", "aria-label": "Photos" });
+    this.key = el("p.note", {}, el("i.badge"), "Evidence against changes the answer");
+    this.node = el(".gallery", {}, this.photos, this.key);
+  }
+
+  /** `turns` has, for each example with a badge, the classes of its answer without h−. */
+  draw({ gallery = [], turns = {}, view }) {
+    keepChildren(this.photos, gallery.length, () => this.card()).forEach((button, i) => {
+      const { id, name, thumbnail } = gallery[i];
+      const turn = turns[id] ? `At the setting that it opens on. ${withoutNegative(turns[id])}` : "";
+      if (button.value !== id) Object.assign(button.firstChild, { src: thumbnail, alt: name });
+      Object.assign(button, { value: id, title: turn ? `${name}: negative evidence changes the answer` : name });
+      setAttribute(button.lastChild, "title", turn);
+      show(button.lastChild, turn);
+      setPressed(button, id === view.photo);
+    });
+    show(this.key, Object.keys(turns).length);
+    show(this.node, gallery.length);
+  }
+
+  card() {
+    const badge = el("i.badge", { "data-testid": "badge", "aria-hidden": "true" });
+    const button = el("button", { type: "button", onclick: () => this.choose(button.value) }, el("img"), badge);
+    return button;
+  }
+}
