@@ -41,9 +41,7 @@ with st.container(key="messages"):
     if state.notices:
         st.warning("\n\n".join(map(plain, state.notices)), icon=":material/info:")
 
-if data:
-    show_viewer(state, data)
-
+# Before the viewer, whose first report would otherwise bring back the pickers' old values.
 with toolbar:
     model_picker(state, state.models())
     if data and (evidence := state.evidence):
@@ -54,3 +52,6 @@ with toolbar:
         video_button()
         way_back(state)
         status(evidence)
+
+if data:
+    show_viewer(state, data)

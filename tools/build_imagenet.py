@@ -25,6 +25,7 @@ def main() -> None:
         multi_label=False,
         scales=(Scale(size=448, pooling=PRESETS["average"]),),
         opening=Pooling("10%", "10%", 0.7),
+        least_peak=6.5,  # just under the least of 105 everyday photographs
         data="ImageNet-1k",
         classes=tuple(imagenet_classes()),
     )

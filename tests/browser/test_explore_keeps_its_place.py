@@ -129,7 +129,8 @@ def test_each_erasure_is_measured_against_the_photo_before_it_and_edits_stay(pag
     after_plate.click()
     expect(sentence).to_contain_text("The edit")
     press(page, "Paint")
-    after_plate.click(position={"x": 20, "y": 20})
+    for key in ("ArrowLeft", "ArrowUp", "Enter"):
+        after_plate.press(key)
     expect(sentence).to_contain_text("The last edit")
     press(page, "cat")
     expect(sentence).to_have_text(said)

@@ -14,6 +14,7 @@ from wsl_viz.metrics import baseline_accuracy, one_answer_warning
 from wsl_viz.models.model import Model, patch_name
 from wsl_viz.models.seen import SeenImages
 from wsl_viz.progress import Progress
+from wsl_viz.training.familiar import add_familiar
 from wsl_viz.training.prototypes import add_prototypes
 from wsl_viz.training.segmenter import add_segmenter
 
@@ -75,6 +76,7 @@ def _with_parts(model: Model, images: AuditImages, scales: Sequence[StoredEncodi
         if head.prototypes is not None:
             head, sheets = add_prototypes(head, learned, truth, progress, pictured)
             patches |= {patch_name(scale, label): sheet for label, sheet in sheets.items()}
+        head = add_familiar(head, learned, truth)
         heads.append(head if head.segmenter is None else add_segmenter(head, learned, truth, progress))
     return replace(model, heads=tuple(heads), patches=patches)
 

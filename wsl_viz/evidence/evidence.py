@@ -13,8 +13,9 @@ from wsl_viz.data.images import Photo
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.tiling import needs_tiles
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence import modalities
+from wsl_viz.evidence import modalities, strangeness
 from wsl_viz.grid import Grid
+from wsl_viz.limits import MAX_MAPS
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.pooling.adjustment import Adjustment
@@ -212,11 +213,30 @@ class Evidence:
 
     @property
     def unfamiliar(self) -> bool:
-        """Whether some part is unlike all the normal images that the model saw, whatever its classes say."""
+        """Whether the image is unlike what the model learned from, whatever its classes say.
+
+        For a model with normal images, some part is unlike all of those. For a single-label model, the whole image
+        is unlike every class. Any other model can answer that no class is present, and this is False.
+        """
         finding = self.model.config.finding
-        if finding is None or finding.novelty_threshold is None or self.novelty is None:
+        if finding is None:
+            return not (self.model.config.multi_label or self.tiled) and self._unlike_every_class()
+        if finding.novelty_threshold is None or self.novelty is None:
             return False
         return float(pool(torch.from_numpy(self.novelty).flatten(), self.own_pooling)) > finding.novelty_threshold
+
+    def _unlike_every_class(self) -> bool:
+        head, least_peak = self.head, self.model.config.least_peak
+        if head.familiar is not None:
+            return not head.familiar.holds(self.encoding)
+        if strangeness.is_featureless(self.photo.pixels):
+            return True
+        own = self.pooled_by(self.own_pooling)
+        label = own.ranking[0]
+        if head.prototypes is not None and own.probabilities[label] < strangeness.SURE:
+            parts = self._projected, self.class_maps[label].ravel(), head.prototypes[label, -MAX_MAPS:].numpy()
+            return strangeness.part_likeness(*parts) < strangeness.LEAST_LIKENESS
+        return least_peak is not None and strangeness.peak_score(self.class_maps) < least_peak
 
     def best(self, count: int = 5) -> list[ClassEvidence]:
         """Look up the leading classes.

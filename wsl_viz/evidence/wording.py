@@ -33,8 +33,8 @@ def own_answer(evidence: Evidence) -> str:
 
 
 def unopposed_answer(evidence: Evidence) -> list[str] | None:
-    """The classes that would be present without negative evidence, if they are not those that are."""
+    """The classes that would be present without negative evidence, if that changes an answer that it stands by."""
     present = evidence.pooled_by(replace(evidence.pooling, alpha=0)).present
-    if set(present) == set(evidence.present):
+    if set(present) == set(evidence.present) or evidence.unfamiliar:
         return None
     return [evidence.model.classes[label] for label in present]

@@ -44,7 +44,7 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
             for label in evidence.verdict.argsort(descending=True)[:top].tolist()
         ]
     document["answer"] = {"name": evidence.answer, "probability": evidence.answer_probability}
-    if model.config.finding:
+    if model.config.finding or not model.config.multi_label:
         document["answer"]["unfamiliar"] = evidence.unfamiliar
     if evidence.tiled:
         document["tile"] = model.encoders[evidence.scale].tile

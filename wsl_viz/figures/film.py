@@ -73,8 +73,8 @@ def clip_marks(clip: Clip, label: int) -> list[Mark]:
     found, alpha, scores = clip[label], clip.pooling.alpha, clip.timeline(label)
     title = f"{short(found.name)}: score {found.score:.2f} = h+ {found.top:.2f} + {alpha:g} × h− {found.low:.2f}"
     marks: list[Mark] = [Text(WIDTH / 2, 22, f"{title}, over {len(scores):,} moments", 18, "center", bold=True)]
-    sides = (scores.argmax(), FOR, "h+"), (scores.argmin(), AGAINST, "h−" if found.h_minus else "Lowest")
-    for column, (index, colour, side) in enumerate(sides):
+    sides = (scores.argmax(), "h+"), (scores.argmin(), "h−" if found.h_minus else "Lowest")
+    for column, (index, side) in enumerate(sides):
         time, evidence, middle = clip.times[index], clip.moment(int(index)), WIDTH * (1 + 2 * column) // 4
         image = clip.video.at(time).pixels
         zoom = min(560 / image.width, 315 / image.height)
@@ -83,7 +83,7 @@ def clip_marks(clip: Clip, label: int) -> list[Mark]:
         box = middle - width // 2, 76, middle - width // 2 + width, 76 + height
         marks += [
             Text(middle, 58, f"{side} moment at {clock(time)}: score {scores[index]:.2f}", align="center"),
-            Boxes([np.add(box, (-3, -3, 3, 3)).tolist()], colour),
+            Boxes([np.add(box, (-3, -3, 3, 3)).tolist()], FOR if scores[index] > 0 else AGAINST),
             Picture(box, paint_heat(image.resize((width, height)), heat)),
         ]
     labels, box = list(dict.fromkeys([label, *clip.ranking]))[:LINES], (70, 420, WIDTH - 220, HEIGHT - 36)
@@ -112,9 +112,10 @@ def _timeline(clip: Clip, labels: list[int], box: Box) -> Iterator[Mark]:
         points = np.stack([xs, down(clip.timeline(label))], axis=1)
         if len(points) > 1:
             yield Strokes(np.hstack([points[:-1], points[1:]]).tolist(), class_colour(row + 2) if row else INK)
-    for times, colour in ((found.h_minus, AGAINST), (found.h_plus, FOR)):
-        places = np.stack([np.interp(times, clip.times, axis) for axis in points.T], axis=1)
-        yield Boxes(np.tile(places, 2) + np.array([-3, -3, 3, 3]), colour)
+    times = [*found.h_minus, *found.h_plus]
+    places = np.stack([np.interp(times, clip.times, axis) for axis in points.T], axis=1)
+    for colour, some in ((AGAINST, places[:, 1] >= zero), (FOR, places[:, 1] < zero)):
+        yield Boxes(np.tile(places[some], 2) + np.array([-3, -3, 3, 3]), colour)
 
 
 def _span(clip: Clip, labels: list[int]) -> tuple[float, float]:

@@ -23,16 +23,16 @@ _DOT, _DOT_STEP = 3, 7
 def figure_marks(evidence: Evidence, label: int, segmentation: Segmentation, zoom: float = 1) -> Iterator[Mark]:
     """`zoom` is how many pixels the photos have for each of the figure's."""
     yield from _heading(evidence, label)
-    yield from _map((24, 84, 660, 500), evidence, label, zoom)
+    yield from _map((24, 84, 660, 484), evidence, label, zoom)
     yield from _ranking((912, 84, 1176, 320), evidence, label)
-    yield from _mask((768, 390, 1176, 620), segmentation, zoom)
+    yield from _mask((884, 390, 1176, 620), segmentation, zoom)
     yield from _modalities((24, 532, 660, 628), evidence, label, zoom)
 
 
 def frame_marks(evidence: Evidence, label: int, span: tuple[float, float]) -> Iterator[Mark]:
     """The map and the ranking alone, on an axis of this `span`."""
     yield from _heading(evidence, label)
-    yield from _map((24, 84, 660, 614), evidence, label, 1)
+    yield from _map((24, 84, 660, 606), evidence, label, 1)
     yield from _ranking((912, 84, 1176, 540), evidence, label, span)
 
 
@@ -51,8 +51,12 @@ def span_of(shown: Sequence[ClassEvidence]) -> tuple[float, float]:
 def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
     found, pooling = evidence[label], evidence.pooling
     title = f"{short(found.name, 54)}  {found.probability:.0%}"
-    if evidence.model.config.finding and not evidence.present:
-        title = f"{short(evidence.answer)}, not {short(found.name)} ({found.probability:.0%})"
+    if evidence.model.config.finding:
+        if not evidence.present:
+            title = f"{short(evidence.answer)}, not {short(found.name)} ({found.probability:.0%})"
+    elif not evidence.present or evidence.unfamiliar:
+        doubt = "Unlike anything it learned" if evidence.present else "No class is present"
+        title = f"{doubt}  ({short(found.name, 36)} {found.probability:.0%})"
     yield Text(24, 27, title, 24, bold=True)
     equation = f"score {found.score:.2f} = h+ {found.top:.2f} + {pooling.alpha:.2g} × h− {found.low:.2f}"
     yield Text(
@@ -67,23 +71,25 @@ def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mar
     limit, box = float(np.abs(evidence.class_maps).max()) or 1.0, _fitted(room, evidence)
     yield Picture(box, _heated(_photo(evidence, box, zoom), evidence, evidence.class_maps[label] / limit))
     left, top, right, bottom = box
-    keys: list[list[Mark]] = []
     grid, corner = evidence.grid.over(right - left, bottom - top), np.array([left, top] * 2)
-    for regions, name, colour in zip(evidence.regions(label), ("h+", "h−"), (FOR, AGAINST), strict=True):
-        if len(regions):
-            x, y = left + 60 * len(keys) + 12, bottom - 16
-            edges, key = outline(grid.boxes(regions) + corner), np.array([[x, y, x + 21, y]])
+    for place, regions in enumerate(evidence.regions(label)):
+        stroke, key = _dotted if place else np.asarray, (left + 170 * place, bottom + 14)
+        for colour, some in by_sign(evidence.class_maps[label], regions).items():
+            edges = outline(grid.boxes(some) + corner)
             yield Boxes(_thick(edges, 5), PAPER)
-            yield Boxes(_thick(edges if colour == FOR else _dotted(edges), _DOT), colour)
-            keys.append(
-                [Boxes(_thick(key if colour == FOR else _dotted(key), _DOT), colour), Text(x + 28, y, name, _SMALL)]
-            )
+            yield Boxes(_thick(stroke(edges), _DOT), colour)
+        if len(regions):
+            yield Boxes(_thick(stroke(np.array([[*key, key[0] + 21, key[1]]])), _DOT), _GREY)
+            yield Text(key[0] + 28, key[1], ("best regions, h+", "worst regions, h−")[place], _SMALL)
     x, y = grid.centres(evidence.regions(label)[0][0]) + corner[:2]
     yield Boxes(_thick(np.array([[x - 7, y, x + 7, y], [x, y - 7, x, y + 7]]), 3), INK)
-    yield Boxes([(left + 5, bottom - 27, left + 60 * len(keys) + 7, bottom - 5)], PAPER)
-    for key_marks in keys:
-        yield from key_marks
     yield from _colour_scale((right + 16, room[1] + 64, right + 30, room[3] - 64), limit)
+
+
+def by_sign(class_map: np.ndarray, regions: np.ndarray) -> dict[str, np.ndarray]:
+    """Some regions by their colour, which follows the sign of their scores."""
+    above = class_map.ravel()[regions] > 0
+    return {colour: some for colour, some in ((AGAINST, regions[~above]), (FOR, regions[above])) if len(some)}
 
 
 def outline(boxes: np.ndarray) -> np.ndarray:
@@ -129,8 +135,8 @@ def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float]
     for row, one in enumerate(shown):
         y = round(top + 6 + (row + 0.5) * pitch)
         (x0, x1), (x2, x3) = (sorted((zero, place(value))) for value in (one.top, one.score - one.top))
-        yield Boxes([(x0, y - height, x1, y)], FOR)
-        yield from _hatched((x2, y, x3, y + height))
+        yield Boxes([(x0, y - height, x1, y)], FOR if one.top > 0 else AGAINST)
+        yield from _hatched((x2, y, x3, y + height), FOR if one.low > 0 else AGAINST)
         yield Boxes([(left - 5, y, left, y + 1)], INK)
         yield Text(left - 10, y, short(one.name, 20), align="right")
         yield Text(place(one.score), y, "◆", 12, "center")
@@ -141,16 +147,16 @@ def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float]
             yield Boxes([(place(tick), bottom, place(tick) + 1, bottom + 6)], INK)
             yield Text(place(tick), bottom + 17, _signed(f"{tick + 0:g}"), align="center")
     y = top - 16
-    yield Boxes([(right - 236, y - 5, right - 212, y + 5)], FOR)
-    yield from _hatched((right - 166, y - 5, right - 142, y + 5))
+    yield Boxes([(right - 236, y - 5, right - 212, y + 5)], _GREY)
+    yield from _hatched((right - 166, y - 5, right - 142, y + 5), _GREY)
     for x, text in ((-204, "h+"), (-134, "α × h−"), (-68, "◆"), (-50, "score")):
         yield Text(right + x, y, text, _SMALL)
 
 
-def _hatched(box: Box) -> Iterator[Mark]:
-    """Negative evidence, which must stand apart in black and white too."""
+def _hatched(box: Box, colour: str) -> Iterator[Mark]:
+    """The part of h-, which must stand apart in black and white too."""
     left, top, right, bottom = box
-    yield Boxes([box], AGAINST)
+    yield Boxes([box], colour)
     rise = bottom - top - 1
     cuts = [(x, max(x, left), min(x + rise, right - 1)) for x in range(left - rise + 2, right - 1, 8)]
     yield Strokes([(a, bottom - 1 - a + x, b, bottom - 1 - b + x) for x, a, b in cuts if b > a], PAPER)
@@ -162,16 +168,17 @@ def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
     values = cv2.resize(segmentation.bounded, image.size, interpolation=cv2.INTER_NEAREST_EXACT)
     yield Picture(box, paint_mask(image, values))
     found = segmentation.found
-    names = [short(name) for name in found.values()] or ["no class is present"]
+    names = [short(name, 17) for name in found.values()] or ["no class is present"]
     if segmentation.peaks:  # small things would vanish at this size
-        names = [f"{short(name)} × {segmentation.counts[name]:,}" for name in found.values()]
+        names = [f"{short(name, 12)} × {segmentation.counts[name]:,}" for name in found.values()]
         yield from _framed_objects(box, segmentation)
-    left, bottom, indent = box[0] + 5, box[3] - 5, 26 if found else 6
-    top = bottom - _LINE * len(names) - 4
-    rows = [Text(left + indent, top + 2 + _LINE * (row + 0.5), name, 11) for row, name in enumerate(names)]
-    yield Boxes([(left, top, left + indent + max(row.width for row in rows) + 6, bottom)], PAPER)
+    # Beside the picture, so that it hides nothing.
+    right, top = box[0] - 8, box[3] - _LINE * len(names)
+    rows = [
+        Text(right - 20 * bool(found), top + _LINE * (row + 0.5), name, 11, "right") for row, name in enumerate(names)
+    ]
     for value, row in zip(found, rows, strict=False):
-        yield Boxes([(left + 6, row.y - 4, left + 20, row.y + 4)], DISTINCT[(value - 1) % len(DISTINCT)])
+        yield Boxes([(right - 14, row.y - 4, right, row.y + 4)], DISTINCT[(value - 1) % len(DISTINCT)])
     yield from rows
 
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
-from wsl_viz.colours import AGAINST, FOR, paint_heat
+from wsl_viz.colours import paint_heat
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.figures.layout import outline, short
+from wsl_viz.figures.layout import by_sign, outline, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,9 +32,9 @@ def plot(evidence: Evidence, label: int, axes: "Axes") -> None:
     photo, found = evidence.photo, evidence[label]
     axes.imshow(overlay(evidence, label, photo.within(PLOTTED_SIDE)), extent=(0, photo.width, photo.height, 0))
     halo = [withStroke(linewidth=2.6, foreground="white")]
-    for boxes, colour, style in ((found.h_plus, FOR, "solid"), (found.h_minus, AGAINST, "dotted")):
-        if boxes:
-            edges = list(outline(np.array(boxes)).reshape(-1, 2, 2))
+    for regions, style in zip(evidence.regions(label), ("solid", "dotted"), strict=True):
+        for colour, some in by_sign(evidence.class_maps[label], regions).items():
+            edges = list(outline(evidence.grid.boxes(some)).reshape(-1, 2, 2))
             axes.add_collection(LineCollection(edges, colors=colour, linestyles=style, lw=1.3, path_effects=halo))
     axes.plot(*found.point, "k+", markersize=9, path_effects=halo)
     axes.set(xlim=(0, photo.width), ylim=(photo.height, 0), xticks=[], yticks=[])

@@ -69,6 +69,7 @@ class ModelConfig(BaseModel):
     approximate: bool = False  # a classifier's maps sum to its logits, but are not how it computes them
     opening: Pooling | None = None  # what Explore opens on, where the model's own pooling shows no h-
     threshold: Annotated[float, Field(allow_inf_nan=False)] = 0.0  # a multi-label class is present above this score
+    least_peak: float | None = None  # an image in which no class's best regions reach this is unlike what it learned
     normal_class: str = ""  # the data's name for "nothing here", which is not among `classes`
     finding: Finding | None = None
     image_side: Annotated[int, Field(ge=1)] | None = None  # of a square as large as a typical training image

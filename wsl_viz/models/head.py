@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.models.familiar import Familiar
 from wsl_viz.models.muting import Muting
 from wsl_viz.models.novelty import Novelty
 from wsl_viz.models.objections import Objections
@@ -32,6 +33,7 @@ class Head:
     novelty: Novelty | None = field(default=None, repr=False)
     novelty_weight: Tensor | None = field(default=None, repr=False)  # [C]: how much of it each class's map takes in
     objections: Objections | None = None
+    familiar: Familiar | None = None
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:

@@ -39,7 +39,7 @@ class ModelModule(nn.Module):
         else:
             self.network = backbone.unfrozen()
             self.resizings = [_resizing(encoder) for encoder in model.encoders]
-        bare = (replace(head, projection=None, prototypes=None, segmenter=None) for head in model.heads)
+        bare = (replace(head, projection=None, prototypes=None, segmenter=None, familiar=None) for head in model.heads)
         self.heads = nn.ModuleList(map(_Held, bare))
         self.fusion = None
         if model.fusion is not None:

@@ -11,8 +11,9 @@ from safetensors.torch import save
 from torch import Tensor
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.limits import MAX_FEATURES, MAX_MAPS, MAX_TYPED_NAMES
+from wsl_viz.limits import MAX_FEATURES, MAX_MAPS, MAX_MODEL_CLASSES, MAX_TYPED_NAMES
 from wsl_viz.models.config import ModelConfig
+from wsl_viz.models.familiar import Familiar
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Fusion
 from wsl_viz.models.muting import Muting
@@ -34,7 +35,7 @@ def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
             tensors |= {f"{index}.projection": head.projection.half(), f"{index}.prototypes": head.prototypes.half()}
         if head.segmenter is not None:
             tensors[f"{index}.segmenter"] = head.segmenter.float()
-        for key, part in (("muting", head.muting), ("objections", head.objections)):
+        for key, part in (("muting", head.muting), ("objections", head.objections), ("familiar", head.familiar)):
             if part is not None:
                 tensors |= {f"{index}.{key}.{name}": value.float() for name, value in vars(part).items()}
         if head.novelty is not None and head.novelty_weight is not None:
@@ -105,6 +106,7 @@ def _head(tensors: _Tensors, index: int, config: ModelConfig) -> Head:
     head = Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
     objections = _objections(tensors, f"{index}.objections", classes, width)
     head = replace(head, muting=_muting(tensors, f"{index}.muting", width), objections=objections)
+    head = replace(head, familiar=_familiar(tensors, f"{index}.familiar", width))
     if f"{index}.normal" not in tensors.names:
         return head
     normal = tensors.take(f"{index}.normal", range(1, _MAX_NORMAL + 1), width)
@@ -125,6 +127,14 @@ def _objections(tensors: _Tensors, key: str, classes: int, width: int) -> Object
         return None
     count = len(weight := tensors.take(f"{key}.weight", range(1, MAX_TYPED_NAMES), width))
     return Objections(weight, tensors.take(f"{key}.bias", count), tensors.take(f"{key}.cost", classes, count))
+
+
+def _familiar(tensors: _Tensors, key: str, width: int) -> Familiar | None:
+    if f"{key}.centres" not in tensors.names:
+        return None
+    return Familiar(
+        tensors.take(f"{key}.centres", range(1, MAX_MODEL_CLASSES + 1), width), tensors.take(f"{key}.reach", 1)
+    )
 
 
 def _ends_blank(weight: Tensor, prototypes: Tensor | None, config: ModelConfig) -> bool:

@@ -25,6 +25,7 @@ from wsl_viz.training.alternation import ROUNDS
 from wsl_viz.training.assessment import finder_facts, score_facts, training_facts
 from wsl_viz.training.calibration import FREE_SPREAD, OFFSET_SPREAD, calibrate
 from wsl_viz.training.choosing import with_count, with_share, with_size
+from wsl_viz.training.familiar import add_familiar
 from wsl_viz.training.finding.finder import POOLING, finding, judged_by
 from wsl_viz.training.finding.normal_class import with_normal
 from wsl_viz.training.fine_tuning import fine_tune
@@ -208,6 +209,7 @@ def _finished(run: Run, scales: list[StoredEncodings], heads: list[Head], twins:
     for index, encodings in enumerate(scales):
         learned = encodings.part(images.learned), images.targets[images.learned]
         heads[index], sheets = add_prototypes(heads[index], *learned, run.progress, settings.patches)
+        heads[index] = add_familiar(heads[index], *learned)
         if not images.normal:
             heads[index] = add_segmenter(heads[index], *learned, run.progress)
         patches |= {patch_name(index, label): sheet for label, sheet in sheets.items()}

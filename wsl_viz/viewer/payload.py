@@ -73,6 +73,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "thresholds": THRESHOLDS,
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,
+        "unlike": model.config.finding is None and evidence.unfamiliar,
         "peaks": uses_peaks(evidence),
         "tiled": evidence.tiled,
         "sizeWarning": evidence.size_warning,

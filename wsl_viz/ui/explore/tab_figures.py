@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from wsl_viz.colours import AGAINST, FOR, class_colour, paint_heat, paint_mask
+from wsl_viz.colours import class_colour, paint_heat, paint_mask
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.wording import equation, own_answer
 from wsl_viz.figures.figure import draw_figure
+from wsl_viz.figures.layout import by_sign
 from wsl_viz.figures.plates import Plate, draw_plates
 from wsl_viz.viewer.sight import Sight
 from wsl_viz.viewer.view import unusual
@@ -94,9 +95,10 @@ def _trial(sight: Sight) -> list[Plate]:
 
 def _evidence(title: str, evidence: Evidence, label: int, limit: float, opacity: float) -> Plate:
     image = evidence.photo.within(SIDE // 2)
-    grid, (plus, minus) = evidence.grid.over(*image.size), evidence.regions(label)
+    grid, counted = evidence.grid.over(*image.size), np.concatenate(evidence.regions(label))
+    boxes = {colour: grid.boxes(some) for colour, some in by_sign(evidence.class_maps[label], counted).items()}
     painted = paint_heat(image, grid.upsample(evidence.class_maps[label] / limit, *image.size), opacity)
-    return Plate(painted, title, equation(evidence, label), {AGAINST: grid.boxes(minus), FOR: grid.boxes(plus)})
+    return Plate(painted, title, equation(evidence, label), boxes)
 
 
 def _extent(evidence: Evidence) -> float:

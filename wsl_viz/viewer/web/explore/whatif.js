@@ -1,5 +1,6 @@
 // "What if?": edit the photo, and Python runs the real model on it again.
 
+import { aimWithKeys } from "../widgets/aiming.js";
 import { chooser, el, percent, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 import { Picture, Plate } from "../widgets/picture.js";
@@ -46,10 +47,12 @@ export class WhatIf {
     this.sources = el("select", { "aria-label": "The photo to paste from", onchange: () => change({}) });
     this.source = new Picture();
     this.taken = [0.5, 0.5];
-    this.source.frame.onpointerdown = (event) => {
-      this.taken = placeOn(this.source, event);
+    const take = (place) => {
+      this.taken = place;
       change({});
     };
+    this.source.frame.onpointerdown = (event) => take(placeOn(this.source, event));
+    aimWithKeys(this.source, "picks the patch there", take);
     this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, el("b", {}, "Source"), this.sources));
     this.node = el(
       ".trio",
@@ -64,15 +67,15 @@ export class WhatIf {
   listen(plate) {
     let points = null;
     plate.frame.classList.add("editable");
+    const paste = (target) =>
+      this.add({ kind: "patch", photo: this.sources.value, source: this.taken, target, size: PATCH_SHARE });
+    const paint = (stroke) => this.add({ kind: "paint", points: stroke, radius: BRUSH_SHARE });
+    aimWithKeys(plate, "edits the photo there", (place) =>
+      this.view.tool === "patch" ? paste(place) : paint([place]),
+    );
     plate.frame.onpointerdown = (event) => {
       if (this.view.tool === "patch") {
-        this.add({
-          kind: "patch",
-          photo: this.sources.value,
-          source: this.taken,
-          target: placeOn(plate, event),
-          size: PATCH_SHARE,
-        });
+        paste(placeOn(plate, event));
         return;
       }
       points = [placeOn(plate, event)];
@@ -86,7 +89,7 @@ export class WhatIf {
       plate.setPath("hover", `M${points.map((point) => point.join(" ")).join("L")}`);
     };
     plate.frame.onpointerup = () => {
-      if (points) this.add({ kind: "paint", points, radius: BRUSH_SHARE });
+      if (points) paint(points);
       points = null;
     };
   }

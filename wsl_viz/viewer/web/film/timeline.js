@@ -17,7 +17,7 @@ export class Timeline {
   constructor(seek, choose) {
     Object.assign(this, { seek, choose });
     this.lines = el("g.lines");
-    this.marks = { zero: el("path.zero"), minus: el("path.moments.minus"), plus: el("path.moments.plus") };
+    this.marks = { zero: el("path.zero"), against: el("path.moments.against"), for: el("path.moments.for") };
     this.input = el("input", {
       type: "range",
       min: 0,
@@ -70,12 +70,17 @@ export class Timeline {
       setText(chip, scene.classes[shown[row].label]);
     });
     const { plus, minus } = chosen.line.regions(inTime);
+    const sign = (i) => (chosen.line.values[i] > 0 ? "for" : "against");
+    for (const colour of ["for", "against"]) {
+      const dots = [...plus, ...minus].filter((i) => sign(i) === colour);
+      setAttribute(this.marks[colour], "d", dots.map((i) => `M${place(chosen, i)}h0`).join(""));
+    }
     for (const [side, moments] of Object.entries({ plus, minus: minus.toReversed() })) {
-      setAttribute(this.marks[side], "d", moments.map((i) => `M${place(chosen, i)}h0`).join(""));
       const make = () => el("button", { type: "button" }, el("img", { alt: "" }), el("span"));
       keepChildren(this.sides[side], Math.min(PICTURED, moments.length), make).forEach((button, rank) => {
         const at = read[moments[rank]];
         button.onclick = () => this.seek(at);
+        setAttribute(button, "class", sign(moments[rank]));
         button.title = `Score ${signed(chosen.line.values[moments[rank]])}`;
         setAttribute(button.firstChild, "src", frames[at].scene.photo);
         setText(button.lastChild, `${side === "plus" ? "h+" : "h−"} ${clock(times[at])}`);

@@ -1,5 +1,6 @@
 // A picture that zooms and pans. What it shows is a `window` [x0, y0, x1, y1] in shares of the image, or null for all.
 
+import { ARROWS } from "./aiming.js";
 import { el, rounded, setAttribute, setText, show } from "../core/dom.js";
 import { Picture } from "./picture.js";
 
@@ -7,7 +8,6 @@ const WHOLE = [0, 0, 1, 1];
 const ZOOM_STEP = 2;
 const WHEEL_PER_DOUBLING = 240;
 const LARGEST_PIXEL = 8; // screen pixels to one of the image's
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 function setBox(node, name, [x0, y0, x1, y1]) {
   for (const [part, value] of Object.entries({ x: x0, y: y0, w: x1 - x0, h: y1 - y0 })) {

@@ -1,0 +1,41 @@
+import json
+import shutil
+
+from streamlit.testing.v1 import AppTest
+
+import wsl_viz
+from tests.training.tiny import FORMATS
+from tools.build_badges import badges_of
+from wsl_viz.examples import BADGES, EXAMPLES, example_photo
+from wsl_viz.models.catalog import list_models
+from wsl_viz.ui.explore.session import Explorer
+from wsl_viz.ui.turns import queue
+
+
+def explore():
+    import streamlit as st
+
+    from wsl_viz.ui.explore.session import explorer
+    from wsl_viz.ui.explore.viewer import viewer_data
+
+    st.session_state["data"] = viewer_data(explorer())
+
+
+def test_the_stored_badges_are_those_of_the_shipped_models():
+    stored = json.loads(BADGES.read_text())
+    assert stored.keys() == {entry.name for entry in list_models()} and stored["voc"] == badges_of("voc")
+
+
+def test_another_model_reads_the_examples_only_once_it_is_on_screen(home):
+    folder = shutil.copytree(FORMATS / "model-1", home / "models" / "mine")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"multi_label": True}))
+    app, state = AppTest.from_function(explore, default_timeout=120), Explorer(model="mine", chosen_model="mine")
+    app.session_state["explorer"] = state
+    assert app.run().session_state["data"]["turns"] == {}
+    state.seen = True
+    while app.run().session_state["data"]["badging"]:
+        queue.submit(int).result()
+    seen = {name: wsl_viz.explain(example_photo(name).pixels, "mine") for name in EXAMPLES}
+    turned = {name for name, one in seen.items() if set(one.present) != set(one.with_settings(alpha=0).present)}
+    assert turned and app.session_state["data"]["turns"].keys() == turned
