@@ -6,7 +6,7 @@ from wsl_viz.ui.bags.compare import compare_methods
 from wsl_viz.ui.bags.toy import toy_experiment
 from wsl_viz.ui.page import start_page
 
-start_page("Bags")
+start_page("Bags", "The same idea for tables: a bag is a group of rows with one label. Which of its rows decide?")
 if classroom():
     toy_experiment()
     st.caption(CLASSROOM_NOTE)

@@ -10,7 +10,7 @@ from wsl_viz.ui.models.importing import import_form
 from wsl_viz.ui.models.labelling import label_folder
 from wsl_viz.ui.page import showing_errors, start_page
 
-start_page("Models")
+start_page("Models", "The models on this computer. Try one, bring your own, or have one label a folder of images.")
 if classroom():
     st.caption(CLASSROOM_NOTE)
     model_cards(list_models())

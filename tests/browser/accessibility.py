@@ -6,7 +6,8 @@ from axe_playwright_python.base import AXE_SCRIPT
 _PAINTED = """(scheme) => {
     const { colorScheme } = getComputedStyle(document.querySelector(".stApp") ?? document.documentElement);
     const ends = (one) => one.playState === "running" && one.effect.getComputedTiming().endTime < Infinity;
-    return colorScheme.includes(scheme) && !document.getAnimations().some(ends);
+    const loading = document.querySelector('[data-testid="stSkeleton"]');
+    return colorScheme.includes(scheme) && !loading && !document.getAnimations().some(ends);
 }"""
 _SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")

@@ -20,7 +20,9 @@ def test_the_embedded_faults_are_found_at_a_false_alarm_rate(page, owner):
     options = job_params(owner)["faults"]["options"]
     assert (options["normal_class"], options["false_alarms"], "sizes" in options) == ("good", 10, False)
     expect(metric(page, "AUROC")).to_be_visible()
-    expect(page.get_by_text("Images of about 448 px are read")).to_contain_text("at most 10% false alarms")
+    page.get_by_text("What training chose, and why").click()
+    for words in ("Images of about 448 px are read", "at most 10% false alarms"):
+        expect(page.get_by_text(words)).to_be_visible()
 
     visit(page, "Models")
     page.get_by_text("What training chose, and why").first.click()
@@ -55,6 +57,8 @@ def test_good_images_alone_are_announced_and_a_suggestion_can_be_refused(page, o
     choose(page, "Normal class", "bent")
     expect(page.get_by_text("needs at least 2 training images that show nothing")).to_be_visible()
     button(page, "Train").click()
+    page.get_by_text("Advanced", exact=True).click()
+    expect(page.get_by_role("spinbutton", name="False alarms")).to_be_visible()
     choose(page, "Normal class", "No such class")
     expect(page.get_by_role("spinbutton", name="False alarms")).to_have_count(0)
     assert "parts" not in job_params(owner)

@@ -68,10 +68,12 @@ def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page,
     shutil.copy(photos / "val00.jpg", data / "blue one")
 
     page.goto(f"{owner.url}/evaluate")
+    button(page, "Choose data").click()
     give_path(page, data)
     expect(page.get_by_text("15 of these 19 images, so only the other 4 are scored")).to_be_visible()
+    page.keyboard.press("Escape")
     run_job(page, "Evaluate")
-    expect(metric(page, "Images")).to_contain_text("4")
+    expect(metric(page, "Images right")).to_contain_text("4 of 4")
     expect(metric(page, "Accuracy")).to_contain_text("Guessing: 50.0%")
     page.get_by_role("tab", name="Worst mistakes").click()
     expect(page.get_by_role("radio", name="Wrong: 0 of 4")).to_be_visible()

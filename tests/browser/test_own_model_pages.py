@@ -54,6 +54,8 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(button(page, "Train and evaluate")).to_be_enabled()
     visit(page, "Train")
     expect(page.get_by_label("Model name")).to_have_value("colours")
+    expect(page.get_by_text("Some settings under Advanced are not the defaults")).to_be_visible()
+    page.get_by_text("Advanced", exact=True).click()
     expect(page.get_by_text("backbone at 128 px")).to_be_visible()
     enter(page.get_by_label("Model name"), "")
     button(page, "Train").dblclick()
@@ -71,7 +73,8 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     page.goto(f"{owner.url}/evaluate")  # another session, which opens on the new model and its data
     expect(page.get_by_text("set knows 3 of the data's 3 classes")).to_be_visible()
     button(page, "Evaluate").click()
-    expect(metric(page, "Images")).to_contain_text("6")
+    expect(metric(page, "Images right")).to_contain_text("of 6")
+    expect(page.locator(".js-plotly-plot").first).to_be_in_viewport(ratio=0.99)
     for tab, words in {
         "Confusion": "counts against each true one",
         "Points and boxes": "boxes reach 0.5 IoU",

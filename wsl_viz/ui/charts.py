@@ -18,6 +18,11 @@ def show(figure: go.Figure, key: str, height: int) -> None:
     st.plotly_chart(figure, key=f"chart-{key}", config={"displayModeBar": False})
 
 
+def bar_gap(count: int) -> float:
+    """Plotly's `bargap`, so that a few bars do not become slabs."""
+    return max(0.2, 1 - count / 8)
+
+
 def chart_text(text: str) -> str:
     """Escape a user's text for Plotly, which reads some HTML, TeX between dollars, and %{...} in hover texts."""
     return html.escape(text, quote=False).replace("$", "&#36;").replace("%", "&#37;")

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 import streamlit as st
 from PIL import Image, ImageOps
 
+from wsl_viz.data.beetles import BEETLES
 from wsl_viz.data.dataset import Dataset, Sample
 from wsl_viz.data.files import absolute
 from wsl_viz.data.images import read_photo
@@ -17,7 +18,7 @@ from wsl_viz.data.reading import FAULTS, SHAPES, Reading, read_dataset, store_up
 from wsl_viz.data.splits import Samples, split_warnings, training_split
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.bar import Bar
-from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text, show
+from wsl_viz.ui.charts import ACCENT, NEUTRAL, bar_gap, chart_text, show
 from wsl_viz.ui.jobs_panel import show_warnings
 from wsl_viz.ui.motion.capture import captured_source
 from wsl_viz.ui.page import plain, showing_errors
@@ -26,6 +27,7 @@ from wsl_viz.ui.reading_fields import fill_reading_fields, reading_fields
 _ORIGINS = {
     SHAPES: "Shapes",
     FAULTS: "Faults",
+    BEETLES: "Beetles",
     "zip": "Upload a zip",
     "folder": "Upload a folder",
     "path": "On this computer",
@@ -33,20 +35,78 @@ _ORIGINS = {
 }
 _LAYOUTS = "A folder per class, images with a table of their labels, PASCAL VOC, COCO, YOLO or MVTec."
 _ABOUT = {
-    SHAPES: "Only the absence of a cross tells “ring” from “ring and cross”.",
-    FAULTS: "Each fault is a few pixels of a large image, and “good” shows none.",
+    SHAPES: "A built-in example. Only the absence of a cross tells “ring” from “ring and cross”.",
+    FAULTS: "A built-in example. Each fault is a few pixels of a large image, and “good” shows none.",
+    BEETLES: "A built-in example, with a trap: in training, each kind of beetle has a ground of its own.",
 }
 _CHARTED_CLASSES = 40
-_THUMBNAILS, _THUMBNAIL_SIDE = 6, 112
+_THUMBNAILS, _THUMBNAIL_SIDE = 5, 124
 
 
-def pick_dataset(key: str, camera: bool = False) -> tuple[str, Dataset] | None:
-    """The chosen source, as `read_dataset` takes it, and its data. None until there is one that can be read."""
+def pick_dataset(key: str, camera: bool = False, example: str = SHAPES) -> tuple[str, Dataset] | None:
+    """The chosen source, as `read_dataset` takes it, and its data. None until there is one that can be read.
+
+    It shows `example` until something is chosen, which then holds on every page that uses the same key.
+    """
+    state = st.session_state
+    if _is_chosen(key) and (camera or state[f"{key}-origin"] != "camera"):
+        state[f"{key}-offered"] = ""
+    elif state.get(f"{key}-origin") != example:
+        state[f"{key}-origin"] = state[f"{key}-offered"] = example
+    picked = _picked(key, camera)
+    state[f"{key}-usable"] = picked is not None and state[f"{key}-origin"] != "camera"
+    return picked
+
+
+def preselect(key: str, source: str, reading: dict[str, Any]) -> None:
+    """Have `pick_dataset` open on this data, unless something has been chosen already."""
+    if not _is_chosen(key):
+        st.session_state.update({f"{key}-origin": source if source in _ABOUT else "path", f"{key}-offered": ""})
+        if source not in _ABOUT:
+            st.session_state[f"{key}-path"] = source
+            fill_reading_fields(key, typed_path(source), reading)
+
+
+def drop_unusable_choice(key: str) -> None:
+    """Forget a choice that another page left with no data, or with data that only its camera shows."""
+    if not st.session_state.get(f"{key}-usable", True):
+        st.session_state[f"{key}-offered"] = st.session_state.get(f"{key}-origin")
+
+
+def picked_reading(key: str) -> dict[str, Any]:
+    """What the user overruled in `pick_dataset`, as `Reading` and a job's parameters take it."""
+    return dict(st.session_state.get(f"{key}-overruled", {}))
+
+
+def preview_dataset(dataset: Dataset, split: str | None = None, validate: bool = True) -> None:
+    """Class counts as training on `split` would divide them, and some of the images."""
+    training, validation = training_split(dataset, split, validate=validate)
+    show_warnings(split_warnings(dataset.classes, training, validation if validate else None))
+    with st.container(horizontal=True, gap="xsmall"):
+        for sample in _examples(dataset):
+            with showing_errors():
+                caption = ", ".join(dataset.classes[label] for label in sample.labels)
+                short = caption if len(caption) < 30 else f"{caption[:28]}…"
+                thumbnail = _thumbnail(sample.path, sample.path.stat().st_mtime_ns)
+                st.image(thumbnail, caption=plain(short), width=_THUMBNAIL_SIDE, alt=f"An example of {caption}")
+    show(_counts_chart(dataset, training, validation), "class-counts", 200 if len(dataset.classes) < 9 else 260)
+
+
+def typed_path(text: str) -> str:
+    """What a user typed as an absolute path, or "" for nothing."""
+    path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
+    return str(absolute(path)) if path else ""
+
+
+def _is_chosen(key: str) -> bool:
+    return st.session_state.get(f"{key}-origin") not in (None, st.session_state.get(f"{key}-offered"))
+
+
+def _picked(key: str, camera: bool) -> tuple[str, Dataset] | None:
     with showing_errors():
         require_owner()
-        st.session_state.setdefault(f"{key}-origin", SHAPES)
         origin = st.segmented_control(
-            "Data",
+            "Images: an example, or your own",
             [origin for origin in _ORIGINS if camera or origin != "camera"],
             format_func=_ORIGINS.__getitem__,
             required=True,
@@ -65,40 +125,6 @@ def pick_dataset(key: str, camera: bool = False) -> tuple[str, Dataset] | None:
             with account, showing_errors():
                 return source, _remembered(key, source, Reading(**overruled))
     return None
-
-
-def preselect(key: str, source: str, reading: dict[str, Any]) -> None:
-    """Have `pick_dataset` open on this data, unless the user has seen it open on something already."""
-    if f"{key}-origin" not in st.session_state:
-        st.session_state[f"{key}-origin"] = source if source in _ABOUT else "path"
-        if source not in _ABOUT:
-            st.session_state[f"{key}-path"] = source
-            fill_reading_fields(key, typed_path(source), reading)
-
-
-def picked_reading(key: str) -> dict[str, Any]:
-    """What the user overruled in `pick_dataset`, as `Reading` and a job's parameters take it."""
-    return dict(st.session_state.get(f"{key}-overruled", {}))
-
-
-def preview_dataset(dataset: Dataset, split: str | None = None, validate: bool = True) -> None:
-    """Class counts as training on `split` would divide them, and some of the images."""
-    training, validation = training_split(dataset, split, validate=validate)
-    show_warnings(split_warnings(dataset.classes, training, validation if validate else None))
-    show(_counts_chart(dataset, training, validation), "class-counts", 200 if len(dataset.classes) < 9 else 260)
-    with st.container(horizontal=True, wrap=False, gap="xsmall"):
-        for sample in _examples(dataset):
-            with showing_errors():
-                caption = ", ".join(dataset.classes[label] for label in sample.labels)
-                short = caption if len(caption) < 30 else f"{caption[:28]}…"
-                thumbnail = _thumbnail(sample.path, sample.path.stat().st_mtime_ns)
-                st.image(thumbnail, caption=plain(short), width=_THUMBNAIL_SIDE, alt=f"An example of {caption}")
-
-
-def typed_path(text: str) -> str:
-    """What a user typed as an absolute path, or "" for nothing."""
-    path = text.strip().strip("\"'")  # Windows copies a path with its quotation marks
-    return str(absolute(path)) if path else ""
 
 
 def _path_field(key: str) -> str:
@@ -159,6 +185,7 @@ def _counts_chart(dataset: Dataset, training: Samples, validation: Samples) -> g
     among = f"The {len(shown)} largest of {len(totals):,} classes" if len(shown) < len(totals) else None
     return figure.update_layout(
         barmode="stack",
+        bargap=bar_gap(len(shown)),
         xaxis={"type": "category", "title": among, "dtick": 1},
         yaxis={"title": "Images"},
         legend={"traceorder": "normal"},

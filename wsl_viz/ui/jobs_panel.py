@@ -30,7 +30,9 @@ def start_job(kind: str, title: str, params: dict[str, Any], prepare: Callable[[
     return submit_once(kind, title, params, prepare)
 
 
-def jobs_panel(kinds: Sequence[str], details: Callable[[Job], None] | None = None) -> None:
+def jobs_panel(
+    kinds: Sequence[str], details: Callable[[Job], None] | None = None, warnings_shown: int = _WARNINGS_SHOWN
+) -> None:
     """Show the jobs of these kinds, or nothing if there are none. `details` draws what is particular to the chosen one.
 
     The panel refreshes itself while one of them is queued or running, and reruns the page when one ends.
@@ -38,14 +40,14 @@ def jobs_panel(kinds: Sequence[str], details: Callable[[Job], None] | None = Non
     with showing_errors():
         require_owner()
         active = _active_ids(jobs.list_jobs(kinds))
-        st.fragment(_panel, run_every=_REFRESH_SECONDS if active else None)(kinds, details, active)
+        st.fragment(_panel, run_every=_REFRESH_SECONDS if active else None)(kinds, details, warnings_shown, active)
 
 
-def show_warnings(warnings: Sequence[str]) -> None:
+def show_warnings(warnings: Sequence[str], shown: int = _WARNINGS_SHOWN) -> None:
     """The first few sentences, with the others folded away."""
     if warnings:
-        st.warning("\n\n".join(map(plain, warnings[:_WARNINGS_SHOWN])), icon=":material/warning:")
-    if others := warnings[_WARNINGS_SHOWN:]:
+        st.warning("\n\n".join(map(plain, warnings[:shown])), icon=":material/warning:")
+    if others := warnings[shown:]:
         with st.expander(f"{len(others)} more", type="compact"):
             st.caption("\n\n".join(map(plain, others)))
 
@@ -54,7 +56,9 @@ def _active_ids(listed: list[Job]) -> set[str]:
     return {job.id for job in listed if job.active}
 
 
-def _panel(kinds: Sequence[str], details: Callable[[Job], None] | None, was_active: set[str]) -> None:
+def _panel(
+    kinds: Sequence[str], details: Callable[[Job], None] | None, warnings_shown: int, was_active: set[str]
+) -> None:
     with showing_errors():
         require_owner()
         listed = jobs.list_jobs(kinds)
@@ -73,6 +77,7 @@ def _panel(kinds: Sequence[str], details: Callable[[Job], None] | None, was_acti
                 if action:
                     _act(action, job)
                 _state(job)
+                show_warnings(job.warnings, warnings_shown)
             with st.container(), showing_errors():
                 if details:
                     details(job)
@@ -123,7 +128,6 @@ def _state(job: Job) -> None:
         st.progress(0.0, "Starting")
     if job.error:
         st.error(plain(job.error), icon=":material/error:")
-    show_warnings(job.warnings)
 
 
 def _duration(seconds: float) -> str:

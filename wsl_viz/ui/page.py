@@ -17,13 +17,14 @@ from wsl_viz.storage import APP_ROOT
 from wsl_viz.ui.access import classroom, without_paths
 from wsl_viz.ui.starting import wait_for_start
 
+# In the order of navigation.css's groups.
 PAGES = {
     "Explore": "center_focus_strong",
-    "Learn": "school",
     "Train": "model_training",
+    "Models": "inventory_2",
     "Evaluate": "query_stats",
     "Audit": "fact_check",
-    "Models": "inventory_2",
+    "Learn": "school",
     "Bags": "scatter_plot",
 }
 
@@ -46,7 +47,8 @@ def run_app() -> None:
         _routed.reset(token)
 
 
-def start_page(title: str, heading: bool = True) -> None:
+def start_page(title: str, purpose: str = "", heading: bool = True) -> None:
+    """`purpose` stands beside the heading, and says in plain words what the page is for."""
     st.set_page_config(page_title=f"{title} · wsl-viz", layout="wide")
     # The server would otherwise spool any upload above 1 MB to a temporary file.
     MultiPartParser.spool_max_size = sys.maxsize
@@ -54,10 +56,12 @@ def start_page(title: str, heading: bool = True) -> None:
         _navigation()
     if st.session_state.get("page") != title:
         st.session_state.update(arriving=True, page=title)
-    for sheet in ("page.css", "contrast.css"):
+    for sheet in ("page.css", "navigation.css", "contrast.css"):
         st.html(Path(__file__).with_name(sheet))
     if heading:
-        st.title(title, anchor=False)
+        with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+            st.title(title, anchor=False, width="content")
+            st.markdown(purpose, width="stretch")
 
 
 def arriving() -> bool:

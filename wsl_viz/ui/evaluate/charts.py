@@ -11,7 +11,7 @@ from wsl_viz.evaluation.cases import confusion
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evaluation.roc import Roc
 from wsl_viz.metrics import precision_recall
-from wsl_viz.ui.charts import ACCENT, NEUTRAL, chart_text
+from wsl_viz.ui.charts import ACCENT, NEUTRAL, bar_gap, chart_text
 
 MAX_CLASSES = 40
 _COLOURS = (ACCENT, *(colour for colour in DISTINCT if colour not in ("#009e73", "#f0e442")))
@@ -31,6 +31,7 @@ def class_bars(names: Sequence[str], series: Mapping[str, Mapping[int, float]], 
         yaxis={"title": title} | _PER_CENT,
         hovermode="x unified",
         showlegend=len(series) > 1,
+        bargap=bar_gap(len(labels) * len(series)),
     )
 
 

@@ -1,10 +1,11 @@
 """Choosing a model and a split, and queueing an evaluation or a study."""
 
 from pathlib import Path
-from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from wsl_viz.data.beetles import BEETLES
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import EMBEDDED
 from wsl_viz.errors import WslVizError
@@ -15,47 +16,65 @@ from wsl_viz.models.catalog import list_models
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
-from wsl_viz.ui.data_picker import preselect
+from wsl_viz.ui.data_picker import drop_unusable_choice, pick_dataset, picked_reading, preselect, preview_dataset
+from wsl_viz.ui.evaluate.example import EXAMPLE, STORIES
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.page import arriving, plain
 from wsl_viz.ui.tiling import tile_switch
 from wsl_viz.ui.train.normal import suggested_normal
 from wsl_viz.ui.train.queueing import queue_training
 
 _UNSEEN = "unseen"
+_SPLIT_HELP = "Which part of the data to score. Only images that the model did not learn from give a fair score."
 
 
 def open_on_trained_data(key: str) -> None:
-    """Have the data picker open on what the user's newest model was trained on."""
+    """Have the data picker open on what the user last trained or evaluated a model on."""
     names = {entry.name for entry in list_models()}
-    for job in list_jobs(["train"]):
-        source = job.params["data"]
-        if job.result and job.result["model"] in names and (source in EMBEDDED or Path(source).exists()):
+    for job in list_jobs(["train", "evaluate"]):
+        source, model = job.params["data"], job.params.get("model") or (job.result or {}).get("model")
+        if (job.active or model in names) and (source in EMBEDDED or Path(source).exists()):
             preselect(key, source, job.params.get("reading", {}))
             return
 
 
-def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
-    """`data` is the part of a job's parameters that names `dataset`."""
-    if not (configs := best_first(dataset)):
-        raise WslVizError("There is no model to evaluate: train or import one.")
+def evaluation_form() -> str | None:
+    """Returns the split to show the example on, if that is the chosen model. Any other is evaluated by a job."""
+    if arriving():
+        drop_unusable_choice("data")
+    open_on_trained_data("data")
+    row, notes = (st.container(horizontal=True, vertical_alignment=edge) for edge in ("bottom", "center"))
+    with row.popover("Choose data", icon=":material/folder_open:", key="evaluate-data"), st.container(width=600):
+        picked = pick_dataset("data", example=BEETLES)  # the key that Train uses, so that a choice holds on both pages
+    if not picked:
+        row.caption("There is no data to score a model on yet.")
+        return None
+    source, dataset = picked
+    configs = best_first(dataset)
     fitting = [name for name, config in configs.items() if classes_known(config, dataset)]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        # A model that suits the data better than any before it takes the place of the last choice.
-        key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
-        name = st.selectbox("Model", list(configs), **kept(key))
-        known = classes_known(configs[name], dataset)
+    names = [*fitting, *[EXAMPLE] * (source == BEETLES), *(name for name in configs if name not in fitting)]
+    if not names:
+        raise WslVizError("There is no model to evaluate: train or import one.")
+    # A model that suits the data better than any before it takes the place of the last choice.
+    key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
+    row.caption(f"**{plain(dataset.name)}**  \n{dataset.summary.replace('; ', ' · ')}", width="content")
+    name = row.selectbox("Model", names, format_func=lambda one: _title(one, configs), **kept(key))
+    if name == EXAMPLE:
+        return _example_split(row, notes)
+    with row:
+        known = name in fitting
         split = _choose_split(dataset, load_model(name), f"{key}-{name}") if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
         parts = _study_parts()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        tile = tile_switch(configs[name], "evaluate") if known else None
+    with notes:
         if known:
             st.caption(plain(_plan(dataset, load_model(name), split)))
         else:
             nobody = f"{plain(name)} knows none of these classes" if fitting else "No model knows these classes yet"
             st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
+        tile = tile_switch(configs[name], "evaluate") if known else None
+    data = {"data": source, "reading": picked_reading("data")}
     if pressed:
         name = name if known else queue_training(data, dataset, {"normal_class": suggested_normal(dataset)})
         title = f"{name} on {dataset.name}" + f", {split}" * bool(split) + ", in tiles" * (tile == "auto")
@@ -63,6 +82,23 @@ def evaluation_form(data: dict[str, Any], dataset: Dataset) -> None:
     elif parts:
         study = {"parts": parts} | _features_of(load_model(name))
         start_job("study", f"Retrained on {dataset.name}", data | study)
+    elif not list_jobs(["evaluate", "study"]):
+        with st.container(border=True, width=690):
+            preview_dataset(dataset)
+    return None
+
+
+def _title(name: str, configs: dict[str, ModelConfig]) -> str:
+    return f"{name} · spotted, striped" if name == EXAMPLE else name
+
+
+def _example_split(row: DeltaGenerator, notes: DeltaGenerator) -> str:
+    """The split that was last evaluated, which at first is the one on offer."""
+    split = row.selectbox("Split", list(STORIES), width=125, help=_SPLIT_HELP, **kept("example-split"))
+    if row.button("Evaluate", type="primary", icon=":material/play_arrow:"):
+        st.session_state["example-evaluated"] = split
+    notes.caption("A small model that is fitted on the spot, to show the page. Train your own, or choose other data.")
+    return st.session_state.setdefault("example-evaluated", split)
 
 
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
@@ -115,7 +151,7 @@ def _choose_split(dataset: Dataset, model: Model, key: str) -> str | None:
         splits.insert(0 if held_out == unseen else 1, HELD_OUT)
     if unseen not in (held_out, dataset.splits[default]):
         splits.insert(0, _UNSEEN)
-    split = st.selectbox("Split", list(dict.fromkeys(splits)), width=125, **kept(key))
+    split = st.selectbox("Split", list(dict.fromkeys(splits)), width=125, help=_SPLIT_HELP, **kept(key))
     return None if split == _UNSEEN else split
 
 

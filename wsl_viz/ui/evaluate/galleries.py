@@ -17,6 +17,7 @@ from wsl_viz.evaluation.report import Report
 from wsl_viz.masks.levels import LEVELS
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.evaluate.bookmark import return_here, set_bookmark
+from wsl_viz.ui.evaluate.example import EXAMPLE, example_model
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.page import plain, showing_errors
@@ -41,18 +42,30 @@ def mistakes(report: Report, key: str) -> None:
 
 
 def find_a_case(report: Report, key: str) -> None:
-    if not report.alpha:
-        st.caption("This model uses no negative evidence, so there is nothing to compare.")
-        return
+    """The answers that negative evidence changed or, if there are none, those that it came nearest to changing."""
     found = dict(zip(("fixed", "broke"), fixed_and_broken(report), strict=True))
     if not any(found.values()):
-        st.caption(f"Negative evidence changes no answer here: α = {report.alpha:g} and α = 0 agree on every image.")
+        _near_cases(report, f"{key}-near")
         return
-    titles = {kind: f"Negative evidence {kind} {len(cases):,}" for kind, cases in found.items()}
+    titles = {kind: f"Negative evidence {kind} {len(cases):,}" for kind, cases in found.items() if cases}
     note = f"Answers that differ between α = {report.alpha:g} and α = 0. Open one, and drag α to 0."
-    kind = choose_cases(titles, dict.fromkeys(found, note), "fixed" if found["fixed"] else "broke", f"{key}-cases")
+    kind = choose_cases(titles, dict.fromkeys(found, note), next(iter(titles)), f"{key}-cases")
     condition = "without" if kind == "fixed" else "with"
     show_cases(report, found[kind], f"{key}-{kind}", _wording(report, _WRONG, f" {condition} h−"))
+
+
+def _near_cases(report: Report, key: str) -> None:
+    why = "Negative evidence changes no answer here" if report.alpha else "This model uses no negative evidence"
+    st.caption(f"{why}. These are its closest calls, which another α is likeliest to turn: open one, and try.")
+    # With a single class and no threshold, no answer has a rival to be close to.
+    cases = closest_calls(report) or [Case(image, 0) for image in range(len(report.paths))]
+    wrong = {case.image for case in worst_mistakes(report)}
+
+    def describe(case: Case) -> str:
+        verb = "Least sure of" if report.thresholded else "Said" if case.image in wrong else "Next came"
+        return f"{verb} **{plain(report.classes[case.label])}**"
+
+    show_cases(report, cases[:_PAGE], key, describe)
 
 
 def masks(report: Report, key: str) -> None:
@@ -118,10 +131,11 @@ def _wording(report: Report, verbs: tuple[str, str], condition: str = "") -> Cal
 
 def _open_button(report: Report, image: int, class_name: str | None, key: str) -> None:
     if st.button("Open in Explore", icon=":material/center_focus_strong:", size="small", key=key):
-        if report.model not in [entry.name for entry in list_models()]:
+        if report.model not in [EXAMPLE, *(entry.name for entry in list_models())]:
             raise WslVizError(f"The model {report.model} has since been renamed or deleted.")
         set_bookmark(key)
-        open_in_explore(report.model, Path(report.paths[image]), class_name, report.tile)
+        model = example_model() if report.model == EXAMPLE else report.model
+        open_in_explore(model, Path(report.paths[image]), class_name, report.tile)
     return_here(key)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import streamlit as st
 
+from wsl_viz.evaluation.cases import worst_mistakes
 from wsl_viz.evaluation.places import MAX_BOX_IMAGES
 from wsl_viz.evaluation.report import Report, load_report
 from wsl_viz.evaluation.titles import FIGURES
@@ -18,33 +19,47 @@ from wsl_viz.ui.audit.downloads import report_downloads
 from wsl_viz.ui.charts import show
 from wsl_viz.ui.evaluate import charts, galleries
 from wsl_viz.ui.evaluate.alarms import caught_and_missed
+from wsl_viz.ui.evaluate.example import STORIES
 from wsl_viz.ui.keeping import kept, kept_tabs
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.page import page, plain
 from wsl_viz.ui.scores import show_scores, written
 
-# The last tab has every figure.
-_HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "box_iou", "miou", "calibration_error")
+# The last tab has every metric.
+_HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "box_iou", "miou")
 _FINDING_HEADLINES = ("auroc", "caught", "false_alarms", "map", "pixel_auroc", "mask_iou", "object_f1", "count_error")
 _ALPHAS = [step / 10 for step in range(16)]
-_HEIGHT = 290
+_HEIGHT = 245
 
 Curves = dict[str, dict[float, dict[str, float]]]
 
 
-def show_report(job: Job) -> None:
-    if job.status != "done":
-        return
-    report = _report(job.folder)
+def show_evaluation(job: Job) -> None:
+    if job.status == "done":
+        report = _report(job.folder)
+        _show_report(report, job.id, partial(_downloads, job, report))
+
+
+def show_example(report: Report) -> None:
+    with st.container(border=True):
+        st.markdown(f"**The example on beetles, {report.split}.** {STORIES[report.split]}")
+        audit = partial(st.page_link, page("Audit"), label="See what it learned", icon=":material/fact_check:")
+        _show_report(report, f"example-{report.split}", audit)
+
+
+def _show_report(report: Report, key: str, actions: Callable[[], object]) -> None:
+    """`actions` draws what stands at the end of the row of scores."""
     headlines = {
         name: report.figures[name]
         for name in (_FINDING_HEADLINES if report.roc else _HEADLINES)
         if name in report.figures
     }
     with st.container(horizontal=True, gap="medium"):
+        right = len(report.paths) - len(worst_mistakes(report))
+        meaning = "The images on which the model names the true classes, and no others."
+        st.metric("Images right", f"{right:,} of {len(report.paths):,}", help=meaning, width="content")
         show_scores(headlines, report.figures.get("baseline_accuracy"))
-        st.metric("Images", f"{len(report.paths):,}", width="content")
         st.space("stretch")
-        _downloads(job, report)
+        actions()
     # Each view is given the start of its widgets' keys, so that every report has its own place.
     views: dict[str, Callable[[Report, str], None]] = {}
     if report.roc:
@@ -57,12 +72,12 @@ def show_report(job: Job) -> None:
     if report.levels:
         views["Masks"] = _masks
     views |= {"Worst mistakes": galleries.mistakes, "Find me a case": galleries.find_a_case}
-    views["Re-pooled"] = lambda _, key: _repooled(job.folder, key)
-    views["All figures"] = _figures
-    for tab, view in zip(kept_tabs(list(views), f"{job.id}-view"), views.values(), strict=True):
+    views["Re-pooled"] = _repooled
+    views["All metrics"] = _figures
+    for tab, view in zip(kept_tabs(list(views), f"{key}-view"), views.values(), strict=True):
         if tab.open:
             with tab:
-                view(report, job.id)
+                view(report, key)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
@@ -90,6 +105,7 @@ def _classes(report: Report, key: str) -> None:
     precisions, (bars, curves) = average_precisions(report.scores, report.targets), st.columns([3, 2], gap="medium")
     with bars:
         show(charts.class_bars(report.classes, {"AP": precisions}, "Average precision (%)"), "ap", _HEIGHT)
+        st.caption("A class reaches 100% if every image that shows it scores above every image that does not.")
     with curves:
         weakest = sorted(precisions, key=precisions.__getitem__)[:4]
         chart = st.container()
@@ -97,7 +113,7 @@ def _classes(report: Report, key: str) -> None:
             "Precision and recall of", precisions, weakest, report.classes.__getitem__, **kept(f"{key}-curves")
         )
         with chart:
-            show(charts.precision_curves(report, labels), "precision-recall", _HEIGHT)
+            show(charts.precision_curves(report, labels), "precision-recall", _HEIGHT - 30)
 
 
 def _confusion(report: Report, _key: str) -> None:
@@ -135,16 +151,16 @@ def _masks(report: Report, key: str) -> None:
         f"{LEVELS.get(level, level)}: {report.figures[f'miou_{level}']:.1f} mIoU": report.ious(level)
         for level in report.levels
     }
-    show(charts.class_bars(["background", *report.classes], series, "IoU (%)"), "ious", _HEIGHT - 40)
+    show(charts.class_bars(["background", *report.classes], series, "IoU (%)"), "ious", _HEIGHT)
     galleries.masks(report, key)
 
 
-def _repooled(folder: Path, key: str) -> None:
-    report, sweeps = _report(folder), _sweeps(folder)
+def _repooled(report: Report, key: str) -> None:
+    sweeps = _sweeps(report, key)
     names = list(report.score(report.scores))
     with st.container(horizontal=True, vertical_alignment="center"):
         name = st.segmented_control(
-            "Figure",
+            "Metric",
             names,
             format_func=FIGURES.__getitem__,
             default=names[0],
@@ -159,12 +175,12 @@ def _repooled(folder: Path, key: str) -> None:
         lines = {title: {x: figures[name] for x, figures in points.items()} for title, points in curves.items()}
         with column:
             own = report.alpha if symbol == "α" else None
-            show(charts.sweep(lines, symbol, f"{FIGURES[name]} (%)", own), f"repooled-{symbol}", _HEIGHT - 30)
+            show(charts.sweep(lines, symbol, f"{FIGURES[name]} (%)", own), f"repooled-{symbol}", _HEIGHT)
 
 
-@st.cache_resource(max_entries=2, show_spinner="Pooling again")
-def _sweeps(folder: Path) -> dict[str, Curves]:
-    report = _report(folder)
+@st.cache_resource(max_entries=2, show_spinner="Pooling again", hash_funcs={Report: lambda report: report.model})
+def _sweeps(report: Report, key: str) -> dict[str, Curves]:
+    """`key` is part of the cache's key."""
     counts: dict[str, int | None] = {"The model's k": None} | ({"k = 1": 1} if report.counts else {})
     by_alpha = {title: {a: report.score(report.repooled(k, a)) for a in _ALPHAS} for title, k in counts.items()}
     by_count: Curves = {

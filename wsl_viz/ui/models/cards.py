@@ -25,7 +25,7 @@ def model_cards(entries: Sequence[Entry]) -> None:
         st.caption("There are no models yet.")
     grid = st.grid(3, min_column_width=370)
     for entry in sorted(entries, key=lambda entry: entry.shipped):
-        with grid.card(plain(entry.name), caption="Shipped with wsl-viz" if entry.shipped else "Yours"):
+        with grid.card(plain(entry.name) + " :gray-badge[yours]" * (not entry.shipped)):
             if (fault := _fault(entry)) or entry.config is None:
                 st.error(plain(fault.replace(f"{entry.folder.parent}{os.sep}", "")), icon=":material/error:")
             else:
@@ -44,22 +44,25 @@ def _fault(entry: Entry) -> str:
 
 
 def _describe(config: ModelConfig) -> None:
-    if config.description:
-        st.markdown(plain(config.description))
     rows = facts(config)
+    st.markdown(f"Knows **{plain(some(config.classes, 4))}**")
+    if config.description:
+        st.caption(plain(config.description))
     if rows.pop("Scores", None):
-        with st.container(horizontal=True):
-            show_scores(config.scores, config.baseline)
-        rows["Scored on"] = config.scored_on
+        with st.container(gap=None):
+            with st.container(horizontal=True):
+                show_scores(config.scores, config.baseline)
+            st.caption(plain(f"on {config.scored_on}"))
     if caution := rows.pop("Caution", None):
         st.warning(plain(caution), icon=":material/warning:")
     rows.pop("Chosen", None)
-    st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
-    if config.choices:
-        with st.expander("What training chose, and why", type="compact"):
-            st.caption("\n\n".join(map(plain, config.choices)))
-    with st.expander(plain(some(config.classes, 3)), type="compact"):
-        st.caption(plain(", ".join(config.classes)))
+    rows["Classes"] = f"{rows.pop('Classes')}: {', '.join(config.classes)}"  # last, as it can be long
+    with st.container(gap=None):
+        with st.expander("Its classes, and how it was made", type="compact"):
+            st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
+        if config.choices:
+            with st.expander("What training chose, and why", type="compact"):
+                st.caption("\n\n".join(map(plain, config.choices)))
 
 
 def _actions(entry: Entry, usable: bool) -> None:

@@ -17,15 +17,18 @@ from wsl_viz.ui.page import plain, showing_errors
 
 def import_form() -> None:
     require_owner()
+    st.markdown("Bring a classifier that was trained elsewhere, and see where it looks. Nothing is retrained.")
     upload, checkpoint = st.columns(2, gap="large")
     with checkpoint:
-        st.caption("For a checkpoint. What you leave empty suits its kind of network; a wsl-viz zip ignores them all.")
         classes = st.text_area(
-            "Class names, one a line", placeholder="Default: ImageNet's names, or numbers", **kept("import-classes")
+            "Class names, one a line",
+            placeholder="Default: the model's own, ImageNet's, or numbers",
+            **kept("import-classes"),
         )
-        settings = _settings()
+        with st.expander("Advanced", icon=":material/tune:"):
+            st.caption("What you leave empty suits the kind of network. A wsl-viz zip ignores all of this.")
+            settings = _settings()
     with upload:
-        st.caption("Only weights are read: nothing in the file is run.")
         file = st.file_uploader("A classifier's checkpoint, a wildcat.pytorch checkpoint, or a wsl-viz zip")
         place = st.text_input(
             "Or a classifier's hub name or folder",
@@ -45,6 +48,7 @@ def import_form() -> None:
                 bar.slot.success(plain(f"Imported {name}: {config.method}, {len(config.classes):,} classes."))
                 for caution in config.cautions:
                     st.warning(plain(caution))
+        st.caption("Only weights are read: nothing in the file is run.")
 
 
 def _settings() -> dict[str, Any]:

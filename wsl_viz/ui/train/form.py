@@ -14,19 +14,24 @@ from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.models.names import free_name
 from wsl_viz.ui.page import plain, showing_errors
 from wsl_viz.ui.train.advanced import advanced_options
-from wsl_viz.ui.train.normal import normal_options
+from wsl_viz.ui.train.cache import cache_controls
+from wsl_viz.ui.train.normal import false_alarms, normal_class
 from wsl_viz.ui.train.queueing import queue_training
 
 
 def training_form(data: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
     """`data` names `dataset` in a job's parameters. Returns how the run would divide it, for `preview_dataset`."""
-    options = normal_options(dataset)
-    start = st.container(horizontal=True, vertical_alignment="bottom")
-    name = start.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
-    pressed = start.button("Train", type="primary", icon=":material/play_arrow:")
-    notes = st.container()
+    start, notes = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    with start:
+        name = st.text_input("Model name", placeholder=free_name(dataset.name), **kept("train-name")).strip()
+        options = normal_class(dataset)
+        pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
     with st.expander("Advanced", icon=":material/tune:"):
-        options |= advanced_options(dataset)
+        summary = st.empty()
+        advanced = false_alarms(dataset, bool(options)) | advanced_options(dataset)
+        with showing_errors():
+            cache_controls()
+    options |= advanced
     division = {"split": options.get("split")}
     with notes, showing_errors():
         settings = train_settings(**options)
@@ -36,17 +41,34 @@ def training_form(data: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
         if pressed:
             queue_training(data, dataset, options, name)
             st.rerun()  # to suggest the next name
-        st.caption(plain(_summary(settings, normal)))
+        summary.caption(plain(_summary(settings, normal)))
+        if remarks := _remarks(settings, normal, advanced.keys() - {"split"}):
+            st.caption(remarks)
     return division
 
 
+def _remarks(settings: TrainSettings, normal: Normal | None, folded: set[str]) -> str:
+    """What a user must know without opening Advanced, so that its settings do not act unseen."""
+    defaults = TrainSettings()
+    remarks = {
+        "Only normal images, so it marks whatever is unlike them.": normal and normal.alone,
+        "It learns what sets images apart from the normal ones.": normal
+        and not normal.alone
+        and settings.suits_a_finder,
+        "Some settings under Advanced are not the defaults.": any(
+            getattr(settings, name) != getattr(defaults, name) for name in folded
+        ),
+    }
+    return " ".join(words for words, holds in remarks.items() if holds)
+
+
 def _summary(settings: TrainSettings, normal: Normal | None) -> str:
-    """So that settings that are folded away do not act unseen."""
+    """What will run."""
     method = settings.method
     if normal and normal.alone:
-        method = "Only normal images, so it marks whatever is unlike them"
+        method = "Novelty alone"
     elif normal and settings.suits_a_finder:
-        method = "Finds what sets images apart from the normal ones"
+        method = "Novelty and a head"
     size = f"at {_listed(settings.sizes)} px" if settings.sizes else "at an automatic size"
     others = {
         "automatic k": settings.leaves_k_open and not (settings.asks_for_descent or settings.start),

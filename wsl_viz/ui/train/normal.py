@@ -13,10 +13,10 @@ def suggested_normal(dataset: Dataset) -> str | None:
     return next(filter(is_normal, dataset.classes), None)
 
 
-def normal_options(dataset: Dataset) -> dict[str, Any]:
-    """Fields of TrainSettings. An image with no label is normal too, so such data needs no class for a rate."""
-    (left, right), choices = st.columns(2), ["", *dataset.classes]
-    normal = left.selectbox(
+def normal_class(dataset: Dataset) -> dict[str, Any]:
+    """That field of TrainSettings, or none."""
+    choices = ["", *dataset.classes]
+    normal = st.selectbox(
         "Normal class",
         choices,
         choices.index(suggested_normal(dataset) or ""),
@@ -25,18 +25,22 @@ def normal_options(dataset: Dataset) -> dict[str, Any]:
         "learns to find small things by how they differ from it.",
         **kept(f"train-normal-{hash(dataset.classes)}"),
     )
-    options: dict[str, Any] = {"normal_class": normal} if normal else {}
-    if normal or not all(sample.labels for samples in dataset.splits.values() for sample in samples):
-        rate = right.number_input(
-            "False alarms, at most (%)",
-            0.01,
-            99.0,
-            None,
-            1.0,
-            "%g",
-            placeholder="Automatic",
-            help="The share of normal images that may raise an alarm. The threshold is set on held-out images.",
-            **kept("train-false-alarms"),
-        )
-        options |= {"false_alarms": rate} if rate else {}
-    return options
+    return {"normal_class": normal} if normal else {}
+
+
+def false_alarms(dataset: Dataset, has_normal_class: bool) -> dict[str, Any]:
+    """That field of TrainSettings, or none. An image with no label is normal too, so such data needs no class."""
+    if not has_normal_class and all(sample.labels for samples in dataset.splits.values() for sample in samples):
+        return {}
+    rate = st.number_input(
+        "False alarms, at most (%)",
+        0.01,
+        99.0,
+        None,
+        1.0,
+        "%g",
+        placeholder="Automatic",
+        help="The share of normal images that may raise an alarm. The threshold is set on held-out images.",
+        **kept("train-false-alarms"),
+    )
+    return {"false_alarms": rate} if rate else {}

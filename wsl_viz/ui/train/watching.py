@@ -55,7 +55,8 @@ def _result(job: Job, result: dict[str, Any]) -> None:
         show_scores(result["scores"], result.get("baseline"))
         if result["scores"]:
             st.caption(plain(f"on {result['scored_on']}"))
-        captured = is_captured(job.params["data"])
+    captured = is_captured(job.params["data"])
+    with st.container(horizontal=True):
         if captured and st.button("Watch it live", type="primary", icon=":material/videocam:"):
             watch_live(result["model"])
         if st.button(
@@ -70,7 +71,8 @@ def _result(job: Job, result: dict[str, Any]) -> None:
             "Frames of one recording are alike, so this score flatters the model. The real test is to watch it live."
         )
     if choices := result.get("choices"):
-        st.caption("  \n".join(map(plain, choices)))
+        with st.expander("What training chose, and why", type="compact"):
+            st.caption("\n\n".join(map(plain, choices)))
 
 
 def _example(job: Job) -> Path | None:
@@ -106,8 +108,8 @@ def _previews(job: Job) -> None:
         epoch = st.select_slider("Evidence for the true class, after epoch", epochs, epoch, key=f"{job.id}-epoch")
     else:
         st.caption("Evidence for the true class" + f", after epoch {epoch}" * bool(epoch))
-    with Image.open(epochs[epoch]) as strip, st.container(horizontal=True, wrap=False, gap="xsmall"):
+    with Image.open(epochs[epoch]) as strip, st.container(horizontal=True, gap="xsmall"):
         for place, (_, name) in enumerate(shown):
             tile = strip.crop((place * (SIDE + GAP), 0, place * (SIDE + GAP) + SIDE, SIDE)).convert("RGB")
             # Inline, because a served image is dropped at the next epoch, before a busy browser has fetched it.
-            st.image(jpeg_url(tile), plain(name), width=128, alt=f"The evidence for {name} in a validation image")
+            st.image(jpeg_url(tile), plain(name), width=120, alt=f"The evidence for {name} in a validation image")
