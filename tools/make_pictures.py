@@ -11,7 +11,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import urlencode
 
 from PIL import Image
 from playwright.sync_api import Page, expect
@@ -29,8 +28,8 @@ DRAWN = {
     "audit-mended": "beetles.png",
     "network-grid": "networks.png",
 }
-STILL_WIDTH, TOUR_WIDTH = 1100, 800
-STEP_MS, PAUSE_MS = 160, 1800
+STILL_WIDTH, TOUR_WIDTH = 1100, 960
+STEPS, STEP_MS, PAUSE_MS = 5, 200, 2400
 
 Frame = tuple[Image.Image, int]  # and how long it stays, in ms
 
@@ -71,18 +70,16 @@ def photograph(page: Page, server: Server, out: Path) -> None:
 
 
 def tour(page: Page, server: Server) -> Iterator[Frame]:
-    """The evidence for a dog and its outline, then negative evidence turning a tick into a cat."""
-    open_explore(page, server, "?" + urlencode({"example": "dogs", "model": "voc"}))
-    yield screen(page), PAUSE_MS
-    press(page, "Mask")
-    yield screen(page), PAUSE_MS
-    open_explore(
-        page, server, "?" + urlencode({"example": "cat", "model": "imagenet", "k_plus": 1, "k_minus": 1, "alpha": 0})
-    )
-    yield screen(page), PAUSE_MS
-    for step in range(1, 6):
-        set_sliders(page, alpha=step / 5)
-        yield screen(page), STEP_MS if step < 5 else PAUSE_MS
+    """Negative evidence tells a cow from a sheep as alpha rises. Then two dogs' evidence, parts and mask."""
+    open_explore(page, server)
+    own_alpha = float(page.get_by_test_id("alpha").input_value())
+    for step in range(STEPS + 1):
+        set_sliders(page, alpha=round(own_alpha * step / STEPS, 2))
+        yield screen(page), STEP_MS if 0 < step < STEPS else PAUSE_MS
+    open_explore(page, server, "?example=dogs&model=voc")
+    for tab in ("Evidence", "Modalities", "Mask"):
+        press(page, tab)
+        yield screen(page), PAUSE_MS
 
 
 def keep_tour(frames: list[Frame]) -> None:
