@@ -13,7 +13,7 @@ from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.viewer.audit_pictures import LARGE, Pictures
 from wsl_viz.viewer.payload import Payload, jpeg_url, layout, packed
 
-AUDIT_SHEETS = ("audit/auditor.css", "audit/reliance.css", "audit/cards.css")
+AUDIT_SHEETS = ("widgets/aim.css", "audit/auditor.css", "audit/reliance.css", "audit/cards.css")
 # Past these, a row shows the concept's typical patches and not those of its own class.
 ILLUSTRATED_CLASSES, ILLUSTRATED_ROWS = 40, 3
 ASIDE_LEVEL = -128  # in a map of int8

@@ -39,7 +39,7 @@ def _board() -> None:
     if state.save_as is not None:
         name, state.save_as = state.save_as, None
         _save(name)
-    mount("clicking", ("clicking/clicking.css",), answer(state), state.hear)
+    mount("clicking", ("widgets/aim.css", "widgets/buttons.css", "clicking/clicking.css"), answer(state), state.hear)
 
 
 def _save(name: str) -> None:

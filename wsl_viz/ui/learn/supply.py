@@ -24,6 +24,7 @@ from wsl_viz.ui.turns import in_turn, queue
 from wsl_viz.viewer import payload
 
 SHEETS = (
+    "widgets/buttons.css",
     "learn/course.css",
     "learn/card.css",
     "learn/stage.css",

@@ -71,6 +71,7 @@ export class Auditor {
   showConcept(concept) {
     this.change({ ...FIRST_VIEW, tab: "images", concept });
     this.panes.images.scroller.scrollTop = 0;
+    this.panes.images.scroller.focus({ preventScroll: true });
   }
 
   open(image, name) {

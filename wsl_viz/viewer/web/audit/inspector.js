@@ -1,6 +1,7 @@
 // One image, large: its evidence for any class, and painting, relabelling and excluding.
 
 import { chooser, el, setText, show, toggled } from "../core/dom.js";
+import { aimWithKeys } from "../widgets/aim.js";
 import { Overlay } from "./overlay.js";
 import { answerOf, namesOf, picker, pushButton } from "./words.js";
 
@@ -30,6 +31,7 @@ export class Inspector {
     ];
     const close = pushButton("Close", () => this.node.close(), ".close");
     const side = el(".tools", {}, close, this.title, this.facts, this.label, this.shown, ...(app.host ? tools : []));
+    close.autofocus = true;
     this.node = el(
       "dialog.inspector",
       { "aria-label": "One image" },
@@ -40,7 +42,7 @@ export class Inspector {
       this.brush = "";
       app.change({ opened: null });
     };
-    this.listenToBrush(this.overlay.frame);
+    if (app.host) this.listenToBrush(this.overlay.frame);
   }
 
   draw() {
@@ -67,7 +69,8 @@ export class Inspector {
     const unmapped = Object.hasOwn(verdict.maps, this.name)
       ? ""
       : `Explore has the map of ${this.name} for this image.`;
-    setText(this.hint, this.brush ? "Drag over the photo. The model refits when you let go." : unmapped);
+    const painting = "Drag over the photo, or aim with the arrow keys and press Enter. The model then refits.";
+    setText(this.hint, this.brush ? painting : unmapped);
     const titled = (name) => (album.multiLabel ? `${labels.includes(name) ? "Remove" : "Add"} ${name}` : name);
     const heading = album.multiLabel ? [["", "Add or remove a class"]] : [];
     this.labels.offer(
@@ -107,11 +110,19 @@ export class Inspector {
       this.last = to;
       this.outline();
     };
-    frame.onlostpointercapture = () => {
-      const regions = [...this.stroke].sort((a, b) => a - b);
-      this.stroke = null;
-      this.app.correct({ kind: "paint", file: this.image.file, name: this.name, shows: this.brush === "is", regions });
-    };
+    frame.onlostpointercapture = () => this.endStroke();
+    aimWithKeys(frame, "The photo to paint on, once a brush is chosen.", (point) => {
+      if (!this.brush) return;
+      this.stroke = new Set();
+      this.dab(point);
+      this.endStroke();
+    });
+  }
+
+  endStroke() {
+    const regions = [...this.stroke].sort((a, b) => a - b);
+    this.stroke = null;
+    this.app.correct({ kind: "paint", file: this.image.file, name: this.name, shows: this.brush === "is", regions });
   }
 
   dab([x, y]) {

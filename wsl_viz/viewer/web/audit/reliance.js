@@ -36,7 +36,7 @@ export function drawMuteButtons(app, node) {
 export class ReliancePane {
   constructor(app) {
     this.app = app;
-    this.scroller = this.node = el(".reliance", { tabindex: "0" });
+    this.scroller = this.node = el(".reliance", { tabindex: "0", role: "group", "aria-label": "What it relies on" });
     this.changed = whenChanged();
   }
 
@@ -44,9 +44,10 @@ export class ReliancePane {
     const { findings } = this.app;
     this.changed([findings], () => {
       this.concepts = new Map(findings.concepts.map((concept) => [concept.id, concept]));
-      const { scrollTop } = this.node;
+      const [{ scrollTop }, focused] = [this.node, this.node.matches(":focus-within")];
       this.node.replaceChildren(...findings.reliance.map((one) => this.classSection(one)), this.everyConcept());
       this.node.scrollTop = scrollTop;
+      if (focused) this.node.focus({ preventScroll: true }); // the button that had the focus is gone
     });
     drawMuteButtons(this.app, this.node);
   }

@@ -1,24 +1,21 @@
 // A class from a few clicks. The browser owns the clicks and draws them at once; Python answers with the maps.
 
 import { el, keepChildren, percent, rounded, setAttribute, setPressed, setText, show } from "../core/dom.js";
-import { MarkedPicture, putAt } from "./marked.js";
+import { aimWithKeys } from "../widgets/aim.js";
+import { MarkedPicture } from "./marked.js";
 import { ClickPanel } from "./panel.js";
 
 const POLL_MS = 300; // while Python is still encoding photos
-const CURSOR_STEP = 0.025;
-const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const EMPTY_DRAFT = { name: "", clicks: [] };
 
 export class Board {
   constructor(parent, data, report) {
-    Object.assign(this, { report, shows: true, turn: data.turn, answer: {}, aim: [0.5, 0.5] });
+    Object.assign(this, { report, shows: true, turn: data.turn, answer: {} });
     this.panel = new ClickPanel(this, data);
     this.title = el("strong");
     this.chance = el("span", { "data-testid": "clicked-probability" });
     this.credit = el("small.note");
     this.large = new MarkedPicture(192);
-    this.cursor = el("span.cursor");
-    this.large.frame.append(this.cursor);
     this.listen(this.large.frame);
     this.photos = el(".click-photos", { role: "group", "aria-label": "Photos" });
     this.node = el(
@@ -37,8 +34,6 @@ export class Board {
   }
 
   listen(frame) {
-    const label = "The photo to click on. With a keyboard, aim with the arrows and press Enter.";
-    Object.assign(frame, { tabIndex: 0, role: "application", ariaLabel: label });
     frame.dataset.testid = "clicked-photo";
     const click = (point, opposite) => this.addClick(this.board.photo, point, this.shows !== opposite);
     frame.onclick = (event) => click(this.large.place(event), event.shiftKey);
@@ -46,14 +41,7 @@ export class Board {
       event.preventDefault();
       this.addClick(this.board.photo, this.large.place(event), false);
     };
-    frame.onkeydown = (event) => {
-      const step = ARROWS[event.key];
-      if (!step && event.key !== "Enter") return;
-      event.preventDefault();
-      if (step) this.aim = this.aim.map((at, axis) => Math.min(1, Math.max(0, at + step[axis] * CURSOR_STEP)));
-      else click(this.aim, event.shiftKey);
-      putAt(this.cursor, this.aim);
-    };
+    aimWithKeys(frame, "The photo to click on.", (point, event) => click(point, event.shiftKey));
   }
 
   shortcut(event) {
@@ -159,7 +147,8 @@ export class Board {
 
   photoButton() {
     const [picture, chance] = [new MarkedPicture(48), el("span.chance")];
-    const button = el("button", { type: "button", onclick: () => this.openPhoto(button.value) }, picture.node, chance);
+    const open = () => this.openPhoto(button.value);
+    const button = el("button.photo-choice", { type: "button", onclick: open }, picture.node, chance);
     return Object.assign(button, { picture, chance });
   }
 }

@@ -2,14 +2,11 @@
 
 import { decode, el, keepChildren, setAttribute, setText, show } from "../core/dom.js";
 import { Grid } from "../core/grid.js";
+import { putAt } from "../widgets/aim.js";
 import { Picture } from "../widgets/picture.js";
 
 const NO_HEAT = new Uint8Array(1);
 const ONE_REGION = { rows: 1, columns: 1, span: [1, 1] };
-
-export function putAt(node, [x, y]) {
-  Object.assign(node.style, { left: `${x * 100}%`, top: `${y * 100}%` });
-}
 
 export class MarkedPicture extends Picture {
   constructor(detail) {

@@ -1,7 +1,7 @@
 // The controls beside the photo that is being clicked: the classes, the tool, the next question, and saving.
 
 import { chooser, el, keepChildren, setPressed, setText, show } from "../core/dom.js";
-import { putAt } from "./marked.js";
+import { putAt } from "../widgets/aim.js";
 
 const plainButton = (title, onclick) => el("button", { type: "button", onclick }, title);
 
@@ -52,7 +52,7 @@ export class ClickPanel {
 
     this.notice = el("p.warning", { role: "alert" });
     this.modelName = textField("Name of the model", { maxlength: 100 });
-    this.save = el("button.save", { type: "submit" }, "Save as a model");
+    this.save = el("button.save.leading", { type: "submit" }, "Save as a model");
     const onsubmit = (event) => {
       event.preventDefault();
       owner.send({ save_as: this.modelName.input.value });

@@ -25,7 +25,8 @@ export class Course {
       return button("", attributes, el("b", {}, String(i + 1)), el("span", {}, title));
     });
     this.back = button(".turn", { "aria-label": "Back", onclick: () => this.turnTo(this.place.screen - 1) }, "←");
-    this.next = button(".turn", { "aria-label": "Next", onclick: () => this.turnTo(this.place.screen + 1) }, "→");
+    const onward = () => this.turnTo(this.place.screen + 1);
+    this.next = button(".turn.leading", { "aria-label": "Next", onclick: onward }, "→");
     this.present = button(".present", { onclick: () => this.go({ presenting: !this.place.presenting }) });
     this.hider = button("", { hidden: "", onclick: () => this.hideAnswers() }, "Hide answers");
     this.position = el("span.position", { "data-testid": "position" });
@@ -184,7 +185,8 @@ export class Course {
   drawPhotos(screen, photo) {
     const { gallery, credits } = this.data;
     const make = () => {
-      const node = el("button", { type: "button", onclick: () => this.go({ photo: node.value }) }, el("img"));
+      const onclick = () => this.go({ photo: node.value });
+      const node = el("button.photo-choice", { type: "button", onclick }, el("img"));
       return node;
     };
     keepChildren(this.photos, gallery.length, make).forEach((node, i) => {

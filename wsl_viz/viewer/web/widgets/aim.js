@@ -1,0 +1,27 @@
+// Pointing at a photo with the keyboard: the arrows move a cursor, and Enter stands for a click.
+
+import { el } from "../core/dom.js";
+
+const AIM_STEP = 0.025;
+const AIM_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+export function putAt(node, [x, y]) {
+  Object.assign(node.style, { left: `${x * 100}%`, top: `${y * 100}%` });
+}
+
+/** `press(point, event)` gets the cursor's place as shares of the frame. */
+export function aimWithKeys(frame, title, press) {
+  const cursor = el("span.cursor");
+  let aim = [0.5, 0.5];
+  frame.append(cursor);
+  const ariaLabel = `${title} With a keyboard, aim with the arrows and press Enter.`;
+  Object.assign(frame, { tabIndex: 0, role: "application", ariaLabel });
+  frame.onkeydown = (event) => {
+    const step = AIM_KEYS[event.key];
+    if (!step && event.key !== "Enter") return;
+    event.preventDefault();
+    if (step) aim = aim.map((at, axis) => Math.min(1, Math.max(0, at + step[axis] * AIM_STEP)));
+    else press(aim, event);
+    putAt(cursor, aim);
+  };
+}
