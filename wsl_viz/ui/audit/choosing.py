@@ -5,18 +5,20 @@ import streamlit as st
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.options import Reading
 from wsl_viz.data.splits import named_training_split
+from wsl_viz.models.config import ModelConfig
 from wsl_viz.ui.audit.request import Request
 from wsl_viz.ui.audit.session import Desk
 from wsl_viz.ui.data_picker import pick_dataset, picked_reading, preselect
 from wsl_viz.ui.evaluate.form import best_first, classes_known, open_on_trained_data
+from wsl_viz.ui.models.picking import pick_model
 from wsl_viz.ui.page import page, showing_errors
 
 _OPEN = "audit-choosing"
 
 
-def fitting_models(dataset: Dataset) -> list[str]:
+def fitting_models(dataset: Dataset) -> dict[str, ModelConfig]:
     """Those that know a class of the data, the likeliest first."""
-    return [name for name, config in best_first(dataset).items() if classes_known(config, dataset)]
+    return {name: config for name, config in best_first(dataset).items() if classes_known(config, dataset)}
 
 
 def chooser(desk: Desk) -> None:
@@ -37,14 +39,14 @@ def chooser(desk: Desk) -> None:
 
 
 def _form(desk: Desk, source: str, dataset: Dataset) -> None:
-    if not (names := fitting_models(dataset)):
+    if not (configs := fitting_models(dataset)):
         st.page_link(
             page("Train"), label="No model knows these classes yet: train one", icon=":material/model_training:"
         )
         return
     splits = list(dict.fromkeys([named_training_split(dataset)[0], *dataset.splits]))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name, split = st.selectbox("Model", names), st.selectbox("Split", splits, width=125)
+        name, split = pick_model("Model", configs), st.selectbox("Split", splits, width=125)
         request = Request(name, source, Reading(**picked_reading("data")), split)
         st.button("Audit", type="primary", icon=":material/play_arrow:", on_click=_ask, args=(desk, request))
 

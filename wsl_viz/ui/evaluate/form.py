@@ -17,9 +17,10 @@ from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.data_picker import drop_unusable_choice, pick_dataset, picked_reading, preselect, preview_dataset
-from wsl_viz.ui.evaluate.example import EXAMPLE, STORIES
+from wsl_viz.ui.evaluate.example import EXAMPLE, STORIES, example_model
 from wsl_viz.ui.jobs_panel import start_job
 from wsl_viz.ui.keeping import kept
+from wsl_viz.ui.models.picking import pick_model
 from wsl_viz.ui.page import arriving, plain
 from wsl_viz.ui.tiling import tile_switch
 from wsl_viz.ui.train.normal import suggested_normal
@@ -53,13 +54,15 @@ def evaluation_form() -> str | None:
     source, dataset = picked
     configs = best_first(dataset)
     fitting = [name for name, config in configs.items() if classes_known(config, dataset)]
-    names = [*fitting, *[EXAMPLE] * (source == BEETLES), *(name for name in configs if name not in fitting)]
-    if not names:
+    if source == BEETLES:  # after the user's own models of it, and before those that know no beetle
+        configs = {name: configs[name] for name in fitting} | {EXAMPLE: example_model().config} | configs
+    if not configs:
         raise WslVizError("There is no model to evaluate: train or import one.")
     # A model that suits the data better than any before it takes the place of the last choice.
     key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
     row.caption(f"**{plain(dataset.name)}**  \n{dataset.summary.replace('; ', ' · ')}", width="content")
-    name = row.selectbox("Model", names, format_func=lambda one: _title(one, configs), **kept(key))
+    with row:
+        name = pick_model("Model", configs, **kept(key))
     if name == EXAMPLE:
         return _example_split(row, notes)
     with row:
@@ -86,10 +89,6 @@ def evaluation_form() -> str | None:
         with st.container(border=True, width=690):
             preview_dataset(dataset)
     return None
-
-
-def _title(name: str, configs: dict[str, ModelConfig]) -> str:
-    return f"{name} · spotted, striped" if name == EXAMPLE else name
 
 
 def _example_split(row: DeltaGenerator, notes: DeltaGenerator) -> str:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.archive import pack_model
-from wsl_viz.models.card import facts
+from wsl_viz.models.card import facts, what_it_knows
 from wsl_viz.models.catalog import Entry, delete_model, rename_model
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.store import load_model
@@ -29,7 +28,7 @@ def model_cards(entries: Sequence[Entry]) -> None:
             if (fault := _fault(entry)) or entry.config is None:
                 st.error(plain(fault.replace(f"{entry.folder.parent}{os.sep}", "")), icon=":material/error:")
             else:
-                _describe(entry.config)
+                _describe(entry.name, entry.config)
             st.space("stretch")
             with st.container(horizontal=True, gap="xsmall"):
                 _actions(entry, usable=not fault)
@@ -43,9 +42,9 @@ def _fault(entry: Entry) -> str:
     return ""
 
 
-def _describe(config: ModelConfig) -> None:
+def _describe(name: str, config: ModelConfig) -> None:
     rows = facts(config)
-    st.markdown(f"Knows **{plain(some(config.classes, 4))}**")
+    st.markdown(f"Knows **{plain(what_it_knows(name, config))}**")
     if config.description:
         st.caption(plain(config.description))
     if rows.pop("Scores", None):
@@ -59,7 +58,7 @@ def _describe(config: ModelConfig) -> None:
     rows["Classes"] = f"{rows.pop('Classes')}: {', '.join(config.classes)}"  # last, as it can be long
     with st.container(gap=None):
         with st.expander("Its classes, and how it was made", type="compact"):
-            st.caption("  \n".join(f"**{name}** {plain(value)}" for name, value in rows.items()))
+            st.caption("  \n".join(f"**{title}** {plain(value)}" for title, value in rows.items()))
         if config.choices:
             with st.expander("What training chose, and why", type="compact"):
                 st.caption("\n\n".join(map(plain, config.choices)))

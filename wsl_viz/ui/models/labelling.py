@@ -16,6 +16,7 @@ from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.data_picker import typed_path
 from wsl_viz.ui.jobs_panel import jobs_panel, start_job
 from wsl_viz.ui.keeping import kept
+from wsl_viz.ui.models.picking import pick_model
 from wsl_viz.ui.page import plain, showing_errors
 from wsl_viz.ui.tiling import tile_switch
 
@@ -38,7 +39,7 @@ def _form(configs: Mapping[str, ModelConfig]) -> None:
         "model-labelled."
     )
     text = st.text_input("A folder of images on this computer", placeholder="~/Pictures/parts", **kept("label-folder"))
-    model = st.selectbox("Label with", list(configs), **kept("label-model"))
+    model = pick_model("Label with", configs, **kept("label-model"))
     level = st.segmented_control(
         "Mask level",
         LEVELS,

@@ -13,6 +13,7 @@ from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import MAX_ALPHA, MAX_BETA
 from wsl_viz.training.settings import LOSSES, POOLINGS, SOLVERS, TrainSettings
 from wsl_viz.ui.keeping import kept
+from wsl_viz.ui.models.picking import pick_model
 
 _DEFAULTS = TrainSettings()
 _AUTOMATIC = "Automatic"
@@ -47,11 +48,11 @@ def advanced_options(dataset: Dataset) -> dict[str, Any]:
 
 def _start() -> dict[str, Any]:
     """Offered once there is a model from words."""
-    names = [entry.name for entry in list_models() if entry.config and entry.config.method == FROM_WORDS]
+    configs = {one.name: one.config for one in list_models() if one.config and one.config.method == FROM_WORDS}
     advice = "A model from words that has each of the data's classes. It brings its own backbone and size."
-    if not names:
+    if not configs:
         return {}
-    name = st.selectbox("Start from", names, None, help=advice, placeholder="Nothing", **kept("train-start"))
+    name = pick_model("Start from", configs, index=None, help=advice, placeholder="Nothing", **kept("train-start"))
     return {"start": name} if name else {}
 
 

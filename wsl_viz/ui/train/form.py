@@ -6,12 +6,14 @@ from typing import Any
 import streamlit as st
 
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.evidence.pace import FIRST_SIDE
 from wsl_viz.progress import SILENT
 from wsl_viz.training.finding.normal_class import Normal, with_normal
 from wsl_viz.training.images import TrainingImages
 from wsl_viz.training.settings import TrainSettings, train_settings
 from wsl_viz.ui.keeping import kept
 from wsl_viz.ui.models.names import free_name
+from wsl_viz.ui.motion.capture import is_captured
 from wsl_viz.ui.page import plain, showing_errors
 from wsl_viz.ui.train.advanced import advanced_options
 from wsl_viz.ui.train.cache import cache_controls
@@ -32,6 +34,9 @@ def training_form(data: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
         with showing_errors():
             cache_controls()
     options |= advanced
+    # The camera runs at this size, and with no search over sizes the model is live within a minute.
+    for_camera = is_captured(data["data"]) and not options.keys() & {"sizes", "start"}
+    options |= {"sizes": [FIRST_SIDE]} if for_camera else {}
     division = {"split": options.get("split")}
     with notes, showing_errors():
         settings = train_settings(**options)
@@ -41,7 +46,7 @@ def training_form(data: dict[str, Any], dataset: Dataset) -> dict[str, Any]:
         if pressed:
             queue_training(data, dataset, options, name)
             st.rerun()  # to suggest the next name
-        summary.caption(plain(_summary(settings, normal)))
+        summary.caption(plain(_summary(settings, normal) + " · the camera's own size" * for_camera))
         if remarks := _remarks(settings, normal, advanced.keys() - {"split"}):
             st.caption(remarks)
     return division
