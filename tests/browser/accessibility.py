@@ -1,9 +1,12 @@
-"""axe-core on a whole page, with every rule."""
+"""axe-core on a whole page, with every rule, and getting about by keyboard."""
 
+import pytest
 from axe_playwright_python.base import AXE_SCRIPT
+from playwright.sync_api import expect
 
+_LOOKS = 3
 # Streamlit repaints a moment after the browser changes its scheme, and then some of its colours fade over.
-_PAINTED = """(scheme) => {
+_SETTLED = """(scheme) => {
     const { colorScheme } = getComputedStyle(document.querySelector(".stApp") ?? document.documentElement);
     const ends = (one) => one.playState === "running" && one.effect.getComputedTiming().endTime < Infinity;
     const loading = document.querySelector('[data-testid="stSkeleton"]');
@@ -21,6 +24,25 @@ def serious_faults(page, schemes=("dark", "light")):
     faults = []
     for scheme in schemes:
         page.emulate_media(color_scheme=scheme)
-        page.wait_for_function(_PAINTED, arg=scheme)
-        faults += [f"{scheme}, {fault}" for fault in page.evaluate(_SERIOUS)]
+        for _ in range(_LOOKS):  # a rerun that starts meanwhile fades what it replaces; a true fault stays
+            page.wait_for_function(_SETTLED, arg=scheme)
+            if not (found := page.evaluate(_SERIOUS)):
+                break
+        faults += [f"{scheme}, {fault}" for fault in found]
     return faults
+
+
+def tab_to(page, target, presses=60):
+    """Move the focus there as someone with no mouse would."""
+    expect(target).to_be_visible()
+    for _ in range(presses):
+        page.keyboard.press("Tab")
+        if target.evaluate("node => node.matches(':focus')"):
+            return
+    pytest.fail(f"Tab does not reach {target}")
+
+
+def use_keys(page, target, *keys):
+    tab_to(page, target)
+    for key in keys or ["Enter"]:
+        page.keyboard.press(key)
