@@ -111,7 +111,7 @@ def test_a_one_class_models_evidence_is_its_novelty(page):
     expect(page.get_by_test_id("count")).to_have_text("1 found")
     expect(page.get_by_role("button", name="Unusual")).to_be_hidden()
     press(page, "Why not that?")
-    expect(page.get_by_role("button", name="Settings")).to_have_attribute("aria-pressed", "true")
+    expect(page.get_by_role("button", name="Settings", exact=True)).to_have_attribute("aria-pressed", "true")
 
 
 def test_the_wheel_zooms_on_the_pointer_and_a_drag_pans(page, finder):

@@ -40,7 +40,7 @@ def test_few_new_images_of_the_classes_fall_out_of_reach(count):
 
 
 def test_an_old_model_disowns_blanks_and_noise_but_no_photo_passes_for_those():
-    assert all(wsl_viz.explain(image, FORMATS / "model-1").unfamiliar for image in (WHITE, NOISE))
+    assert all(wsl_viz.explain(image, FORMATS / "model-2-corrected").unfamiliar for image in (WHITE, NOISE))
     assert not any(is_featureless(example_photo(name).pixels) for name in EXAMPLES)
 
 

@@ -27,15 +27,14 @@ def test_the_stored_badges_are_those_of_the_shipped_models():
 
 
 def test_another_model_reads_the_examples_only_once_it_is_on_screen(home):
-    folder = shutil.copytree(FORMATS / "model-1", home / "models" / "mine")
-    config = json.loads((folder / "config.json").read_text())
-    (folder / "config.json").write_text(json.dumps(config | {"multi_label": True}))
+    shutil.copytree(FORMATS / "model-1", home / "models" / "mine")
     app, state = AppTest.from_function(explore, default_timeout=120), Explorer(model="mine", chosen_model="mine")
     app.session_state["explorer"] = state
-    assert app.run().session_state["data"]["turns"] == {}
+    assert app.run().session_state["data"]["badges"] == {}
     state.seen = True
-    while app.run().session_state["data"]["badging"]:
+    app.run()
+    for _ in EXAMPLES:
         queue.submit(int).result()
     seen = {name: wsl_viz.explain(example_photo(name).pixels, "mine") for name in EXAMPLES}
     turned = {name for name, one in seen.items() if set(one.present) != set(one.with_settings(alpha=0).present)}
-    assert turned and app.session_state["data"]["turns"].keys() == turned
+    assert turned and app.run().session_state["data"]["badges"].keys() == turned

@@ -1,10 +1,10 @@
 """Which examples have an answer that negative evidence changes, under the model that each would open with.
 
-The shipped models' are stored. Another model reads the examples one at a time, once its first evidence is on screen.
+The shipped models' are stored. Another model reads the examples once its first evidence is on screen, and its badges
+come with the page's next run: a run for their sake would cancel a download that was just clicked.
 """
 
 import json
-from concurrent.futures import Future
 from functools import cache
 from weakref import WeakKeyDictionary
 
@@ -14,32 +14,30 @@ from wsl_viz.examples import BADGES, EXAMPLES, example_photo
 from wsl_viz.models.model import Model
 from wsl_viz.ui.explore.session import Explorer
 from wsl_viz.ui.turns import queue
-from wsl_viz.viewer.payload import Payload
 
-Answer = list[str] | None
+Badges = dict[str, list[str]]  # each badged example's answer without h-
 
-_read: WeakKeyDictionary[Model, dict[str, Future[Answer]]] = WeakKeyDictionary()
-
-
-def badges(state: Explorer, model: Model) -> Payload:
-    """`turns` has each badged example's answer without h-. While `badging`, more may come. `model` is on screen."""
-    answers, readings = {}, _read.setdefault(model, {})
-    waiting = False
-    for example in EXAMPLES:
-        if (name := state.model_for(example)) in _stored():
-            answers[example] = _stored()[name].get(example)
-        elif name == model.name and model.folder and not waiting:
-            if state.seen and example not in readings:
-                readings[example] = queue.submit(_answer, model, example)
-            waiting = example not in readings or not readings[example].done()
-            answers[example] = None if waiting or readings[example].exception() else readings[example].result()
-    return {"turns": {name: answer for name, answer in answers.items() if answer is not None}, "badging": waiting}
+_found: WeakKeyDictionary[Model, Badges] = WeakKeyDictionary()
 
 
-def _answer(model: Model, example: str) -> Answer:
-    return unopposed_answer(explain_photos(model.tiled("off"), [example_photo(example)])[0])
+def badges(state: Explorer) -> Badges:
+    model = state.load(state.model)
+    if state.seen and model.folder and model.name not in _stored() and model not in _found:
+        _found[model] = {}
+        queue.submit(_read, model, list(EXAMPLES))
+    known = {model.name: _found.get(model, {})} | _stored()
+    return {name: found[name] for name in EXAMPLES if name in (found := known.get(state.model_for(name), {}))}
+
+
+def _read(model: Model, examples: list[str]) -> None:
+    """One at a time, so that a visitor's photo never waits for more than one."""
+    name, *rest = examples
+    if (answer := unopposed_answer(explain_photos(model.tiled("off"), [example_photo(name)])[0])) is not None:
+        _found[model][name] = answer
+    if rest:
+        queue.submit(_read, model, rest)
 
 
 @cache
-def _stored() -> dict[str, dict[str, list[str]]]:
+def _stored() -> dict[str, Badges]:
     return json.loads(BADGES.read_text(encoding="utf-8"))

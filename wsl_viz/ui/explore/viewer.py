@@ -44,17 +44,18 @@ def show_viewer(state: Explorer, data: payload.Payload) -> None:
 def _data(state: Explorer, models: list[str]) -> payload.Payload:
     evidence = catch_up(state, models)
     view, rivals = state.view, [name for name in models if name != state.model]
+    cards = gallery().listing()
     data = {
         "scene": state.scene,
         "view": view.model_dump(mode="json"),
         "address": urlencode(state.address, safe=","),
-        "gallery": gallery().listing(),
+        "gallery": {"id": " ".join(card["id"] for card in cards), "photos": cards},
         "credit": f"Photo: {EXAMPLES[view.photo].credit}" if view.photo in EXAMPLES else evidence.photo.name,
         "rivals": rivals,
         "catalog": state.remembered("catalog", models, catalog),
         "canTile": state.can_tile,
         "modalities": _modalities(state, evidence),
-        **badges(state, state.load(state.model)),
+        "badges": badges(state),
         **payload.CHOICES,
     }
     if state.seen:

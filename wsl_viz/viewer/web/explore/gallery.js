@@ -11,19 +11,20 @@ export class Gallery {
     this.node = el(".gallery", {}, this.photos, this.key);
   }
 
-  /** `turns` has, for each example with a badge, the classes of its answer without h−. */
-  draw({ gallery = [], turns = {}, view }) {
-    keepChildren(this.photos, gallery.length, () => this.card()).forEach((button, i) => {
-      const { id, name, thumbnail } = gallery[i];
-      const turn = turns[id] ? `At the setting that it opens on. ${withoutNegative(turns[id])}` : "";
+  /** `badges` has, for each example with a badge, the classes of its answer without h−. */
+  draw({ gallery, badges = {}, view }) {
+    const photos = gallery?.photos ?? [];
+    keepChildren(this.photos, photos.length, () => this.card()).forEach((button, i) => {
+      const { id, name, thumbnail } = photos[i];
+      const turn = badges[id] ? `${withoutNegative(badges[id])} That is at the setting that the model opens on.` : "";
       if (button.value !== id) Object.assign(button.firstChild, { src: thumbnail, alt: name });
       Object.assign(button, { value: id, title: turn ? `${name}: negative evidence changes the answer` : name });
       setAttribute(button.lastChild, "title", turn);
       show(button.lastChild, turn);
       setPressed(button, id === view.photo);
     });
-    show(this.key, Object.keys(turns).length);
-    show(this.node, gallery.length);
+    show(this.key, Object.keys(badges).length);
+    show(this.node, photos.length);
   }
 
   card() {

@@ -14,7 +14,6 @@ import { Stage } from "./stage.js";
 
 const REPORT_DELAY_MS = 60; // a held arrow key settles at every step
 const WHEEL_DELAY_MS = 150;
-const BADGE_DELAY_MS = 1500;
 
 export class Viewer {
   /** `report(view)` tells Python. Without it the viewer stands alone. */
@@ -57,7 +56,7 @@ export class Viewer {
       this.modalities = new Map();
       // Python holds the mask back until the evidence is on screen.
       this.settle(REPORT_DELAY_MS);
-    } else if (data.badging && this.atRest) this.settle(BADGE_DELAY_MS);
+    }
     for (const payload of [data.modalities ?? []].flat()) {
       if (this.modalities.get(payload.label)?.id !== payload.id) {
         this.modalities.set(payload.label, new Modalities(payload, this.scene.maps[payload.label]));
@@ -83,7 +82,6 @@ export class Viewer {
     this.view = { ...this.view, ...values };
     this.draw();
     clearTimeout(this.pending);
-    this.atRest = false;
     if (settled) this.settle("window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
   }
 
@@ -93,7 +91,6 @@ export class Viewer {
   }
 
   tell() {
-    this.atRest = true;
     this.report({ scene: this.scene.id, view: this.view, held: this.held.ids, wish: this.wish });
   }
 

@@ -99,7 +99,7 @@ export class WhatIf {
     this.tool.press(view.tool);
     this.undo.disabled = !view.edits.length;
     this.plates[1].frame.inert = !live;
-    if (live) this.drawDonor(scene, view, data.gallery);
+    if (live) this.drawDonor(scene, view, data.gallery.photos);
     show(this.donor, view.tool === "patch");
     const trial = view.edits.length ? data.trial : null;
     this.resultChanged([scene, trial?.id], () => {
