@@ -1,4 +1,4 @@
-"""Accuracy of each default recipe on Musk1, Musk2, Elephant and Fox, 10 times 10-fold on the same folds.
+"""Accuracy of each recipe on Musk1, Musk2, Elephant and Fox, 10 times 10-fold on the same folds.
 
 python benchmarks/bags_accuracy.py FOLDER    (FOLDER holds musk1.csv, musk2.csv, elephant.csv and fox.csv)
 
@@ -18,7 +18,11 @@ from wsl_viz.storage import home, replacing
 SETS = ("musk1", "musk2", "elephant", "fox")
 RECIPES = {
     "symil": Recipe(),
+    "multi-rbf": Recipe(kernel="multi-rbf"),
+    "linear": Recipe(kernel="linear"),
     "rbf": Recipe(kernel="rbf"),
+    "thesis": Recipe("symil-thesis"),
+    "lssvm-multi-rbf": Recipe("lssvm", "multi-rbf"),
     **{name: Recipe(name) for name in ("mi-svm", "MI-SVM", "lsvm", "lssvm", "mantra")},
 }
 Repeats = list[dict[str, float]]  # the accuracy and the CPU seconds of each

@@ -33,6 +33,12 @@ def test_json_is_one_object_with_the_mean_accuracy(tmp_path, capsys):
     assert [one["method"] for one in result["methods"]] == ["symil", "mi-svm", "MI-SVM"]
 
 
+def test_the_output_says_which_kernel_was_chosen(bags_file, capsys):
+    assert run(bags_file, "--method=symil,symil-thesis", "--folds=2", "--lam=1") == 0
+    endings = [line.rpartition("  ")[2] for line in capsys.readouterr().out.splitlines()[-3:]]
+    assert endings == ["SyMIL", "SyMIL as in the thesis", "SyMIL chose the linear kernel in 2 of 2 folds."]
+
+
 def test_save_a_model_and_apply_it(bags_file, tmp_path, capsys):
     assert run(bags_file, "--method=mantra", "--kernel=rbf", "--folds=2", "--save", tmp_path / "m") == 0
     assert "100.0% +/-  0.0  MANTRA, RBF" in capsys.readouterr().out
@@ -52,6 +58,7 @@ def test_save_a_model_and_apply_it(bags_file, tmp_path, capsys):
         (["--bag-column=patient"], "no columns have the title"),
         (["--method=symil-proportion", "--kernel=rbf"], "linear kernel"),
         (["--method=symil,symil-primal", "--kernel=rbf"], "SyMIL by SGD needs the linear kernel"),
+        (["--method=symil-primal", "--kernel=multi-rbf"], "linear kernel"),
         (["--predictions={}"], "an input"),
         (["--model={}"], "not a bag model"),
     ],

@@ -2,16 +2,26 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 
 from tests.svm.samples import planted, planted_csv
-from wsl_viz.bags import METHODS, Recipe, cross_validate, job, load_model, read_bags, validation
+from wsl_viz.bags import METHODS, Recipe, cross_validate, job, load_model, read_bags, recipes, validation
 from wsl_viz.bags.toy import toy_accuracy, toy_bags, training_rounds
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.svm import SyMIL
-from wsl_viz.svm.spaces import MAX_KERNEL_INSTANCES
+from wsl_viz.svm.spaces import MAX_KERNEL_INSTANCES, MAX_LANDMARK_INSTANCES
 
-QUICK = Recipe(C=100, lam=1)
+QUICK = Recipe(kernel="linear", C=100, lam=1)
+
+
+def rings(seed):
+    """Instances on a circle, but for one near the centre of each positive bag."""
+    rng, targets = np.random.default_rng(seed), np.arange(80) % 2
+    angles, radii = rng.uniform(0, 2 * np.pi, (80, 4, 1)), np.full((80, 4, 1), 3.0)
+    radii[targets == 1, 0] = 0.3
+    return list(radii * np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)), targets
 
 
 @pytest.fixture
@@ -21,12 +31,39 @@ def data(bags_file):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns(method):
-    model, _ = Recipe(method, C=300).train(*planted(60))
+    model, _ = Recipe(method, C=300, lam=1).train(*planted(60))
     assert model.score(*planted(seed=1)) > 0.9
 
 
-def test_the_default_is_the_mean_of_the_fits_with_every_setting(data):
-    model, settings = Recipe().train(data.bags, data.targets)
+def test_the_default_stays_linear_where_a_kernel_is_no_better_or_not_tried(monkeypatch):
+    def kernel(bags, targets):
+        return Recipe().train(bags, targets)[0][-1].kernel
+
+    bags, targets = rings(0)
+    assert kernel(*planted()) == kernel(*planted(45, 3)) == Recipe("mantra").kernel == "linear"
+    assert kernel(list(map(sparse.csr_array, bags)), targets) == kernel(bags[:3], targets[:3]) == "linear"
+    monkeypatch.setattr(recipes, "MAX_AUTO_INSTANCES", 100)
+    assert kernel(bags, targets) == "linear"
+
+
+def test_the_default_finds_a_witness_that_no_plane_separates():
+    linear, default = (recipe.train(*rings(0))[0].score(*rings(1)) for recipe in (Recipe(kernel="linear"), Recipe()))
+    assert linear < 0.75 < 0.95 < default
+
+
+@pytest.mark.parametrize(("kernel", "solver"), [("linear", "primal"), ("rbf", "dual")])
+def test_the_thesis_protocol_is_section_3_4_2(kernel, solver):
+    bags, targets = planted(12, shift=1)
+    model, [settings] = Recipe("symil-thesis", kernel).train(bags, targets)
+    printed = SyMIL(C=1e4, kernel=kernel, solver=solver, init="random")
+    inner, unscaled = StratifiedKFold(3, shuffle=True, random_state=0), [bag.astype(np.float32) for bag in bags]
+    search = GridSearchCV(printed, {"lam": [0.1, 0.2, 0.5, 1]}, cv=inner).fit(unscaled, targets)
+    assert settings == {"C": 1e4} | search.best_params_
+    assert model.decision_function(bags) == pytest.approx(search.decision_function(unscaled))
+
+
+def test_a_linear_model_is_the_mean_of_the_fits_with_every_setting(data):
+    model, settings = Recipe(kernel="linear").train(data.bags, data.targets)
     scaled = model[0].transform(data.bags)
     fits = [SyMIL(tol=model[1].tol, **one).fit(scaled, data.targets).coef_ for one in settings]
     assert len(fits) == 6
@@ -47,11 +84,12 @@ def test_methods_share_folds_that_cover_each_bag_once_a_repeat(data):
     assert tested[:3] != tested[3:]
 
 
-def test_nothing_is_learnt_from_a_folds_test_bags(data):
-    [before] = cross_validate(data, [Recipe("mantra")], folds=2)
+@pytest.mark.parametrize("method", ["mantra", "symil"])
+def test_nothing_is_learnt_from_a_folds_test_bags(data, method):
+    [before] = cross_validate(data, [Recipe(method)], folds=2)
     moved = before.folds[0].test[0]
     bags = [bag * 1e3 if at == moved else bag for at, bag in enumerate(data.bags)]
-    [after] = cross_validate(replace(data, bags=bags), [Recipe("mantra")], folds=2)
+    [after] = cross_validate(replace(data, bags=bags), [Recipe(method)], folds=2)
     assert after.folds[0].scores[1:] == pytest.approx(before.folds[0].scores[1:])
     assert after.folds[1].scores != pytest.approx(before.folds[1].scores)
 
@@ -78,6 +116,9 @@ def test_what_cannot_run_is_refused_at_once(data):
         cross_validate(replace(data, classes=("no",), targets=0 * data.targets), [QUICK])
     with pytest.raises(WslVizError, match="use the linear kernel"):
         cross_validate(replace(data, bags=[np.ones((MAX_KERNEL_INSTANCES // 23, 1))] * 24), [Recipe(kernel="rbf")])
+    with pytest.raises(WslVizError, match="multi-RBF kernel's limit of 200,000"):
+        huge = [np.ones((MAX_LANDMARK_INSTANCES // 23, 1))] * 24
+        cross_validate(replace(data, bags=huge), [Recipe(kernel="multi-rbf")])
 
 
 def test_a_resumed_job_redoes_only_what_is_missing(bags_file, tmp_path, monkeypatch):

@@ -50,6 +50,7 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     page.get_by_role("spinbutton", name="Folds").press("Enter")
     page.get_by_role("button", name="Cross-validate").dblclick()
     expect(page.get_by_role("row", name="MANTRA")).to_contain_text("100.0")
+    expect(page.get_by_text("SyMIL chose the linear kernel in 2 of 2 folds.")).to_be_visible()
     with page.expect_download() as predictions:
         page.get_by_role("button", name="Held-out predictions").click()
     assert len(predictions.value.path().read_text().splitlines()) == 1 + 3 * 24

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -17,7 +18,7 @@ from wsl_viz.svm.spaces import MAX_KERNEL_INSTANCES
 
 KERNELLED = [SyMIL(), MANTRA(), MANTRA(loss="ap"), LSVM(), LSSVM(), InstanceSVM(), WitnessSVM()]
 LINEAR = [*KERNELLED, SyMIL(solver="primal"), SyMIL(instance_constraints=False), SyMIL(proportion_weight=1)]
-ALL = LINEAR + [clone(model).set_params(kernel="rbf") for model in KERNELLED]
+ALL = LINEAR + [clone(model).set_params(kernel=kernel) for model in KERNELLED for kernel in ("rbf", "multi-rbf")]
 
 
 @pytest.mark.parametrize("model", ALL, ids=repr)
@@ -45,7 +46,9 @@ def test_inference_matches_enumeration(model):
 
 
 @pytest.mark.parametrize(
-    "model", [SyMIL(), SyMIL(solver="primal"), SyMIL(kernel="rbf"), MANTRA(), WitnessSVM()], ids=repr
+    "model",
+    [SyMIL(), SyMIL(solver="primal"), SyMIL(kernel="rbf"), SyMIL(kernel="multi-rbf"), MANTRA(), WitnessSVM()],
+    ids=repr,
 )
 def test_sparse_bags_give_the_model_of_dense_ones(model):
     bags, targets = planted()
@@ -91,6 +94,26 @@ def test_only_the_rbf_separates_rings():
     bags = np.stack([np.cos(angles), np.sin(angles)], axis=-1) * (1 + 2 * targets[:, None, None])
     scores = [SyMIL(kernel=k).fit(bags[:40], targets[:40]).score(bags[40:], targets[40:]) for k in ("linear", "rbf")]
     assert scores[0] < 0.8 < scores[1]
+
+
+def test_the_first_rounds_share_mixes_two_models():
+    bags, targets = planted(shift=1.5)
+    plain, mixed = (SyMIL(first_round_share=share).fit(bags, targets) for share in (0, 0.25))
+    first = plain.path_[0][0][0]
+    assert first != pytest.approx(plain.coef_[0], abs=0.01)
+    assert mixed.coef_[0] == pytest.approx(0.25 * first + 0.75 * plain.coef_[0])
+
+
+def test_a_refitted_intercept_puts_even_odds_at_zero():
+    bags, targets = planted(80, 4, shift=1)
+    plain, refitted = (SyMIL(refit_intercept=refit).fit(bags, targets == 0) for refit in (False, True))
+
+    def chance_at_zero(model):
+        odds = LogisticRegression(C=10).fit(model.decision_function(bags)[:, None], targets == 0)
+        return odds.predict_proba([[0]])[0, 1]
+
+    assert chance_at_zero(refitted) == pytest.approx(0.5, abs=0.01)
+    assert chance_at_zero(plain) != pytest.approx(0.5, abs=0.05)
 
 
 def test_the_proportion_term_makes_more_instances_agree_with_their_bag():
@@ -149,6 +172,7 @@ ONE = np.ones((2, 3))
         (SyMIL(C=0), [ONE, ONE], [0, 1], "C must be"),
         (SyMIL(kernel="rbf", solver="primal"), [ONE, ONE], [0, 1], "linear kernel"),
         (SyMIL(solver="dual", proportion_weight=1), [ONE, ONE], [0, 1], "primal solver"),
+        (SyMIL(first_round_share=2), [ONE, ONE], [0, 1], "between 0 and 1"),
         (MANTRA(loss="auc"), [ONE, ONE], [0, 1], "multiclass, ap"),
         (SyMIL(kernel="rbf"), [ONE, np.ones((MAX_KERNEL_INSTANCES, 3))], [0, 1], "use the linear kernel"),
     ],

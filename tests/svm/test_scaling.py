@@ -14,6 +14,15 @@ def test_units_make_no_difference_and_the_radius_is_one():
     assert scaled.var(axis=0).sum() == pytest.approx(1, abs=1e-5)
 
 
+def test_by_bag_a_large_bag_counts_as_one():
+    bags, _ = planted()
+    grown = [bags[0].repeat(200, axis=0), *bags[1:]]
+    before, after = (BagScaler("bag").fit(some).transform(bags) for some in (bags, grown))
+    assert np.concatenate(after) == pytest.approx(np.concatenate(before), abs=1e-5)
+    centre = np.mean([bag.mean(axis=0) for bag in after], axis=0)
+    assert np.mean([np.square(bag - centre).sum(axis=1).mean() for bag in after]) == pytest.approx(1, abs=1e-5)
+
+
 def test_outliers_are_drawn_in_and_keep_their_order():
     scaler = BagScaler().fit([np.array([[-1.0], [1.0]])])
     near, far, further = scaler.transform([np.array([[1.0], [50.0], [100.0]])])[0].ravel()

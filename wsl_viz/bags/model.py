@@ -27,13 +27,14 @@ from wsl_viz.storage import write_file
 from wsl_viz.svm import BagScaler
 from wsl_viz.svm.packing import Matrix
 
-FORMAT = 1
+FORMAT = 2
+READABLE = (1, FORMAT)  # format 2 only adds the multi-RBF kernel
 
 
 class Description(BaseModel):
     format: int = FORMAT
     method: str
-    kernel: Literal["linear", "rbf"]
+    kernel: Literal["linear", "rbf", "multi-rbf"]
     classes: tuple[str, ...] = Field(min_length=2)
     features: tuple[str, ...]
     left_out: dict[int, str] = Field(default_factory=dict)  # titles, by position among the training file's features
@@ -171,7 +172,8 @@ def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
         In memory, until `save_model`.
     """
     pipeline, settings = recipe.train(data.bags, data.targets, seed)
-    known = {"method": recipe.method, "kernel": recipe.kernel, "classes": data.classes, "features": data.features}
+    kernel = pipeline[-1].kernel
+    known = {"method": recipe.method, "kernel": kernel, "classes": data.classes, "features": data.features}
     fitted = {"settings": settings, "gamma": getattr(pipeline[-1], "gamma_", None), "radius": pipeline[0].radius_}
     left_out = {column.feature: column.title for column in data.left_out if column.feature is not None}
     return BagModel(Description.model_validate(known | fitted | {"left_out": left_out}), pipeline)
@@ -244,6 +246,8 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
     else:
         classifier.support_vectors_, classifier.gamma_ = take("support_vectors", -1, width), description.gamma
         classifier.dual_coef_ = take("dual_coef", rows, len(classifier.support_vectors_))
+        if description.gamma is None:
+            raise WslVizError(f"{name}: the model's gamma is missing.")
     return BagModel(description, make_pipeline(scaler, classifier))
 
 
@@ -262,11 +266,11 @@ def _parse(data: bytes, name: str) -> tuple[Description, dict[str, np.ndarray]]:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         fields = json.loads(header["__metadata__"]["wsl_viz_bags"])
         version = fields["format"]
-        description = Description.model_validate(fields) if version == FORMAT else None
+        description = Description.model_validate(fields | {"format": FORMAT}) if version in READABLE else None
     except (SafetensorError, ValidationError, ValueError, KeyError, TypeError) as error:
         raise WslVizError(f"{name}: not a bag model of wsl-viz, or a damaged one.") from error
     if description is None:
-        raise WslVizError(f"{name}: the model is in format {version!r}, and this version reads format {FORMAT}.")
+        raise WslVizError(f"{name}: the model is in format {version!r}, and this version reads formats 1 to {FORMAT}.")
     if description.method not in METHODS:
         raise WslVizError(f"{name}: the model's method, {description.method!r}, is not known.")
     return description, arrays

@@ -1,6 +1,7 @@
 """Repeated, stratified cross-validation of several recipes on the same folds."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from pydantic import BaseModel, ValidationError
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 from wsl_viz.bags.bagset import BagSet
-from wsl_viz.bags.recipes import Recipe
+from wsl_viz.bags.recipes import METHODS, Recipe
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import write_file
+from wsl_viz.svm.kernels import KERNELS
 from wsl_viz.svm.spaces import check_kernel_size
 
 USUAL_FOLDS = 10
@@ -29,6 +31,7 @@ class Fold(BaseModel):
     predicted: list[int]
     scores: list[float]
     settings: list[dict[str, float]]
+    kernel: str | None = None  # folds that were stored before there was a choice have their recipe's
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +62,17 @@ class Validation:
             "repeats": self.repeats,
             "fold_accuracies": accuracies.ravel().tolist(),
             "settings": [fold.settings for fold in self.folds],
+            "fold_kernels": [fold.kernel or self.recipe.kernel for fold in self.folds],
         }
+
+
+def chosen_kernels(figures: dict[str, Any]) -> str:
+    """In words, which kernels the folds chose; nothing, if they had no choice."""
+    if figures["kernel"] != "auto":
+        return ""
+    title, kernels = METHODS[figures["method"]].title, figures["fold_kernels"]
+    [(most, count)] = Counter(kernels).most_common(1)
+    return f"{title} chose the {KERNELS[most]} kernel in {count} of {len(kernels)} folds."
 
 
 def cross_validate(
@@ -128,8 +141,8 @@ def make_folds(
             f"{data.name}: {folds} folds need {folds} bags of each class, and {data.classes[counts.argmin()]!r} has "
             f"{counts.min()}."
         )
-    if any(recipe.kernel == "rbf" for recipe in recipes):
-        check_kernel_size(data.n_instances, f"{data.name}: ")
+    for recipe in recipes:
+        check_kernel_size(recipe.kernel, data.n_instances, f"{data.name}: ")
     splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
     return list(splitter.split(data.targets, data.targets))
 
@@ -160,7 +173,13 @@ def reporting_warnings(progress: Progress, said: set[str] | None = None) -> Iter
 def _run_fold(data: BagSet, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: int) -> Fold:
     model, settings = recipe.train([data.bags[bag] for bag in train], data.targets[train], seed)
     predicted, scores = verdicts(model.decision_function([data.bags[bag] for bag in test]))
-    return Fold(test=test.tolist(), predicted=predicted.tolist(), scores=scores.tolist(), settings=settings)
+    return Fold(
+        test=test.tolist(),
+        predicted=predicted.tolist(),
+        scores=scores.tolist(),
+        settings=settings,
+        kernel=model[-1].kernel,
+    )
 
 
 def verdicts(decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

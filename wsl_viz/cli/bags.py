@@ -11,18 +11,27 @@ from wsl_viz.errors import WslVizError
 if TYPE_CHECKING:
     from wsl_viz.bags import BagSet, Columns
 
-METHODS = "symil, symil-primal, symil-bag-only, symil-proportion, mantra, mantra-ap, lsvm, lssvm, mi-svm, MI-SVM"
+METHODS = (
+    "symil, symil-thesis, symil-primal, symil-bag-only, symil-proportion, mantra, mantra-ap, lsvm, lssvm, "
+    "mi-svm, MI-SVM"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a table with a row for each instance, or a C4.5 or MATLAB file")
     add("--method", action="append", help=f"{METHODS} (default: symil); name several to compare them")
-    add("--kernel", choices=["linear", "rbf"], default="linear", type=str.lower)
+    add(
+        "--kernel",
+        choices=["auto", "linear", "rbf", "multi-rbf"],
+        default="auto",
+        type=str.lower,
+        help="default: auto, with which symil chooses linear or multi-rbf in each fold, and the others are linear",
+    )
     add("--folds", type=int, metavar="N", help="default: 10, or the size of the smallest class")
     add("--repeats", type=int, default=1, metavar="N", help="of the whole cross-validation (default: 1)")
     add("--seed", type=int, default=0, metavar="N", help="of the folds (default: 0)")
-    add("--C", "-C", type=float, help="use this C, instead of searching inside each fold")
+    add("--C", "-C", type=float, help="use this C, instead of the method's own values")
     add("--lam", type=float, help="likewise, SyMIL's lambda")
     add("--bag-column", metavar="COLUMN", help="a title, or a number from 1 (default: found from the table)")
     add("--label-column", metavar="COLUMN")
@@ -53,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 def _cross_validate(args: argparse.Namespace) -> int:
     from wsl_viz.bags import Recipe, cross_validate, read_bags, save_model, train_model
     from wsl_viz.bags.recipes import method_name
-    from wsl_viz.bags.validation import make_folds, prediction_rows, reporting_warnings
+    from wsl_viz.bags.validation import chosen_kernels, make_folds, prediction_rows, reporting_warnings
     from wsl_viz.cli.terminal import TerminalProgress
 
     names = [method_name(name.strip()) for given in args.method or ["symil"] for name in given.split(",")]
@@ -80,6 +89,8 @@ def _cross_validate(args: argparse.Namespace) -> int:
     print(f"Accuracy over {args.repeats} x {figures[0]['folds']} folds, mean +/- standard deviation:")
     for recipe, one in zip(recipes, figures, strict=True):
         print(f"  {one['accuracy']:5.1f}% +/- {one['std']:4.1f}  {recipe.title}")
+    for sentence in filter(None, map(chosen_kernels, figures)):
+        print(sentence)
     return 0
 
 

@@ -65,10 +65,11 @@ class InstanceSVM(_AlternatingSVM):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     max_rounds : int, default=50
         The most times that instances are chosen and the weights solved for.
     """
@@ -89,10 +90,11 @@ class WitnessSVM(_AlternatingSVM):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     max_rounds : int, default=50
         The most times that instances are chosen and the weights solved for.
     """

@@ -7,15 +7,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
 from wsl_viz.svm.cccp import Rounds
+from wsl_viz.svm.kernels import KERNELS, WIDTHS, kernel_matrix
 from wsl_viz.svm.packing import Bags, Layout, Matrix, pack
-from wsl_viz.svm.spaces import KernelSpace, LinearSpace, Space
+from wsl_viz.svm.spaces import KernelSpace, LandmarkSpace, Space, make_space
 
 
 class SingleClassWarning(UserWarning):
@@ -31,6 +31,8 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         linear:  bag @ coef_.T + intercept_
         rbf:     exp(-gamma_ |bag - support_vectors_|²) @ dual_coef_.T + intercept_
 
+    and with "multi-rbf" the mean of the latter at 1, 2, 4, 8 and 16 times `gamma_`.
+
     Attributes
     ----------
     classes_ : ndarray
@@ -40,7 +42,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     coef_ : ndarray [R, D]
         The weights, with the linear kernel.
     support_vectors_, dual_coef_, gamma_
-        The instances [V, D], their weights [R, V] and the kernel's coefficient, with RBF.
+        The instances [V, D], their weights [R, V] and the kernel's coefficient, with the other kernels.
     intercept_ : ndarray [R]
         What is added to every instance's score.
     converged_ : bool
@@ -71,13 +73,12 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         instances, layout = pack(X)
         targets = self._encode(y, layout.n_bags)
         self.n_features_in_ = instances.shape[1]
-        space = LinearSpace(instances) if self.kernel == "linear" else KernelSpace(instances, self.gamma)
+        space = make_space(self.kernel, instances, layout, self.gamma)
         coef, self.intercept_, self.converged_ = self._solve(space, layout, targets)
-        if isinstance(space, LinearSpace):
-            self.coef_ = coef
+        if isinstance(space, KernelSpace | LandmarkSpace):
+            (self.support_vectors_, self.dual_coef_), self.gamma_ = space.support(coef), space.gamma
         else:
-            used = np.flatnonzero(coef.any(axis=0) | (np.arange(layout.n_instances) == 0))
-            self.support_vectors_, self.dual_coef_, self.gamma_ = instances[used], coef[:, used], space.gamma
+            self.coef_ = coef
 
         name = type(self).__name__
         if not self.converged_:
@@ -163,15 +164,18 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         rows = [1] if len(self.classes_) == 2 else range(len(self.classes_))
         return [np.where(targets == row, 1.0, -1.0) for row in rows]
 
-    def _keep_rounds(self, space: Space, runs: list[Rounds]) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _keep_rounds(
+        self, space: Space, runs: list[Rounds], first_share: float = 0
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
         """What `_solve` returns, from a run of CCCP for each row of weights."""
         self.objectives_ = [run.objectives for run in runs]
-        if isinstance(space, LinearSpace):
+        if self.kernel == "linear":
             self.path_ = [[space.affine(w) for w in run.weights] for run in runs]
-        return *space.affine(np.array([run.weights[-1] for run in runs])), all(run.converged for run in runs)
+        weights = [first_share * run.weights[0] + (1 - first_share) * run.weights[-1] for run in runs]
+        return *space.affine(np.array(weights)), all(run.converged for run in runs)
 
     def _check_settings(self) -> None:
-        self._require_choice("kernel", "linear", "rbf")
+        self._require_choice("kernel", *KERNELS)
         settings = self.get_params()
         for name in settings.keys() & {"C", "gamma", "lam", "rho", "tol", "epochs", "max_rounds", "max_planes"}:
             value = settings[name]
@@ -206,7 +210,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         return np.add(scores.T, self.intercept_[:, None], order="C"), layout
 
     def _expand(self, instances: Matrix) -> np.ndarray:
-        return rbf_kernel(instances.astype(float), self.support_vectors_, gamma=self.gamma_) @ self.dual_coef_.T
+        return kernel_matrix(instances, self.support_vectors_, self.gamma_, WIDTHS[self.kernel]) @ self.dual_coef_.T
 
     def _pool(self, scores: np.ndarray, layout: Layout) -> np.ndarray:
         """[R, n] -> [R, N]"""

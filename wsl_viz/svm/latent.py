@@ -42,10 +42,11 @@ class LSVM(_MaxPooledSVM):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     tol : float, default=0.01
         The share of the objective below which a gain, or the cutting plane's gap, ends the search.
     max_rounds : int, default=50
@@ -73,10 +74,11 @@ class LSSVM(_MaxPooledSVM):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     tol : float, default=0.01
         The share of the objective below which a gain, or the cutting plane's gap, ends the search.
     max_rounds : int, default=50

@@ -27,10 +27,11 @@ class MANTRA(BagClassifier):
         The 0/1 loss, with a row of weights for each class; or 1 - average precision of the bags' ranking,
         one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced accuracy on the
         training bags is highest.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     tol : float, default=0.01
         The share of the objective below which a gain, or the cutting plane's gap, ends the search.
     max_planes : int, default=1000

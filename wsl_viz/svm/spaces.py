@@ -1,7 +1,7 @@
-"""The two spaces that a weight vector can live in. The solvers see only what they share.
+"""The spaces that a weight vector can live in. The solvers see only what they share.
 
 A loss is a function of the instance scores, [n] or [K, n]. A space turns weights into those scores, and a gradient
-with respect to the scores into one with respect to the weights, so every loss works with either kernel.
+with respect to the scores into one with respect to the weights, so every loss works with any kernel.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,18 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.svm.packing import Matrix
+from wsl_viz.svm.kernels import KERNELS, WIDTHS, kernel_matrix, mean_of_rbfs, usual_gamma
+from wsl_viz.svm.packing import Layout, Matrix
 
 MAX_KERNEL_INSTANCES = 15_000  # the kernel matrix then takes 0.9 GB
+MAX_EXACT_INSTANCES = 8_000  # past this, the multi-RBF kernel is approximated through landmarks
+LANDMARKS = 1_024
+MAX_LANDMARK_INSTANCES = 200_000  # their coordinates then take 0.8 GB
+_LIMITS = {"rbf": MAX_KERNEL_INSTANCES, "multi-rbf": MAX_LANDMARK_INSTANCES}
 
 # Instance scores -> the loss, and its subgradient with respect to those scores.
 Risk: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
@@ -68,16 +74,15 @@ class LinearSpace:
 
 
 class KernelSpace:
-    """k(a, b) = exp(-gamma |a - b|²) + 1, where the constant gives an intercept.
+    """k(a, b) = exp(-gamma |a - b|²) + 1, or the mean of that at several `widths`. The constant gives an intercept.
 
     A weight vector Σ a[h] Φ(x_h) is stored as [a, K a], so that sums of vectors carry their scores along.
     """
 
-    def __init__(self, instances: Matrix, gamma: float | None) -> None:
-        check_kernel_size(instances.shape[0])
-        self.instances, self.dimension = instances, 2 * instances.shape[0]
+    def __init__(self, instances: Matrix, gamma: float | None, widths: int = 1) -> None:
+        self.instances, self.dimension, self.widths = instances, 2 * instances.shape[0], widths
         centre, radius = centre_and_radius(instances)
-        self.gamma = gamma or 1 / (2 * radius**2)  # the inverse of the mean squared distance between instances
+        self.gamma = gamma or usual_gamma(radius, widths)
         points = instances if sparse.issparse(instances) else instances - centre
         self._points = (points * np.sqrt(2 * self.gamma)).astype(np.float32)
         self._half_norms = row_norms(self._points, squared=True) / 2
@@ -85,7 +90,7 @@ class KernelSpace:
         self._known = np.zeros(instances.shape[0], bool)
 
     def rows(self, wanted: np.ndarray) -> np.ndarray:
-        """The [n, n] RBF matrix, with at least these rows filled. Most instances are never selected."""
+        """The [n, n] kernel matrix, with at least these rows filled. Most instances are never selected."""
         missing = wanted[~self._known[wanted]]
         for start in range(0, len(missing), 128):
             block = missing[start : start + 128]
@@ -93,7 +98,7 @@ class KernelSpace:
             products = safe_sparse_dot(self._points[block], self._points.T, dense_output=True)
             products -= self._half_norms
             products -= self._half_norms[block, None]
-            self._kernel[block] = np.exp(np.minimum(products, 0, out=products), out=products)
+            self._kernel[block] = mean_of_rbfs(np.minimum(products, 0, out=products), self.widths)
         self._known[missing] = True
         return self._kernel
 
@@ -116,14 +121,51 @@ class KernelSpace:
     def metric(self, w: np.ndarray) -> np.ndarray:
         return np.concatenate([self.scores(w), np.zeros_like(self.scores(w))], axis=-1)
 
+    def support(self, coef: np.ndarray) -> tuple[Matrix, np.ndarray]:
+        """The instances [V, D] that a model needs, one at least, and their weights [R, V]."""
+        used = np.flatnonzero(coef.any(axis=0) | (np.arange(coef.shape[1]) == 0))
+        return self.instances[used], coef[:, used]
+
+
+class LandmarkSpace(LinearSpace):
+    """The part of a kernel's space that some instances span (Nyström's method), at a cost in proportion to n.
+
+    These landmarks are drawn evenly from the bags, so that a few large bags do not take them all.
+    """
+
+    def __init__(self, instances: Matrix, layout: Layout, gamma: float | None, widths: int) -> None:
+        self.gamma = gamma or usual_gamma(centre_and_radius(instances)[1], widths)
+        count, chances = layout.n_instances, layout.uniform / layout.n_bags
+        self._landmarks = instances[np.random.default_rng(0).choice(count, LANDMARKS, replace=False, p=chances)]
+        values, vectors = np.linalg.eigh(kernel_matrix(self._landmarks, self._landmarks, self.gamma, widths))
+        kept = values > 1e-6 * values[-1]  # repeated landmarks add no direction
+        self._basis = vectors[:, kept] / np.sqrt(values[kept])
+        coordinates = np.empty((count, kept.sum()), np.float32)
+        for rows in gen_batches(count, 1024):
+            coordinates[rows] = kernel_matrix(instances[rows], self._landmarks, self.gamma, widths) @ self._basis
+        super().__init__(coordinates)
+
+    def support(self, coef: np.ndarray) -> tuple[Matrix, np.ndarray]:
+        """The landmarks [V, D] and their weights [R, V]."""
+        return self._landmarks, coef @ self._basis.T
+
 
 Space: TypeAlias = LinearSpace | KernelSpace
 
 
-def check_kernel_size(n_instances: int, place: str = "") -> None:
-    if n_instances > MAX_KERNEL_INSTANCES:
+def make_space(kernel: str, instances: Matrix, layout: Layout, gamma: float | None) -> Space:
+    check_kernel_size(kernel, layout.n_instances)
+    if kernel == "linear":
+        return LinearSpace(instances)
+    if kernel == "multi-rbf" and layout.n_instances > MAX_EXACT_INSTANCES:
+        return LandmarkSpace(instances, layout, gamma, WIDTHS[kernel])
+    return KernelSpace(instances, gamma, WIDTHS[kernel])
+
+
+def check_kernel_size(kernel: str, n_instances: int, place: str = "") -> None:
+    if n_instances > _LIMITS.get(kernel, np.inf):
         raise WslVizError(
-            f"{place}{n_instances:,} instances are past the RBF kernel's limit of {MAX_KERNEL_INSTANCES:,}; "
+            f"{place}{n_instances:,} instances are past the {KERNELS[kernel]} kernel's limit of {_LIMITS[kernel]:,}; "
             "use the linear kernel."
         )
 

@@ -1,6 +1,7 @@
 """SyMIL: chapter 3 and Appendix A of the thesis."""
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 
 from wsl_viz.errors import WslVizError
@@ -25,10 +26,11 @@ class SyMIL(BagClassifier):
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
     lam : float, default=1.0
         The weight of the bags' own term, the third, against the instances' two.
-    kernel : {"linear", "rbf"}, default="linear"
-        How instances are compared.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
-        The RBF kernel's coefficient. By default, the inverse of the mean squared distance between instances.
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
     solver : {"auto", "dual", "primal"}, default="auto"
         The 1-slack cutting plane, or SGD (linear kernel only). "auto" is dual, unless the label-proportion term needs
         primal.
@@ -54,6 +56,12 @@ class SyMIL(BagClassifier):
         The primal solver's passes over the bags in each round.
     random_state : int or None, default=0
         Seeds the random start and the primal solver.
+    first_round_share : float, default=0.0
+        The model is this share of the first round's weights, and for the rest the last round's. From the mean
+        instances, the first round learns from every instance; the last has narrowed to a few in each bag.
+    refit_intercept : bool, default=False
+        With two classes, True moves the intercept afterwards, so that a bag scores 0 where logistic regression on the
+        training bags' scores gives even odds. It helps most if one class is rare.
 
     Attributes
     ----------
@@ -84,6 +92,8 @@ class SyMIL(BagClassifier):
         max_planes: int = 1000,
         epochs: int = 50,
         random_state: int | None = 0,
+        first_round_share: float = 0.0,
+        refit_intercept: bool = False,
     ) -> None:
         self.C = C
         self.lam = lam
@@ -100,6 +110,8 @@ class SyMIL(BagClassifier):
         self.max_planes = max_planes
         self.epochs = epochs
         self.random_state = random_state
+        self.first_round_share = first_round_share
+        self.refit_intercept = refit_intercept
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -107,6 +119,8 @@ class SyMIL(BagClassifier):
         self._require_choice("init", "auto", "mean", "centroids", "random")
         if not (self.proportion_weight >= 0 and 0 <= self.proportion <= 1):
             raise WslVizError("proportion_weight must be 0 or more, and proportion between 0 and 1.")
+        if not 0 <= self.first_round_share <= 1:
+            raise WslVizError(f"first_round_share must be between 0 and 1, not {self.first_round_share!r}.")
         if self.proportion_weight and (self.solver == "dual" or self.kernel != "linear"):
             raise WslVizError("The label-proportion term needs the primal solver and the linear kernel.")
         if self.solver == "primal" and self.kernel != "linear":
@@ -114,7 +128,11 @@ class SyMIL(BagClassifier):
 
     def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         runs = [self._solve_binary(space, layout, signs) for signs in self._one_versus_all(targets)]
-        return self._keep_rounds(space, runs)
+        coef, intercept, converged = self._keep_rounds(space, runs, self.first_round_share)
+        if self.refit_intercept and len(runs) == 1:
+            [pooled] = self._pool(space.expand(coef, intercept), layout)
+            intercept = intercept - _even_odds(pooled, targets) / 2  # max and min each hold the intercept
+        return coef, intercept, converged
 
     def _solve_binary(self, space: Space, layout: Layout, signs: np.ndarray) -> Rounds:
         rng = check_random_state(self.random_state)
@@ -139,3 +157,9 @@ class SyMIL(BagClassifier):
         init = self.init if self.init != "auto" else "centroids" if wide else "mean"
         first_anchors = [anchors[name] for name in dict.fromkeys([init, "centroids"])]
         return cccp(space, loss, self.C, solver, first_anchors, np.zeros(space.dimension), self.tol, self.max_rounds)
+
+
+def _even_odds(scores: np.ndarray, targets: np.ndarray) -> float:
+    """The score at which both classes are as likely, kept within the margins in case the scores tell nothing."""
+    odds = LogisticRegression(C=10).fit(scores[:, None], targets)
+    return float(np.clip(-odds.intercept_[0] / max(odds.coef_[0, 0], 1e-3), -1, 1))

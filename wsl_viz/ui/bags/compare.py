@@ -11,7 +11,7 @@ from wsl_viz.bags import METHODS, BagSet, Recipe, load_model
 from wsl_viz.bags.job import FORMAT, PREDICTIONS, Request, job_bags, model_path, stage_upload
 from wsl_viz.bags.model import Prediction
 from wsl_viz.bags.toy import toy_bags
-from wsl_viz.bags.validation import MAX_REPEATS, USUAL_FOLDS, make_folds
+from wsl_viz.bags.validation import MAX_REPEATS, USUAL_FOLDS, chosen_kernels, make_folds
 from wsl_viz.data.tables import csv_text
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import Job, list_jobs, load_job
@@ -23,7 +23,11 @@ from wsl_viz.ui.charts import show
 from wsl_viz.ui.jobs_panel import jobs_panel, start_job
 from wsl_viz.ui.page import plain, showing_errors
 
-_KERNELS = {"linear": "Linear", "rbf": "RBF"}
+_KERNELS = {"auto": "Auto", "linear": "Linear", "rbf": "RBF", "multi-rbf": "Multi-RBF"}
+_KERNEL_HELP = (
+    "With Auto, SyMIL chooses linear or multi-RBF from each fold's training bags, and the other methods are linear. "
+    "Name a kernel to compare methods on equal terms."
+)
 _LAYOUT = """\
 bag,label,f1,f2
 a,active,0.4,1.2
@@ -59,10 +63,10 @@ def _example() -> str:
 
 def _start(upload: Upload) -> None:
     methods = st.multiselect("Methods", METHODS, ["symil", "mantra", "lsvm"], lambda name: METHODS[name].title)
-    kernel_column, folds_column, repeats_column = st.columns([4, 3, 3])
-    kernel = kernel_column.segmented_control(
-        "Kernel", _KERNELS, default="linear", required=True, format_func=_KERNELS.__getitem__
+    kernel = st.segmented_control(
+        "Kernel", _KERNELS, default="auto", required=True, format_func=_KERNELS.__getitem__, help=_KERNEL_HELP
     )
+    folds_column, repeats_column = st.columns(2)
     folds = folds_column.number_input("Folds", 2, value=USUAL_FOLDS)
     repeats = repeats_column.number_input("Repeats", 1, MAX_REPEATS, 1)
     if st.button("Cross-validate", type="primary", icon=":material/play_arrow:", disabled=not methods):
@@ -100,7 +104,8 @@ def _results(job: Job) -> None:
                 show(folds_chart(titles, figures), "bags-folds", 90 + 40 * len(titles))
             st.caption(
                 f"Mean ± standard deviation over {figures[0]['repeats']} × {figures[0]['folds']} folds, the same for "
-                f"every method. Settings were chosen inside each fold. {plain(job.result['summary'])}"
+                f"every method. Each model saw only its own training bags. {''.join(map(chosen_kernels, figures))} "
+                f"{plain(job.result['summary'])}"
             )
             _download("Held-out predictions", job.folder / PREDICTIONS, PREDICTIONS)
         return
