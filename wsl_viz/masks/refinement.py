@@ -1,4 +1,4 @@
-"""Our best mask: settle the regions by how alike their features are, then pull the edges onto the photo's."""
+"""The default mask: settle the regions by how alike their features are, then pull the edges onto the photo's."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,10 @@ from wsl_viz.grid import Grid
 
 SIDE = 256  # pixels, on the photo's longer side
 COLOUR_BINS = 16  # on each axis of CIELAB
+CELLS = 12  # along each side of the photo, each with a palette of its own
+CELL_REACH = 0.1  # of a side: how far off the pixels lie that make a cell's palette
+CLOSE_LIKENESS, CLOSE_NEARNESS = 20.0, 60.0  # as in a Recipe, for the few neighbours that are a region's closest
+FAINTEST_VOTE = 0.1
 
 
 @dataclass(frozen=True)
@@ -19,18 +23,23 @@ class Recipe:
     """Constants of the product, chosen once on the masks of VOC 2007 train. The weights are in logits."""
 
     neighbours: float = 0.09  # the share of the regions that each one listens to
+    stride: int = 1  # it picks them from one region in so many, which is as many times cheaper
     likeness: float = 10.0  # how fast a neighbour's say falls with its cosine
     nearness: float = 7.0  # and with its squared distance, in image sides
     sharpness: float = 7.0  # for a class's strength
     caution: float = 7.0  # for the background's threshold
     border: float = 3.2  # for the background, where a region looks like the image's edge
     agreement: float = 6.5  # for the label that a region's neighbours have
+    closeness: float = 0.0  # for that of its closest ones, which holds a leg or a mast together
     typicality: float = 1.2  # for a class, where a region looks like the rest of it
     seeding: float = 0.0  # the share of a class's strength that comes from looking like its peak
     objectness: float = 13.0  # against the background, where the segmenter sees an object
     naming: float = 3.0  # for the class that the segmenter sees
+    standing: float = 0.0  # and for how near that comes to the most that it sees of the class in this image
     palette: float = 4.0  # for the label that pixels of the same colour have
     balance: float = 0.15  # how far a small label's palette is made to count as much as a large one's
+    local_palette: float = 0.0  # likewise for the pixels nearby, which tells a wing from the sky and runway round it
+    local_balance: float = 0.45
     dilations: tuple[int, ...] = (1, 2, 4, 8, 12)
     colour: float = 0.1
     rounds: int = 8
@@ -42,11 +51,19 @@ COARSE = Recipe(caution=4.6, border=1.5, agreement=8.5, palette=6.0, balance=0.4
 # A word's map spills over its thing's surroundings, such as the sky round an aeroplane, but its peak is on the thing.
 WORDS = Recipe(seeding=0.4)
 SEED_SHARPNESS = 20.0
+# A segmenter that has taught itself is sharper than a map, and needs less of the smoothing that loses thin parts.
+TAUGHT_FINE = Recipe(
+    sharpness=8.3, caution=15.0, border=0.0, agreement=4.0, closeness=3.5, typicality=3.75, objectness=16.5,
+    naming=6.5, standing=5.0, palette=4.5, balance=0.0, local_palette=5.0, dilations=(1, 3, 7), colour=0.15, rounds=6,
+)  # fmt: skip
+TAUGHT_COARSE = COARSE
 
 
-def recipe_for(size: int, grid: Grid) -> Recipe:
+def recipe_for(size: int, grid: Grid, self_taught: bool) -> Recipe:
     """For an input of about `size` x `size` pixels that gives this grid."""
-    return COARSE if size**2 > 24**2 * grid.regions else FINE
+    if size**2 > 24**2 * grid.regions:
+        return TAUGHT_COARSE if self_taught else COARSE
+    return TAUGHT_FINE if self_taught else FINE
 
 
 def refine(
@@ -72,16 +89,20 @@ class Neighbourhood:
 
     def __init__(self, features: Tensor, recipe: Recipe) -> None:
         (rows, columns), flat = features.shape[:2], functional.normalize(features.flatten(0, 1), dim=1)
-        regions, side = rows * columns, (rows * columns) ** 0.5
         # Without what the whole image shares, the cosine tells an object from its surroundings.
         self.unit = functional.normalize(flat - flat.mean(dim=0), dim=1)
-        cosines, nearest = (self.unit @ self.unit.T).topk(max(1, round(recipe.neighbours * regions)), sorted=False)
-        places = torch.cartesian_prod(torch.arange(rows), torch.arange(columns))
-        distances = (torch.cdist(places / side, places / side) ** 2).gather(1, nearest)
-        weights = (recipe.likeness * cosines - recipe.nearness * distances).softmax(dim=1)
-        self.walk = torch.zeros(regions, regions).scatter_(1, nearest, weights)
-        self.mean = torch.zeros(regions, regions).scatter_(1, nearest, 1 / nearest.shape[1])
+        cosines = self.unit @ self.unit[:: recipe.stride].T
+        cosines, nearest = cosines.topk(max(1, round(recipe.neighbours * cosines.shape[1])), sorted=False)
+        self.nearest, places = nearest * recipe.stride, torch.cartesian_prod(torch.arange(rows), torch.arange(columns))
+        distances = sum((axis.take(self.nearest) - axis[:, None]) ** 2 for axis in places.T.float()) / len(flat)
+        self.alike = (recipe.likeness * cosines - recipe.nearness * distances).softmax(dim=1)
+        close = CLOSE_LIKENESS * cosines - CLOSE_NEARNESS * distances
+        self.closest = close.masked_fill(distances == 0, -50).clamp(min=-50).softmax(dim=1)
         self.edge = ((places == 0) | (places == torch.tensor([rows - 1, columns - 1]))).any(dim=1).float()
+
+    def heard(self, values: Tensor, weights: Tensor) -> Tensor:
+        """For values [L, regions], each region's sum over its neighbours with `weights` [regions, neighbours]."""
+        return functional.embedding_bag(self.nearest, values.T.contiguous(), per_sample_weights=weights, mode="sum").T
 
 
 def settle(strengths: Tensor, threshold: float, around: Neighbourhood, votes: Tensor | None, recipe: Recipe) -> Tensor:
@@ -90,32 +111,55 @@ def settle(strengths: Tensor, threshold: float, around: Neighbourhood, votes: Te
         likeness = (SEED_SHARPNESS * strengths.flatten(1)).softmax(dim=1) @ around.unit @ around.unit.T
         likeness = likeness / likeness.amax(dim=1, keepdim=True).clamp(min=1e-12)
         strengths = strengths.lerp(likeness.view_as(strengths), recipe.seeding)
-    spread = torch.cat([around.edge[None], strengths.flatten(1).clamp(min=0)]) @ around.walk.T @ around.walk.T
+    spread = torch.cat([around.edge[None], strengths.flatten(1).clamp(min=0)])
+    spread = around.heard(around.heard(spread, around.alike), around.alike)
     background = recipe.caution * threshold + recipe.border * spread[:1]
     classes = recipe.sharpness * spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)
     if votes is not None:
         background = background + recipe.objectness * (votes[:1] + threshold - 1)
-        classes = classes + recipe.naming * votes[1:]
+        most = votes[1:].amax(dim=1, keepdim=True).clamp(min=FAINTEST_VOTE)
+        classes = classes + (recipe.naming + recipe.standing / most) * votes[1:]
+    says = recipe.agreement / around.nearest.shape[1] + recipe.closeness * around.closest
     logits = unary = torch.cat([background, classes])
     for _ in range(3):
         beliefs = logits.softmax(dim=0)
         typical = functional.normalize(beliefs[1:] @ around.unit, dim=1) @ around.unit.T
-        logits = unary + recipe.agreement * beliefs @ around.mean.T
-        logits = logits + recipe.typicality * functional.pad(typical, (0, 0, 1, 0))
+        logits = unary + around.heard(beliefs, says) + recipe.typicality * functional.pad(typical, (0, 0, 1, 0))
     return logits.unflatten(1, strengths.shape[1:])
 
 
 def match_palettes(logits: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
-    """Each pixel of logits [L, H, W] leans to the label that its colour has elsewhere in the image."""
-    lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB).reshape(-1, 3).astype(np.int64)
-    lab[:, 1:] = (2 * lab[:, 1:] - 128).clip(0, 255)  # photos use only the middle of a and b
-    bins = torch.from_numpy((lab * COLOUR_BINS >> 8) @ [COLOUR_BINS**2, COLOUR_BINS, 1])
+    """Each pixel of logits [L, H, W] leans to the label that its colour has in the whole image, and nearby."""
+    (labels, height, width), (colours, count) = logits.shape, _colours(image)
+    cells = (torch.arange(height) * CELLS // height)[:, None] * CELLS + torch.arange(width) * CELLS // width
+    bins, steps = cells.flatten() * count + colours, torch.arange(CELLS) / CELLS / CELL_REACH
+    blur = (-((steps[:, None] - steps) ** 2) / 2).exp()
     refined = unary = logits.flatten(1)
     for _ in range(2):
-        counts = unary.new_zeros(len(unary), COLOUR_BINS**3).index_add(1, bins, refined.softmax(dim=0))
-        counts = counts / (counts.sum(dim=1, keepdim=True) + 1) ** recipe.balance
-        refined = unary + recipe.palette * (counts / (counts.sum(dim=0) + 1e-6) + 0.05).log()[:, bins]
+        beliefs = refined.softmax(dim=0).clamp(min=1e-9)  # denormal numbers are slow
+        counts = unary.new_zeros(labels, CELLS**2 * count).index_add(1, bins, beliefs).view(labels, CELLS**2, count)
+        nearby = blur @ (blur @ counts.view(labels, CELLS, -1)).view(labels, CELLS, CELLS, count)
+        leanings = recipe.palette * _leanings(counts.sum(dim=1, keepdim=True), recipe.balance, 1)
+        leanings = leanings + recipe.local_palette * _leanings(
+            nearby.flatten(1, 2), recipe.local_balance, len(bins) / 1000
+        )
+        refined = unary + leanings.flatten(1).gather(1, bins.expand(labels, -1))
     return refined.view_as(logits)
+
+
+def _colours(image: np.ndarray) -> tuple[Tensor, int]:
+    """A number for each pixel's colour, and how many colours the image has."""
+    lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB).reshape(-1, 3).astype(np.int32)
+    lab[:, 1:] = (2 * lab[:, 1:] - 128).clip(0, 255)  # photos use only the middle of a and b
+    bins = np.ravel_multi_index(tuple((lab * COLOUR_BINS >> 8).T), (COLOUR_BINS,) * 3)
+    numbers = np.cumsum(np.bincount(bins) > 0)
+    return torch.from_numpy(numbers[bins] - 1), int(numbers[-1])
+
+
+def _leanings(counts: Tensor, balance: float, fewest: float) -> Tensor:
+    """Pixels [L, places, colours] to the log of each label's share of each colour there."""
+    counts = counts / (counts.sum(dim=2, keepdim=True) + fewest) ** balance
+    return (counts / (counts.sum(dim=0) + 1e-6) + 0.05).log()
 
 
 def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
@@ -137,8 +181,9 @@ def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
     distances = torch.stack([(other - colours).abs_().sum(dim=0) for other in neighbours(colours)])
     # Measured against the local contrast, a faint edge in a flat area holds as well as a strong one in clutter.
     weights = distances.div_(-recipe.colour * distances.mean(dim=0) - 0.1).clamp_(min=-30).softmax(dim=0)
+    classes = beliefs[1:]  # the background has the rest
     for _ in range(recipe.rounds):
-        others, beliefs = neighbours(beliefs), torch.zeros_like(beliefs)
+        others, classes = neighbours(classes), torch.zeros_like(classes)
         for weight, other in zip(weights, others, strict=True):
-            beliefs.addcmul_(weight, other)
-    return beliefs
+            classes.addcmul_(weight, other)
+    return torch.cat([1 - classes.sum(dim=0, keepdim=True), classes])

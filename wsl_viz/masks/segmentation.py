@@ -216,7 +216,8 @@ def _planes(evidence: Evidence, present: list[int], level: str, threshold: float
     if level == "refined":
         image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
         votes = evidence.head.votes(features.flatten(0, 1), present)
-        recipe = refinement.recipe_for(evidence.model.config.scales[evidence.scale].size, evidence.grid)
+        size_seen = evidence.model.config.scales[evidence.scale].size
+        recipe = refinement.recipe_for(size_seen, evidence.grid, votes is not None and evidence.head.self_taught)
         recipe = refinement.WORDS if evidence.model.config.method == FROM_WORDS else recipe
         logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image, recipe)
         return refinement.follow_edges(logits.softmax(dim=0), image, recipe).numpy()

@@ -34,6 +34,7 @@ class Head:
     novelty_weight: Tensor | None = field(default=None, repr=False)  # [C]: how much of it each class's map takes in
     objections: Objections | None = None
     familiar: Familiar | None = None
+    self_taught: bool = False  # the segmenter learned from masks that it helped to draw; older ones did not
 
     @cached_property
     def _averaged(self) -> tuple[Tensor, Tensor]:

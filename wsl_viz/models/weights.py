@@ -35,6 +35,8 @@ def weights_bytes(heads: Sequence[Head], fusion: Fusion | None) -> bytes:
             tensors |= {f"{index}.projection": head.projection.half(), f"{index}.prototypes": head.prototypes.half()}
         if head.segmenter is not None:
             tensors[f"{index}.segmenter"] = head.segmenter.float()
+            if head.self_taught:
+                tensors[f"{index}.self_taught"] = torch.ones(1)
         for key, part in (("muting", head.muting), ("objections", head.objections), ("familiar", head.familiar)):
             if part is not None:
                 tensors |= {f"{index}.{key}.{name}": value.float() for name, value in vars(part).items()}
@@ -104,6 +106,7 @@ def _head(tensors: _Tensors, index: int, config: ModelConfig) -> Head:
         raise WslVizError(f"{tensors.path}: the model's weights are damaged: their end is blank.")
     pooling = config.scales[index].pooling
     head = Head(weight, bias, pooling, config.pool_first, config.multi_label, projection, prototypes, segmenter)
+    head = replace(head, self_taught=f"{index}.self_taught" in tensors.names)
     objections = _objections(tensors, f"{index}.objections", classes, width)
     head = replace(head, muting=_muting(tensors, f"{index}.muting", width), objections=objections)
     head = replace(head, familiar=_familiar(tensors, f"{index}.familiar", width))
