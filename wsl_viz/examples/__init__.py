@@ -51,7 +51,7 @@ EXAMPLES = {
     ),
     "mountain": Example("scenes", "Aitzol Berasategi, CC BY 4.0", ("Mountain", "alp"), lacks=("maze",)),
 }
-# The pale face speaks for this class, and the patched hide against it, which decides.
+# The grass round the head speaks for this class, and the patched hide against it, which decides.
 FIRST_EXAMPLE, FIRST_CLASS = "cow", "sheep"
 BADGES = Path(__file__).with_name("badges.json")  # from tools/build_badges.py
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
 VIEWER_SHEETS = (
+    "widgets/aim.css",
     "widgets/ranking.css",
     *(f"explore/{name}.css" for name in ("side", "finding", "offers", "viewer")),
 )

@@ -4,22 +4,21 @@ import streamlit as st
 
 from wsl_viz.encoders.devices import describe_device, pick_device
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.models.card import what_it_knows
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.explore.session import Explorer
+from wsl_viz.ui.models.picking import pick_model
 from wsl_viz.ui.page import page, plain
 
 
 def model_picker(state: Explorer, models: list[str]) -> None:
-    configs = {entry.name: entry.config for entry in list_models()}
+    def choose() -> None:
+        if (name := st.session_state["explore-model"]) in models:  # not a title that has since changed
+            state.choose_model(name)
+
+    configs = {entry.name: entry.config for entry in list_models() if entry.config and entry.name in models}
     configs |= {state.unsaved.name: state.unsaved.config} if state.unsaved else {}
-    titles = {name: f"{name} · {what_it_knows(name, config)}" for name in models if (config := configs.get(name))}
-    st.session_state["explore-model"] = state.model if state.model in titles else None
-    st.selectbox(
-        "Model", titles, format_func=lambda name: titles.get(name, name), key="explore-model", filter_mode="contains",
-        label_visibility="collapsed", width="stretch", placeholder="Model",
-        on_change=lambda: state.choose_model(st.session_state["explore-model"] or state.model),
-    )  # fmt: skip
+    st.session_state["explore-model"] = state.model if state.model in configs else None
+    pick_model("Model", configs, key="explore-model", on_change=choose, label_visibility="collapsed", placeholder="Model")
 
 
 def scale_picker(state: Explorer, evidence: Evidence) -> None:

@@ -8,15 +8,16 @@ import { SLIDERS, Slider } from "../widgets/sliders.js";
 export class Controls {
   constructor(change, { presets, presetTitles }) {
     this.choices = presets;
+    this.unfolded = false;
     const { kPlus, kMinus, alpha, maps, beta, opacity } = SLIDERS;
     // M changes only the parts, so moving it brings them on screen.
     const split = (values, settled) =>
       change(this.view.tab === "evidence" && values.maps ? { ...values, tab: "modalities" } : values, settled);
     this.main = [
-      new Slider({ ...kPlus, title: "k+ best regions, which count for it" }, change),
-      new Slider({ ...kMinus, title: "k− worst regions, which count against it" }, change),
+      new Slider({ ...kPlus, title: "k+ how many of the best regions count" }, change),
+      new Slider({ ...kMinus, title: "k− how many of the worst regions count" }, change),
       new Slider({ ...alpha, title: "α how much the worst regions weigh" }, change),
-      new Slider({ ...maps, title: "M parts to split the evidence into" }, split),
+      new Slider({ ...maps, title: "M how many parts to tell apart" }, split),
     ];
     [this.beta, this.opacity] = [beta, opacity].map((spec) => new Slider(spec, change));
     this.equation = new Equation();
@@ -66,7 +67,7 @@ export class Controls {
     this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions, scene.scope);
     for (const slider of [...this.main, this.beta, this.opacity]) slider.draw(scene, view);
     this.drawCalibration(scene, scene.samePooling(scene.own, view) && !reduced && !scene.scope);
-    setAttribute(this.more, "aria-expanded", String(Boolean(this.unfolded)));
+    setAttribute(this.more, "aria-expanded", String(this.unfolded));
     show(this.drawer, this.unfolded);
     if (!this.unfolded) return;
     show(this.beta.node, view.beta);

@@ -102,7 +102,7 @@ function accepted(scene, { ranked }, by) {
 
 /** What the answer would be without h−, given the names of its classes. */
 export function withoutNegative(names) {
-  return `Without the evidence against, it would ${names.length ? `say ${inAList(names.map(quoted))}` : "find nothing"}.`;
+  return `Without evidence against, the model would ${names.length ? `say ${inAList(names.map(quoted))}` : "find nothing"}.`;
 }
 
 function finderAnswer(scene, present, best) {
@@ -117,7 +117,7 @@ function finderAnswer(scene, present, best) {
 function answer(scene, present, best, chosen) {
   if (scene.finder) return finderAnswer(scene, present, best);
   const said = (one) => `${scene.classes[one.label]}, ${chanceInWords(one)}`;
-  const denied = !present.includes(chosen) && `Not ${said(chosen)}`;
+  const denied = !present.includes(chosen) && `Not ${scene.classes[chosen.label]}: ${chanceInWords(chosen).replace(/^\d/, "only $&")}`;
   if (scene.unlike) return ["unlike", "Unlike anything it learned", `Do not trust its best guess: ${said(best)}`];
   if (!present.length) return ["none", "No class is present", chosen === best ? `Nearest: ${said(best)}` : denied];
   if (best.probability < SURE && !scene.multiLabel) return ["unsure", `Perhaps ${said(best)}`, denied];

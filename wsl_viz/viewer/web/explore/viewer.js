@@ -112,6 +112,7 @@ export class Viewer {
     this.node.style.setProperty("--opacity", view.opacity);
     this.node.classList.toggle("loading", view.photo !== data.view.photo);
     this.node.classList.toggle("peaks", Boolean(scene.peaks));
+    this.node.classList.toggle("unfolded", this.controls.unfolded);
     for (const part of [this.headline, this.classes, this.controls, this.stage]) part.draw(frame);
   }
 

@@ -1,6 +1,6 @@
 // "What if?": edit the photo, and Python runs the real model on it again.
 
-import { aimWithKeys } from "../widgets/aiming.js";
+import { aimWithKeys } from "../widgets/aim.js";
 import { chooser, el, percent, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 import { Picture, Plate } from "../widgets/picture.js";
@@ -52,7 +52,7 @@ export class WhatIf {
       change({});
     };
     this.source.frame.onpointerdown = (event) => take(placeOn(this.source, event));
-    aimWithKeys(this.source, "picks the patch there", take);
+    aimWithKeys(this.source.frame, "Pick a patch.", take);
     this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, el("b", {}, "Source"), this.sources));
     this.node = el(
       ".trio",
@@ -70,9 +70,10 @@ export class WhatIf {
     const paste = (target) =>
       this.add({ kind: "patch", photo: this.sources.value, source: this.taken, target, size: PATCH_SHARE });
     const paint = (stroke) => this.add({ kind: "paint", points: stroke, radius: BRUSH_SHARE });
-    aimWithKeys(plate, "edits the photo there", (place) =>
-      this.view.tool === "patch" ? paste(place) : paint([place]),
-    );
+    aimWithKeys(plate.frame, "Edit the photo.", (aim) => {
+      const place = aim.map((share) => rounded(share, 3));
+      return this.view.tool === "patch" ? paste(place) : paint([place]);
+    });
     plate.frame.onpointerdown = (event) => {
       if (this.view.tool === "patch") {
         paste(placeOn(plate, event));

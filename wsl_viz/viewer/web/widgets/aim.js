@@ -3,7 +3,7 @@
 import { el } from "../core/dom.js";
 
 const AIM_STEP = 0.025;
-const AIM_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+export const AIM_KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export function putAt(node, [x, y]) {
   Object.assign(node.style, { left: `${x * 100}%`, top: `${y * 100}%` });

@@ -225,7 +225,7 @@ export class Legend {
     }
     show(this.scale, washed);
     for (const side of ["for", "against"]) show(this.keys[side], !washed);
-    show(this.keys.point, !scene.peaks && washed);
+    show(this.keys.point, !scene.peaks);
     show(this.keys.found, outlines.boxes);
     show(this.keys.aside, scene.setAside);
     setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");

@@ -1,6 +1,6 @@
 // A picture that zooms and pans. What it shows is a `window` [x0, y0, x1, y1] in shares of the image, or null for all.
 
-import { ARROWS } from "./aiming.js";
+import { AIM_KEYS } from "./aim.js";
 import { el, rounded, setAttribute, setText, show } from "../core/dom.js";
 import { Picture } from "./picture.js";
 
@@ -132,7 +132,7 @@ export class ZoomPicture extends Picture {
     Object.assign(frame, { tabIndex: 0, role: "group", ariaLabel: "The photo: + and − zoom, and the arrow keys pan" });
     on("keydown", (event) => {
       const factor = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP }[event.key];
-      const arrow = ARROWS[event.key];
+      const arrow = AIM_KEYS[event.key];
       if (event.ctrlKey || event.metaKey || event.altKey || !(factor || arrow)) return;
       event.preventDefault();
       this.shift(
