@@ -25,9 +25,12 @@ BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.fr
 SLIDERS = ", ".join(f"[data-testid={name}]" for name in ("k-plus", "k-minus", "alpha", "maps"))
 SCENE_SIDE = 2560
 VIEWS = {
+    "`voc`, as it opens": "",
     "`imagenet`, 1,000 classes": "?example=coffee&model=imagenet",
     "`voc`, 32 x 32, M = 8, mask showing": "?example=astronaut&model=voc&maps=8&tab=mask",
     "`voc`, 32 x 32, modalities showing": "?example=astronaut&model=voc&maps=8&tab=modalities",
+    "`voc`, two classes compared": "?example=astronaut&model=voc&tab=compare",
+    "`voc`, What if?": "?example=astronaut&model=voc&tab=whatif",
 }
 
 
@@ -66,7 +69,8 @@ def large_scene(page: Page, server: Server, folder: Path, photos: list[Path]) ->
     expect(page.get_by_test_id("object-threshold")).to_be_visible()
     expect(page.get_by_test_id("count")).to_contain_text("found")
     title = f"`voc`, {page.get_by_test_id('size-note').inner_text()}"
-    controls = {"pooling": SLIDERS, "threshold": "[data-testid=object-threshold]", "zoom": ".zoom-buttons"}
+    # M comes last, since it puts the modalities in place of the threshold.
+    controls = {"threshold": "[data-testid=object-threshold]", "zoom": ".zoom-buttons", "pooling": SLIDERS}
     return [[f"{title}: {name}", *steps(page.locator(found)).tolist()] for name, found in controls.items()]
 
 

@@ -18,7 +18,9 @@ def model_picker(state: Explorer, models: list[str]) -> None:
     configs = {entry.name: entry.config for entry in list_models() if entry.config and entry.name in models}
     configs |= {state.unsaved.name: state.unsaved.config} if state.unsaved else {}
     st.session_state["explore-model"] = state.model if state.model in configs else None
-    pick_model("Model", configs, key="explore-model", on_change=choose, label_visibility="collapsed", placeholder="Model")
+    pick_model(
+        "Model", configs, key="explore-model", on_change=choose, label_visibility="collapsed", placeholder="Model"
+    )
 
 
 def scale_picker(state: Explorer, evidence: Evidence) -> None:

@@ -47,6 +47,7 @@ export class Compare {
     this.pin = el("button", { type: "button", onclick: pin }, "Pin the present setting");
     this.tools = el(".tools", {}, this.kind, this.classes, this.pin, this.models);
     this.node = el(".trio", {}, el(".plates", {}, ...this.plates.map((plate) => plate.figure)), this.sentence);
+    this.sidesChanged = whenChanged();
     [this.sceneChanged, this.rivalsChanged, this.rivalChanged] = [whenChanged(), whenChanged(), whenChanged()];
   }
 
@@ -84,19 +85,24 @@ export class Compare {
     });
     // Two settings share one map, so there the difference is in what each region adds to the score.
     const bySetting = view.compare === "setting";
-    const [a, b] = sides.map((side) =>
-      side.scene.grid.upsample(bySetting ? side.map.contributions(side.pooling) : side.map.values, 128, 128),
-    );
-    const difference = a.map((value, i) => value - b[i]);
-    const largest = difference.reduce((most, value) => Math.max(most, Math.abs(value)), bySetting ? 1e-9 : limit);
-    this.plates[2].describe(
-      scene,
-      bySetting ? "Difference in what counts" : "Difference",
-      `left − right, ±${signed(largest)}`,
-    );
-    this.plates[2].heat(difference, largest, true);
+    const keys = sides.flatMap((side) => [side.map, bySetting && side.pooling]);
+    this.sidesChanged([limit, ...keys], () => this.drawDifference(sides, bySetting, limit));
     setText(this.sentence, verdict(...sides));
     return limit;
+  }
+
+  drawDifference(sides, bySetting, limit) {
+    const [a, b] = sides.map(({ scene, map, pooling }) =>
+      scene.grid.upsample(bySetting ? map.contributions(pooling) : map.values, 128, 128),
+    );
+    let largest = bySetting ? 1e-9 : limit;
+    for (let i = 0; i < a.length; i++) {
+      a[i] -= b[i];
+      largest = Math.max(largest, Math.abs(a[i]));
+    }
+    const title = bySetting ? "Difference in what counts" : "Difference";
+    this.plates[2].describe(sides[0].scene, title, `left − right, ±${signed(largest)}`);
+    this.plates[2].heat(a, largest, true);
   }
 
   other(scene, view, map, result) {

@@ -14,10 +14,10 @@ export class Controls {
     const split = (values, settled) =>
       change(this.view.tab === "evidence" && values.maps ? { ...values, tab: "modalities" } : values, settled);
     this.main = [
-      new Slider({ ...kPlus, title: "k+ how many of the best regions count" }, change),
-      new Slider({ ...kMinus, title: "k− how many of the worst regions count" }, change),
-      new Slider({ ...alpha, title: "α how much the worst regions weigh" }, change),
-      new Slider({ ...maps, title: "M how many parts to tell apart" }, split),
+      new Slider({ ...kPlus, title: "k+ best regions that count" }, change),
+      new Slider({ ...kMinus, title: "k− worst regions that count" }, change),
+      new Slider({ ...alpha, title: "α weight of the worst regions" }, change),
+      new Slider({ ...maps, title: "M parts to tell apart" }, split),
     ];
     [this.beta, this.opacity] = [beta, opacity].map((spec) => new Slider(spec, change));
     this.equation = new Equation();

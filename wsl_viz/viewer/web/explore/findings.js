@@ -26,7 +26,7 @@ export class Findings {
     this.chosen = objects.find(({ point }) => point[0] === x && point[1] === y) ?? null;
     this.scene = scene;
     const counted = Boolean(mask.sheet);
-    const doubted = scene.finder && !result.present.length;
+    const doubted = scene.peaks && !result.present.length;
     const count = `${objects.length.toLocaleString("en")} ${doubted && objects.length ? "doubtful" : "found"}`;
     setText(this.count, counted ? count : "…");
     const counts = [...Map.groupBy(objects, (one) => scene.classes[one.label])];

@@ -7,6 +7,7 @@ const SLIGHT = 0.1; // of the evidence for a class: less than this against it is
 const SURE = 0.5;
 const LIKELY_RIVALS = 5;
 const NAMED = 3;
+const SAMPLED = 1024; // regions, of a large scene's tens of thousands
 // The smaller places come first.
 const PLACES = {
   "in the middle": [0.25, 0.25, 0.75, 0.75],
@@ -39,6 +40,11 @@ function inAList(names) {
   return new Intl.ListFormat("en-GB").format(shown);
 }
 
+function sampleOf(regions) {
+  const count = Math.min(regions.length, SAMPLED);
+  return Array.from({ length: count }, (_, i) => regions[Math.floor((i * regions.length) / count)]);
+}
+
 /** Where most of some regions lie, if in one place. */
 function placeOf({ rows, columns }, regions) {
   const needed = MOSTLY * regions.length;
@@ -69,7 +75,7 @@ function likeness(maps, ranked, regions) {
 function speaking(grid, regions, side, like) {
   if (regions.length === grid.count) return "the whole photo speaks";
   const [noun, s] = regions.length > 1 ? ["regions", ""] : ["region", "s"];
-  const which = like ? `that look${s} more like ${quoted(like)}` : placeOf(grid, regions);
+  const which = like ? `that look${s} more like ${quoted(like)}` : placeOf(grid, sampleOf(regions));
   return which ? `${s && "a "}${noun} ${which} speak${s}` : `its ${side} ${noun} speak${s}`;
 }
 
@@ -78,7 +84,7 @@ function evidenceSentence({ scene, view, maps, map, regions, result }) {
   const name = quoted(scene.classes[view.label]);
   const off = !regions.minus.length || !view.alpha;
   const [plus, minus] = [regions.plus.slice(0, map.positive), regions.minus.slice(map.positive - scene.count)];
-  const like = !off && low < 0 && scene.classes[likeness(maps, result.ranked, minus)];
+  const like = !off && low < 0 && scene.classes[likeness(maps, result.ranked, sampleOf(minus))];
   const objection = () => `${speaking(scene.grid, minus, "worst", like)} against it`;
   if (top <= 0) {
     const none =
@@ -117,7 +123,9 @@ function finderAnswer(scene, present, best) {
 function answer(scene, present, best, chosen) {
   if (scene.finder) return finderAnswer(scene, present, best);
   const said = (one) => `${scene.classes[one.label]}, ${chanceInWords(one)}`;
-  const denied = !present.includes(chosen) && `Not ${scene.classes[chosen.label]}: ${chanceInWords(chosen).replace(/^\d/, "only $&")}`;
+  const denied =
+    !present.includes(chosen) &&
+    `Not ${scene.classes[chosen.label]}: ${chanceInWords(chosen).replace(/^\d/, "only $&")}`;
   if (scene.unlike) return ["unlike", "Unlike anything it learned", `Do not trust its best guess: ${said(best)}`];
   if (!present.length) return ["none", "No class is present", chosen === best ? `Nearest: ${said(best)}` : denied];
   if (best.probability < SURE && !scene.multiLabel) return ["unsure", `Perhaps ${said(best)}`, denied];

@@ -74,7 +74,7 @@ export class ObjectStrip {
     }
     if (scene !== this.scene) this.node.scrollLeft = 0;
     Object.assign(this, { scene, objects, sheet, chosen });
-    this.cards.style.setProperty("--count", objects.length);
+    this.cards.style.width = `calc(${objects.length} * var(--pitch))`; // a variable would restyle every card
     setText(this.empty, nothing);
     show(this.empty, !objects.length);
     this.drawCards();

@@ -6,6 +6,7 @@ import { boxPath } from "../core/grid.js";
 
 // The last is on top. Colour follows sign, so the regions of h+ below zero and of h− above it have marks of their own.
 const MARKS = ["grid", "minus-above", "minus", "plus-below", "plus", "boxes", "points", "chosen", "hover"];
+const INTRICATE = [4000, 15000]; // letters of a path: about 170 and 650 lines
 const FAINT = 0.22; // nearly all of a searched image speaks against, and must stay visible
 
 export class Picture {
@@ -17,7 +18,8 @@ export class Picture {
     this.tip = el(".tip", { hidden: "" });
     this.frame = el(".frame", {}, this.image, this.canvas);
     this.node = el(".picture", {}, this.frame);
-    [this.layerChanged, this.outlinesChanged] = [whenChanged(), whenChanged()];
+    this.outlines = {};
+    [this.layerChanged, this.plusChanged, this.minusChanged] = [whenChanged(), whenChanged(), whenChanged()];
   }
 
   setScene(scene, alt = "") {
@@ -109,7 +111,12 @@ export class Picture {
 
   setPath(name, path) {
     if (path) this.paths ??= this.addPaths();
-    for (const node of this.paths?.[name] ?? []) setAttribute(node, "d", path);
+    // Dashes and wide strokes cost more than all else in a frame, and would bury an intricate outline.
+    const intricacy = String(INTRICATE.filter((letters) => path.length > letters).length);
+    for (const node of this.paths?.[name] ?? []) {
+      setAttribute(node, "d", path);
+      setAttribute(node, "data-intricacy", intricacy);
+    }
   }
 
   /** Most small pictures never have a mark, and are quicker without the paths. */
@@ -126,14 +133,15 @@ export class Picture {
     const [{ grid, peaks, setAside }, { plus, minus }] = [this.scene, map.regions(pooling)];
     if (this.washed) this.heat(map.values, limit);
     else this.tint(map, limit);
-    this.outlinesChanged([map, plus.length, minus.length], () => {
-      const above = Math.max(0, map.positive - (grid.count - minus.length)); // of h−, whose best come first
-      this.outlines = {
-        plus: grid.outline(plus.slice(0, map.positive)),
-        "plus-below": grid.outline(plus.slice(map.positive)),
-        minus: grid.outline(minus.slice(above)),
-        "minus-above": grid.outline(minus.slice(0, above)),
-      };
+    const { positive } = map;
+    this.plusChanged([map, plus.length], () => {
+      this.outlines.plus = grid.outline(plus.slice(0, positive));
+      this.outlines["plus-below"] = grid.outline(plus.slice(positive));
+    });
+    this.minusChanged([map, minus.length], () => {
+      const above = Math.max(0, positive - (grid.count - minus.length)); // its best regions come first
+      this.outlines.minus = grid.outline(minus.slice(above));
+      this.outlines["minus-above"] = grid.outline(minus.slice(0, above));
     });
     // A dot would cover a small thing.
     this.mark({
