@@ -1,6 +1,8 @@
 // Small helpers for building the page. Text only ever goes in as text, never as markup.
 
 const SVG_TAGS = new Set(["svg", "g", "path", "text", "line", "circle"]);
+// Ends a path in a round dot. Firefox would stretch one of no length along with the drawing.
+export const DOT = "h1e-5";
 
 /** `el("button.wide", { title: "…", onclick }, "label")`. */
 export function el(selector, attributes = {}, ...children) {

@@ -1,7 +1,7 @@
 // The leading classes' scores through a video, to scrub along, with the chosen class's h+ and h− moments.
 
 import { classColour } from "../core/colours.js";
-import { el, keepChildren, setAttribute, setText, signed } from "../core/dom.js";
+import { DOT, el, keepChildren, setAttribute, setText, signed } from "../core/dom.js";
 import { sum } from "../widgets/equation.js";
 
 const LINES = 4;
@@ -61,7 +61,7 @@ export class Timeline {
     const colour = (one) => `--colour:${one === chosen ? "var(--text)" : classColour(scene, one.label)}`;
     setAttribute(this.marks.zero, "d", `M0 ${down(0)}H1`);
     keepChildren(this.lines, shown.length, () => el("path")).forEach((path, row) => {
-      setAttribute(path, "d", `M${read.map((_, i) => place(shown[row], i)).join("L")}h0`);
+      setAttribute(path, "d", `M${read.map((_, i) => place(shown[row], i)).join("L")}${DOT}`);
       setAttribute(path, "style", colour(shown[row]));
     });
     keepChildren(this.key, shown.length, () => el("button.chip", { type: "button" })).forEach((chip, row) => {
@@ -73,7 +73,7 @@ export class Timeline {
     const sign = (i) => (chosen.line.values[i] > 0 ? "for" : "against");
     for (const colour of ["for", "against"]) {
       const dots = [...plus, ...minus].filter((i) => sign(i) === colour);
-      setAttribute(this.marks[colour], "d", dots.map((i) => `M${place(chosen, i)}h0`).join(""));
+      setAttribute(this.marks[colour], "d", dots.map((i) => `M${place(chosen, i)}${DOT}`).join(""));
     }
     for (const [side, moments] of Object.entries({ plus, minus: minus.toReversed() })) {
       const make = () => el("button", { type: "button" }, el("img", { alt: "" }), el("span"));

@@ -1,6 +1,6 @@
 // Lesson 3: each class's score is a line over alpha, and the ranking flips where two lines cross.
 
-import { el, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
+import { DOT, el, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
 import { exploreLink, extent, plateRow } from "./parts.js";
 import { Plate } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
@@ -46,7 +46,7 @@ class Race {
     const at = (one, x) => `${x} ${0.06 + (0.88 * (high - one.top - x * one.low)) / (high - low || 1)}`;
     pair.forEach((one, i) => {
       this.lines[i].setAttribute("d", `M${at(one, 0)}L${at(one, revealed ? 1 : alpha)}`);
-      this.dots[i].setAttribute("d", `M${at(one, alpha)}h0`);
+      this.dots[i].setAttribute("d", `M${at(one, alpha)}${DOT}`);
       setText(this.names[i], one.title);
     });
     this.cursor.setAttribute("d", `M${alpha} 0V1`);

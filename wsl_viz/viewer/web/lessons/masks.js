@@ -1,7 +1,7 @@
 // Lesson 6: a point and a mask from a class's map, and two ways in which they go wrong.
 
 import { sum } from "../widgets/equation.js";
-import { el, percent, signed, whenChanged } from "../core/dom.js";
+import { DOT, el, percent, signed, whenChanged } from "../core/dom.js";
 import { coverage, exploreLink, extent, offZero, plateRow, scored, subjectOf } from "./parts.js";
 import { MaskLegend, coarseMask, paintMask } from "../widgets/masks.js";
 import { Legend, Plate } from "../widgets/picture.js";
@@ -44,7 +44,7 @@ export class MaskLesson {
     this.controls[0].draw(scene, state);
     this.plates[0].describe(scene, present ? "The point" : "No point", `the ${present ? "peak" : "map"} of ${name}`);
     this.plates[0].heat(map.values, this.limit);
-    this.plates[0].mark(present ? { points: `M${scene.grid.centre(map.order[0]).join(" ")}h0` } : {});
+    this.plates[0].mark(present ? { points: `M${scene.grid.centre(map.order[0]).join(" ")}${DOT}` } : {});
     this.plates[0].readout = (region) => signed(map.values[region]);
     this.plates[1].describe(
       scene,

@@ -1,7 +1,7 @@
 // Masks: the coarse one that follows a drag, and the refined one that Python sends after it.
 
 import { classColour, packedRgb } from "../core/colours.js";
-import { el, keepChildren, setPressed, setText } from "../core/dom.js";
+import { DOT, el, keepChildren, setPressed, setText } from "../core/dom.js";
 import { boxesOf, paintObjects } from "./objects.js";
 
 const COARSE_SIDE = 160;
@@ -78,7 +78,7 @@ export function paintMask(
   const shown = objects ? mask.objects.filter((one) => !hidden.includes(one.label)) : [];
   picture.mark({
     boxes: boxesOf(shown),
-    points: shown.map((one) => `M${one.point.join(" ")}h0`).join(""),
+    points: shown.map((one) => `M${one.point.join(" ")}${DOT}`).join(""),
   });
   picture.readout = null;
 }

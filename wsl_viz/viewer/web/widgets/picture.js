@@ -1,7 +1,7 @@
 // A photo with one coloured layer and vector marks over it. It fills its parent without changing shape.
 
 import { colourise, heatTable, tint } from "../core/colours.js";
-import { el, keepChildren, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
+import { DOT, el, keepChildren, setAttribute, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
 
 // The last is on top. Colour follows sign, so the regions of h+ below zero and of h− above it have marks of their own.
@@ -146,7 +146,7 @@ export class Picture {
     // A dot would cover a small thing.
     this.mark({
       ...this.outlines,
-      points: peaks || map.peak <= 0 ? "" : `M${grid.centre(plus[0]).join(" ")}h0`,
+      points: peaks || map.peak <= 0 ? "" : `M${grid.centre(plus[0]).join(" ")}${DOT}`,
       ...marks,
     });
     this.readout = (region) => {
