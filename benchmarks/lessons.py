@@ -11,7 +11,7 @@ from benchmarks.measuring import print_table
 from tests.driving import chromium, new_page, serving
 from wsl_viz.lessons.course import SCREENS
 
-BUDGET_MS = 34
+WORK_MS, SHOWN_MS = 16, 34
 
 
 def control_steps(page: Page) -> list[float]:
@@ -36,8 +36,8 @@ def main() -> None:
             times[f"{screen.lesson}.{screen.part} {screen.kind}"] = control_steps(page)
             page.get_by_role("button", name="Next").dispatch_event("click")
     print_table(["A step of a control, p95", "Work, ms", "To the screen, ms"], ([n, *ms] for n, ms in times.items()))
-    if slow := [name for name, (_, shown) in times.items() if shown > BUDGET_MS]:
-        raise SystemExit(f"Over {BUDGET_MS} ms: {', '.join(slow)}")
+    if slow := [name for name, (work, shown) in times.items() if work >= WORK_MS or shown > SHOWN_MS]:
+        raise SystemExit(f"Over {WORK_MS} ms of work or {SHOWN_MS} ms to the screen: {', '.join(slow)}")
 
 
 if __name__ == "__main__":
