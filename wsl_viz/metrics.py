@@ -56,11 +56,19 @@ def point_hits(point: np.ndarray, boxes: np.ndarray, tolerance: float = POINT_TO
     return bool(((boxes[:, :2] - tolerance <= point) & (point <= boxes[:, 2:] + tolerance)).all(axis=1).any())
 
 
+def box_ious(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """A box's IoU with each of the boxes [K, 4]."""
+    shared = _shared_areas(box, boxes)
+    return shared / ((box[2:] - box[:2]).prod() + (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) - shared)
+
+
 def box_overlaps(box: np.ndarray, boxes: np.ndarray) -> tuple[float, float]:
     """A box's best IoU with the boxes [K, 4], and the best share of it that lies inside one of them."""
-    shared = (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(axis=1)
-    area, areas = (box[2:] - box[:2]).prod(), (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    return float((shared / (area + areas - shared)).max()), float(shared.max() / area)
+    return float(box_ious(box, boxes).max()), float(_shared_areas(box, boxes).max() / (box[2:] - box[:2]).prod())
+
+
+def _shared_areas(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    return (np.minimum(box[2:], boxes[:, 2:]) - np.maximum(box[:2], boxes[:, :2])).clip(0).prod(axis=1)
 
 
 def matched_points(points: np.ndarray, boxes: np.ndarray) -> int:

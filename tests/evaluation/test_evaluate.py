@@ -46,12 +46,13 @@ def test_a_report_agrees_with_explaining_each_image(multi, tmp_path):
 def test_json_is_one_object_of_numbers_in_per_cent(multi, single, tmp_path, capsys):
     assert main(["evaluate", str(multi), "--model", str(MODEL), "--split", "val", "--json"]) == 0
     figures = json.loads(capsys.readouterr().out)
-    assert all(50 < figures[name] <= 100 for name in ("map", "localization_map", "miou")) and "accuracy" not in figures
+    assert all(50 < figures[name] <= 100 for name in ("map", "localization_map", "miou", "detection_map", "corloc"))
+    assert "accuracy" not in figures
 
     folder = class_folders(single, tmp_path / "set", ["BLUE", "red", "mauve"])
     assert main(["evaluate", str(folder), "--model", str(MODEL), "--json"]) == 0
     out, err = capsys.readouterr()
-    assert json.loads(out)["images"] == 2 and not {"map", "localization_map", "miou"} & json.loads(out).keys()
+    assert json.loads(out)["images"] == 2 and not {"map", "localization_map", "miou", "corloc"} & json.loads(out).keys()
     assert 0 <= json.loads(out)["accuracy"] <= 100 and "not scored: mauve" in err
 
 

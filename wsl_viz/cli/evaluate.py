@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from wsl_viz.cli.options import add_device, add_tile
+from wsl_viz.cli.options import add_device, add_level, add_tile
 from wsl_viz.cli.reading import add_data, read_data
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--exact", action="store_true", help="keep the backbone in 32 bits")
+    add_level(parser)
     add_tile(parser)
     add_device(parser)
 
@@ -30,13 +31,14 @@ def run(args: argparse.Namespace) -> int:
         args.model,
         split=args.split,
         tile=args.tile,
+        level=args.level,
         exact=args.exact,
         device=args.device,
         progress=TerminalProgress(),
     )
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}
-        print(json.dumps(facts | {"read_as": dataset.read_as} | report.figures))
+        print(json.dumps(facts | {"read_as": dataset.read_as, "level": report.level} | report.figures))
         return 0
     print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} images), in per cent:")
     for name, value in report.figures.items():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wsl_viz.cli.words import EXAMPLE, add_consent, typed_model
 from wsl_viz.errors import WslVizError
-from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL, SAM, SAM_NOTE
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESETS
 
@@ -38,6 +38,12 @@ def add_tile(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_level(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--level", choices=ALL_LEVELS, default=DEFAULT_LEVEL, help=f"the mask's (default: %(default)s). {SAM_NOTE}"
+    )
+
+
 def add_pooling(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pooling", type=str.lower, choices=PRESETS, help="a preset, which the next options adjust")
     parser.add_argument("--k-plus", metavar="K", help="regions in h+: a count (3) or a share (20%%)")
@@ -63,7 +69,7 @@ def add_images(parser: argparse.ArgumentParser, kinds: str = "an image") -> None
     add_pooling(parser)
     add_tile(parser)
     parser.add_argument("--scale", type=int, metavar="N", help="which scale of a multi-scale model, from 0")
-    parser.add_argument("--level", choices=LEVELS, default=DEFAULT_LEVEL, help="the mask's (default: %(default)s)")
+    add_level(parser)
     parser.add_argument(
         "--threshold",
         type=float,
@@ -89,6 +95,11 @@ class ImageBatch:
         else:
             model = typed_model(args.classes, args.yes, args.device, args.fast)
         self.model: Model = model.tiled(args.tile)
+        if args.level == SAM:
+            from wsl_viz.cli.terminal import TerminalProgress
+            from wsl_viz.encoders.sam import load_sam
+
+            load_sam(model.device, TerminalProgress())
 
     def fail(self, message: str) -> None:
         from wsl_viz.cli.terminal import say

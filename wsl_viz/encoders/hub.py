@@ -40,6 +40,9 @@ PINS = {
     "facebook/dinov2-base": Pin(
         "f9e44c814b77203eaa57a6bdbbd535f21ede1415", "d73036b56966966d07975d696bde331762f37297e2f095de8cea0040c3aa0841"
     ),
+    "facebook/sam2.1-hiera-tiny": Pin(
+        "de431c4043854a71d8101e17995dfe596bf101a5", "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7"
+    ),
     "google/vit-base-patch16-224": Pin(
         "3f49326eb077187dfe1c2a2bb15fbd74e6ab91e3", "1cea07110a4a47edc51420b2dda6f3b8b58e7256e8f44b4ea6aa9696162ccb5d"
     ),

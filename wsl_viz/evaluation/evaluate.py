@@ -10,6 +10,7 @@ from wsl_viz import metrics
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.files import some
 from wsl_viz.data.reading import read_dataset
+from wsl_viz.encoders.sam import load_sam
 from wsl_viz.encoders.stored import StoredEncodings, decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import images_to_score
@@ -18,7 +19,7 @@ from wsl_viz.evaluation.places import Places
 from wsl_viz.evaluation.report import Report
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import from_encodings
-from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM, check_level
 from wsl_viz.models.model import Model, Tile
 from wsl_viz.models.store import load_model
 from wsl_viz.pooling.functional import tails
@@ -34,6 +35,7 @@ def evaluate(
     *,
     split: str | None = None,
     tile: Tile = None,
+    level: str = DEFAULT_LEVEL,
     exact: bool = False,
     device: str | None = None,
     progress: Progress = SILENT,
@@ -52,6 +54,8 @@ def evaluate(
         else whatever there is, without the images that the model learned from.
     tile : str or int, optional
         "auto" reads large images in tiles, as for `explain`.
+    level : str, default="refined"
+        The level of the masks that give `miou`, the boxes and the objects, as for `Evidence.segment`.
     exact : bool, default=False
         Keep the backbone in 32 bits. Otherwise it computes in 16 where the processor can, as it does in training.
     device : str, optional
@@ -65,6 +69,7 @@ def evaluate(
         Its `figures` are the metrics that docs/evaluation.md defines, by name. Its `scores` and `targets` [N, C] have a
         row for each of `paths` and a column for each of `classes`.
     """
+    check_level(level)
     model = model if isinstance(model, Model) else load_model(model)
     model = model.encoding_with(device=device or model.device, fast=not exact, rounded=True).tiled(tile)
     dataset = data if isinstance(data, Dataset) else read_dataset(data, progress)
@@ -83,6 +88,8 @@ def evaluate(
 
     progress.step("Loading the backbone", 0, 0)
     model.backbone(progress)
+    if level == SAM:
+        load_sam(model.device, progress)
     scales = [StoredEncodings(encoder, samples, notes) for encoder in model.encoders]
     failed: set[int] = set()
     for encodings in scales:
@@ -90,7 +97,7 @@ def evaluate(
             encodings.stores = False  # a scene's features would have to pass through memory whole
         else:
             failed |= encodings.fill_if_it_fits()
-    places, rows, pooled, shrunk = Places(samples, matching, notes), [], [], ""
+    places, rows, pooled, shrunk = Places(samples, matching, level, notes), [], [], ""
     kept: list[int] = []
     for index, sample in enumerate(samples):
         try:
@@ -130,7 +137,7 @@ def evaluate(
         paths=[str(samples[index].path) for index in kept],
         alpha=evidence.pooling.alpha if evidence.counts[1] else 0.0,
         counts=counts,
-        levels=list(LEVELS) if places.pixels.any() else [],
+        levels=places.levels if places.pixels.any() else [],
         calibration_error=_calibration_error(model, scores, targets, dataset.multi_label),
         warnings=notes.warnings,
         targets=targets,
@@ -146,6 +153,9 @@ def evaluate(
         normal_class=model.config.normal_class,
         mask_figures=places.finds.mask_figures,
         object_counts=places.finds.object_counts[kept],
+        level=level,
+        detections=np.array(places.detections.found).reshape(-1, 3),
+        owed=places.detections.owed,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from wsl_viz import metrics
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.detection import detection_figures
 from wsl_viz.evaluation.roc import Roc, roc_of
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.storage import replacing
@@ -48,6 +49,9 @@ class Report:
     tile: bool | None = None  # whether large images were read in tiles, where that was not left to the model
     mask_figures: dict[str, float] = field(default_factory=dict)
     object_counts: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))  # [N, (true, found, matched)]
+    level: str = DEFAULT_LEVEL  # of the masks that give `miou`, the boxes and the objects
+    detections: np.ndarray = field(default_factory=lambda: np.zeros((0, 3)))  # [found boxes, (class, score, right)]
+    owed: np.ndarray = field(default_factory=lambda: np.zeros((0, 3), int))  # [C, (true boxes, images, located)]
 
     def __repr__(self) -> str:
         return f"Report({self.model!r} on {self.data!r} {self.split}: {self.figures})"
@@ -63,10 +67,11 @@ class Report:
         figures |= self.mask_figures | metrics.object_figures(self.object_counts[self.object_counts[:, 0] >= 0])
         ious = {level: float(np.mean(list(self.ious(level).values()))) for level in self.levels}
         if ious:
-            figures["miou"] = ious.get(DEFAULT_LEVEL, ious[self.levels[-1]])
+            figures["miou"] = ious[self.level]
         if len(self.overlaps):
             _, iou, inside = 100 * self.overlaps.T
             figures |= {"box_iou": iou.mean(), "box_hits": 100 * (iou >= 50).mean(), "box_precision": inside.mean()}
+        figures |= detection_figures(self.detections, self.owed)
         figures |= {f"miou_{level}": value for level, value in ious.items()}
         figures["calibration_error"] = self.calibration_error
         return {name: round(float(value), 2) for name, value in figures.items()}

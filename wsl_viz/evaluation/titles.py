@@ -1,6 +1,6 @@
 """What each of an evaluation's figures is called."""
 
-from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS
 from wsl_viz.models.card import SCORE_TITLES
 
 COUNTS = frozenset({"count_error"})  # the others are in per cent
@@ -21,7 +21,9 @@ FIGURES = {
     "box_iou": "Box overlap",
     "box_hits": "Boxes above 0.5 IoU",
     "box_precision": "Box inside a true box",
-    **{f"miou_{level}": f"mIoU, {title}" for level, title in LEVELS.items()},
+    "detection_map": "Detection mAP at 0.5 IoU",
+    "corloc": "CorLoc",
+    **{f"miou_{level}": f"mIoU, {title}" for level, title in ALL_LEVELS.items()},
     "calibration_error": "Calibration error",
     "map_correlation": "Correlation between the M maps",
 }

@@ -30,7 +30,7 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
             "alpha": float(pooling.alpha),
             "maps": evidence.modality_count,
         },
-        "mask_labels": mask_labels(evidence),
+        "mask_labels": segmentation.labels if segmentation else mask_labels(evidence),
         "classes": [vars(found) for found in evidence.best(top)],
     }
     if pooling.beta is not None:

@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wsl_viz.encoders.sam import load_sam
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.batch import explain_all, find_images
 from wsl_viz.exports.labelling import Labelled, label_image, write_labels
 from wsl_viz.exports.results import OBJECTS, RESULTS
+from wsl_viz.masks.levels import SAM
 from wsl_viz.models.store import load_model
 from wsl_viz.progress import Progress
 
@@ -22,6 +24,8 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
     model, out = load_model(params["model"]).tiled(params.get("tile")), folder / "labels"
     names = find_images([Path(params["images"]).expanduser()], out, progress.warn)
     verdicts: Counter[str] = Counter()
+    if params["level"] == SAM:
+        load_sam(model.device, progress)
 
     def labelled() -> Iterator[Labelled]:
         for one in explain_all(model, names, partial(label_image, level=params["level"]), progress, progress.warn):

@@ -1,7 +1,7 @@
 """Objects from a map's peaks, so that neighbours are counted apart and each has a score of its own."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -73,6 +73,26 @@ def found_object(
     centre = tuple(((corner + point + 0.5) * zoom).round(2).tolist())
     patch, (left, top) = inside[y : y + height, x : x + width].copy(), corner.tolist()
     return FoundObject(evidence.model.classes[label], float(score), centre, patch, (left + x, top + y), canvas, zoom)
+
+
+def reshaped(one: FoundObject, inside: np.ndarray, corner: tuple[int, int] = (0, 0)) -> FoundObject:
+    """The object with other pixels, of a part of the canvas from `corner` on. Its point moves only if it must."""
+    x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
+    patch, corner = inside[y : y + height, x : x + width].copy(), (corner[0] + x, corner[1] + y)
+    column, row = np.divide(one.point, one.zoom).astype(int) - corner
+    if not (0 <= row < height and 0 <= column < width and patch[row, column]):
+        one = replace(one, point=tuple(((innermost(patch) + corner + 0.5) * one.zoom).round(2).tolist()))
+    return replace(one, patch=patch, corner=corner)
+
+
+def depths(inside: np.ndarray) -> np.ndarray:
+    """How far each pixel is from the outside, which goes on beyond the array."""
+    return cv2.distanceTransform(np.pad(inside, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+
+
+def innermost(inside: np.ndarray) -> np.ndarray:
+    """The (x, y) of the pixel that is furthest from the outside."""
+    return np.array(np.unravel_index(depths(inside).argmax(), inside.shape)[::-1])
 
 
 def canvas_within(evidence: Evidence, side: int) -> tuple[int, int]:

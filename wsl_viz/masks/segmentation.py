@@ -1,8 +1,8 @@
 """Masks from class maps (section 6.2.5), at three levels of refinement."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -11,12 +11,16 @@ import torch
 from PIL import Image
 
 from wsl_viz.colours import voc_palette
+from wsl_viz.encoders.sam import load_sam
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks import crf, refinement
-from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM, check_level
 from wsl_viz.masks.objects import FoundObject, Search, canvas_within, found_object
+from wsl_viz.masks.sam.photos import photo_objects
+from wsl_viz.masks.sam.things import thing_objects
 from wsl_viz.models.config import FROM_WORDS
+from wsl_viz.progress import SILENT, Progress
 
 # The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
 THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
@@ -104,7 +108,7 @@ class Segmentation:
 
     @cached_property
     def objects(self) -> list[FoundObject]:
-        """One for each peak, or else each connected piece: its `name`, `score`, `point`, `box` and `area`."""
+        """Each peak, SAM's object or else connected piece: its `name`, `score`, `point`, `box` and `area`."""
         if self.peaks is not None:
             return self.peaks
         return [one for value, name in self.found.items() for one in self._pieces(value, name)]
@@ -170,12 +174,17 @@ def uses_peaks(evidence: Evidence) -> bool:
 
 
 def segment(
-    evidence: Evidence, level: str = DEFAULT_LEVEL, threshold: float | None = None, hidden: Collection[str | int] = ()
+    evidence: Evidence,
+    level: str = DEFAULT_LEVEL,
+    threshold: float | None = None,
+    hidden: Collection[str | int] = (),
+    progress: Progress = SILENT,
 ) -> Segmentation:
     """A mask of the classes that are present, less those that are `hidden`."""
     hidden = {evidence.model.label(name) for name in hidden}
-    if level not in LEVELS:
-        raise WslVizError(f"There is no mask level {level!r}; choose from {', '.join(LEVELS)}.")
+    check_level(level)
+    if level == SAM:
+        return without(_sharpened(segment(evidence, DEFAULT_LEVEL, threshold), progress), hidden)
     if threshold is not None and not 0 <= threshold <= 1:
         raise WslVizError(f"The background threshold must be from 0 to 1, not {threshold}.")
     labels, present = mask_labels(evidence), evidence.present[:MAX_SEGMENTED]
@@ -185,10 +194,8 @@ def segment(
         threshold = search.default_threshold if threshold is None else threshold
         shown = set(labels[1:]) - {evidence.model.classes[label] for label in hidden}
         objects = [one for one in search.objects(threshold, level) if one.name in shown]
-        bounded = np.zeros(search.canvas[::-1], dtype=np.uint8)
-        for one in objects:
-            bounded[one.place][one.patch] = labels.index(one.name, 1)
-        return Segmentation(evidence, labels, bounded, level, unsure, threshold, objects)
+        empty = np.zeros(search.canvas[::-1], dtype=np.uint8)
+        return made_of(Segmentation(evidence, labels, empty, level, unsure, threshold), objects)
     threshold, size = THRESHOLDS[level] if threshold is None else threshold, canvas_within(evidence, MASK_SIDE)
     bounded = np.zeros(size[::-1], dtype=np.uint8)
     if present:
@@ -198,6 +205,32 @@ def segment(
         values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
         bounded = evidence.grid.cropped(np.array([0, *values], dtype=np.uint8)[places])
     return Segmentation(evidence, labels, bounded, level, unsure, threshold)
+
+
+def made_of(mask: Segmentation, objects: Iterable[FoundObject]) -> Segmentation:
+    """The mask with these objects alone. A class that it has no value for gets the next one."""
+    objects, bounded = list(objects), np.zeros_like(mask.bounded)
+    labels = (mask.labels[0], *dict.fromkeys([*mask.labels[1:], *(one.name for one in objects)]))
+    for one in objects:
+        bounded[one.place][one.patch] = labels.index(one.name, 1)
+    return replace(mask, labels=labels, bounded=bounded, peaks=objects)
+
+
+def without(mask: Segmentation, hidden: Collection[int]) -> Segmentation:
+    return made_of(mask, (one for one in mask.objects if mask.evidence.model.label(one.name) not in hidden))
+
+
+def _sharpened(refined: Segmentation, progress: Progress) -> Segmentation:
+    evidence, objects = refined.evidence, refined.objects
+    if objects:
+        sam = load_sam(evidence.model.device, progress)
+        if uses_peaks(evidence):
+            objects = thing_objects(sam, evidence, objects, progress)
+        else:
+            names = list(refined.found.values())
+            maps = strengths(evidence.class_maps, [evidence.model.label(name) for name in names])
+            objects = photo_objects(sam, evidence, objects, dict(zip(names, maps, strict=True)))
+    return made_of(replace(refined, level=SAM), objects)
 
 
 def _strongest(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -16,6 +16,8 @@ _MEANINGS = {
     "balanced_accuracy": "The mean of each class's own accuracy, so that a rare class counts as much as a common one.",
     "localization_map": f"mAP, where a class counts only if its peak lies within {POINT_TOLERANCE} px of a true box.",
     "box_iou": "The predicted box's mean IoU with the nearest true box.",
+    "detection_map": "The objects' average precision, as a mean over classes. A box is right from 0.5 IoU on.",
+    "corloc": "How often a class's best box reaches 0.5 IoU with a true one, in the images that show the class.",
     "miou": "The masks' IoU, averaged over the classes and the background.",
     "pixel_auroc": "How often a pixel of the thing scores above one of the ground.",
     "mask_iou": "The mask's overlap with the true one, averaged over the images that show something.",
@@ -27,6 +29,7 @@ _SHORT_TITLES = {
     "caught": "Caught",
     "false_alarms": "False alarms",
     "balanced_accuracy": "Balanced accuracy",
+    "detection_map": "Detection mAP",
     "mask_iou": "Mask IoU",
     "count_error": "Counting error",
 }

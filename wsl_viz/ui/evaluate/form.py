@@ -12,6 +12,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_score
 from wsl_viz.evaluation.study import PARTS
 from wsl_viz.jobs import list_jobs
+from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM, SAM_NOTE
 from wsl_viz.models.catalog import list_models
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
@@ -77,11 +78,13 @@ def evaluation_form() -> str | None:
             nobody = f"{plain(name)} knows none of these classes" if fitting else "No model knows these classes yet"
             st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
         tile = tile_switch(configs[name], "evaluate") if known else None
+        level = _choose_level(dataset) if known else DEFAULT_LEVEL
     data = {"data": source, "reading": picked_reading("data")}
     if pressed:
         name = name if known else queue_training(data, dataset, {"normal_class": suggested_normal(dataset)})
         title = f"{name} on {dataset.name}" + f", {split}" * bool(split) + ", in tiles" * (tile == "auto")
-        start_job("evaluate", title, data | {"model": name, "split": split, "tile": tile})
+        options = {"model": name, "split": split, "tile": tile, "level": level}
+        start_job("evaluate", title + ", with SAM" * (level == SAM), data | options)
     elif parts:
         study = {"parts": parts} | _features_of(load_model(name))
         start_job("study", f"Retrained on {dataset.name}", data | study)
@@ -98,6 +101,13 @@ def _example_split(row: DeltaGenerator, notes: DeltaGenerator) -> str:
         st.session_state["example-evaluated"] = split
     notes.caption("A small model that is fitted on the spot, to show the page. Train your own, or choose other data.")
     return st.session_state.setdefault("example-evaluated", split)
+
+
+def _choose_level(dataset: Dataset) -> str:
+    """Only true boxes or masks can show what SAM adds."""
+    if not any(one.boxes or one.mask for samples in dataset.splits.values() for one in samples):
+        return DEFAULT_LEVEL
+    return SAM if st.toggle("Outline with SAM", help=SAM_NOTE, **kept("evaluate-sam")) else DEFAULT_LEVEL
 
 
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:

@@ -14,7 +14,7 @@ from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.cases import Case, closest_calls, fixed_and_broken, worst_mistakes
 from wsl_viz.evaluation.report import Report
-from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.evaluate.bookmark import return_here, set_bookmark
 from wsl_viz.ui.evaluate.example import EXAMPLE, example_model
@@ -72,7 +72,7 @@ def masks(report: Report, key: str) -> None:
     level = st.segmented_control(
         "Mask level",
         report.levels,
-        format_func=lambda one: LEVELS.get(one, one),
+        format_func=lambda one: ALL_LEVELS.get(one, one),
         default=report.levels[-1],
         required=True,
         **kept(f"{key}-level"),

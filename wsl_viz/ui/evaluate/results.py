@@ -8,11 +8,12 @@ import numpy as np
 import streamlit as st
 
 from wsl_viz.evaluation.cases import worst_mistakes
+from wsl_viz.evaluation.detection import detection_precisions
 from wsl_viz.evaluation.places import MAX_BOX_IMAGES
 from wsl_viz.evaluation.report import Report, load_report
 from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
-from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL
 from wsl_viz.metrics import average_precisions
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.audit.downloads import report_downloads
@@ -25,7 +26,7 @@ from wsl_viz.ui.page import page, plain
 from wsl_viz.ui.scores import show_scores, written
 
 # The last tab has every metric.
-_HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "box_iou", "miou")
+_HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "detection_map", "corloc", "miou")
 _FINDING_HEADLINES = ("auroc", "caught", "false_alarms", "map", "pixel_auroc", "mask_iou", "object_f1", "count_error")
 _ALPHAS = [step / 10 for step in range(16)]
 _HEIGHT = 245
@@ -135,6 +136,8 @@ def _localisation(report: Report, _key: str) -> None:
         title: {int(label): 100 * float(values[labels == label].mean()) for label in np.unique(labels)}
         for title, values in zip(("IoU with a true box", "Share inside a true box"), overlaps, strict=True)
     }
+    if detected := detection_precisions(report.detections, report.owed):
+        points["Each object boxed"] = detected
     left, right = st.columns(2, gap="medium")
     with left:
         show(charts.class_bars(report.classes, points, "Average precision (%)"), "points", _HEIGHT)
@@ -143,12 +146,14 @@ def _localisation(report: Report, _key: str) -> None:
     st.caption(
         f"{report.figures['box_hits']:.1f}% of {len(labels):,} boxes reach 0.5 IoU. There is one for each true class "
         f"of up to {MAX_BOX_IMAGES} images, and a class that the model missed counts as 0."
+        + f" The boxes are those of the level {ALL_LEVELS[report.level]}."
+        * (report.level != DEFAULT_LEVEL)
     )
 
 
 def _masks(report: Report, key: str) -> None:
     series = {
-        f"{LEVELS.get(level, level)}: {report.figures[f'miou_{level}']:.1f} mIoU": report.ious(level)
+        f"{ALL_LEVELS.get(level, level)}: {report.figures[f'miou_{level}']:.1f} mIoU": report.ious(level)
         for level in report.levels
     }
     show(charts.class_bars(["background", *report.classes], series, "IoU (%)"), "ious", _HEIGHT)

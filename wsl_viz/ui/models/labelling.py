@@ -10,7 +10,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.exports.label_job import ARCHIVE
 from wsl_viz.exports.results import OBJECTS, RESULTS
 from wsl_viz.jobs import Job
-from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL, SAM_NOTE
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.data_picker import typed_path
@@ -42,10 +42,11 @@ def _form(configs: Mapping[str, ModelConfig]) -> None:
     model = pick_model("Label with", configs, **kept("label-model"))
     level = st.segmented_control(
         "Mask level",
-        LEVELS,
-        format_func=LEVELS.__getitem__,
+        ALL_LEVELS,
+        format_func=ALL_LEVELS.__getitem__,
         default=DEFAULT_LEVEL,
         required=True,
+        help=SAM_NOTE,
         **kept("label-level"),
     )
     options = {

@@ -1,0 +1,3 @@
+from tests.training.tiny import multi
+
+__all__ = ["multi"]
