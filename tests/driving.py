@@ -14,6 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 PATIENCE_MS = int(os.environ.get("PATIENCE_MS", 180_000))
+NO_SAM = "nobody/sam"  # a machine that happens to have it would open the Mask tab on it
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -30,7 +31,7 @@ def serving(home, **environment):
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "streamlit", "run", "app.py", f"--server.port={port}", "--server.headless=true"]
-    env = os.environ | {"WSL_VIZ_HOME": str(home)} | environment
+    env = os.environ | {"WSL_VIZ_HOME": str(home), "WSL_VIZ_SAM": NO_SAM} | environment
     with subprocess.Popen(command, cwd=ROOT, env=env, stdout=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:

@@ -16,9 +16,9 @@ from wsl_viz.evidence.trial import Trial
 from wsl_viz.evidence.wording import own_answer, scope
 from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_MAPS
-from wsl_viz.masks.levels import LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL, SAM
 from wsl_viz.masks.objects import candidates, default_threshold
-from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, segment, uses_peaks
+from wsl_viz.masks.segmentation import FLOOR, MAX_SEGMENTED, THRESHOLDS, Segmentation, segment, uses_peaks
 from wsl_viz.models.config import FROM_WORDS
 from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
 from wsl_viz.viewer.objects import listed
@@ -34,7 +34,7 @@ CLOSE_UP_MARGIN = 0.35  # of the window, on each side
 CHOICES = {
     "presets": {name: asdict(pooling) for name, pooling in PRESETS.items()},
     "presetTitles": PRESET_TITLES,
-    "levels": LEVELS,
+    "levels": ALL_LEVELS,
 }
 
 
@@ -70,7 +70,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
         "grid": layout(evidence.grid),
         "maps": packed(evidence.class_maps[labels], "<f4"),
         "colours": {"diverging": DIVERGING, "distinct": DISTINCT, "positive": FOR, "negative": AGAINST},
-        "thresholds": THRESHOLDS,
+        "thresholds": THRESHOLDS | {SAM: THRESHOLDS[DEFAULT_LEVEL]},
         "floor": FLOOR | {"offset": FLOOR["overall"] * float(evidence.class_maps.mean())},
         "maxSegmented": MAX_SEGMENTED,
         "unlike": model.config.finding is None and evidence.unfamiliar,
@@ -114,7 +114,7 @@ def mask_recipe(evidence: Evidence, view: View) -> Payload:
     """All that a mask depends on besides the maps. The browser keeps a mask for as long as these hold."""
     return {
         "present": sorted(evidence.present[:MAX_SEGMENTED]),
-        "level": view.level,
+        "level": view.quick_level,
         "threshold": view.threshold,
         "reduction": (view.label, view.maps, view.off) if view.off else None,
     }
@@ -124,7 +124,7 @@ def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Paylo
     """The mask as runs, where value i is the i-th present class, and its objects."""
     recipe, segmentation, model = (
         mask_recipe(evidence, view),
-        segment(evidence, view.level, view.threshold),
+        segment(evidence, view.quick_level, view.threshold),
         evidence.model,
     )
     renumbered = np.zeros(256, dtype=np.uint8)
@@ -149,9 +149,23 @@ def mask(evidence: Evidence, view: View, kept: list[int] | None = None) -> Paylo
 def found(evidence: Evidence, view: View, kept: list[int] | None = None) -> Payload:
     """In place of a mask that is made of peaks: each object that a threshold could keep, and the model's threshold."""
     number, label = kept.index if kept else int, evidence.model.label
-    objects = [one for one in candidates(evidence, view.level) if not kept or label(one.name) in kept]
-    facts = {"id": uuid.uuid4().hex, "level": view.level, "threshold": default_threshold(evidence)}
+    objects = [one for one in candidates(evidence, view.quick_level) if not kept or label(one.name) in kept]
+    facts = {"id": uuid.uuid4().hex, "level": view.quick_level, "threshold": default_threshold(evidence)}
     return facts | listed(evidence, objects, number, outlined=True)
+
+
+def sharp(segmentation: Segmentation, view: View, kept: list[int] | None = None) -> Payload:
+    """SAM's mask as outlined objects, with the recipe and the clicks that gave it."""
+    evidence, number = segmentation.evidence, kept.index if kept else int
+    return {
+        "id": uuid.uuid4().hex,
+        "level": SAM,
+        "present": [number(label) for label in mask_recipe(evidence, view)["present"]],
+        "threshold": view.threshold,
+        "reduction": (number(view.label), view.maps, view.off) if view.off else None,
+        "clicks": view.clicks,
+        **listed(evidence, segmentation.objects, number, outlined=True),
+    }
 
 
 def close_up(image: Image.Image, window: Window) -> Payload:

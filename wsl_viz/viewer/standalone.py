@@ -29,6 +29,7 @@ def page_of(sight: Sight) -> str:
     evidence, name = sight.evidence, PurePath(sight.evidence.photo.name).name
     shown, regions = view.applied(evidence), evidence.grid.regions
     needed = [view.label, *(() if view.versus is None else (view.versus,)), *shown.present[:MAX_SEGMENTED]]
+    needed += [evidence.model.label(name) for name in sight.sharp.counts] if sight.sharp else []
     kept = _fitting(shown, needed, MAP_BYTES // (4 if trial else 1))
     detailed = list(dict.fromkeys([view.label, *shown.ranking]))[: min(LEADING, MODALITY_BYTES // (350 * regions)) or 1]
     data = {
@@ -47,6 +48,8 @@ def page_of(sight: Sight) -> str:
         data["found"] = payload.found(shown, view, kept)
     else:
         data["mask"] = payload.mask(shown, view, kept)
+    if sight.sharp:
+        data["sharp"] = payload.sharp(sight.sharp, view, kept)
     if rival:
         namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
         scene = payload.scene(rival, payload.SIDE_BY_SIDE, _fitting(rival, namesake, MAP_BYTES // 2))

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from wsl_viz.evidence.edits import Edit
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.masks.levels import DEFAULT_LEVEL, LEVELS
+from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL, SAM
 from wsl_viz.models.config import ModalityCount
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
@@ -48,6 +48,7 @@ class View(BaseModel):
     hidden: tuple[int, ...] = ()
     outline: bool = False
     objects: bool = True
+    clicks: Annotated[tuple[tuple[Share, Share, int], ...], Field(max_length=50)] = ()  # x, y and a class, for SAM
 
     compare: Literal["class", "setting", "model"] = "class"
     versus: int | None = None
@@ -61,7 +62,7 @@ class View(BaseModel):
     def _consistent(self) -> Self:
         for pooling in (self.pooling, self.pinned or self.pooling):
             pooling.changed()
-        if self.level not in LEVELS or not set(self.off) <= set(range(self.maps)):
+        if self.level not in ALL_LEVELS or not set(self.off) <= set(range(self.maps)):
             raise ValueError("no such mask level or modality")
         if self.window and not (self.window[0] < self.window[2] and self.window[1] < self.window[3]):
             raise ValueError("the window is empty")
@@ -78,9 +79,14 @@ class View(BaseModel):
     def pooling(self) -> Pooling:
         return Pooling(self.k_plus, self.k_minus, self.alpha, self.beta)
 
+    @property
+    def quick_level(self) -> str:
+        """The level that is shown at once."""
+        return DEFAULT_LEVEL if self.level == SAM else self.level
+
     def fits(self, evidence: Evidence) -> bool:
         """Whether the model has each class that the view names, and its tab."""
-        labels = self.label, self.versus or 0, *self.hidden
+        labels = self.label, self.versus or 0, *self.hidden, *(label for *_, label in self.clicks)
         return self.has_tab(evidence) and all(0 <= label < len(evidence.model.classes) for label in labels)
 
     def has_tab(self, evidence: Evidence) -> bool:

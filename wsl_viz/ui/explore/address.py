@@ -43,6 +43,8 @@ def _written(view: View, name: str, classes: Sequence[str]) -> str:
         plain = view.model_dump_json(include={"edits"}).encode()
         packed = base64.urlsafe_b64encode(zlib.compress(plain)).decode()
         return packed if len(packed) <= _EDIT_LETTERS and len(plain) <= _EDIT_BYTES else TOO_MANY
+    if name == "clicks":
+        return ",".join(str(part) for click in value for part in click)
     parts = astuple(value) if name == "pinned" else value if name in _LISTS else [value]
     return ",".join(str(part) for part in parts if part is not None)
 
@@ -57,6 +59,9 @@ def _read(name: str, text: str, classes: Sequence[str]) -> Any:
             raise ValueError(text) from error
     if name == "pinned":
         return dict(zip(("k_plus", "k_minus", "alpha", "beta"), text.split(","), strict=False))
+    if name == "clicks":
+        parts = text.split(",")
+        return [parts[start : start + 3] for start in range(0, len(parts), 3)]
     if name in _LISTS:
         return text.split(",") if text else ()
     if name == "rival":

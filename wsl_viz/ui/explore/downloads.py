@@ -67,13 +67,13 @@ DOWNLOADS: dict[str, tuple[str, Callable[[Sight], bytes | str]]] = {
 
 def downloads(state: Explorer, evidence: Evidence) -> None:
     def sight() -> Sight:
-        return Sight(state.evidence or evidence, state.view, state.rival, state.trial)
+        return Sight(state.evidence or evidence, state.view, state.rival, state.trial, state.sharpener.mask)
 
     def content(make: Callable[[Sight], bytes | str]) -> bytes | str:
         return make(sight())
 
     stem = sanitize_filename(PurePath(evidence.photo.name).stem, platform="universal", max_len=100) or "photo"
-    absent = state.view.label not in sight().shown.present or state.view.label in state.view.hidden
+    absent = not sight().shows(state.view.label)
     with st.popover("Download", icon=":material/download:"), st.container(gap=None):
         for title, (ending, make) in DOWNLOADS.items():
             st.download_button(

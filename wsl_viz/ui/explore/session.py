@@ -20,6 +20,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.models.weights import WEIGHTS
 from wsl_viz.ui.access import require_owner
+from wsl_viz.ui.explore.sharpening import Sharpener
 from wsl_viz.ui.explore.tiling import Tilings, in_tiles
 from wsl_viz.ui.explore.wishes import Wishes
 from wsl_viz.ui.gallery import gallery
@@ -32,7 +33,7 @@ T = TypeVar("T")
 Link = dict[str, str]
 
 # What only makes sense for one photo under one model.
-_FRESH: dict[str, Any] = {"off": (), "hidden": (), "versus": None}
+_FRESH: dict[str, Any] = {"off": (), "hidden": (), "versus": None, "clicks": ()}
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Explorer:
     came_from: str | None = None  # the page that opened this model here
     tilings: Tilings = field(default_factory=Tilings)
     wishes: Wishes = field(default_factory=Wishes)
+    sharpener: Sharpener = field(default_factory=Sharpener)
 
     evidence: Evidence | None = None
     rival: Evidence | None = None  # on screen beside `evidence`
@@ -112,6 +114,7 @@ class Explorer:
         """Take the browser's view, unless it is of a scene that has since been replaced."""
         self.held = tuple(map(str, held)) if isinstance(held := state.get("held"), list) else ()
         self.wishes.hear(state.get("wish"))
+        self.sharpener.hear(state.get("sam"))
         if self.evidence is None or state.get("scene") != self.scene["id"]:
             return
         with suppress(ValidationError):

@@ -39,6 +39,8 @@ def show_viewer(state: Explorer, data: payload.Payload) -> None:
         if isinstance(part, dict) and part.get("id") in state.held
     }
     mount("explore", VIEWER_SHEETS, data | held | {"sent": time.time()}, state.hear)
+    if doing := data.get("sam", {}).get("doing"):
+        state.sharpener.watch(doing)
 
 
 def _data(state: Explorer, models: list[str]) -> payload.Payload:
@@ -59,7 +61,10 @@ def _data(state: Explorer, models: list[str]) -> payload.Payload:
         **payload.CHOICES,
     }
     if state.seen:
-        data |= _mask(state, view.applied(evidence))
+        shown = view.applied(evidence)
+        data |= _mask(state, shown) | state.sharpener.data(state.scene["id"], shown, view)
+    else:
+        state.sharpener.mask = None
     state.rival = state.trial = None
     try:
         data["closeUp"] = _close_up(state, evidence)

@@ -97,7 +97,10 @@ export class Stage {
     show(this.findings.node, counting);
     show(this.legend.node, section || view.tab === "evidence");
     show(this.maskNote, view.tab === "mask");
-    setText(this.maskTitle, `Mask · ${data.levels[mask.level]?.toLowerCase() ?? "coarse"}`);
+    setText(
+      this.maskTitle,
+      `Mask · ${mask.level === "sam" ? "SAM" : (data.levels[mask.level]?.toLowerCase() ?? "coarse")}`,
+    );
     show(this.overview.node, view.window && !section);
     if (section) {
       this.legend.draw(scene, section.draw(frame));
@@ -148,12 +151,16 @@ export class Stage {
 
   drawMask({ scene, view, mask, result }) {
     paintMask(this.picture, mask, view);
-    this.maskLegend.draw(scene, { ...result, present: scene.peaks ? mask.present : result.present }, view);
+    this.maskLegend.draw(
+      scene,
+      { ...result, present: scene.peaks || mask.level === "sam" ? mask.present : result.present },
+      view,
+    );
     this.level.press(view.level);
     show(this.level.querySelector("[value=crf]"), !scene.peaks || view.level === "crf"); // no different from refined
     show(this.threshold.node, !scene.peaks);
     this.threshold.draw(scene, view);
-    show(this.resolution, !scene.peaks);
+    show(this.resolution, !scene.peaks && view.level !== "sam");
     const [across, down] = scene.grid.pixelsOfRegion(scene.width, scene.height);
     setText(
       this.resolution,

@@ -6,10 +6,11 @@ import { el, whenChanged } from "../core/dom.js";
 import { Gallery } from "./gallery.js";
 import { Headline } from "./headline.js";
 import { Held } from "../core/held.js";
-import { coarseMask, receivedMask } from "../widgets/masks.js";
+import { coarseMask, maskRecipe, receivedMask, recipeOf } from "../widgets/masks.js";
 import { Modalities } from "../widgets/modalities.js";
 import { reaching } from "../widgets/objects.js";
 import { Scene } from "../core/scene.js";
+import { Sharpening } from "./sharpening.js";
 import { Stage } from "./stage.js";
 
 const REPORT_DELAY_MS = 60; // a held arrow key settles at every step
@@ -30,6 +31,8 @@ export class Viewer {
     this.classes = new Classes((label) => change({ label, off: [] }), wish);
     this.controls = new Controls(change, data);
     this.stage = new Stage(change, data.levels, Boolean(report));
+    this.sharpening = new Sharpening(this.stage.picture, change, () => this.tell());
+    this.stage.maskNote.append(this.sharpening.node);
     this.gallery = new Gallery((photo) => change({ photo }));
     const { headline, classes, controls, stage, gallery } = this;
     this.node = el(
@@ -79,7 +82,7 @@ export class Viewer {
   }
 
   change(values, settled) {
-    this.view = { ...this.view, ...values };
+    this.view = { ...this.view, ...this.sharpening.amended(values, this.view, this.data) };
     this.draw();
     clearTimeout(this.pending);
     if (settled) this.settle("window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
@@ -91,7 +94,13 @@ export class Viewer {
   }
 
   tell() {
-    this.report({ scene: this.scene.id, view: this.view, held: this.held.ids, wish: this.wish });
+    this.report({
+      scene: this.scene.id,
+      view: this.view,
+      held: this.held.ids,
+      wish: this.wish,
+      sam: this.sharpening.request,
+    });
   }
 
   draw() {
@@ -105,7 +114,8 @@ export class Viewer {
     });
     const [map, result] = [maps[view.label], this.result];
     const [regions, threshold] = [map.regions(view), view.threshold ?? data.found?.threshold ?? 0.5];
-    const mask = scene.peaks ? reaching(data.found, threshold) : this.mask(maps, result.present);
+    const sharp = this.sharpening.mask(view, data, result.present);
+    const mask = sharp ?? (scene.peaks ? reaching(data.found, threshold) : this.mask(maps, result.present));
     const live = Boolean(this.report);
     const frame = { scene, view, data, maps, map, regions, result, mask, threshold, modalities, reduced, live };
 
@@ -113,21 +123,15 @@ export class Viewer {
     this.node.classList.toggle("loading", view.photo !== data.view.photo);
     this.node.classList.toggle("peaks", Boolean(scene.peaks));
     this.node.classList.toggle("unfolded", this.controls.unfolded);
-    for (const part of [this.headline, this.classes, this.controls, this.stage]) part.draw(frame);
+    for (const part of [this.headline, this.classes, this.controls, this.stage, this.sharpening]) part.draw(frame);
   }
 
   /** Python's mask for as long as it is the mask of what is on screen, else a coarse one, if a mask is in sight. */
   mask(maps, present) {
     const { scene, view, received } = this;
     const labels = present.toSorted((a, b) => a - b);
-    const reduction = view.off.length ? [view.label, view.maps, view.off] : null;
-    const wanted = JSON.stringify([labels, view.level, view.threshold, reduction]);
-    if (
-      received &&
-      JSON.stringify([received.present, received.level, received.threshold, received.reduction]) === wanted
-    ) {
-      return received;
-    }
+    const wanted = maskRecipe(view, present, view.level === "sam" ? "refined" : view.level);
+    if (received && recipeOf(received) === wanted) return received;
     if (view.tab !== "mask" && !view.window) return { level: "coarse" };
     this.coarseChanged([scene, wanted, maps[view.label]], () => {
       this.coarse = coarseMask(scene, maps, labels, view.threshold ?? scene.thresholds.argmax);

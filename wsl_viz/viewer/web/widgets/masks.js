@@ -40,6 +40,17 @@ export function receivedMask(payload) {
   return { ...payload, values };
 }
 
+/** All that a mask of Python's depends on besides the maps, as text. */
+export function recipeOf({ present, level, threshold, reduction }) {
+  return JSON.stringify([present.toSorted((a, b) => a - b), level, threshold, reduction]);
+}
+
+/** The recipe of the mask that a view wants at this level. */
+export function maskRecipe(view, present, level) {
+  const reduction = view.off.length ? [view.label, view.maps, view.off] : null;
+  return recipeOf({ present, level, threshold: view.threshold, reduction });
+}
+
 /** RGBA pixels of a mask, with each class's edge opaque. */
 function maskPixels(scene, { values, width, height, present }, hidden, outline, colourOf) {
   const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
