@@ -12,7 +12,7 @@ from wsl_viz.masks.sam.looking import Window, ask
 from wsl_viz.masks.sam.prompts import box_prompt, negative_points
 from wsl_viz.progress import Progress
 
-AGREEMENT = 0.5  # the least IoU of an answer with the outline that it replaces
+AGREEMENT = 0.35  # the least IoU of an answer with the outline that it replaces; chosen on aircraft train
 AT_ONCE = 32  # prompts, which bounds the memory of their answers
 
 
