@@ -12,7 +12,8 @@ import numpy as np
 STRENGTH = 0.6  # times its mean in the class's map, which peaks at 1
 COVER = 0.2  # times the largest share that it covers of one of the class's parts
 STEADINESS = 0.3  # times how little it changes with SAM's threshold
-LEAST_FIT = 1.4
+LEAST_FIT = 1.35
+ON_TOP = 0.1  # times the log of its area, against a piece that shares pixels with one of another class
 GROUND_BELOW, GROUND_CERTAINTY = 0.2, 0.7  # a piece is ground if this little of it is claimed, and SAM is this sure
 BOX_TRUST = 0.8  # asked with a box, SAM joins whatever is in it
 LEAST_NEW = 0.7  # of a piece, for it to be another object
@@ -79,7 +80,7 @@ def name_pieces(pieces: Pieces, parts: np.ndarray, owners: np.ndarray, strengths
         + STEADINESS * pieces.steadiness
     )
     named, pixels = fits > LEAST_FIT, np.full(inside.shape[1], -1)
-    for piece in rows[named][np.argsort(fits[named])]:
+    for piece in rows[named][np.argsort((fits - ON_TOP * np.log(areas))[named])]:
         pixels[pieces.inside[piece]] = classes[piece]
     ground = (shares.sum(axis=1) < GROUND_BELOW) & (pieces.certainty > GROUND_CERTAINTY)
     pixels[pieces.inside[ground].any(axis=0)] = -1
