@@ -2,6 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import serious_faults
 from tests.svm.samples import planted_csv
 from wsl_viz.bags import load_model
 
@@ -24,6 +25,7 @@ def test_the_toy_experiment_follows_its_sliders(page, server):
     expect(page.get_by_text("Round 1: objective")).to_have_count(2)
     page.get_by_role("slider", name="Separation").press("Home")
     expect(page.get_by_role("heading", name=re.compile(r"SyMIL: 6\d\.\d%"))).to_be_visible()
+    assert serious_faults(page) == []
 
 
 def test_a_method_that_cannot_take_the_kernel_is_refused_at_the_click(page, server):
@@ -44,6 +46,7 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     page.get_by_role("tab", name="Your bags").click()
     upload(page, "bags-train", "bad.csv", b"bag,label,f1\na,0,1\na,1,2")
     expect(page.get_by_text("row 3, column 2 (label)")).to_be_visible()
+    assert serious_faults(page) == []
     upload(page, "bags-train", "good.csv", planted_csv(("no", MARKUP)))
     expect(page.get_by_text("24 bags")).to_be_visible()
     page.get_by_role("spinbutton", name="Folds").fill("2")
@@ -51,6 +54,7 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     page.get_by_role("button", name="Cross-validate").dblclick()
     expect(page.get_by_role("row", name="MANTRA")).to_contain_text("100.0")
     expect(page.get_by_text("SyMIL chose the linear kernel in 2 of 2 folds.")).to_be_visible()
+    assert serious_faults(page) == []
     with page.expect_download() as predictions:
         page.get_by_role("button", name="Held-out predictions").click()
     assert len(predictions.value.path().read_text().splitlines()) == 1 + 3 * 24
@@ -70,3 +74,4 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     upload(page, "bags-apply", "new.csv", b"bag,f1,f2,f3,f4\nq,0,4,0,0\nq,0,0,0,0\nr,4,0,0,0")
     expect(page.get_by_role("heading", name="SyMIL on 2 bags")).to_be_visible()
     expect(page.get_by_text("Predicted **<b>x</b>** :")).to_be_visible()
+    assert serious_faults(page) == []

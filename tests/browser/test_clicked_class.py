@@ -5,6 +5,7 @@ from PIL import ImageOps
 from playwright.sync_api import expect
 
 import wsl_viz
+from tests.browser.accessibility import serious_faults
 from tests.browser.clicking import ON_A_DOG, ON_THE_OTHER_DOG, ON_THE_WALL, answered, chances, click_at, start_class
 from tests.browser.exploring import open_explore, png, press, stage_photo, upload
 from wsl_viz.examples import EXAMPLES, example_photo
@@ -39,6 +40,7 @@ def test_a_class_is_clicked_seen_on_every_photo_and_saved(page, server):
     question = page.get_by_test_id("suggestion")
     expect(question).to_contain_text(f"Is this “{name}”?")
     asked = question.locator("img").get_attribute("src")
+    assert serious_faults(page) == []
     press(page, "No")
     expect(page.locator(".click-photos .dot")).to_have_count(3)
     expect(question.locator("img")).not_to_have_attribute("src", asked)

@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.accessibility import serious_faults, tab_to
 from tests.browser.exploring import png, press, set_sliders, shown_score, stage_photo, upload
 from wsl_viz.examples import example_photo
 from wsl_viz.lessons.course import SCREENS
@@ -36,27 +36,13 @@ def open_learn(page, server, query=""):
     page.get_by_test_id("lesson").wait_for()
 
 
-def tab_to(page, target):
-    for _ in range(12):
-        page.keyboard.press("Tab")
-        if target.evaluate("node => node.matches(':focus')"):
-            return
-    pytest.fail(f"Tab does not reach {target}")
-
-
 def numbers(locator):
     return [float(found.replace("−", "-")) for found in re.findall(r"−?\d+\.\d+", locator.inner_text())]
 
 
-def faults(page):
+def faults(page, scheme):
     """What axe finds serious, and the parts of the screen that their content spills out of."""
-    context, options = ".st-key-learn-component", {"resultTypes": ["violations"]}
-    if page.evaluate("'axe' in window"):  # loading it takes longer than running it
-        found = page.evaluate("async (given) => (await axe.run(...given)).violations", [context, options])
-    else:
-        found = Axe().run(page, context, options).response["violations"]
-    serious = [(one["id"], one["nodes"][0]["html"]) for one in found if one["impact"] in ("serious", "critical")]
-    return serious + page.get_by_test_id("course").evaluate(SPILLING)
+    return serious_faults(page, [scheme]) + page.get_by_test_id("course").evaluate(SPILLING)
 
 
 def test_a_student_takes_every_lesson_with_the_keyboard_alone(page, server):
@@ -67,25 +53,23 @@ def test_a_student_takes_every_lesson_with_the_keyboard_alone(page, server):
         expect(page.get_by_test_id("position")).to_contain_text(f"Lesson {screen.lesson}")
         choice = page.get_by_role("group", name="Your prediction").get_by_role("button", name=prediction, exact=True)
         choice.wait_for()
-        tab_to(page, choice)
+        tab_to(page, choice, 12)
         page.keyboard.press("Enter")
         assert page.get_by_test_id("answer").inner_text() == "Now try it."
-        tab_to(page, page.locator(".knobs :is(input, button)").first)
+        tab_to(page, page.locator(".knobs :is(input, button)").first, 12)
         for key in keys:
             page.keyboard.press(key)
         expect(page.get_by_test_id("outcome")).not_to_be_empty()
         assert page.get_by_test_id("outcome").inner_text().strip() == "As you predicted.", screen.kind
         assert not re.search("NaN|undefined|null|Infinity", page.get_by_test_id("lesson").inner_text())
-        assert faults(page) == [], screen.kind
+        assert faults(page, "light") == [], screen.kind
         expect(page.get_by_role("button", name="Next")).to_be_in_viewport(ratio=0.99)
-        tab_to(page, page.get_by_role("button", name="Next"))
+        tab_to(page, page.get_by_role("button", name="Next"), 12)
         page.keyboard.press("Enter")
 
     page.set_viewport_size({"width": 375, "height": 700})
-    page.emulate_media(color_scheme="dark")
-    expect(page.get_by_test_id("stApp")).to_have_css("color-scheme", "dark")
     for screen in reversed(SCREENS):
-        assert faults(page) == [], screen.kind
+        assert faults(page, "dark") == [], screen.kind
         page.keyboard.press("ArrowLeft")
     expect(page.get_by_test_id("position")).to_have_text("Lesson 1")
 
