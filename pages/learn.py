@@ -20,7 +20,9 @@ arrive(state)
 with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar"):
     st.title("Learn", anchor=False, width="content")
     uploader()
-    st.caption("Lessons 1 to 7 can be repeated on your own photo.", width="content")
+    st.caption(
+        "Eight short lessons on how a model weighs for and against. Seven work on your own photo too.", width="content"
+    )
 state.follow_uploads()
 
 with st.container(key="messages"):

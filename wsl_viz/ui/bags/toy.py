@@ -19,8 +19,8 @@ _accuracy = st.cache_data(show_spinner=False)(toy_accuracy)
 def toy_experiment() -> None:
     intro, first, second = st.columns(3, gap="medium", vertical_alignment="center")
     intro.markdown(
-        "A bag is 20 points from one of two Gaussians. Each model learns from **one instance of each bag**, drawn "
-        "large below, and chooses again after each round."
+        "Here a bag is 20 points with one label. Each model learns from **one point of each bag**, drawn large below, "
+        "and chooses again after each round of training."
     )
     separation = first.select_slider(
         "Separation", SEPARATIONS, 0.5, help="The Gaussians have unit variance, and centres at ± separation × (1, 1)."

@@ -1,6 +1,7 @@
 """Choosing a model and a split, and queueing an evaluation or a study."""
 
 from pathlib import Path
+from typing import Any
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -66,9 +67,27 @@ def evaluation_form() -> str | None:
         name = pick_model("Model", configs, **kept(key))
     if name == EXAMPLE:
         return _example_split(row, notes)
+    data = {"data": source, "reading": picked_reading("data")}
+    _queue_work(row, notes, data, dataset, name, fitting, f"{key}-{name}")
+    if not list_jobs(["evaluate", "study"]):
+        with st.container(border=True, width=690):
+            preview_dataset(dataset)
+    return None
+
+
+def _queue_work(
+    row: DeltaGenerator,
+    notes: DeltaGenerator,
+    data: dict[str, Any],
+    dataset: Dataset,
+    name: str,
+    fitting: list[str],
+    key: str,
+) -> None:
+    """The rest of the form, for a stored model. `data` is the part of a job's parameters that names `dataset`."""
+    known = name in fitting
     with row:
-        known = name in fitting
-        split = _choose_split(dataset, load_model(name), f"{key}-{name}") if known else _unseen_split(dataset)
+        split = _choose_split(dataset, load_model(name), key) if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
         parts = _study_parts()
     with notes:
@@ -77,9 +96,8 @@ def evaluation_form() -> str | None:
         else:
             nobody = f"{plain(name)} knows none of these classes" if fitting else "No model knows these classes yet"
             st.caption(f"{nobody}, so a new one is trained on this data first, with the default settings.")
-        tile = tile_switch(configs[name], "evaluate") if known else None
+        tile = tile_switch(load_model(name).config, "evaluate") if known else None
         level = _choose_level(dataset) if known else DEFAULT_LEVEL
-    data = {"data": source, "reading": picked_reading("data")}
     if pressed:
         name = name if known else queue_training(data, dataset, {"normal_class": suggested_normal(dataset)})
         title = f"{name} on {dataset.name}" + f", {split}" * bool(split) + ", in tiles" * (tile == "auto")
@@ -88,10 +106,6 @@ def evaluation_form() -> str | None:
     elif parts:
         study = {"parts": parts} | _features_of(load_model(name))
         start_job("study", f"Retrained on {dataset.name}", data | study)
-    elif not list_jobs(["evaluate", "study"]):
-        with st.container(border=True, width=690):
-            preview_dataset(dataset)
-    return None
 
 
 def _example_split(row: DeltaGenerator, notes: DeltaGenerator) -> str:

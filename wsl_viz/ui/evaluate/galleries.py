@@ -56,7 +56,7 @@ def find_a_case(report: Report, key: str) -> None:
 
 def _near_cases(report: Report, key: str) -> None:
     why = "Negative evidence changes no answer here" if report.alpha else "This model uses no negative evidence"
-    st.caption(f"{why}. These are its closest calls, which another α is likeliest to turn: open one, and try.")
+    st.caption(f"{why}. These are its closest calls, which another k or α may turn: open one, and try.")
     # With a single class and no threshold, no answer has a rival to be close to.
     cases = closest_calls(report) or [Case(image, 0) for image in range(len(report.paths))]
     wrong = {case.image for case in worst_mistakes(report)}

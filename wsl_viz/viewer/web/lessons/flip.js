@@ -55,7 +55,9 @@ class Race {
     show(this.mark, marked);
     if (!marked) return;
     setText(this.mark, `flips at α = ${flip.toFixed(2)}`);
-    this.mark.style.cssText = flip < 0.7 ? `left:${flip * 100}%` : `right:${(1 - flip) * 100}%`;
+    const crossesHigh = pair[0].top + flip * pair[0].low > (low + high) / 2; // the words keep clear of the lines
+    const across = flip < 0.7 ? `left:${flip * 100}%` : `right:${(1 - flip) * 100}%`;
+    this.mark.style.cssText = `${across};${crossesHigh ? "bottom" : "top"}:0`;
   }
 }
 
