@@ -14,7 +14,7 @@ from wsl_viz.encoders.encoding import Encoding, Encodings
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.evaluation.matching import Matching, match_classes
 from wsl_viz.grid import Grid
-from wsl_viz.metrics import headline
+from wsl_viz.metrics import headline, shows_a_class
 from wsl_viz.models.model import Model
 from wsl_viz.pooling.functional import pool
 from wsl_viz.progress import Progress
@@ -77,7 +77,7 @@ class Answers:
     @cached_property
     def judged(self) -> np.ndarray:
         """bool [N]: the image counts, as the model knows its class and it is not excluded."""
-        known = (self.targets > 0).any(axis=1) | self.images.dataset.multi_label
+        known = shows_a_class(self.targets) | self.images.dataset.multi_label
         return np.logical_and(known, [not item.excluded for item in self.images.items])
 
     @cached_property

@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wsl_viz.auditing.images import spread
 from wsl_viz.auditing.sampling import sample_regions
+from wsl_viz.data.splits import spread
 from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.models.head import Head

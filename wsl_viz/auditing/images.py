@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from wsl_viz.data.dataset import Dataset, Sample
 from wsl_viz.data.files import storable
@@ -12,8 +12,6 @@ from wsl_viz.data.splits import VALIDATION_SHARE, Samples, hold_out, named_train
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_score
 from wsl_viz.models.model import Model
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -126,9 +124,3 @@ class AuditImages:
 
     def _with(self, index: int, item: Item) -> Self:
         return replace(self, items=(*self.items[:index], item, *self.items[index + 1 :]))
-
-
-def spread(items: Sequence[T], count: int) -> list[T]:
-    """At most `count` of them, evenly apart."""
-    count = min(count, len(items))
-    return [items[place * len(items) // count] for place in range(count)]

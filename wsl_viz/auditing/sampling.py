@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from wsl_viz.auditing.images import spread
+from wsl_viz.data.splits import spread
 from wsl_viz.encoders.encoding import Encodings
 from wsl_viz.models.head import Head
 

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from wsl_viz.auditing.answers import Answers, Look, model_targets
 from wsl_viz.auditing.concepts import ASIDE, Concepts, Place
-from wsl_viz.auditing.images import AuditImages, spread
+from wsl_viz.auditing.images import AuditImages
+from wsl_viz.data.splits import spread
 from wsl_viz.encoders.encoding import Encoding, Encodings
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.models.head import Head

@@ -10,7 +10,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from wsl_viz.auditing.concepts import Grouping
-from wsl_viz.auditing.images import spread
+from wsl_viz.data.splits import spread
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.training.images import photo_if_sound

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ VALIDATION_SHARE = 0.2
 _NO_CLASS = -1
 
 Samples = tuple[Sample, ...]
+T = TypeVar("T")
 
 
 def training_split(
@@ -102,6 +104,12 @@ def split_warnings(
         if absent := [name for index, name in enumerate(classes) if index not in shown]:
             warnings.append(f"No {use} image shows these classes, so they cannot be {outcome}: {some(absent, 10)}.")
     return warnings
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` of them, evenly apart."""
+    count = min(count, len(items))
+    return [items[place * len(items) // count] for place in range(count)]
 
 
 def _choose(dataset: Dataset, split: str | None, defaults: Sequence[str]) -> tuple[str, Samples]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wsl_viz import metrics
 from wsl_viz.data.dataset import Sample
+from wsl_viz.data.splits import spread
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.detection import Detections
 from wsl_viz.evaluation.finds import Finds
@@ -43,8 +44,8 @@ class Places:
         self.pixels = np.zeros((len(self.levels), 2, 1 + len(matching.labels)), dtype=np.int64)
         self.gallery: dict[int, np.ndarray] = {}
         self.finds, self.detections = Finds(len(samples), matching), Detections(len(matching.labels))
-        self._for_boxes = _spread([index for index, one in enumerate(samples) if one.boxes is not None], MAX_BOX_IMAGES)
-        self._for_gallery = _spread([index for index, one in enumerate(samples) if one.mask], GALLERY)
+        self._for_boxes = set(spread(np.flatnonzero(self.boxed).tolist(), MAX_BOX_IMAGES))
+        self._for_gallery = spread([index for index, one in enumerate(samples) if one.mask], GALLERY)
 
     def add(self, index: int, evidence: Evidence) -> None:
         sample, columns = self.samples[index], self.matching.columns
@@ -99,8 +100,3 @@ def _predicted_boxes(mask: Segmentation, label: int) -> tuple[np.ndarray, np.nda
 
 def _resized(mask: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.resize(mask, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _spread(indices: list[int], count: int) -> set[int]:
-    """At most `count` of them, evenly apart."""
-    return {indices[place * len(indices) // count] for place in range(count)} if indices else set()

@@ -8,8 +8,8 @@ import numpy as np
 from wsl_viz.auditing.audit import Audit
 from wsl_viz.auditing.corrections import Mute
 from wsl_viz.auditing.example import ground_concepts
-from wsl_viz.auditing.images import spread
 from wsl_viz.data.beetles import SIDE, beetle_mask
+from wsl_viz.data.splits import spread
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.audit_pictures import Pictures
 from wsl_viz.viewer.payload import Payload

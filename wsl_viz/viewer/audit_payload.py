@@ -6,9 +6,9 @@ from wsl_viz.auditing.answers import Answers
 from wsl_viz.auditing.audit import Audit
 from wsl_viz.auditing.concepts import ASIDE
 from wsl_viz.auditing.corrections import CORRECTIONS, Mute
-from wsl_viz.auditing.images import spread
 from wsl_viz.auditing.survey import EXAMPLES, MINUS, PLUS, Survey
 from wsl_viz.colours import DIVERGING
+from wsl_viz.data.splits import spread
 from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.viewer.audit_pictures import LARGE, Pictures
 from wsl_viz.viewer.payload import Payload, jpeg_url, layout, packed

@@ -9,8 +9,8 @@ from PIL import Image
 
 from wsl_viz.auditing.audit import Audit
 from wsl_viz.auditing.concepts import Place
-from wsl_viz.auditing.images import spread
 from wsl_viz.data.images import image_bytes, read_photo
+from wsl_viz.data.splits import spread
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training.images import photo_if_sound

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from wsl_viz.encoders.lanes import in_lanes
+from wsl_viz.metrics import shows_a_class
 from wsl_viz.models.novelty import Novelty
 from wsl_viz.training.problem import Problem
 
@@ -25,7 +26,7 @@ def folds_of(targets: np.ndarray) -> np.ndarray:
     Shots of one piece or scene stand together in a listing. Dealt out at random, they would vouch for each other.
     """
     kinds, folds = (
-        np.where((targets > 0).any(axis=1), targets.argmax(axis=1), -1 - targets.any(axis=1)),
+        np.where(shows_a_class(targets), targets.argmax(axis=1), -1 - targets.any(axis=1)),
         np.zeros(len(targets), int),
     )
     for turn, kind in enumerate(np.unique(kinds)):
