@@ -34,6 +34,7 @@ class Recipe:
     typicality: float = 1.2  # for a class, where a region looks like the rest of it
     seeding: float = 0.0  # the share of a class's strength that comes from looking like its peak
     objectness: float = 13.0  # against the background, where the segmenter sees an object
+    strangers: float = 0.0  # the share of its vote for the absent classes that counts as background
     naming: float = 3.0  # for the class that the segmenter sees
     standing: float = 0.0  # and for how near that comes to the most that it sees of the class in this image
     palette: float = 4.0  # for the label that pixels of the same colour have
@@ -43,6 +44,7 @@ class Recipe:
     dilations: tuple[int, ...] = (1, 2, 4, 8, 12)
     colour: float = 0.1
     rounds: int = 8
+    trim: float = 1.0  # the background's odds in the end: a region's features see a little past its edge
 
 
 FINE = Recipe()
@@ -52,18 +54,18 @@ COARSE = Recipe(caution=4.6, border=1.5, agreement=8.5, palette=6.0, balance=0.4
 WORDS = Recipe(seeding=0.4)
 SEED_SHARPNESS = 20.0
 # A segmenter that has taught itself is sharper than a map, and needs less of the smoothing that loses thin parts.
-TAUGHT_FINE = Recipe(
-    sharpness=8.3, caution=15.0, border=0.0, agreement=4.0, closeness=3.5, typicality=3.75, objectness=16.5,
-    naming=6.5, standing=5.0, palette=4.5, balance=0.0, local_palette=5.0, dilations=(1, 3, 7), colour=0.15, rounds=6,
+TAUGHT = Recipe(
+    sharpness=8.3, caution=15.0, border=0.0, agreement=4.0, closeness=3.5, typicality=3.75,
+    objectness=16.5, strangers=0.3, naming=6.5, standing=5.0,
+    palette=4.5, balance=0.0, local_palette=5.0, dilations=(1, 3, 7), colour=0.15, rounds=6, trim=1.5,
 )  # fmt: skip
-TAUGHT_COARSE = COARSE
 
 
 def recipe_for(size: int, grid: Grid, self_taught: bool) -> Recipe:
     """For an input of about `size` x `size` pixels that gives this grid."""
     if size**2 > 24**2 * grid.regions:
-        return TAUGHT_COARSE if self_taught else COARSE
-    return TAUGHT_FINE if self_taught else FINE
+        return COARSE
+    return TAUGHT if self_taught else FINE
 
 
 def refine(
@@ -116,7 +118,8 @@ def settle(strengths: Tensor, threshold: float, around: Neighbourhood, votes: Te
     background = recipe.caution * threshold + recipe.border * spread[:1]
     classes = recipe.sharpness * spread[1:] / spread[1:].amax(dim=1, keepdim=True).clamp(min=1e-12)
     if votes is not None:
-        background = background + recipe.objectness * (votes[:1] + threshold - 1)
+        absent = 1 - votes.sum(dim=0)
+        background = background + recipe.objectness * (votes[:1] + recipe.strangers * absent + threshold - 1)
         most = votes[1:].amax(dim=1, keepdim=True).clamp(min=FAINTEST_VOTE)
         classes = classes + (recipe.naming + recipe.standing / most) * votes[1:]
     says = recipe.agreement / around.nearest.shape[1] + recipe.closeness * around.closest
@@ -186,4 +189,5 @@ def follow_edges(beliefs: Tensor, image: np.ndarray, recipe: Recipe) -> Tensor:
         others, classes = neighbours(classes), torch.zeros_like(classes)
         for weight, other in zip(weights, others, strict=True):
             classes.addcmul_(weight, other)
-    return torch.cat([1 - classes.sum(dim=0, keepdim=True), classes])
+    beliefs = torch.cat([recipe.trim * (1 - classes.sum(dim=0, keepdim=True)), classes])
+    return beliefs / beliefs.sum(dim=0)

@@ -88,7 +88,7 @@ class Head:
 
     def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
         """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
-        return None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)] @ segmenter_inputs(regions).T
+        return None if self.segmenter is None else self.segmenter[segmenter_rows(labels)] @ segmenter_inputs(regions).T
 
     def only(self, labels: list[int]) -> "Head":
         """The head of a model that knows only these classes."""
@@ -97,7 +97,7 @@ class Head:
             weight=self.weight[labels],
             bias=self.bias[labels],
             prototypes=None if self.prototypes is None else self.prototypes[labels],
-            segmenter=None if self.segmenter is None else self.segmenter[_segmenter_rows(labels)],
+            segmenter=None if self.segmenter is None else self.segmenter[segmenter_rows(labels)],
             novelty_weight=None if self.novelty_weight is None else self.novelty_weight[labels],
             objections=self.objections and self.objections.only(labels),
         )
@@ -108,5 +108,5 @@ def segmenter_inputs(regions: Tensor) -> Tensor:
     return functional.pad(functional.normalize(regions, dim=1), (0, 1), value=1)
 
 
-def _segmenter_rows(labels: list[int]) -> list[int]:
+def segmenter_rows(labels: list[int]) -> list[int]:
     return [0, *(label + 1 for label in labels)]

@@ -8,63 +8,85 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.encoding import BLOCK, Encoding
 from wsl_viz.encoders.lanes import in_lanes
 from wsl_viz.encoders.stored import StoredEncodings
 from wsl_viz.masks.refinement import follow_edges, recipe_for, refine
 from wsl_viz.masks.segmentation import THRESHOLDS, strengths
-from wsl_viz.models.head import Head, segmenter_inputs
+from wsl_viz.models.head import Head, segmenter_inputs, segmenter_rows
 from wsl_viz.progress import Progress
 from wsl_viz.training.images import photo_if_sound
 
 IMAGES, BATCH = 400, 8
 EARLY_ROUNDS, EARLY_SHARE, FEWEST_EARLY = 2, 0.25, 24  # a rough layer is enough to draw the next round's masks
-REGIONS = 400  # of each image
+REGIONS, MOST_FEATURES = 400, 100_000_000  # of an image; of them all, at two bytes each
 PHOTO_SIDE = 96
 RIDGE = 0.05  # of a feature's mean square
+BALANCE = 0.5  # how far a class of small objects is made to count as much as the others; else it shrinks each round
+
+
+class Examples(NamedTuple):
+    """N regions of training images."""
+
+    inputs: Tensor  # float16 [N, D + 1], as the segmenter takes them
+    labels: Tensor  # [N]: 0 for the background, or 1 + a class
+    sureness: Tensor  # [N], from 0 to 1
 
 
 def add_segmenter(head: Head, encodings: StoredEncodings, targets: np.ndarray, progress: Progress) -> Head:
-    """Ridge regression from a region's features to its share of each label, where the mask is sure of that."""
+    """The head with a new segmenter. Only the images' labels are used."""
     if encodings[0].grid.window is not None:
         return head  # windows overlap, so none of them has one label
     images, head, done = _balanced(targets), replace(head, segmenter=None, self_taught=False), 0
     early = max(FEWEST_EARLY, round(EARLY_SHARE * len(images)))
     rounds = [*(np.roll(images, -early * number)[:early].tolist() for number in range(EARLY_ROUNDS)), images]
     for chosen in rounds:
-        sums = partial(_sums, head, encodings, targets)
-        gram, moments = sums([])
-        for batches, more in enumerate(in_lanes(sums, chosen, BATCH), 1):
-            gram, moments = gram + more[0], moments + more[1]
-            progress.step("Learning masks", done + min(batches * BATCH, len(chosen)), sum(map(len, rounds)))
+        regions = min(REGIONS, MOST_FEATURES // max(1, len(chosen) * head.weight.shape[-1]))
+        found: list[Examples] = []
+        for more in in_lanes(partial(_examples, head, encodings, targets, regions), chosen, BATCH):
+            found += more
+            progress.step("Learning masks", done + len(found), sum(map(len, rounds)))
         done += len(chosen)
-        if gram.any():
-            gram.diagonal()[:-1] += RIDGE * gram.diagonal()[:-1].mean()
-            segmenter = torch.linalg.solve(gram.double(), moments.double().T).T.float()
-            head = replace(head, segmenter=segmenter, self_taught=True)
+        if found:
+            examples = Examples(*map(torch.cat, zip(*found, strict=True)))
+            head = replace(head, segmenter=regression(examples, 1 + targets.shape[1]), self_taught=True)
     return head
 
 
-def _sums(head: Head, encodings: StoredEncodings, targets: np.ndarray, batch: Sequence[int]) -> tuple[Tensor, Tensor]:
-    """The regression's normal equations over some images: [D + 1, D + 1] and [1 + C, D + 1]."""
-    width = head.weight.shape[-1] + 1
-    gram, moments = torch.zeros(width, width), torch.zeros(1 + targets.shape[1], width)
+def regression(examples: Examples, labels: int) -> Tensor:
+    """Ridge regression [labels, D + 1] from a region's features to its label, weighted by the mask's sureness."""
+    areas = torch.bincount(examples.labels, examples.sureness, labels).clamp(min=1)
+    worth = (areas[1:].mean() / areas).clamp(min=1) ** BALANCE
+    worth[0], width = 1, examples.inputs.shape[1]
+    gram, moments = torch.zeros(width, width), torch.zeros(labels, width)
+    for inputs, own, sureness in zip(*(one.split(BLOCK) for one in examples), strict=True):
+        weighted = (sureness * worth[own])[:, None] * inputs
+        gram.addmm_(weighted.T, inputs.float())
+        moments.index_add_(0, own, weighted)
+    gram.diagonal()[:-1] += RIDGE * gram.diagonal()[:-1].mean() + 1e-6
+    return torch.linalg.solve(gram.double(), moments.double().T).T.float()
+
+
+def _examples(
+    head: Head, encodings: StoredEncodings, targets: np.ndarray, regions: int, batch: Sequence[int]
+) -> list[Examples]:
+    """Up to so many regions of each image, labelled by its mask."""
+    found = []
     for image in batch:
         if photo := photo_if_sound(encodings.samples[image]):
-            encoding, labels = encodings[image], np.flatnonzero(targets[image] > 0)
+            encoding, labels = encodings[image], np.flatnonzero(targets[image] > 0).tolist()
             encoding, pixels = Encoding(encoding.features.float(), encoding.grid), np.asarray(photo.within(PHOTO_SIDE))
-            shares = _own_mask(head, encoding, labels.tolist(), pixels, encodings.encoder.size)
-            kept = torch.from_numpy(np.random.default_rng(image).permutation(encoding.grid.regions)[:REGIONS])
-            sureness = (2 * shares.amax(dim=0)[kept] - 1).clamp(min=0)
-            inputs = sureness[:, None] * segmenter_inputs(encoding.regions[kept])
-            gram.addmm_(inputs.T, inputs)
-            moments[[0, *(labels + 1)]] += sureness * shares[:, kept] @ inputs
-    return gram, moments
+            kept = torch.from_numpy(np.random.default_rng(image).permutation(encoding.grid.regions)[:regions])
+            share, place = _own_mask(head, encoding, labels, pixels, encodings.encoder.size)[:, kept].max(dim=0)
+            inputs, own = segmenter_inputs(encoding.regions[kept]).half(), torch.tensor(segmenter_rows(labels))[place]
+            found.append(Examples(inputs, own, (2 * share - 1).clamp(min=0.01)))
+    return found
 
 
 def _balanced(targets: np.ndarray) -> list[int]:
@@ -77,9 +99,9 @@ def _balanced(targets: np.ndarray) -> list[int]:
 def _own_mask(head: Head, encoding: Encoding, labels: list[int], pixels: np.ndarray, size: int) -> Tensor:
     """[1 + K, regions]: each region's share of the background and of the image's K labels."""
     grid, maps = encoding.grid, strengths(head.maps(encoding).numpy(), labels)
-    votes = head.votes(encoding.regions, labels)
-    stride = -(-grid.regions // REGIONS)
-    recipe = replace(recipe_for(size, grid, head.self_taught), stride=stride, dilations=(1, 3), rounds=3)
+    votes, stride = head.votes(encoding.regions, labels), -(-grid.regions // REGIONS)
+    # A teacher's masks are not trimmed, or each round would trim them again.
+    recipe = replace(recipe_for(size, grid, head.self_taught), stride=stride, dilations=(1, 3), rounds=3, trim=1.0)
     logits = refine(maps, THRESHOLDS["refined"], encoding.features, votes, grid, pixels, recipe)
     beliefs = follow_edges(logits.softmax(dim=0), pixels, recipe)
     return torch.from_numpy(np.stack([grid.downsample(one) for one in beliefs.numpy()])).flatten(1)

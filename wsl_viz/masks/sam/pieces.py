@@ -6,13 +6,19 @@ The constants were chosen on VOC 2007 train. Planes are flat, and at SAM's size.
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 
-# A piece's fit to a class is the share of it that the refined mask gives that class, plus these:
-STRENGTH = 0.6  # times its mean in the class's map, which peaks at 1
-COVER = 0.2  # times the largest share that it covers of one of the class's parts
-STEADINESS = 0.3  # times how little it changes with SAM's threshold
-LEAST_FIT = 1.35
+from wsl_viz.encoders.sam import MASK_SIDE
+
+# A piece's fit to a class is the sum of these:
+CLAIM = 0.5  # times the share of it that the refined mask gives that class
+HULL = 0.4  # times the share that the class's parts span, as the frame of a screen spans the picture on it
+STRENGTH = 0.45  # times its mean in the class's map, which peaks at 1
+COVER = 0.15  # times the largest share that it covers of one of the class's parts
+STEADINESS = 0.45  # times how little it changes with SAM's threshold
+BOXED = -0.1  # if it answers a box, since it then resembles the part whether or not that is an object
+LEAST_FIT = 1.3
 ON_TOP = 0.1  # times the log of its area, against a piece that shares pixels with one of another class
 GROUND_BELOW, GROUND_CERTAINTY = 0.2, 0.7  # a piece is ground if this little of it is claimed, and SAM is this sure
 BOX_TRUST = 0.8  # asked with a box, SAM joins whatever is in it
@@ -74,10 +80,12 @@ def name_pieces(pieces: Pieces, parts: np.ndarray, owners: np.ndarray, strengths
     shares = shared @ owned / areas[:, None]
     classes = shares.argmax(axis=1)
     fits = (
-        shares[rows, classes]
+        CLAIM * shares[rows, classes]
+        + HULL * (inside @ _spanned(parts, owned).T)[rows, classes] / areas
         + STRENGTH * (inside @ strengths.T)[rows, classes] / areas
         + COVER * (shared / parts.sum(axis=1).clip(min=1) * (owners == classes[:, None])).max(axis=1)
         + STEADINESS * pieces.steadiness
+        + BOXED * pieces.boxed
     )
     named, pixels = fits > LEAST_FIT, np.full(inside.shape[1], -1)
     for piece in rows[named][np.argsort((fits - ON_TOP * np.log(areas))[named])]:
@@ -105,6 +113,16 @@ def separate(pieces: Pieces, members: np.ndarray, area: np.ndarray) -> tuple[np.
         elif held[nearest] > max(HOLDS * (objects == nearest).sum(), ALONE * held[1:].sum()):
             objects[new] = nearest
     return objects, certainties
+
+
+def _spanned(parts: np.ndarray, owned: np.ndarray) -> np.ndarray:
+    """[K, pixels]: the convex hulls of each class's parts, less what other classes have. `owned` is [P, K]."""
+    hulls = np.zeros((len(parts), MASK_SIDE, MASK_SIDE), dtype=np.uint8)
+    for hull, part in zip(hulls, parts, strict=True):
+        if (points := cv2.findNonZero((part.reshape(hull.shape) > 0.3).astype(np.uint8))) is not None:
+            cv2.fillConvexPoly(hull, cv2.convexHull(points), (1,))
+    claimed = owned.T @ parts
+    return ((owned.T @ hulls.reshape(parts.shape) > 0) & (claimed.sum(axis=0) - claimed < 0.5)).astype(np.float32)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
