@@ -67,6 +67,7 @@ def speed(_data: Path) -> None:
 
 
 if __name__ == "__main__":
+    from_words("anything", download=True)
     for part in (speed, voc, outside):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]))
