@@ -12,8 +12,7 @@ from wsl_viz.models.familiar import Familiar, gist
 from wsl_viz.models.head import Head
 
 IMAGES_A_CLASS = 100
-COVERED = 0.99  # of the training images lie within reach
-DEVIATIONS = 2.5  # and so does this much of their spread, since a few images show little of its tail
+FENCE = 1.5  # Tukey's, in interquartile ranges: a stray photo among the training images must not widen the reach
 LEAST_REACH = 0.05  # for images that are all but copies of one another
 
 
@@ -35,6 +34,5 @@ def familiar_from(gists: list[Tensor]) -> Familiar:
         likeness = own @ centres.T
         likeness[:, label] = functional.cosine_similarity(own, own.sum(dim=0) - own)
         distances.append(1 - likeness.amax(dim=1))
-    found = torch.cat(distances)
-    reach = max(found.quantile(COVERED), found.mean() + DEVIATIONS * found.std(correction=0))
-    return Familiar(centres, reach.clamp(min=LEAST_REACH)[None])
+    lower, upper = torch.cat(distances).quantile(torch.tensor([0.25, 0.75]))
+    return Familiar(centres, (upper + FENCE * (upper - lower)).clamp(min=LEAST_REACH)[None])
