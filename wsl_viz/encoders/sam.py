@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -52,8 +52,8 @@ class Sam:
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.device, self.dtype = device, reduced_dtype(device) if device.type == "cpu" else torch.float32
         with building(folder, "SAM model"), using(device), torch.no_grad():
-            self.network: Any = built_with(lambda: _blank_network(folder), load_file(folder / WEIGHTS))
-            self.network.eval().to(device)
+            network = built_with(lambda: _blank_network(folder), load_file(folder / WEIGHTS))
+            self.network = cast(Any, network.eval().to(device))
             self.places = self.network.get_image_wide_positional_embeddings().to(self.dtype)
             for part in (self.network.vision_encoder, self.network.mask_decoder):  # a point's place needs 32 bits
                 part.to(self.dtype)

@@ -39,7 +39,7 @@ def detection_precisions(found: np.ndarray, owed: np.ndarray) -> dict[int, float
             area = 0.0
             if right.any():
                 precision, recall = metrics.precision_recall(scores, right)
-                area = np.maximum.accumulate(precision[::-1])[::-1] @ np.diff(recall, prepend=0)
+                area = float(np.maximum.accumulate(precision[::-1])[::-1] @ np.diff(recall, prepend=0))
             results[label] = 100 * float(area * right.sum() / true_boxes)
     return results
 

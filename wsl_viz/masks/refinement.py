@@ -96,7 +96,8 @@ class Neighbourhood:
         cosines = self.unit @ self.unit[:: recipe.stride].T
         cosines, nearest = cosines.topk(max(1, round(recipe.neighbours * cosines.shape[1])), sorted=False)
         self.nearest, places = nearest * recipe.stride, torch.cartesian_prod(torch.arange(rows), torch.arange(columns))
-        distances = sum((axis.take(self.nearest) - axis[:, None]) ** 2 for axis in places.T.float()) / len(flat)
+        down, across = (axis.take(self.nearest) - axis[:, None] for axis in places.T.float())
+        distances = (down**2 + across**2) / len(flat)
         self.alike = (recipe.likeness * cosines - recipe.nearness * distances).softmax(dim=1)
         close = CLOSE_LIKENESS * cosines - CLOSE_NEARNESS * distances
         self.closest = close.masked_fill(distances == 0, -50).clamp(min=-50).softmax(dim=1)
