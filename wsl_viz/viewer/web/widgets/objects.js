@@ -48,11 +48,11 @@ export function windowOn(scene, { box }) {
 /** Only the cards in sight exist, so that thousands of objects follow a threshold. */
 export class ObjectStrip {
   constructor(choose) {
-    this.choose = choose;
+    Object.assign(this, { choose, left: 0, pitch: 70 });
     this.cards = el(".cards");
     this.empty = el("p.note");
     const attributes = { role: "group", "aria-label": "Found objects", "data-testid": "objects" };
-    this.node = el(".objects", { ...attributes, onscroll: () => this.drawCards() }, this.cards, this.empty);
+    this.node = el(".objects", { ...attributes, onscroll: () => this.scrolled() }, this.cards, this.empty);
     this.node.onkeydown = (event) => {
       const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
       if (!step) return;
@@ -64,16 +64,18 @@ export class ObjectStrip {
 
   /** `chosen` is one of `objects`, or nothing. `nothing` is said in place of an empty strip. */
   draw(scene, objects, sheet, chosen, nothing) {
-    if (sheet !== this.sheet) {
+    if (sheet && sheet !== this.sheet) {
+      this.sheet = sheet;
       URL.revokeObjectURL(this.address);
       // An address of a megabyte would be parsed again for each card.
-      const bytes = decode(sheet?.image ?? "", Uint8Array);
+      const bytes = decode(sheet.image, Uint8Array);
       this.address = URL.createObjectURL(new Blob([bytes], { type: "image/jpeg" }));
       this.node.style.setProperty("--sheet", `url(${this.address})`);
-      this.node.style.setProperty("--columns", sheet?.columns ?? 1);
+      this.node.style.setProperty("--columns", sheet.columns);
     }
-    if (scene !== this.scene) this.node.scrollLeft = 0;
-    Object.assign(this, { scene, objects, sheet, chosen });
+    if (scene !== this.scene) this.left = this.node.scrollLeft = 0;
+    if (this.left) this.left = this.node.scrollLeft; // hiding the strip rewinds it with no event
+    Object.assign(this, { scene, objects, chosen });
     this.cards.style.width = `calc(${objects.length} * var(--pitch))`; // a variable would restyle every card
     setText(this.empty, nothing);
     show(this.empty, !objects.length);
@@ -86,19 +88,27 @@ export class ObjectStrip {
     const now = objects.indexOf(this.chosen);
     const next = now < 0 ? (by > 0 ? 0 : objects.length - 1) : (now + by + objects.length) % objects.length;
     if (!objects.length) return;
+    this.measure();
     node.scrollLeft = (next + 0.5) * this.pitch - node.clientWidth / 2;
+    this.left = node.scrollLeft;
     this.choose(objects[next]);
   }
 
-  get pitch() {
-    this.measured ||= this.cards.firstChild?.getBoundingClientRect().width;
-    return this.measured || 70;
+  /** Not while a slider moves: reading a size lays the whole page out again. */
+  measure() {
+    this.pitch = this.cards.firstChild?.getBoundingClientRect().width || this.pitch;
+  }
+
+  scrolled() {
+    this.measure();
+    this.left = this.node.scrollLeft;
+    this.drawCards();
   }
 
   drawCards() {
     const { scene, objects, sheet, pitch } = this;
-    const first = Math.max(0, Math.floor(this.node.scrollLeft / pitch) - CARDS_BEYOND);
-    const inSight = objects.slice(first, first + Math.ceil(innerWidth / pitch) + 2 * CARDS_BEYOND);
+    const first = Math.max(0, Math.floor(this.left / pitch) - CARDS_BEYOND);
+    const inSight = objects.slice(first, first + Math.ceil(screen.width / pitch) + 2 * CARDS_BEYOND);
     keepChildren(this.cards, inSight.length, () => this.card()).forEach((card, i) => {
       const one = inSight[i];
       setPressed(card, one === this.chosen);
