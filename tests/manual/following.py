@@ -13,6 +13,7 @@ from wsl_viz.cli.main import main
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(sh|python|text)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?%?")
+REPEATED = re.compile(r"([^,:]+)(?:,\1)+")
 
 
 @dataclass
@@ -61,9 +62,10 @@ def _run(command):
 def _agree(shown, printed, numbers):
     if shown.endswith("..."):
         return printed.startswith(shown.removesuffix("..."))
-    if NUMBER.sub("#", shown) != NUMBER.sub("#", printed):
-        return False
-    return not numbers or all(map(_near, NUMBER.findall(shown), NUMBER.findall(printed)))
+    ours, theirs = NUMBER.sub("#", shown), NUMBER.sub("#", printed)
+    if not numbers:  # the length of a list of like items is a number too
+        return REPEATED.sub(r"\1", ours) == REPEATED.sub(r"\1", theirs)
+    return ours == theirs and all(map(_near, NUMBER.findall(shown), NUMBER.findall(printed)))
 
 
 def _near(shown, printed):

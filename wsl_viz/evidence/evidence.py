@@ -1,4 +1,4 @@
-"""The one result type: what a model sees in an image, under one setting."""
+"""What a model sees in an image, under one setting."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
