@@ -16,9 +16,8 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from torchcam.methods import CAM, LayerCAM
 
 import wsl_viz
-from benchmarks.measuring import SIZE, forward, images_in, print_table, race, seconds, stock_input, stock_resnet
+from benchmarks.measuring import forward, images_in, print_table, race, seconds, stock_input, stock_resnet
 from wsl_viz.cli.main import main as command
-from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.cache import forget_recent
 from wsl_viz.masks.levels import LEVELS
 
@@ -94,10 +93,9 @@ def mask_levels(path: Path, rounds: int) -> None:
     for name in ("voc", "voc-resnet50"):
         evidence = wsl_viz.explain(path, name)
         levels = {level: partial(evidence.segment, level) for level in LEVELS}
-        passes = partial(evidence.model.backbone().features, [to_input(evidence.photo.pixels, (SIZE, SIZE))])
-        one_pass, *taken = race({"pass": passes, **levels}, rounds).values()
-        rows.append([f"`{name}`, {len(evidence.present)} present", *(one / one_pass for one in taken)])
-    print_table(["A mask, in backbone passes", *LEVELS.values()], rows)
+        taken = race(levels, rounds).values()
+        rows.append([f"`{name}`, {len(evidence.present)} present", *(1000 * one for one in taken)])
+    print_table(["A mask, in ms", *LEVELS.values()], rows)
 
 
 def scaling(paths: list[Path], out: Path) -> None:

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +31,7 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def race(entries: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def race(entries: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
     """Each entry's median time after a warm-up. They take turns, so that a drift of the machine slows all alike."""
     times = [[seconds(work) for work in entries.values()] for _ in range(1 + rounds)]
     return {name: statistics.median(taken[1:]) for name, taken in zip(entries, zip(*times, strict=True), strict=True)}
