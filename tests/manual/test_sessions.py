@@ -35,7 +35,7 @@ def test_inspecting_parts(tmp_path):
 
 
 def test_auditing_and_correcting(tmp_path):
-    as_its_report_shows = {"not in (6, 12)": "in audit.survey.plus.argmax(axis=1)"}
+    as_its_report_shows = {"not in backs": "in audit.survey.plus.argmax(axis=1)"}
     session = follow("docs/start/audit.md", tmp_path, {"wsl-viz train": f"wsl-viz train {TINY}"} | as_its_report_shows)
     assert session.untrue_lines(numbers=False) == []
     audit, clean = session.names["audit"], session.names["clean"]
