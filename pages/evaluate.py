@@ -3,6 +3,7 @@
 import streamlit as st
 
 from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
+from wsl_viz.ui.evaluate.bookmark import return_to_bookmark
 from wsl_viz.ui.evaluate.example import example_report
 from wsl_viz.ui.evaluate.form import evaluation_form
 from wsl_viz.ui.evaluate.results import show_evaluation, show_example
@@ -27,3 +28,4 @@ else:
         lambda job: show_study(job) if job.kind == "study" else show_evaluation(job),
         warnings_shown=1,
     )
+return_to_bookmark()

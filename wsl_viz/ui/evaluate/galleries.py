@@ -16,7 +16,7 @@ from wsl_viz.evaluation.cases import Case, closest_calls, fixed_and_broken, wors
 from wsl_viz.evaluation.report import Report
 from wsl_viz.masks.levels import ALL_LEVELS
 from wsl_viz.models.catalog import list_models
-from wsl_viz.ui.evaluate.bookmark import return_here, set_bookmark
+from wsl_viz.ui.evaluate.bookmark import set_bookmark
 from wsl_viz.ui.evaluate.example import EXAMPLE, example_model
 from wsl_viz.ui.explore.session import open_in_explore
 from wsl_viz.ui.keeping import kept
@@ -136,7 +136,6 @@ def _open_button(report: Report, image: int, class_name: str | None, key: str) -
         set_bookmark(key)
         model = example_model() if report.model == EXAMPLE else report.model
         open_in_explore(model, Path(report.paths[image]), class_name, report.tile)
-    return_here(key)
 
 
 def _names(report: Report, labels: np.ndarray) -> str:
