@@ -2,10 +2,9 @@
 
 import threading
 from dataclasses import replace
-from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from wsl_viz.auditing.audit import Audit
 from wsl_viz.auditing.subject import Subject
@@ -20,16 +19,11 @@ from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import home
 from wsl_viz.training.fit import fit
 
-_making = threading.Lock()
 
-
-def example_audit(progress: Progress = SILENT) -> Audit:
+@cached(LRUCache(1), key=lambda *_: home(), condition=threading.Condition())
+def example_audit(progress: Progress = SILENT, /) -> Audit:
     """Made once, and shared by every caller."""
-    with _making:
-        made = _made(home())
-        if not made:
-            made.append(Audit.of(_subject(progress), progress))
-        return made[0]
+    return Audit.of(example_subject(progress), progress)
 
 
 def ground_concepts(audit: Audit) -> list[int]:
@@ -41,12 +35,9 @@ def ground_concepts(audit: Audit) -> list[int]:
     return [concept for concept in audit.concepts.ids if on_beetle[concept] < 0]
 
 
-@lru_cache(maxsize=1)
-def _made(_: Path) -> list[Audit]:
-    return []
-
-
-def _subject(progress: Progress) -> Subject:
+@cached(LRUCache(1), key=lambda *_: home(), condition=threading.Condition())
+def example_subject(progress: Progress = SILENT, /) -> Subject:
+    """The model and its images, for those who need no concepts."""
     dataset, encoder = read_dataset(BEETLES, progress), Encoder(size=SIDE, fast=True)
     training, validation = training_split(dataset)
     encoder.load(progress)

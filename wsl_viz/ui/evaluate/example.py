@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from wsl_viz.auditing.example import example_audit
+from wsl_viz.auditing.example import example_subject
 from wsl_viz.data.beetles import BEETLES
 from wsl_viz.evaluation.evaluate import evaluate
 from wsl_viz.evaluation.report import Report
@@ -22,7 +22,7 @@ STORIES = {
 
 def example_model() -> Model:
     bar = Bar()
-    model = example_audit(bar).model
+    model = example_subject(bar).model
     bar.slot.empty()
     return model
 
