@@ -26,7 +26,8 @@ def test_the_case_stays_in_view_through_a_second_run_until_the_user_takes_over(p
     with page.expect_websocket() as opened:
         page.goto(f"{server.url}/evaluate")
     page.get_by_role("tab", name="Worst mistakes").click()
-    case = button(page, "Open in Explore").nth(9)
+    page.get_by_role("radio", name="Closest calls").click()
+    case = button(page, "Open in Explore").nth(6)
     case.click()
     expect(page.get_by_test_id("alpha")).to_be_visible()
     page.go_back()
