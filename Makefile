@@ -7,12 +7,13 @@ run: install
 	$(BIN)/streamlit run app.py
 
 test: setup
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder
 
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	npx --yes @biomejs/biome@2.3.8 ci .
+	npx --yes --package typescript@7.1.2 tsc
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 

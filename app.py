@@ -2,8 +2,7 @@
 
 import streamlit as st
 
-from wsl_viz.ui.page import hide_traceback, run_app
-from wsl_viz.ui.starting import lifespan
+from wsl_viz.ui.server import hide_traceback, lifespan, run_app
 
 if __name__ == "__main__":  # as a plain script, which is how Streamlit's AppTest runs it
     run_app()

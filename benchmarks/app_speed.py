@@ -16,9 +16,9 @@ from PIL import Image
 from playwright.sync_api import Browser, Page, expect
 from transformers import Dinov2Model
 
-from benchmarks.browsing import open_view, settle, steps, upload
-from benchmarks.measuring import forward, images_in, print_table, seconds, stock_input
-from tests.driving import Server, chromium, new_page, serving
+from benchmarks.browser import open_view, settle, steps, upload
+from benchmarks.common import forward, images_in, print_table, seconds, stock_input
+from tests.harness import Server, chromium, new_page, serving
 from wsl_viz.encoders.hub import backbone_folder
 
 BARE_START = "import torch, streamlit, transformers; transformers.Dinov2Model.from_pretrained(r'{}')"

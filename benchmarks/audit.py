@@ -19,17 +19,17 @@ import psutil
 from PIL import Image
 
 import wsl_viz
-from benchmarks.browsing import page_script
-from benchmarks.measuring import print_table, seconds
+from benchmarks.browser import page_script
+from benchmarks.common import print_table, seconds
 from benchmarks.shortcuts import planted_sets, write_set
-from tests.driving import chromium, new_page
-from wsl_viz.auditing.subject import Subject
+from tests.harness import chromium, new_page
+from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.models.catalog import delete_model
 from wsl_viz.models.model import Model
 from wsl_viz.viewer.audit_payload import findings
-from wsl_viz.viewer.audit_pictures import Pictures
+from wsl_viz.viewer.audit_pictures import AuditPictures
 
 ANIMALS = ("cat", "cow", "dog", "horse", "sheep")
 SWAPPED_SHARE, SEEDS = 0.1, range(5)
@@ -48,15 +48,16 @@ def trained(data: Path | Dataset) -> Iterator[Model]:
 def off_the_animal(audit: wsl_viz.Audit, image: int) -> np.ndarray:
     """As the `voc` model's segmenter sees it, so the choice of concepts is model-labelled."""
     voc = wsl_viz.load_model("voc")
-    votes = voc.heads[0].votes(audit.subject.encodings[image].regions, [voc.label(name) for name in ANIMALS])
-    assert votes is not None
+    segmenter = voc.postprocessing[0].segmenter
+    assert segmenter is not None
+    votes = segmenter(audit.inputs.encodings[image].regions, [voc.label(name) for name in ANIMALS])
     return (votes.argmax(dim=0) == 0).numpy()
 
 
 def by_masks(masks: Path) -> Marker:
     def marker(audit: wsl_viz.Audit, image: int) -> np.ndarray:
         mask = np.asarray(Image.open(masks / audit.images.files[image])) / 255
-        return audit.survey.looks[image].grid.downsample(mask).ravel()
+        return audit.survey.predictions[image].grid.downsample(mask).ravel()
 
     return marker
 
@@ -102,7 +103,7 @@ def correction(data: Path, _: Path) -> None:
     """From a mute to what the page is sent, for the concept that leads each class."""
     with trained(data / "flowers") as model:
         audit = wsl_viz.audit(data / "flowers", model)
-        findings(audit, pictures := Pictures(audit))
+        findings(audit, pictures := AuditPictures(audit))
 
         def mute(concept: int) -> None:
             json.dumps(findings(audit.corrected(wsl_viz.Mute(concept=concept)), pictures))
@@ -113,7 +114,7 @@ def correction(data: Path, _: Path) -> None:
 
 
 def speed(data: Path, scratch: Path) -> None:
-    Subject.of(data / "VOC2007", "voc")
+    AuditInputs.of(data / "VOC2007", "voc")
     command = [sys.executable, "-m", "wsl_viz", "audit", str(data / "VOC2007"), "--model", "voc", "--out", str(scratch)]
     start, peak, process = time.perf_counter(), 0, psutil.Popen(command)
     while process.poll() is None:
@@ -126,7 +127,7 @@ def speed(data: Path, scratch: Path) -> None:
         page = new_page(browser)
         page.goto((scratch / "report.html").as_uri())
         page.get_by_role("button", name="Images", exact=True).click()
-        frames = page.locator(".shelf:visible").evaluate(page_script("scrolling.js"))
+        frames = page.locator(".virtual-grid:visible").evaluate(page_script("scrolling.js"))
     print_table(
         ["Frame while scrolling: median ms", "95th percentile", "Longest"],
         [np.percentile(frames, [50, 95, 100]).tolist()],

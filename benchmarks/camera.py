@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.browsing import open_view, settle
-from benchmarks.measuring import print_table
-from tests.browser.filming import frames_seen, go_live, record, wait_for_frames, with_camera
+from benchmarks.browser import open_view, settle
+from benchmarks.common import print_table
+from tests.browser.camera import frames_seen, go_live, record, wait_for_frames, with_camera
 from tests.browser.forms import button, run_job
-from tests.driving import Server, new_page, serving
+from tests.harness import Server, new_page, serving
 from wsl_viz.data.videos import Video
 
 LEAST_RATE, MOST_SECONDS = 4, 60

@@ -13,10 +13,10 @@ import psutil
 from PIL import Image
 from playwright.sync_api import Browser, expect
 
-from benchmarks.browsing import open_view, page_script, upload
-from benchmarks.measuring import images_in, print_table
-from tests.browser.exploring import png
-from tests.driving import PATIENCE_MS, Server, chromium, new_page, serving
+from benchmarks.browser import open_view, page_script, upload
+from benchmarks.common import images_in, print_table
+from tests.browser.explore_actions import png
+from tests.harness import PATIENCE_MS, Server, chromium, new_page, serving
 from wsl_viz import jobs
 
 NOTICE_SECONDS = 20  # enough to hand every tab its photo

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.browsing import open_view, page_script, settle
-from benchmarks.measuring import images_in, print_table
-from tests.browser.clicking import answered, start_class
-from tests.driving import chromium, new_page, serving
+from benchmarks.browser import open_view, page_script, settle
+from benchmarks.common import images_in, print_table
+from tests.browser.click_actions import answered, start_class
+from tests.harness import chromium, new_page, serving
 from wsl_viz.examples import EXAMPLES
 from wsl_viz.limits import MAX_SESSION_PHOTOS
 

@@ -3,7 +3,8 @@
   new Promise((resolve) => {
     const photo = board.querySelector("[data-testid=clicked-photo]");
     const [{ left, top, width, height }, start] = [photo.getBoundingClientRect(), performance.now()];
-    photo.dispatchEvent(new MouseEvent("click", { clientX: left + x * width, clientY: top + y * height, shiftKey }));
+    const place = { clientX: left + x * width, clientY: top + y * height, shiftKey };
+    for (const type of ["pointerdown", "pointerup"]) photo.dispatchEvent(new PointerEvent(type, place));
     const watcher = new MutationObserver(() => {
       if (board.ariaBusy === "true") return;
       watcher.disconnect();

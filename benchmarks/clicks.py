@@ -10,13 +10,13 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import normalize
 
-from benchmarks.measuring import print_table
-from wsl_viz.clicking.clicks import backdrop_for, default_encoder, marks_at
-from wsl_viz.clicking.fitting import Marks, clicked_head
-from wsl_viz.clicking.suggesting import suggest
+from benchmarks.common import print_table
+from wsl_viz.clicks.model import default_encoder, marks_at, negatives_for
+from wsl_viz.clicks.regression import ClickedRegions, clicked_head
+from wsl_viz.clicks.suggestion import suggest
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.models.head import Head
 
 VOID = -1
@@ -38,7 +38,7 @@ class Masked:
         x, y = encoding.grid.centres(np.arange(encoding.grid.regions)).astype(int).T
         return cls(Encoding(encoding.features.float(), encoding.grid), mask, set(np.unique(mask).tolist()), mask[y, x])
 
-    def clicked(self, value: int, on: int, off: int, random: np.random.Generator) -> Marks:
+    def clicked(self, value: int, on: int, off: int, random: np.random.Generator) -> ClickedRegions:
         (height, width), points = self.mask.shape, []
         for shows, count in ((False, off), (True, on)):
             pixels = np.argwhere(((self.mask == value) == shows) & (self.mask != VOID))
@@ -46,8 +46,8 @@ class Masked:
         return marks_at(self.encoding, points)
 
 
-def head_of(marks: Sequence[Marks]) -> Head:
-    return clicked_head([[one for one in marks if one.on or one.off]], backdrop_for(default_encoder()))
+def head_of(marks: Sequence[ClickedRegions]) -> Head:
+    return clicked_head([[one for one in marks if one.on or one.off]], negatives_for(default_encoder()))
 
 
 def figures(maps: Sequence[np.ndarray], scores: np.ndarray, photos: Sequence[Masked], value: int) -> list[float]:
@@ -66,7 +66,7 @@ def scored(head: Head, photos: Sequence[Masked], value: int) -> list[float]:
     return figures(maps, np.array([float(head.scores(photo.encoding)) for photo in photos]), photos, value)
 
 
-def logistic(marks: Sequence[Marks], photos: Sequence[Masked], value: int) -> list[float]:
+def logistic(marks: Sequence[ClickedRegions], photos: Sequence[Masked], value: int) -> list[float]:
     """The plain way: logistic regression on the clicked regions alone, at unit length, pooled by the maximum."""
     unit = cache(lambda encoding: normalize(encoding.regions, dim=1).numpy())
     clicks = [(unit(one.encoding)[region], region in one.on) for one in marks for region in (*one.on, *one.off)]
@@ -76,8 +76,8 @@ def logistic(marks: Sequence[Marks], photos: Sequence[Masked], value: int) -> li
 
 
 def continued(
-    marks: list[Marks], shown: Sequence[Masked], value: int, random: np.random.Generator | None
-) -> list[Marks]:
+    marks: list[ClickedRegions], shown: Sequence[Masked], value: int, random: np.random.Generator | None
+) -> list[ClickedRegions]:
     """The marks after further clicks, each where it is suggested or else at random. Void counts as not the class."""
     marks = marks.copy()
     for _ in range(FURTHER_CLICKS):
@@ -88,7 +88,7 @@ def continued(
             photo = int(random.integers(len(shown)))
             region = int(random.integers(len(shown[photo].at_centres)))
         old, shows = marks[photo], bool(shown[photo].at_centres[region] == value)
-        marks[photo] = Marks(old.encoding, [*old.on, *[region] * shows], [*old.off, *[region] * (not shows)])
+        marks[photo] = ClickedRegions(old.encoding, [*old.on, *[region] * shows], [*old.off, *[region] * (not shows)])
     return marks
 
 
@@ -102,7 +102,7 @@ def trial(photos: Sequence[Masked], value: int, random: np.random.Generator) -> 
         made[title] = [photo.clicked(value, on, off, random) for photo in shown[:count]]
         rows[title] = scored(head_of(made[title]), others, value)
     rows["The same, by plain logistic regression"] = logistic(made[title], others, value)
-    start = made["1 click"] + [Marks(photo.encoding) for photo in shown[1:]]
+    start = made["1 click"] + [ClickedRegions(photo.encoding) for photo in shown[1:]]
     for title, chance in (("suggested", None), ("at random", random)):
         head = head_of(continued(start, shown, value, chance))
         rows[f"1 click, and {FURTHER_CLICKS} more {title}"] = scored(head, others, value)

@@ -14,10 +14,10 @@ from pytorch_grad_cam import GradCAM
 from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 
 import wsl_viz
-from benchmarks.measuring import explained, print_table
+from benchmarks.common import explained, print_table
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.evaluation.places import peak_hits, true_boxes
+from wsl_viz.evaluation.localisation_metrics import peak_hits, true_boxes
 from wsl_viz.evidence.edits import Erase, apply_edits, at_random
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos

@@ -16,7 +16,7 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from torchcam.methods import CAM, LayerCAM
 
 import wsl_viz
-from benchmarks.measuring import forward, images_in, print_table, race, seconds, stock_input, stock_resnet
+from benchmarks.common import forward, images_in, print_table, race, seconds, stock_input, stock_resnet
 from wsl_viz.cli.main import main as command
 from wsl_viz.encoders.cache import forget_recent
 from wsl_viz.masks.levels import LEVELS

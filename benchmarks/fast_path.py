@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 import wsl_viz
-from benchmarks.measuring import explained, print_table
+from benchmarks.common import explained, print_table
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.backbone import Backbone, to_input

@@ -6,9 +6,9 @@ import tempfile
 import numpy as np
 from playwright.sync_api import Page
 
-from benchmarks.browsing import steps
-from benchmarks.measuring import print_table
-from tests.driving import chromium, new_page, serving
+from benchmarks.browser import steps
+from benchmarks.common import print_table
+from tests.harness import chromium, new_page, serving
 from wsl_viz.lessons.course import SCREENS
 
 WORK_MS, SHOWN_MS = 16, 34
@@ -16,7 +16,7 @@ WORK_MS, SHOWN_MS = 16, 34
 
 def control_steps(page: Page) -> list[float]:
     """For the screen's slowest control, the 95th percentile, in ms, of a step's work and of its time to the screen."""
-    controls = page.locator(".knobs input, .knobs .chooser, .cells input[tabindex='0']").all()
+    controls = page.locator(".inputs input, .inputs .chooser, .cells input[tabindex='0']").all()
     return np.max([steps(control) for control in controls], axis=0).tolist()
 
 

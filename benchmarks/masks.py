@@ -11,9 +11,9 @@ from unittest.mock import patch
 import numpy as np
 
 import wsl_viz
-from benchmarks.measuring import print_table
+from benchmarks.common import print_table
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.evaluation import places
+from wsl_viz.evaluation import localisation_metrics
 from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.masks.sam import prompts
 from wsl_viz.masks.segmentation import segment
@@ -35,7 +35,7 @@ def measure(args: argparse.Namespace, level: str, negatives: int) -> tuple[dict[
             seconds.append(time.perf_counter() - start)
         return mask
 
-    with patch.object(prompts, "NEGATIVES", negatives), patch.object(places, "segment", timed):
+    with patch.object(prompts, "NEGATIVES", negatives), patch.object(localisation_metrics, "segment", timed):
         report = wsl_viz.evaluate(dataset, args.model, split=args.split, level=level, tile=args.tile)
     return report.figures, 1000 * float(np.median(seconds))
 

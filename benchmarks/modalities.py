@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import wsl_viz
-from benchmarks.measuring import explained, print_table
+from benchmarks.common import explained, print_table
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.evidence.modalities import mean_correlation
 from wsl_viz.pooling.adjustment import Adjustment

@@ -19,7 +19,7 @@ from pytorch_grad_cam.utils.model_targets import ClassifierOutputTarget
 from torch import Tensor, nn
 
 import wsl_viz
-from benchmarks.measuring import forward, print_table, race
+from benchmarks.common import forward, print_table, race
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.hub import backbone_folder
 

@@ -17,10 +17,10 @@ import numpy as np
 from PIL import Image
 
 import wsl_viz
-from benchmarks.measuring import print_table
+from benchmarks.common import print_table
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.data.normal import without_normal
 from wsl_viz.data.reading import read_dataset
+from wsl_viz.data.targets import without_normal
 
 SETS = {
     "tiles": ("good", ("auroc", "peak_hits", "mask_iou", "clean_masks", "pixel_auroc", "caught")),

@@ -18,12 +18,12 @@ import numpy as np
 import psutil
 
 import wsl_viz
-from benchmarks.measuring import print_table, race, seconds
+from benchmarks.common import print_table, race, seconds
 from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.encoders.stored import StoredEncodings
-from wsl_viz.evaluation.places import peak_hits, true_boxes
+from wsl_viz.encoders.feature_store import StoredEncodings
+from wsl_viz.evaluation.localisation_metrics import peak_hits, true_boxes
 from wsl_viz.metrics import mean_average_precision
 from wsl_viz.models.head import Head
 
@@ -66,7 +66,7 @@ def flowers(source: Path, scratch: Path) -> None:
     samples = [sample for split in dataset.splits.values() for sample in split]
     start_up = min(command("explain", samples[0].path, "--out", scratch / "out").seconds for _ in range(2))
     first = command("train", data, "--name", NAME)
-    model = wsl_viz.load_model(NAME, fast=True)
+    model = wsl_viz.load_model(NAME)
     again = command("train", data, "--name", NAME, "--overwrite")
     with patch.dict(os.environ, WSL_VIZ_HOME=str(scratch / "empty")):
         stored = StoredEncodings(model.encoders[0], samples)
@@ -82,7 +82,7 @@ def flowers(source: Path, scratch: Path) -> None:
         ["`train`, features cached", *again, f"{again.seconds / start_up:.2f} start-ups"],
     ]
     print_table(["Work", "Seconds", "Peak MB", "Against its baseline"], rows)
-    print(f"On the {len(dataset.splits['val'])} other flowers: {model.config.scores}\n")
+    print(f"Cross-validated: {model.config.scores}\n")
 
 
 def voc(source: Path) -> None:

@@ -2,13 +2,12 @@
 
 import argparse
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.measuring import print_table
+from benchmarks.common import print_table
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import Photo, is_image, read_photo
 from wsl_viz.evidence.explain import explain_photos
@@ -32,11 +31,8 @@ def unseen(model: Model, folder: Path, count: int) -> list[Photo]:
     return [one for one in photos if not (model.seen and model.seen.has_learned(Sample(folder, (), digest=one.digest)))]
 
 
-def shares(model: Model, photos: Iterable[Photo]) -> list[float]:
-    """In per cent: as the model is, and as if it were stored before models kept a note of their images."""
-    older = replace(model, heads=tuple(replace(head, familiar=None) for head in model.heads))
-    seen = (explain_photos(model, [photo])[0] for photo in photos)
-    return (100 * np.mean([[one.unfamiliar, replace(one, model=older).unfamiliar] for one in seen], axis=0)).tolist()
+def share(model: Model, photos: Iterable[Photo]) -> float:
+    return 100 * float(np.mean([explain_photos(model, [photo])[0].unfamiliar for photo in photos]))
 
 
 def main() -> None:
@@ -45,12 +41,17 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="the first has photos of the model's own classes")
     parser.add_argument("--own", type=int, default=450, help="photos from the first folder")
     parser.add_argument("--others", type=int, default=30, help="photos from each other folder")
+    parser.add_argument("--sizes", type=int, nargs="*", default=[], help="lower ones, as the live view uses")
     args = parser.parse_args()
     model = load_model(args.model, fast=True)
     sets = {str(one): unseen(model, one, args.others if i else args.own) for i, one in enumerate(args.folders)}
     sets["blank or noise"] = made_up()
-    rows = ([name, len(photos), *shares(model, photos)] for name, photos in sets.items())
-    print_table(["Photos", "Count", "Unlike, %", "As an older model, %"], rows)
+    sizes = model.encoders[0].size, *args.sizes
+    rows = (
+        [name, len(photos), *(share(model.encoding_with(size=size), photos) for size in sizes)]
+        for name, photos in sets.items()
+    )
+    print_table(["Photos", "Count", *(f"Unlike at {size} px, %" for size in sizes)], rows)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import print_table, seconds
+from benchmarks.common import print_table, seconds
 from wsl_viz import evaluate, explain, from_words
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.evaluation.report import Report
 from wsl_viz.examples import example_photo
 from wsl_viz.metrics import mean_average_precision

@@ -2,45 +2,51 @@
 
 import streamlit as st
 
-from wsl_viz.ui.access import classroom
-from wsl_viz.ui.audit.choosing import chooser
-from wsl_viz.ui.audit.downloads import downloads, save_button
-from wsl_viz.ui.audit.naming import naming_button
-from wsl_viz.ui.audit.session import audit_desk
-from wsl_viz.ui.audit.showing import caption, leave_for_explore, show_audit
-from wsl_viz.ui.audit.working import catch_up, follow_job
-from wsl_viz.ui.bar import Bar
-from wsl_viz.ui.page import plain, showing_errors, start_page
+from wsl_viz.models.store import load_model
+from wsl_viz.ui.audit.residuals import show_residuals
+from wsl_viz.ui.audit.state import audit_state
+from wsl_viz.ui.audit.toolbar import caption, chooser, downloads, naming_button, save_button
+from wsl_viz.ui.audit.updates import update
+from wsl_viz.ui.audit.view import leave_for_explore, show_audit
+from wsl_viz.ui.common.access import classroom
+from wsl_viz.ui.common.jobs_panel import follow_job
+from wsl_viz.ui.common.model_picker import model_configs
+from wsl_viz.ui.common.page import plain, showing_errors, start_toolbar_page
+from wsl_viz.ui.common.widgets import ProgressBar
 
-start_page("Audit", heading=False)
-desk = audit_desk()
+toolbar = start_toolbar_page("Audit")
+state = audit_state()
 
-toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
-toolbar.title("Audit", anchor=False, width="content")
 
 with st.container(key="messages"):
     with showing_errors():
-        desk.follow_link()
+        state.follow_link()
     with toolbar:
-        caption(desk)
+        caption(state.selection)
         if not classroom():
-            chooser(desk)
-    with showing_errors():
-        if desk.work:
-            leave_for_explore(desk, desk.work)
-    with st.container(key="waiting"):
-        bar = Bar()
-        catch_up(desk, bar)
-        bar.slot.empty()
-    if desk.fault:
-        st.error(plain(desk.fault), icon=":material/error:")
-    if desk.job:
-        follow_job(desk)
+            chooser(state)
+    if state.selection and (config := model_configs().get(state.selection.model)) and config.regression:
+        with showing_errors():
+            show_residuals(state.selection, load_model(state.selection.model))
+        st.stop()
+    with st.container(key="waiting"), ProgressBar() as bar:
+        update(state, bar)
+    if state.current:
+        with showing_errors():
+            leave_for_explore(state, state.current)
+        if count := state.current.dormant:
+            st.caption(
+                f"Corrections kept but not applied, as their image or concept is no longer in the data: {count}."
+            )
+    if state.error:
+        st.error(plain(state.error), icon=":material/error:")
+    if state.job:
+        follow_job(state.job)
 
-if desk.work:
-    show_audit(desk, desk.work)
+if state.current:
+    show_audit(state, state.current)
     if not classroom():
         with toolbar:
-            naming_button(desk.work)
-            downloads(desk.work)
-            save_button(desk.work, desk.work.audit.corrections == desk.wish.corrections)
+            naming_button(state.current)
+            downloads(state.current)
+            save_button(state.current)

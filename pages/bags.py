@@ -1,12 +1,16 @@
 import streamlit as st
 
-from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
 from wsl_viz.ui.bags.apply import apply_model
 from wsl_viz.ui.bags.compare import compare_methods
 from wsl_viz.ui.bags.toy import toy_experiment
-from wsl_viz.ui.page import start_page
+from wsl_viz.ui.common.access import CLASSROOM_NOTE, classroom
+from wsl_viz.ui.common.page import start_page
 
-start_page("Bags", "The same idea for tables: a bag is a group of rows with one label. Which of its rows decide?")
+start_page(
+    "Bags",
+    "A bag is a group of items that share one label, such as a patient's cells. Labelling each item would cost far "
+    "more, so the model works out which items explain the label.",
+)
 if classroom():
     toy_experiment()
     st.caption(CLASSROOM_NOTE)

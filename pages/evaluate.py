@@ -2,19 +2,16 @@
 
 import streamlit as st
 
-from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
-from wsl_viz.ui.evaluate.bookmark import return_to_bookmark
+from wsl_viz.ui.common.jobs_panel import jobs_panel
+from wsl_viz.ui.common.page import showing_errors, start_page, stop_for_visitors
 from wsl_viz.ui.evaluate.example import example_report
 from wsl_viz.ui.evaluate.form import evaluation_form
+from wsl_viz.ui.evaluate.galleries import return_to_bookmark
 from wsl_viz.ui.evaluate.results import show_evaluation, show_example
 from wsl_viz.ui.evaluate.study import show_study
-from wsl_viz.ui.jobs_panel import jobs_panel
-from wsl_viz.ui.page import showing_errors, start_page
 
 start_page("Evaluate", "How often is a model right on images whose answers you know, and where does it go wrong?")
-if classroom():
-    st.info(CLASSROOM_NOTE)
-    st.stop()
+stop_for_visitors()
 
 example_split = None
 with st.container(gap="xsmall"), showing_errors():

@@ -2,28 +2,38 @@
 
 import streamlit as st
 
-from wsl_viz.ui.clicking.page import clicking_page, is_clicking, new_class_button
+from wsl_viz.ui.common.gallery import camera, uploader
+from wsl_viz.ui.common.page import start_toolbar_page
+from wsl_viz.ui.explore.bag import bag_button, bag_page, is_bag_open, take_bag
+from wsl_viz.ui.explore.clicks.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
-from wsl_viz.ui.explore.session import explorer
-from wsl_viz.ui.explore.toolbar import model_picker, scale_picker, status, way_back
+from wsl_viz.ui.explore.session import explore_state
+from wsl_viz.ui.explore.slide.page import is_slide_open, slide_page
+from wsl_viz.ui.explore.slide.session import take_slides
+from wsl_viz.ui.explore.toolbar import back_link, messages, model_picker, scale_picker, status
+from wsl_viz.ui.explore.video.page import is_video_open, live_button, video_button, video_page
+from wsl_viz.ui.explore.video.session import take_videos
 from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
-from wsl_viz.ui.explore.words import follow_wishes, words_menu
-from wsl_viz.ui.gallery import camera, show_faults, uploader
-from wsl_viz.ui.motion.page import is_moving, live_button, motion_page, video_button
-from wsl_viz.ui.motion.session import take_videos
-from wsl_viz.ui.page import plain, showing_errors, start_page
+from wsl_viz.ui.explore.words import follow_class_requests, words_menu
 
-start_page("Explore", heading=False)
-state = explorer()
+toolbar = start_toolbar_page("Explore")
+state = explore_state()
+state.follow_requests()
 data = None
 
-toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar")
 with toolbar:
-    st.title("Explore", anchor=False, width="content")
-    uploader(take_videos)
+    uploader(take_slides, take_bag, take_videos)
 
-if is_moving():
-    motion_page(toolbar)
+if is_bag_open():
+    bag_page(toolbar)
+    st.stop()
+
+if is_video_open():
+    video_page(toolbar)
+    st.stop()
+
+if is_slide_open():
+    slide_page(toolbar)
     st.stop()
 
 with toolbar:
@@ -33,24 +43,24 @@ if is_clicking():
     clicking_page(toolbar)
     st.stop()
 
-with st.container(key="messages"):
-    show_faults()
-    with showing_errors(), st.container(key="waiting"):
-        follow_wishes(state)
-        data = viewer_data(state)
-    if state.notices:
-        st.warning("\n\n".join(map(plain, state.notices)), icon=":material/info:")
+with messages(state) as notices:
+    follow_class_requests(state)
+    data = viewer_data(state)
+    notices += state.evidence.photo.warnings if state.evidence else ()
+if is_slide_open():  # a link has named a model of slides
+    st.rerun()
 
 # Before the viewer, whose first report would otherwise bring back the pickers' old values.
 with toolbar:
-    model_picker(state, state.models())
+    model_picker(state)
     if data and (evidence := state.evidence):
         scale_picker(state, evidence)
         words_menu(state, evidence.model)
         downloads(state, evidence)
         new_class_button()
         video_button()
-        way_back(state)
+        bag_button()
+        back_link(state)
         status(evidence)
 
 if data:

@@ -5,20 +5,18 @@ from pathlib import Path
 import streamlit as st
 
 from wsl_viz.ui import learn
-from wsl_viz.ui.gallery import show_faults, uploader
-from wsl_viz.ui.learn.links import arrive, leave
-from wsl_viz.ui.learn.session import learner
-from wsl_viz.ui.learn.supply import show_lessons, supply, wanted_trial
-from wsl_viz.ui.page import plain, start_page
+from wsl_viz.ui.common.gallery import show_upload_errors, uploader
+from wsl_viz.ui.common.page import plain, start_toolbar_page
+from wsl_viz.ui.learn.session import arrive, learn_state, leave
+from wsl_viz.ui.learn.view import next_material, show_lessons, wanted_trial
 
-start_page("Learn", heading=False)
+toolbar = start_toolbar_page("Learn")
 st.html(Path(learn.__file__).with_name("page.css"))
-state = learner()
+state = learn_state()
 leave(state)
 arrive(state)
 
-with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="toolbar"):
-    st.title("Learn", anchor=False, width="content")
+with toolbar:
     uploader()
     st.caption(
         "Eight short lessons on how a model weighs for and against. Seven work on your own photo too.", width="content"
@@ -26,9 +24,10 @@ with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", ke
 state.follow_uploads()
 
 with st.container(key="messages"):
-    show_faults()
+    show_upload_errors()
     if state.notices:
         st.warning("\n\n".join(map(plain, state.notices)), icon=":material/link_off:")
-    supplied, trial = supply(state), wanted_trial(state)
+    material = next_material(state)
+    trial = wanted_trial(state)
 
-show_lessons(state, supplied, trial)
+show_lessons(state, material, trial)

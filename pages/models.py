@@ -3,24 +3,25 @@
 import streamlit as st
 
 from wsl_viz.models.catalog import list_models
-from wsl_viz.ui.access import CLASSROOM_NOTE, classroom
-from wsl_viz.ui.keeping import kept_tabs
-from wsl_viz.ui.models.cards import model_cards
-from wsl_viz.ui.models.importing import import_form
-from wsl_viz.ui.models.labelling import label_folder
-from wsl_viz.ui.page import showing_errors, start_page
+from wsl_viz.ui.common.access import CLASSROOM_NOTE, classroom
+from wsl_viz.ui.common.page import showing_errors, start_page
+from wsl_viz.ui.common.widgets import kept_tabs
+from wsl_viz.ui.models.cards import fill_pictures, model_cards
+from wsl_viz.ui.models.import_form import import_form, show_imports
 
-start_page("Models", "The models on this computer. Try one, bring your own, or have one label a folder of images.")
+start_page("Models", "The models on this computer. Try one, export it, or import your own.")
 if classroom():
     st.caption(CLASSROOM_NOTE)
-    model_cards(list_models())
+    fill_pictures(model_cards(list_models()))
     st.stop()
 
-listing, importing, labelling = kept_tabs(["All models", "Import", "Label a folder"], "models-tab")
-with importing, showing_errors():  # first, so that a new model is listed at once
+imports = st.container()
+listing, importing = kept_tabs(["All models", "Import"], "models-tab")
+with importing, showing_errors():
     import_form()
 entries = list_models()
 with listing:
-    model_cards(entries)
-with labelling:
-    label_folder({entry.name: entry.config for entry in entries if entry.config})
+    without_pictures = model_cards(entries)
+with imports:  # these two come last, since they wait
+    show_imports([entry.name for entry in entries])
+fill_pictures(without_pictures)

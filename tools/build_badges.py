@@ -2,8 +2,8 @@
 
 import json
 
+from wsl_viz.evidence.captions import unopposed_answer
 from wsl_viz.evidence.explain import explain_photos
-from wsl_viz.evidence.wording import unopposed_answer
 from wsl_viz.examples import BADGES, EXAMPLES, example_photo
 from wsl_viz.models.catalog import list_models
 from wsl_viz.models.store import load_model

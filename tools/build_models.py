@@ -9,12 +9,12 @@ from typing import Any
 from wsl_viz.cli.terminal import TerminalProgress
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.evaluation.evaluate import evaluate
 from wsl_viz.models.catalog import SHIPPED, delete_model
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model, write_model
-from wsl_viz.training.segmenter import add_segmenter
+from wsl_viz.training.segmenter import fit_segmenter
 from wsl_viz.training.train import train
 
 VOC = "The 20 PASCAL VOC classes (labels by Everingham, Van Gool, Williams, Winn and Zisserman)"
@@ -51,19 +51,19 @@ def trained(source: Path, name: str) -> Model:
     model = train(source, f"rebuilt-{name}", overwrite=True, progress=TerminalProgress(), **options)
     delete_model(model.name)
     if name in FOR_LESSONS:
-        bare = (replace(head, projection=None, prototypes=None, segmenter=None) for head in model.heads)
-        model = replace(model, heads=tuple(bare))
+        model = replace(model, postprocessing=())
     return model
 
 
 def with_new_segmenter(source: Path, name: str) -> Model:
     """The shipped model after the last step of training alone, which leaves its scores and maps as they are."""
     model, dataset = load_model(name, fast=True), read_dataset(source)
-    (head,), samples = model.heads, dataset.splits["train"]
-    if head.segmenter is not None:
+    (head,), (after,), samples = model.heads, model.postprocessing, dataset.splits["train"]
+    if after.segmenter is not None:
         encodings = StoredEncodings(replace(model.encoders[0], rounded=True), samples)
-        head = add_segmenter(head, encodings, targets(samples, len(dataset.classes)), TerminalProgress())
-    return replace(model, heads=(head,))
+        segmenter = fit_segmenter(head, encodings, targets(samples, len(dataset.classes)), TerminalProgress())
+        after = replace(after, segmenter=segmenter)
+    return replace(model, postprocessing=(after,))
 
 
 def build(data: Path, name: str, score: bool, masks_only: bool) -> None:

@@ -1,4 +1,4 @@
-"""Makes .venv and installs the project in it: python tools/install.py [--dev] [OPTIONS FOR PIP]
+"""Makes .venv and installs the locked versions in it: python tools/install.py [--dev] [OPTIONS FOR PIP]
 
 Any Python 3 can start this, so that an old one gets a sentence and leaves nothing behind.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).absolute().parents[1]
 OLDEST = (3, 11)
+LOCK = "requirements.lock"
 CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
 NVIDIA_DRIVER = Path("/proc/driver/nvidia")
 
@@ -28,14 +29,17 @@ def main(arguments: "list[str]") -> None:
             )
         run(sys.executable, "-m", "venv", "--clear", str(venv))
     stamps = [venv / "installed", venv / "installed-dev"][: 1 + dev]
-    if stamps[-1].exists() and stamps[-1].stat().st_mtime >= (ROOT / "pyproject.toml").stat().st_mtime:
+    changed = max((ROOT / file).stat().st_mtime for file in ("pyproject.toml", LOCK))
+    if stamps[-1].exists() and stamps[-1].stat().st_mtime >= changed:
         return
-    pip = [python, "-m", "pip", "install", "--disable-pip-version-check", *options]
+    locked = [] if os.environ.get("VERSIONS") == "latest" else ["--constraint", LOCK]
+    pip = [python, "-m", "pip", "install", "--disable-pip-version-check", *locked, *options]
     if wants_cpu_torch() and not list(venv.glob("lib/*/site-packages/torch")):
         print("No NVIDIA card: fetching PyTorch's CPU build, which is gigabytes smaller.", flush=True)
         if not succeeds(*pip, "--index-url", CPU_WHEELS, "--no-deps", "--retries=0", "--timeout=10", *torch_packages()):
             print("It cannot be had from here, so the default build is installed.", flush=True)
-    run(*pip, "-e", ".[onnx,dev]" if dev else ".[onnx]")
+    advice = f"If a version in {LOCK} does not exist for this machine, try: make run VERSIONS=latest"
+    run(*pip, "-e", ".[onnx,slides,geo,dev]" if dev else ".[onnx,slides,geo]", advice=advice if locked else "")
     if dev and not (os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")):
         run(python, "-m", "playwright", "install", "chromium")
     for stamp in stamps:
@@ -59,10 +63,10 @@ def succeeds(*command: str) -> bool:
         return False
 
 
-def run(*command: str) -> None:
+def run(*command: str, advice: str = "") -> None:
     status = subprocess.call(command, cwd=ROOT)
     if status:
-        sys.exit(status)
+        sys.exit(advice or status)
 
 
 if __name__ == "__main__":

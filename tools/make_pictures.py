@@ -15,9 +15,9 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Page, expect
 
-from tests.browser.exploring import open_explore, press, set_sliders, upload
-from tests.driving import Server, chromium, new_page, serving
-from tests.manual.following import ROOT, follow
+from tests.browser.explore_actions import open_explore, press, set_sliders, upload
+from tests.harness import Server, chromium, new_page, serving
+from tests.manual.runner import ROOT, follow
 
 PICTURES = ROOT / "docs" / "pictures"
 SESSIONS = "photo", "parts", "audit", "network"
@@ -70,16 +70,19 @@ def photograph(page: Page, server: Server, out: Path) -> None:
 
 
 def tour(page: Page, server: Server) -> Iterator[Frame]:
-    """Negative evidence tells a cow from a sheep as alpha rises. Then two dogs' evidence, parts and mask."""
+    """A cow passes for a sheep as alpha falls. Then two dogs, and a shortcut in Audit."""
     open_explore(page, server)
     own_alpha = float(page.get_by_test_id("alpha").input_value())
-    for step in range(STEPS + 1):
+    for step in range(STEPS, -1, -1):
         set_sliders(page, alpha=round(own_alpha * step / STEPS, 2))
         yield screen(page), STEP_MS if 0 < step < STEPS else PAUSE_MS
     open_explore(page, server, "?example=dogs&model=voc")
     for tab in ("Evidence", "Modalities", "Mask"):
         press(page, tab)
         yield screen(page), PAUSE_MS
+    page.get_by_role("link", name="Audit").click()
+    expect(page.get_by_test_id("whole").first).to_be_visible()
+    yield screen(page), PAUSE_MS
 
 
 def keep_tour(frames: list[Frame]) -> None:

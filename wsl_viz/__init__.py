@@ -17,12 +17,13 @@ if TYPE_CHECKING:
     from wsl_viz.api.clip import Clip
     from wsl_viz.api.evidence import Evidence
     from wsl_viz.api.explain import explain, plot_grid
-    from wsl_viz.clicking.clicks import Click, from_clicks
+    from wsl_viz.clicks.model import Click, from_clicks
     from wsl_viz.encoders.encoder import Encoder
     from wsl_viz.errors import WslVizError
     from wsl_viz.evaluation.evaluate import evaluate
     from wsl_viz.exports.onnx_file import export_onnx
-    from wsl_viz.models.importing import import_model
+    from wsl_viz.exports.web.site import export_web
+    from wsl_viz.models.importer import import_model
     from wsl_viz.models.model import Model
     from wsl_viz.models.store import load_model, save_model
     from wsl_viz.pooling.functional import pool
@@ -51,6 +52,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export_onnx",
+    "export_web",
     "fit",
     "from_clicks",
     "from_words",
@@ -68,12 +70,13 @@ _NAMES = {
     "api.clip": ("Clip",),
     "api.evidence": ("Evidence",),
     "api.explain": ("explain", "plot_grid"),
-    "clicking.clicks": ("Click", "from_clicks"),
+    "clicks.model": ("Click", "from_clicks"),
     "encoders.encoder": ("Encoder",),
     "errors": ("WslVizError",),
     "evaluation.evaluate": ("evaluate",),
     "exports.onnx_file": ("export_onnx",),
-    "models.importing": ("import_model",),
+    "exports.web.site": ("export_web",),
+    "models.importer": ("import_model",),
     "models.model": ("Model",),
     "models.store": ("load_model", "save_model"),
     "pooling.functional": ("pool",),

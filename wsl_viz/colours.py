@@ -44,6 +44,17 @@ def paint_heat(image: Image.Image, heat: np.ndarray, opacity: float = 0.75) -> I
     return _under(faded, overlay)
 
 
+def paint_highlights(image: Image.Image, heat: np.ndarray) -> Image.Image:
+    """An image with only the best and the worst quarter of a signed map [height, width] tinted, as in the viewer."""
+    image, limit = image.convert("RGB"), float(np.abs(heat).max())
+    for values, colour in ((-heat, AGAINST), (heat, FOR)):
+        start, peak = max(0.0, float(np.quantile(values, 0.75))), float(values.max())
+        if peak > start:
+            opacity = (2 * (values - start) / (peak - start)).clip(0, 1) * (0.3 + 0.5 * peak / limit)
+            image.paste(colour, mask=Image.fromarray((255 * opacity).astype(np.uint8)))
+    return image
+
+
 @lru_cache(8)
 def _heat_palette(opacity: float) -> bytes:
     stops, colours = np.linspace(-1, 1, len(DIVERGING)), np.array([to_rgb(colour) for colour in DIVERGING])

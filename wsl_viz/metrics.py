@@ -1,6 +1,4 @@
-"""The figures, in per cent. Scores are [N, C]; targets are [N, C] of 1, 0, or -1 for "left out"."""
-
-from collections.abc import Sequence
+"""The metrics, in per cent. Scores are [N, C]; targets are [N, C] of 1, 0, or -1 for "left out"."""
 
 import numpy as np
 
@@ -34,21 +32,15 @@ def mean_average_precision(scores: np.ndarray, targets: np.ndarray, hits: np.nda
     return float(np.mean(list(average_precisions(scores, targets, hits).values()) or [0]))
 
 
-def headline(scores: np.ndarray, targets: np.ndarray, multi_label: bool) -> tuple[str, float]:
-    """("map", value) for multi-label data, else ("accuracy", value)."""
-    if multi_label:
-        return "map", mean_average_precision(scores, targets)
-    return "accuracy", 100 * float(np.mean(targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0))
+def accuracy(scores: np.ndarray, targets: np.ndarray) -> float:
+    return 100 * float(np.mean(targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0))
 
 
-def ranking_figures(
-    scores: np.ndarray, targets: np.ndarray, multi_label: bool, boxed: np.ndarray, hits: np.ndarray
-) -> dict[str, float]:
-    """The headline, and point localisation over the images that are `boxed` [N]."""
-    figures = dict([headline(scores, targets, multi_label)])
-    if (targets[boxed] > 0).any():
-        figures["localization_map"] = mean_average_precision(scores[boxed], targets[boxed], hits[boxed])
-    return figures
+def localization(scores: np.ndarray, targets: np.ndarray, boxed: np.ndarray, hits: np.ndarray) -> dict[str, float]:
+    """Point localisation over the images that are `boxed` [N], if any of them shows a class."""
+    if not (targets[boxed] > 0).any():
+        return {}
+    return {"localization_map": mean_average_precision(scores[boxed], targets[boxed], hits[boxed])}
 
 
 def point_hits(point: np.ndarray, boxes: np.ndarray, tolerance: float = POINT_TOLERANCE) -> bool:
@@ -79,8 +71,18 @@ def matched_points(points: np.ndarray, boxes: np.ndarray) -> int:
     return int((csgraph.maximum_bipartite_matching(csr_array(inside)) >= 0).sum())
 
 
+def matched_within(points: np.ndarray, true: np.ndarray, tolerance: float) -> int:
+    """The most points [P, 2] that can each be given a true point of their own, of [K, 2], within `tolerance`."""
+    from scipy.sparse import csgraph, csr_array
+    from scipy.spatial import KDTree
+
+    pairs = KDTree(points).sparse_distance_matrix(KDTree(true), tolerance, output_type="ndarray")
+    near = csr_array((np.ones(len(pairs)), (pairs["i"], pairs["j"])), (len(points), len(true)))
+    return int((csgraph.maximum_bipartite_matching(near) >= 0).sum())
+
+
 def object_figures(counts: np.ndarray) -> dict[str, float]:
-    """From each image's objects [N, (true, found, matched)]. The counting error is in objects an image."""
+    """From each image's objects [N, (true, found, matched)]. The counting error is in objects per image."""
     true, found, matched = counts.sum(axis=0).tolist()
     if not true:
         return {}
@@ -103,7 +105,7 @@ def roc_curve(
 
 
 def auroc(scores: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> float:
-    """How often one of the true scores above one of the false, with a tie as a half."""
+    """The chance that a positive scores higher than a negative, with ties counting as a half."""
     _, false, true = roc_curve(scores, truth, weights)
     return float(np.trapezoid(true, false)) / 100
 
@@ -137,18 +139,6 @@ def baseline_accuracy(targets: np.ndarray) -> float:
 
 
 def balanced_accuracy(scores: np.ndarray, targets: np.ndarray) -> float:
-    """The mean over the classes that have an image, of the share of their images that are named rightly."""
+    """The mean recall over the classes that have an image."""
     right, labels = targets[np.arange(len(scores)), scores.argmax(axis=1)] > 0, targets.argmax(axis=1)
     return 100 * float(np.mean([right[labels == label].mean() for label in np.unique(labels)]))
-
-
-def one_answer_warning(scores: np.ndarray, targets: np.ndarray, thresholded: bool, classes: Sequence[str]) -> str:
-    """A sentence if images of different classes all get one answer: the classes above 0, or else the best one."""
-    answers = scores > 0 if thresholded else scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])
-    if (answers != answers[0]).any() or ((targets > 0) == (targets[0] > 0)).all():
-        return ""
-    answer = " and ".join(repr(classes[label]) for label in np.flatnonzero(answers[0]).tolist()) or "no class"
-    return (
-        f"The model gives one answer, {answer}, for all {len(scores):,} images that it was scored on, so its score "
-        "does not show that it tells them apart. It needs more images of the rarer classes, or a larger size."
-    )

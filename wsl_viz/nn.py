@@ -11,18 +11,18 @@ __all__ = ["WildcatHead", "WildcatPool2d"]
 
 
 class WildcatPool2d(nn.Module):
-    """Pool maps into scores: the mean of the k+ highest places plus alpha times that of the k- lowest.
+    """Pool maps into scores: the mean of the k+ highest regions plus alpha times that of the k- lowest.
 
     Parameters
     ----------
     k_plus : int, float or str, default=1
-        A count (3), or a share of the places as a float (0.2) or as text ("20%").
+        A count (3), or a fraction of the regions as a float (0.2) or as text ("20%").
     k_minus : int, float or str, optional
         Likewise. By default it is k+, and 0 turns negative evidence off.
     alpha : float, default=0.7
         The weight of negative evidence.
     beta : float, optional
-        Pool smoothly over all places instead (Eq. 6.4), with this sharpness.
+        Pool smoothly over all regions instead (Eq. 6.4), with this sharpness.
     """
 
     def __init__(
@@ -57,24 +57,24 @@ class WildcatPool2d(nn.Module):
 
 
 class WildcatHead(nn.Module):
-    """Score features: M maps a class by a 1 x 1 convolution, their mean, then WildcatPool2d.
+    """Score features: M maps per class by a 1 x 1 convolution, their mean, then WildcatPool2d.
 
     Parameters
     ----------
     in_channels : int
-        D, the length of a place's features.
+        D, the number of input channels.
     num_classes : int
         C, the number of classes.
     maps : int, default=1
         M, from 1 to 16.
     k_plus : int, float or str, default=0.05
-        How many of the highest places are averaged: a count (3), or a share (0.2 or "20%").
+        How many of the highest regions are averaged: a count (3), or a fraction (0.2 or "20%").
     k_minus : int, float or str, optional
         Likewise for the lowest. By default it is k+, and 0 turns negative evidence off.
     alpha : float, default=0.7
         The weight of negative evidence.
     beta : float, optional
-        Pool smoothly over all places instead (Eq. 6.4), with this sharpness.
+        Pool smoothly over all regions instead (Eq. 6.4), with this sharpness.
     """
 
     def __init__(
@@ -93,7 +93,7 @@ class WildcatHead(nn.Module):
         self.pool = WildcatPool2d(k_plus, k_minus, alpha, beta)
 
     def class_maps(self, features: Tensor) -> Tensor:
-        """Score every place for every class.
+        """Score every region for every class.
 
         Parameters
         ----------
@@ -127,5 +127,5 @@ def _count(k: Count | float) -> Count:
     if not isinstance(k, float):
         return k
     if not 0 <= k <= 1:
-        raise WslVizError(f"As a float, k is a share from 0 to 1, not {k}; give a count as an int.")
+        raise WslVizError(f"As a float, k is a fraction from 0 to 1, not {k}; give a count as an int.")
     return f"{100 * k:g}%"

@@ -1,5 +1,6 @@
-"""How long work reports on itself, to a terminal, a job's state file or nowhere."""
+"""Progress reports from long tasks, which go to a terminal, a job's state file or nowhere."""
 
+from collections.abc import Callable
 from typing import Any
 
 from tqdm import tqdm
@@ -16,6 +17,14 @@ class Progress:
 
     def warn(self, message: str) -> None:
         """Something was left out or looks wrong, and the work goes on."""
+
+
+class Redirected(Progress):
+    """Passes the steps on to `progress`, and gives the warnings to a function."""
+
+    def __init__(self, progress: Progress, warn: Callable[[str], None]) -> None:
+        self.step = progress.step  # type: ignore[method-assign]
+        self.warn = warn  # type: ignore[method-assign, assignment]
 
 
 class ProgressBars(Progress):

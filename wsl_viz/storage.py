@@ -3,20 +3,27 @@
 import errno
 import os
 import shutil
+import socket
 import time
 import uuid
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
+import psutil
 
 PACKAGE = Path(__file__).parent
 # The wheel carries app.py, pages/ and models/ inside the package; a checkout has them beside it.
 APP_ROOT = PACKAGE / "_app" if (PACKAGE / "_app").is_dir() else PACKAGE.parent
 
-_DRAFT_SECONDS = 24 * 3600  # a draft this old was left by a process that was killed
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+MANIFEST = "wsl-viz-manifest.json"  # in a folder that `explain` or `label` wrote
+
+_DRAFT_SECONDS = 24 * 3600  # another machine's draft of this age was left by a process that was killed
+_HOST = f"{zlib.crc32(socket.gethostname().encode()):08x}"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def home() -> Path:
@@ -25,7 +32,7 @@ def home() -> Path:
 
 
 def write_file(path: Path, content: bytes | memoryview, *, sync: bool = True) -> None:
-    """Write `path` whole or not at all."""
+    """Write `path` atomically."""
     with replacing(path, sync=sync) as temporary:
         temporary.write_bytes(content)
 
@@ -36,13 +43,14 @@ def replacing(path: Path, *, sync: bool = True) -> Iterator[Path]:
 
     Without `sync`, a power cut may leave zeros under the new name. That suits only what is never read back.
     """
-    temporary = _hidden(path).with_suffix(path.suffix)
-    with _naming_a_full_disk(path.parent):
+    temporary = _hidden(path.parent).with_suffix(path.suffix)
+    _sweep_drafts_once(path.parent)
+    with naming_a_full_disk(path.parent):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
             if sync:
-                _sync(temporary)
+                sync_file(temporary)
             temporary.replace(path)
         finally:
             temporary.unlink(missing_ok=True)
@@ -54,54 +62,79 @@ def replacing_folder(folder: Path, *, sync: bool = True, keep: bool = False) -> 
 
     With `keep`, a `folder` that another process has made meanwhile stays, since it may be reading it.
     """
-    draft = _hidden(folder)
-    _sweep_drafts(folder.parent)
-    with _naming_a_full_disk(folder.parent):
-        draft.mkdir(parents=True)
+    with _draft_folder(folder.parent) as draft:
+        yield draft
+        for file in filter(Path.is_file, draft.rglob("*")) if sync else ():
+            sync_file(file)
+        old = folder.rename(_hidden(folder.parent)) if folder.exists() and not keep else None
+        try:
+            draft.rename(folder)
+        except OSError:
+            if not (keep and folder.is_dir()):
+                raise
+        finally:
+            if old and not folder.exists():
+                old.rename(folder)
+            elif old:
+                shutil.rmtree(old, ignore_errors=True)
+
+
+@contextmanager
+def replacing_files(folder: Path, outdated: Iterable[str]) -> Iterator[Path]:
+    """Yield a hidden, empty folder. If the block succeeds, the `outdated` files of `folder` go, and its files come."""
+    with _draft_folder(folder) as draft:
+        yield draft
+        for name in outdated:
+            (folder / name).unlink(missing_ok=True)
+        for file in sorted(draft.iterdir()):
+            file.replace(folder / file.name)
+
+
+@contextmanager
+def _draft_folder(parent: Path) -> Iterator[Path]:
+    _sweep_drafts(parent)
+    with naming_a_full_disk(parent):
+        (draft := _hidden(parent)).mkdir(parents=True)
         try:
             yield draft
-            for file in draft.rglob("*") if sync else ():
-                if file.is_file():
-                    _sync(file)
-            old = folder.rename(_hidden(folder)) if folder.exists() and not keep else None
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not (keep and folder.is_dir()):
-                    raise
-            if old:
-                shutil.rmtree(old, ignore_errors=True)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
 
 def remove_folder(folder: Path) -> None:
     """Hide the folder first, so that it is never seen half deleted."""
-    shutil.rmtree(folder.rename(_hidden(folder)))
+    shutil.rmtree(folder.rename(_hidden(folder.parent)))
 
 
-def _hidden(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex}")
+def _hidden(parent: Path) -> Path:
+    """A new temporary name. It holds the host and the process id, so that an abandoned file can be recognised."""
+    return parent / f".{_HOST}{os.getpid():08x}{uuid.uuid4().hex[:16]}"
 
 
-def _sync(file: Path) -> None:
+def sync_file(file: Path) -> None:
     with file.open("r+b") as opened:  # Windows syncs only a file that is open for writing
         os.fsync(opened.fileno())
 
 
-def _sweep_drafts(root: Path) -> None:
-    for draft in root.glob("." + "[0-9a-f]" * 32):
+def _sweep_drafts(folder: Path) -> None:
+    """Delete what killed processes left. Outside `home`, age proves nothing: the file may be another program's."""
+    for draft in folder.glob("." + "[0-9a-f]" * 32 + "*"):
         with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
-                shutil.rmtree(draft)
+            is_orphan = draft.name[1:9] == _HOST and not psutil.pid_exists(int(draft.name[9:17], 16))
+            is_old = draft.is_relative_to(home()) and time.time() - draft.stat().st_mtime > _DRAFT_SECONDS
+            if is_orphan or is_old:
+                (shutil.rmtree if draft.is_dir() else os.remove)(draft)
+
+
+_sweep_drafts_once = lru_cache(maxsize=1024)(_sweep_drafts)  # a cache's folder is too long to list for each file
 
 
 @contextmanager
-def _naming_a_full_disk(folder: Path) -> Iterator[None]:
-    """The system's own error names no file, or a temporary one."""
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """Name `folder` in a full-disk error. The system's own error names no file, or a temporary one."""
     try:
         yield
     except OSError as error:
-        if error.errno in _NO_ROOM:
+        if error.errno in NO_ROOM:
             raise OSError(error.errno, error.strerror, str(folder)) from error
         raise

@@ -99,3 +99,17 @@ def altered(arrays=None, **fields):
 def test_a_damaged_model_is_refused(file, message):
     with pytest.raises(WslVizError, match=f"^m.safetensors: .*{message}"):
         load_model(file, "m.safetensors")
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_column_too_many_or_too_few_is_named(labelled):
+    def table(*titles, label=True):
+        random = np.random.default_rng(0)
+        rows = [[f"b{row // 3}", *[row // 3 % 2] * label, *random.random(len(titles))] for row in range(60)]
+        return "\n".join(",".join(map(str, row)) for row in [["bag", *["label"] * label, *titles], *rows]).encode()
+
+    model = train_model(read_bags(table("x", "y"), "t.csv"), Recipe(kernel="linear", C=1, lam=1))
+    with pytest.raises(WslVizError, match="not trained on 'Weight'"):
+        model.predict(model.read(table("x", "Weight", "y", label=labelled), "u.csv"))
+    with pytest.raises(WslVizError, match="the table lacks 'y'"):
+        model.predict(model.read(table("x", label=labelled), "u.csv"))

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import savemat
 
 from wsl_viz.bags import Columns, read_bags
-from wsl_viz.bags.scoring import accuracy
+from wsl_viz.bags.model import accuracy
 from wsl_viz.errors import WslVizError
 
 ROWS = [

@@ -122,7 +122,9 @@ def test_what_cannot_run_is_refused_at_once(data):
 
 
 def test_a_resumed_job_redoes_only_what_is_missing(bags_file, tmp_path, monkeypatch):
-    request = job.Request(upload=job.stage_upload(bags_file.read_bytes()), name="bags.csv", recipes=[QUICK], folds=3)
+    request = job.BagsJobParams(
+        upload=job.stage_upload(bags_file.read_bytes()), name="bags.csv", recipes=[QUICK], folds=3
+    )
     params, folder = request.model_dump(mode="json"), tmp_path / "work"
     folder.mkdir()
     first = job.run(params, folder, SILENT)

@@ -2,14 +2,15 @@
 
 import pytest
 from axe_playwright_python.base import AXE_SCRIPT
-from playwright.sync_api import expect
+
+from tests.browser.assertions import expect
 
 _LOOKS = 3
 # Streamlit repaints a moment after the browser changes its scheme, and then some of its colours fade over.
 _SETTLED = """(scheme) => {
     const { colorScheme } = getComputedStyle(document.querySelector(".stApp") ?? document.documentElement);
     const ends = (one) => one.playState === "running" && one.effect.getComputedTiming().endTime < Infinity;
-    const loading = document.querySelector('[data-testid="stSkeleton"]');
+    const loading = document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]');
     return colorScheme.includes(scheme) && !loading && !document.getAnimations().some(ends);
 }"""
 _SERIOUS = """async () => (await axe.run({ resultTypes: ["violations"] })).violations

@@ -9,7 +9,7 @@ from itertools import count
 
 from websockets.sync.client import connect
 
-from tests.driving import PATIENCE_MS
+from tests.harness import PATIENCE_MS, STILL
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 KEYS = {"Enter": "\ue007", "End": "\ue010", "Home": "\ue011"}
@@ -19,6 +19,8 @@ _PREFERENCES = {
     "media.navigator.streams.fake": True,
     "media.navigator.permission.disabled": True,
     "dom.ipc.processPrelaunch.enabled": False,
+    "layout.frame_rate": 10,
+    "toolkit.legacyUserProfileCustomizations.stylesheets": True,  # so that it reads userContent.css
 }
 # The first match that is drawn and holds the words, inside components too.
 _FIND = """(selector, words) => {
@@ -98,6 +100,8 @@ class Tab:
 def firefox(profile):
     lines = [f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in _PREFERENCES.items()]
     (profile / "user.js").write_text("\n".join(lines))
+    (profile / "chrome").mkdir()
+    (profile / "chrome" / "userContent.css").write_text(STILL)
     command = [
         FIREFOX,
         "--headless",

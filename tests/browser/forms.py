@@ -3,8 +3,7 @@
 import json
 import re
 
-from playwright.sync_api import expect
-
+from tests.browser.assertions import expect
 from tests.training.tiny import BACKBONE
 
 
@@ -34,6 +33,11 @@ def metric(page, title):
 def give_path(page, path):
     page.get_by_text("On this computer").click()
     enter(page.get_by_role("textbox", name="Path of a folder"), path)
+
+
+def card_action(page, model, title):
+    page.locator(f".st-key-more-{model} button:visible").click()
+    page.get_by_role("menuitem", name=title).click()
 
 
 def use_tiny_backbone(page):

@@ -1,11 +1,13 @@
+import re
 import shutil
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.auditing.planted import mark_concepts, train, write_planted
+from tests.audits.planted import mark_concepts, train, write_planted
+from tests.browser.assertions import expect
+from tests.harness import new_page
 from wsl_viz.data.reading import read_dataset
 
 MARKUP = "<img src=x onerror=alert(1)> & co"
@@ -31,23 +33,27 @@ def own(owner, monkeypatch, tmp_path):
 
 
 def test_a_shortcut_is_found_corrected_explored_and_saved(page, owner, own, tmp_path):
-    [mark, *_] = mark_concepts(wsl_viz.audit(own, train(own, "marked")))
+    [mark, *_] = mark_concepts(audit := wsl_viz.audit(own, train(own, "marked")))
+    showing = [split for split, area in zip(audit.images.splits, audit.concepts.areas[:, mark], strict=True) if area]
     page.goto(f"{owner.url}/audit?{urlencode({'model': 'marked', 'data': own})}")
     leading = page.locator("[data-name=warm] .plus [data-testid=concept]").first
     expect(leading).to_have_attribute("data-concept", str(mark))
     assert score(page, "test") <= 20
+    expect(leading.get_by_test_id("whole").locator("img")).to_have_attribute("alt", re.compile("warm"))
+    expect(leading).not_to_contain_text("100% → 100%")
+    expect(page.locator("[data-split]").first).to_have_attribute("data-split", "test")
 
     leading.locator(".strip").click()
-    expect(page.get_by_test_id("count")).to_have_text("20 images")
+    expect(page.get_by_test_id("count")).to_have_text(f"{len(showing)} images")
     page.get_by_label("Right or wrong").select_option("right")
     page.get_by_label("Split").select_option("val")
-    expect(page.get_by_test_id("tile")).to_have_count(3)
-    page.get_by_role("button", name="Not evidence").dblclick()
+    expect(page.get_by_test_id("tile")).to_have_count(showing.count("val"))
+    page.get_by_role("button", name="Ignore this pattern").dblclick()
     corrections(page, 1)
     assert score(page, "test") >= 90
 
     page.get_by_test_id("tile").first.get_by_text("Explore").click()
-    expect(page.get_by_test_id("legend").first).to_contain_text("set aside")
+    expect(page.get_by_test_id("legend").first).to_contain_text("ignored")
     page.get_by_role("link", name="Back to Audit").click()
     expect(page.get_by_label("Split")).to_have_value("val")
     corrections(page, 1)
@@ -80,7 +86,7 @@ def test_a_shortcut_is_found_corrected_explored_and_saved(page, owner, own, tmp_
     page.get_by_role("button", name="Save as a model").click()
     press(page, "Save")
     expect(page.get_by_text("Saved as marked-corrected")).to_be_visible()
-    assert f"Concept {mark} is not evidence." in wsl_viz.load_model("marked-corrected").config.corrections
+    assert f"Concept {mark} is ignored." in wsl_viz.load_model("marked-corrected").config.corrections
 
     page.keyboard.press("Escape")
     press(page, "Undo")
@@ -91,6 +97,34 @@ def test_a_shortcut_is_found_corrected_explored_and_saved(page, owner, own, tmp_
     expect(page.get_by_role("button", name="Broken")).to_have_attribute("aria-pressed", "true")
 
 
+def test_corrections_outlive_the_tab_and_two_tabs_add_to_them(page, browser, owner, own):
+    train(own, "shared")
+    address = f"{owner.url}/audit?{urlencode({'model': 'shared', 'data': own, 'tab': 'suspects'})}"
+    with new_page(browser) as other:
+        for tab in (page, other):
+            tab.goto(address)
+            tab.get_by_test_id("suspect").first.wait_for()
+        press(other, "Exclude")
+        corrections(other, 1)
+    press(page, "What it relies on")
+    page.locator("[data-name=warm] .plus .mute").first.click()
+    corrections(page, 2)
+
+    page.goto(f"{owner.url}/models")
+    page.evaluate("sessionStorage.clear()")
+    page.goto(address)
+    corrections(page, 2)
+    assert score(page, "test") >= 90
+    page.get_by_test_id("corrections").click()
+    listed = page.locator(".log li")
+    listed.filter(has_text="is left out").get_by_role("button", name="Take back").click()
+    expect(listed).to_have_text([re.compile("is ignored")])
+    for button, count in (("Undo", 2), ("Redo", 1), ("Undo", 2), ("Undo", 1), ("Undo", 0), ("Redo", 1)):
+        press(page, button)
+        corrections(page, count)
+    assert score(page, "test") >= 90
+
+
 def test_a_large_set_is_encoded_and_refitted_by_jobs_and_its_grid_keeps_its_place(page, owner, own, tmp_path):
     train(own, "for many")
     many = write_planted(tmp_path / "many", {"train": 300, "test": 5})
@@ -99,7 +133,7 @@ def test_a_large_set_is_encoded_and_refitted_by_jobs_and_its_grid_keeps_its_plac
     page.locator("[data-name=warm] .plus .mute").first.click()
     expect(page.get_by_text("Refitting for many")).to_be_visible()
     press(page, "Images")
-    shelf = page.locator(".shelf:visible")
+    shelf = page.locator(".virtual-grid:visible")
     shelf.evaluate("shelf => shelf.scrollTop = 9000")
     corrections(page, 1)
     assert score(page, "test") >= 90
@@ -128,4 +162,4 @@ def test_the_report_works_offline_and_names_stay_text(page, tmp_path):
     chances = [int(text.split()[-1].strip(">%")) for text in page.locator(".panel .line:visible").all_inner_texts()]
     assert len(chances) == 20 and chances == sorted(chances)
     assert set(requests) <= {"file:", "data:"}
-    assert page.get_by_role("button", name="Not evidence", include_hidden=True).count() == 0
+    assert page.get_by_role("button", name="Ignore this pattern", include_hidden=True).count() == 0

@@ -1,8 +1,7 @@
 import re
 
-from playwright.sync_api import expect
-
 from tests.browser.accessibility import serious_faults
+from tests.browser.assertions import expect
 from tests.svm.samples import planted_csv
 from wsl_viz.bags import load_model
 
@@ -21,7 +20,9 @@ def upload(page, key, name, content):
 def test_the_toy_experiment_follows_its_sliders(page, server):
     open_bags(page, server)
     expect(page.locator(".js-plotly-plot:visible")).to_have_count(3)
-    page.get_by_role("slider", name="CCCP round").press("Home")
+    last = page.get_by_role("slider", name="Training round").input_value()
+    expect(page.get_by_text(f"Round {last}: objective")).to_have_count(2)
+    page.get_by_role("slider", name="Training round").press("Home")
     expect(page.get_by_text("Round 1: objective")).to_have_count(2)
     page.get_by_role("slider", name="Separation").press("Home")
     expect(page.get_by_role("heading", name=re.compile(r"SyMIL: 6\d\.\d%"))).to_be_visible()
@@ -54,6 +55,8 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     page.get_by_role("button", name="Cross-validate").dblclick()
     expect(page.get_by_role("row", name="MANTRA")).to_contain_text("100.0")
     expect(page.get_by_text("SyMIL chose the linear kernel in 2 of 2 folds.")).to_be_visible()
+    page.get_by_text("Log", exact=True).click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("Queued")
     assert serious_faults(page) == []
     with page.expect_download() as predictions:
         page.get_by_role("button", name="Held-out predictions").click()

@@ -1,11 +1,11 @@
 import shutil
 
 from PIL import Image
-from playwright.sync_api import expect
 
-from tests.browser.clicking import ON_A_DOG, chances, click_at, start_class
-from tests.browser.exploring import open_explore, png, press, upload
-from tests.driving import serving
+from tests.browser.assertions import expect
+from tests.browser.click_actions import ON_A_DOG, chances, click_at, start_class
+from tests.browser.explore_actions import open_explore, png, press, upload
+from tests.harness import serving
 from tests.training.tiny import FORMATS
 from tests.words.tiny import NOT_DOWNLOADED
 
@@ -15,15 +15,13 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
     shutil.copytree(FORMATS / "model-1", tmp_path / "models" / "broken")
     (tmp_path / "models" / "broken" / "backbone" / "model.safetensors").unlink()
     with serving(tmp_path, WSL_VIZ_CLASSROOM="1", WSL_VIZ_WORDS=NOT_DOWNLOADED) as server:
-        for path in ("train", "evaluate", "bags", "models"):
+        for path in ("apply", "train", "evaluate", "bags", "models"):
             page.goto(f"{server.url}/{path}")
             expect(page.get_by_text("classroom mode")).to_be_visible()
             assert page.locator("input[type=file], input[type=text]").count() == page.get_by_role("tab").count() == 0
         expect(page.locator(".st-key-open-teachers")).to_be_visible()
         assert tmp_path.name not in page.locator("body").inner_text()
-        assert (
-            page.get_by_role("button", name="Delete").count() == page.get_by_role("button", name="Rename").count() == 0
-        )
+        assert page.get_by_role("button", name="More").count() == 0
 
         page.goto(f"{server.url}/audit?model=teachers&data={tmp_path}")
         test = page.locator("[data-split=test] b")
@@ -32,6 +30,9 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
         expect(page.get_by_test_id("corrections")).to_have_text("1 correction")
         assert float(test.inner_text().strip("%")) >= 85
         assert page.get_by_test_id("stPopoverButton").count() == 0
+        page.reload()
+        expect(page.get_by_test_id("corrections")).to_have_text("1 correction")
+        assert not (tmp_path / "corrections").exists()
 
         open_explore(page, server, f"?model={FORMATS / 'model-1-no-prototypes'}")
         expect(page.get_by_role("alert")).to_contain_text("model")
@@ -52,3 +53,12 @@ def test_visitors_explore_but_cannot_read_paths_start_jobs_or_change_models(page
         assert tmp_path.name not in page.locator("body").inner_text()
         upload(page, png("huge.png", Image.new("1", (9000, 8000))))
         expect(page.get_by_text("past the limit of 65 megapixels")).to_be_visible()
+
+
+def test_a_forwarded_request_is_a_visitors_with_no_option_set(page, server):
+    page.goto(f"{server.url}/train")
+    expect(page.get_by_label("Name of class 1")).to_be_visible()
+    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.1"})
+    page.reload()
+    expect(page.get_by_text("classroom mode")).to_be_visible()
+    expect(page.get_by_label("Name of class 1")).to_have_count(0)

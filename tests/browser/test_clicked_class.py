@@ -2,12 +2,20 @@ import shutil
 
 import pytest
 from PIL import ImageOps
-from playwright.sync_api import expect
 
 import wsl_viz
 from tests.browser.accessibility import serious_faults
-from tests.browser.clicking import ON_A_DOG, ON_THE_OTHER_DOG, ON_THE_WALL, answered, chances, click_at, start_class
-from tests.browser.exploring import open_explore, png, press, stage_photo, upload
+from tests.browser.assertions import expect
+from tests.browser.click_actions import (
+    ON_A_DOG,
+    ON_THE_OTHER_DOG,
+    ON_THE_WALL,
+    answered,
+    chances,
+    click_at,
+    start_class,
+)
+from tests.browser.explore_actions import open_explore, png, press, stage_photo, upload
 from wsl_viz.examples import EXAMPLES, example_photo
 
 HEAT = """(canvas, [x, y]) =>

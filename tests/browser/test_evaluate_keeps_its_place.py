@@ -1,8 +1,8 @@
 """Coming back from Explore to the case that was opened there."""
 
-from playwright.sync_api import expect
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from tests.browser.assertions import expect
 from tests.browser.forms import button, visit
 
 TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
@@ -10,9 +10,10 @@ TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimation
 
 def run_again(page, socket):
     """With no key or pointer, as when the viewer's last report arrives after Back."""
-    with socket.expect_event("framereceived", lambda frame: ForwardMsg.FromString(frame).HasField("script_finished")):
-        button(page, "Evaluate").dispatch_event("click")
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    for kind in ("Right", "Wrong"):
+        with socket.expect_event("framereceived", lambda sent: ForwardMsg.FromString(sent).HasField("script_finished")):
+            page.get_by_role("radio", name=kind).dispatch_event("click")
+        expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
 
 
 def grow_above(page, pixels):
@@ -25,8 +26,6 @@ def grow_above(page, pixels):
 def test_the_case_stays_in_view_through_a_second_run_until_the_user_takes_over(page, server):
     with page.expect_websocket() as opened:
         page.goto(f"{server.url}/evaluate")
-    page.get_by_role("tab", name="Worst mistakes").click()
-    page.get_by_role("radio", name="Closest calls").click()
     case = button(page, "Open in Explore").nth(6)
     case.click()
     expect(page.get_by_test_id("alpha")).to_be_visible()

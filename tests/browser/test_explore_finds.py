@@ -8,12 +8,21 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, stage_photo, upload
-from tests.browser.finding import SIDE, SPOT, anomaly_finder, spot_finder, spotted
-from tests.evidence.making import GREEN, RED, painted
+from tests.browser.assertions import expect
+from tests.browser.detectors import SIDE, SPOT, anomaly_detector, spot_detector, spotted
+from tests.browser.explore_actions import (
+    download,
+    open_explore,
+    png,
+    press,
+    set_sliders,
+    shown_score,
+    stage_photo,
+    upload,
+)
+from tests.evidence.synthetic import GREEN, RED, painted
 from wsl_viz.masks.objects import candidates
 from wsl_viz.models.store import save_model
 
@@ -22,10 +31,10 @@ CORNERS = [(200 + 370 * column, 150 + 610 * row + 9 * column) for row in range(3
 
 
 @pytest.fixture(scope="module", autouse=True)
-def finder(server):
+def detector(server):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WSL_VIZ_HOME", str(server.home))
-        model = save_model(spot_finder(), "spots")
+        model = save_model(spot_detector(), "spots")
     yield model
     shutil.rmtree(model.folder)
 
@@ -40,10 +49,10 @@ def window_in(page):
     return np.array(re.search(r"window=([^&]+)", page.url)[1].split(","), dtype=float).reshape(2, 2) * (WIDTH, HEIGHT)
 
 
-def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, finder, tmp_path):
+def test_a_large_scene_is_tiled_counted_and_seen_at_full_detail(page, server, detector, tmp_path):
     scene = spotted(WIDTH, HEIGHT, CORNERS)
     scene.paste((140, 88, 88), (1500, 1800, 1500 + SPOT, 1800 + SPOT))  # a faint one
-    evidence = wsl_viz.explain(scene, finder, tile="auto")
+    evidence = wsl_viz.explain(scene, detector, tile="auto")
     scores, count = np.array([one.score for one in candidates(evidence)]), page.get_by_test_id("count")
     assert evidence.grid.regions > 30_000
     sent = []
@@ -106,7 +115,7 @@ def test_tiles_show_their_progress_and_can_be_stopped(page, server):
 
 
 def test_a_one_class_models_evidence_is_its_novelty(page):
-    page.set_content(wsl_viz.explain(spotted(SIDE, SIDE, [(96, 96)], GREEN), anomaly_finder()).to_html())
+    page.set_content(wsl_viz.explain(spotted(SIDE, SIDE, [(96, 96)], GREEN), anomaly_detector()).to_html())
     expect(page.get_by_test_id("answer")).to_have_text("Found: anomaly")
     expect(page.get_by_test_id("count")).to_have_text("1 found")
     expect(page.get_by_role("button", name="Unusual")).to_be_hidden()
@@ -114,8 +123,8 @@ def test_a_one_class_models_evidence_is_its_novelty(page):
     expect(page.get_by_role("button", name="Settings", exact=True)).to_have_attribute("aria-pressed", "true")
 
 
-def test_the_wheel_zooms_on_the_pointer_and_a_drag_pans(page, finder):
-    evidence = wsl_viz.explain(spotted(SIDE, SIDE // 2, [(280, 56)]), finder)
+def test_the_wheel_zooms_on_the_pointer_and_a_drag_pans(page, detector):
+    evidence = wsl_viz.explain(spotted(SIDE, SIDE // 2, [(280, 56)]), detector)
     page.set_content(evidence.to_html())
     frame, tip = page.get_by_test_id("stage").locator(".frame"), page.get_by_test_id("stage").locator(".tip")
     spot = frame.locator("path.boxes").last
@@ -154,7 +163,7 @@ def test_a_clean_image_has_nothing_and_a_strange_one_is_unlike_anything(page, se
 
     look_at(page, "strange.png", spotted(SIDE, SIDE, [(96, 96)], GREEN))
     expect(answer).to_have_text("No known class found")
-    expect(unfamiliar).to_contain_text("Unlike anything I saw")
+    expect(unfamiliar).to_contain_text("Unlike its training images")
     unfamiliar.click()
     frame = page.get_by_test_id("stage").locator(".frame")
     for share, word in ((110 / SIDE, "· unusual"), (0.8, "· usual")):
@@ -172,8 +181,8 @@ def test_a_clean_image_has_nothing_and_a_strange_one_is_unlike_anything(page, se
 
 def test_regions_that_a_correction_set_aside_are_hatched(page):
     image = painted(SIDE, SIDE // 2, (GREEN, (0, 0, SIDE // 2, SIDE // 2)), (RED, (300, 80, 350, 130)))
-    page.set_content(wsl_viz.explain(image, spot_finder(muted=GREEN)).to_html())
-    expect(page.get_by_test_id("legend").get_by_text("set aside")).to_be_visible()
+    page.set_content(wsl_viz.explain(image, spot_detector(muted=GREEN)).to_html())
+    expect(page.get_by_test_id("legend").get_by_text("ignored")).to_be_visible()
     frame = page.get_by_test_id("stage").locator(".frame")
     box = frame.bounding_box()
     for share, hatched in ((0.25, True), (0.9, False)):
@@ -181,4 +190,4 @@ def test_regions_that_a_correction_set_aside_are_hatched(page):
         patch = Image.open(io.BytesIO(page.screenshot(clip={"x": x, "y": y, "width": 16, "height": 16})))
         assert (np.asarray(patch.convert("L")).std() > 10) == hatched
         page.mouse.move(x, y)
-        assert ("set aside" in frame.locator(".tip").inner_text()) == hatched
+        assert ("ignored" in frame.locator(".tip").inner_text()) == hatched

@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import (
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import (
     choose_model,
     download,
     drop,
@@ -22,7 +22,8 @@ from tests.browser.exploring import (
     stage_photo,
     upload,
 )  # fmt: skip
-from tests.evidence.making import GREEN, RED, painted
+from tests.evidence.synthetic import GREEN, RED, painted
+from tests.harness import new_page
 from tests.training.tiny import FORMATS, squares, train
 from wsl_viz.colours import to_rgb
 from wsl_viz.examples import example_photo
@@ -75,11 +76,16 @@ def test_a_dropped_photos_whole_view_is_in_its_link(page, server, tmp_path):
     press(page, "Models")
     page.get_by_label("The other model").select_option("two")
     in_address(page, "versus=blue&rival=two")
-    expect(page.get_by_test_id("verdict")).to_contain_text("two")
+    expect(page.get_by_test_id("verdict")).to_contain_text(re.compile(r"one gives .*\d%, and two gives .*\d%"))
     seen = page.get_by_test_id("viewer").locator(".centre").inner_text(), page.url
     assert "hidden=" in page.url and "off=1" in page.url and page.evaluate("history.length") == entries
 
     page.reload()
+    expect(page.get_by_test_id("verdict")).to_contain_text("two")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    page.goto("about:blank")
+    page.context.clear_cookies()  # as on another computer
+    page.goto(seen[1])
     expect(page.get_by_role("alert")).to_contain_text("not here")
     upload(page, SQUARES)
     expect(page.get_by_test_id("verdict")).to_contain_text("two")
@@ -100,7 +106,7 @@ def test_a_dropped_photos_whole_view_is_in_its_link(page, server, tmp_path):
 
 def test_each_erasure_is_measured_against_the_photo_before_it_and_edits_stay(page, server, tmp_path):
     open_explore(page, server, "?example=cat&model=one&k_plus=3&tab=whatif")
-    sentence, captions = page.get_by_test_id("what-if"), page.locator(".trio:visible figcaption:visible")
+    sentence, captions = page.get_by_test_id("what-if"), page.locator(".side-by-side:visible figcaption:visible")
     press(page, "Erase h+")
     expect(sentence).to_contain_text("at random")
     first = numbers(captions.nth(1).inner_text())
@@ -144,13 +150,16 @@ def test_each_erasure_is_measured_against_the_photo_before_it_and_edits_stay(pag
     in_address(page, "upload=.*model=voc&")
 
 
-def test_a_fused_model_says_which_score_is_which_and_a_deleted_one_is_let_go(page, server, models, tmp_path):
+def test_a_fused_model_shows_its_own_score_and_a_deleted_one_is_let_go(page, server, models, tmp_path):
     evidence = wsl_viz.explain(example_photo("cow").pixels, models / "fused")
-    answer = f"2 scales fused: {evidence.model.classes[int(evidence.verdict.argmax())]}"
+    answer = "The scores join all 2 scales."
     open_explore(page, server, "?model=fused")
-    expect(page.get_by_test_id("own-verdict")).to_contain_text(answer)
-    expect(page.get_by_test_id("equation")).to_contain_text("px alone")
-    expect(page.get_by_test_id("calibration")).to_contain_text("not the model's own answer")
+    expect(page.get_by_test_id("map-note")).to_contain_text(answer)
+    expect(page.get_by_test_id("equation")).to_contain_text("other scales")
+    score, top, alpha, low, offset = numbers(page.get_by_test_id("equation").inner_text())
+    assert score == pytest.approx(evidence.scores.max(), abs=2e-3) and offset
+    assert score == pytest.approx(top + alpha * low + offset, abs=1e-3)
+    expect(page.get_by_test_id("calibration")).to_have_text("This is its trained setting.")
     press(page, "Mask")
     in_address(page, "tab=mask")
     assert answer in download(page, "Figure (SVG)", tmp_path).read_text(encoding="utf-8")
@@ -159,12 +168,47 @@ def test_a_fused_model_says_which_score_is_which_and_a_deleted_one_is_let_go(pag
 
     choose_model(page, "doomed")
     in_address(page, "model=doomed")
-    expect(page.get_by_test_id("own-verdict")).to_be_hidden()
+    expect(page.get_by_test_id("map-note")).to_be_hidden()
     (models / "doomed" / "weights.safetensors").unlink()  # a deletion that is half done
     set_sliders(page, alpha=0.5)
     expect(page.get_by_role("alert")).to_contain_text("was renamed or deleted")
     expect(page.get_by_test_id("class-name")).to_have_text("cow")
 
     page.goto(exported.as_uri())
-    expect(page.get_by_test_id("own-verdict")).to_contain_text(answer)
+    expect(page.get_by_test_id("map-note")).to_contain_text(answer)
     assert shown_score(page) == score
+
+
+def test_the_chosen_model_survives_a_reload_and_uploads_never_vanish_in_silence(page, server):
+    open_explore(page, server, "?example=cat&model=one")
+    choose_model(page, "two")
+    in_address(page, "model=two")
+    page.reload()
+    on_stage(page, "cat")
+    with page.expect_response(lambda response: response.request.method == "DELETE") as released:
+        assert drop(page.get_by_test_id("stage"), SQUARES)
+    assert released.value.ok
+    in_address(page, "upload=.*model=two&")
+
+    upload(page, *(png(f"{shade}.png", Image.new("L", (32, 32), shade)) for shade in range(24)))
+    expect(page.get_by_role("alert")).to_contain_text("made room: squares.png")
+
+
+def test_a_link_that_pastes_from_an_upload_is_restored_by_the_same_file(page, browser, server):
+    open_explore(page, server, "?model=one")
+    upload(page, SQUARES)
+    on_stage(page, "squares.png")
+    press(page, "cat")
+    on_stage(page, "cat")
+    press(page, "What if?")
+    press(page, "Paste")
+    page.locator(".editable").click()
+    expect(page.get_by_test_id("what-if")).to_contain_text("The edit")
+    in_address(page, "edits=")
+
+    with new_page(browser) as other:
+        open_explore(other, server, page.url.removeprefix(f"{server.url}/"))
+        expect(other.get_by_text("Upload the same file")).to_be_visible()
+        upload(other, SQUARES | {"name": "renamed.png"})
+        expect(other.get_by_test_id("what-if")).to_have_text(page.get_by_test_id("what-if").inner_text())
+        expect(other).to_have_url(page.url)

@@ -6,12 +6,13 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
 import wsl_viz
 from tests.browser.accessibility import serious_faults
-from tests.browser.exploring import (
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import (
     download,
+    hold_sliders,
     numbers,
     open_explore,
     png,
@@ -21,7 +22,7 @@ from tests.browser.exploring import (
     stage_photo,
     upload,
 )
-from tests.driving import new_page
+from tests.harness import new_page
 from wsl_viz.examples import EXAMPLES, example_photo
 from wsl_viz.pooling.presets import PRESET_TITLES
 
@@ -41,7 +42,7 @@ def cat():
 def test_it_opens_on_a_sentence_and_a_large_photo_whose_h_minus_decides(page, server):
     open_explore(page, server)
     headline, frame = page.get_by_test_id("headline"), page.get_by_test_id("stage").locator(".frame")
-    expect(headline).to_contain_text(re.compile("Cow, over 99%.*Not sheep.*look more like “cow” speak against it"))
+    expect(headline).to_contain_text(re.compile(r"Why not sheep\?.*says cow, over 99%.*like “cow” speak against it"))
     for part in ("headline", "stage", "k-plus", "k-minus", "alpha", "maps", "class-score", "ranking", "legend"):
         expect(page.get_by_test_id(part).first).to_be_in_viewport(ratio=0.99)
     box, worst = frame.bounding_box(), frame.locator("path.minus").last.bounding_box()
@@ -60,7 +61,7 @@ def test_it_opens_on_a_sentence_and_a_large_photo_whose_h_minus_decides(page, se
     assert serious_faults(page) == []
 
     set_sliders(page, alpha=0)
-    expect(headline).to_contain_text("Also sheep")
+    expect(headline).to_contain_text(re.compile("Sheep, .*Also cow"))
     expect(page.get_by_test_id("modalities").first).to_be_hidden()
     set_sliders(page, maps=3)
     expect(page.get_by_test_id("modalities").first.get_by_role("button")).to_have_count(3)
@@ -79,7 +80,7 @@ def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrai
     for _ in range(20):
         counts = {"k_plus": draw.choice([1, 7, 300, 1024]), "k_minus": draw.choice([0, 1, 50, 1024])}
         settings = counts | {"alpha": draw.randint(0, 100) / 100, "maps": draw.randint(1, 16)}
-        set_sliders(page, **settings)
+        hold_sliders(page, **settings)
         expected = evidence.with_settings(**settings)
         assert shown_score(page) == pytest.approx(expected["person"].score, abs=2e-3)
         score, top, alpha, low = numbers(page.get_by_test_id("equation").inner_text())
@@ -93,7 +94,8 @@ def test_an_upload_gets_pythons_scores_under_many_settings(page, server, portrai
     page.get_by_test_id("reset").click()
     assert shown_score(page) == pytest.approx(evidence["person"].score, abs=2e-3)
     expect(page.get_by_test_id("calibration")).not_to_contain_text("uncalibrated")
-    assert not [path for path in server.home.rglob("*") if path.is_file() and b"PNG" in path.read_bytes()[:8]]
+    stored = [path for path in server.home.rglob("*") if path.is_file() and "shapes" not in path.parts]
+    assert not [path for path in stored if b"PNG" in path.read_bytes()[:8]]
 
 
 def test_sliders_moved_while_an_upload_waits_do_not_bring_the_old_photo_back(page, server, portrait):
@@ -108,6 +110,24 @@ def test_sliders_moved_while_an_upload_waits_do_not_bring_the_old_photo_back(pag
     press(page, "cat")
     expect(page.get_by_test_id("class-name")).to_have_text("cat")
     assert elsewhere == []
+
+
+def test_an_empty_phone_photo_gets_other_classes_and_no_warning_and_can_be_removed(page, server):
+    open_explore(page, server)
+    photo = png("wall.png", Image.new("1", (4032, 3024), 1))
+    upload(page, photo)
+    expect(page.get_by_test_id("headline")).to_contain_text("“voc” knows only 20 classes")
+    expect(page.get_by_test_id("size-note")).to_have_text("4,032 × 3,024 px, shrunk to 1,024 regions")
+    press(page, "Type your own class")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    press(page, "Try imagenet: 1,000 classes")
+    expect(page).to_have_url(re.compile("upload=.*model=imagenet"))
+    for _ in range(2):
+        press(page, "Remove this photo")
+        expect(stage_photo(page)).to_have_attribute("alt", re.compile("^cow"))
+        expect(page.get_by_title("wall.png")).to_have_count(0)
+        upload(page, photo)
+        expect(stage_photo(page)).to_have_attribute("alt", re.compile("^wall.png"))
 
 
 def test_the_score_follows_a_held_drag_and_the_keyboard_without_python(page, server):

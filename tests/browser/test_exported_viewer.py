@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import set_sliders, shown_score
-from tests.evidence.making import RED, colour_evidence, painted
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import set_sliders, shown_score
+from tests.evidence.synthetic import RED, colour_evidence, painted
 from wsl_viz.examples import example_photo
 
 
@@ -38,7 +38,7 @@ def test_each_row_of_the_ranking_has_its_own_bar_to_one_scale(page):
     page.set_content(evidence.to_html())
     rows = [row.bounding_box() for row in page.locator(".class-row").all()]
     ticks = page.locator(".ranking > .bars .net").evaluate("""path => {
-        const parts = path.getAttribute("d").split("M").slice(1).map((part) => part.split(/[ v]/).map(Number));
+        const parts = path.getAttribute("d").match(/[^M]+(?=v)/g).map((part) => part.split(" ").map(Number));
         return parts.map(([x, y]) => new DOMPoint(x, y).matrixTransform(path.getScreenCTM()).toJSON());
     }""")
     assert all(row["y"] < tick["y"] < row["y"] + row["height"] for row, tick in zip(rows, ticks, strict=True))

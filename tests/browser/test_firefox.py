@@ -5,10 +5,10 @@ import shutil
 import pytest
 
 import wsl_viz
-from tests.auditing.planted import train, write_planted
+from tests.audits.planted import train, write_planted
 from tests.browser.firefox import FIREFOX, firefox, until
-from tests.evidence.making import RED, colour_evidence, painted
-from tests.video.filming import colour_model, film, story
+from tests.evidence.synthetic import RED, colour_evidence, painted
+from tests.video.synthetic import colour_model, film, story
 from wsl_viz.lessons.course import SCREENS
 
 pytestmark = pytest.mark.skipif(not FIREFOX, reason="Firefox is not installed")
@@ -89,19 +89,22 @@ def test_every_lesson_gives_its_answer(tab, server):
 
 def test_train_models_evaluate_and_bags(tab, server):
     tab.open(f"{server.url}/train")
-    tab.find(".js-plotly-plot", "120 to train on")
     assert until(lambda: tab.read("img[alt^='A folder']", "node.naturalWidth"), "the picture of a folder") == 520
+    tab.press("button", words="Shapes")
+    tab.find(".js-plotly-plot", "120 to train on")
     tab.press("nav a", words="Models")
     tab.press("[role=tab]", words="Import")
     tab.find("button", "Import the model")
-    tab.press("nav a", words="Evaluate")
+    tab.open(f"{server.url}/evaluate")  # a new session, with no data chosen
+    tab.press("[role=tab]", words="Classes")
     tab.find(".js-plotly-plot", "Average precision")
     tab.press("nav a", words="Bags")
-    tab.press("input[aria-label='CCCP round']", "Home")
+    tab.press("input[aria-label='Training round']", "Home")
     tab.find("p", "Round 1: objective")
 
 
 def test_an_audit_is_corrected(tab, server):
+    shutil.rmtree(server.home / "corrections", ignore_errors=True)
     tab.open(f"{server.url}/audit")
     before = tab.read("[data-split=test] b")
     tab.press("[data-name=spotted] .plus .mute")

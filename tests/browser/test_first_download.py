@@ -1,12 +1,12 @@
 import json
 import shutil
 
-from playwright.sync_api import expect
 from safetensors.torch import load_file, save
 
-from tests.browser.exploring import open_explore
-from tests.driving import new_page, serving
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import open_explore
 from tests.encoders.hub import NAME, WEIGHTS, mock_hub
+from tests.harness import new_page, serving
 from tests.training.tiny import BACKBONE, FORMATS
 
 
@@ -20,6 +20,7 @@ def test_the_first_page_shows_a_download_and_other_tabs_go_on(page, browser, tmp
         hub.flowing.clear()
         endpoint, cache = f"http://127.0.0.1:{hub.server_port}", str(tmp_path / "hub")
         settings = {"HF_HUB_OFFLINE": "0", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "HF_HUB_DOWNLOAD_TIMEOUT": "60"}
+        settings["SHARED_FEATURES"] = ""  # so that this server starts exactly as a user's does
         with serving(tmp_path, HF_ENDPOINT=endpoint, HF_HUB_CACHE=cache, WSL_VIZ_BACKBONES="", **settings) as server:
             page.goto(f"{server.url}/?model=remote")
             expect(page.get_by_text("(MB) · 0 of 3")).to_be_visible()

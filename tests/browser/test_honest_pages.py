@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
+from tests.browser.assertions import expect
 from tests.browser.forms import button, choose, enter, give_path, job_params, metric, run_job, use_tiny_backbone, visit
 from tests.training.tiny import COLOURS, squares, train
 
@@ -40,13 +40,15 @@ def test_a_reading_is_overruled_and_a_model_that_only_guesses_says_so(page, owne
         enter(page.get_by_role("textbox", name="Layers"), layers)
         expect(page.get_by_text(words)).to_be_visible()
     run_job(page, "Train")
-    expect(metric(page, "Accuracy")).to_contain_text("Guessing: 75.0%")
+    expect(metric(page, "Accuracy")).to_contain_text("Guessing: 80.0%")
     expect(page.get_by_role("alert").filter(has_text="gives one answer")).to_be_visible()
     assert not job_params(owner)["greys"]["options"].keys() & {"learning_rate", "batch_size", "epochs", "pooling"}
 
     visit(page, "Models")
     expect(page.get_by_role("alert").filter(has_text="gives one answer")).to_be_visible()
-    expect(page.get_by_text("Guessing: 75.0%")).to_be_visible()
+    expect(page.get_by_text("Guessing: 80.0%")).to_be_visible()
+    expect(page.get_by_role("alert").filter(has_text="is no better than guessing")).to_be_visible()
+    expect(page.get_by_alt_text("The evidence of greys")).to_be_visible()
 
     visit(page, "Evaluate")
     expect(page.get_by_text("It was trained on none of these 4 images")).to_be_visible()
@@ -54,7 +56,7 @@ def test_a_reading_is_overruled_and_a_model_that_only_guesses_says_so(page, owne
     button(page, "Retrain and compare").click()
     run_job(page, "Start the study")
     expect(page.get_by_text("Pooled first (architecture B)")).to_be_attached()
-    assert len(cached) >= 14 and set(owner.home.glob("cache/**/*")) == cached
+    assert len(set(owner.home.glob("cache/**/*")) - cached) <= 4  # those of val, which training did not need
 
 
 def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page, owner, tmp_path, monkeypatch):
@@ -63,7 +65,7 @@ def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page,
     for index in range(18):
         (folder := tmp_path / "before" / f"{list(COLOURS)[index % 3]} one").mkdir(parents=True, exist_ok=True)
         shutil.copy(photos / f"train{index:02}.jpg", folder)
-    train(tmp_path / "before", "folders", patches=False)
+    train(tmp_path / "before", "folders", patches=False, group_by=r"train\d+")
     data = (tmp_path / "before").rename(tmp_path / "after")
     shutil.copy(photos / "val00.jpg", data / "blue one")
 
@@ -75,9 +77,8 @@ def test_evaluate_knows_the_training_images_after_a_rename_and_a_new_photo(page,
     run_job(page, "Evaluate")
     expect(metric(page, "Images right")).to_contain_text("4 of 4")
     expect(metric(page, "Accuracy")).to_contain_text("Guessing: 50.0%")
-    page.get_by_role("tab", name="Worst mistakes").click()
-    expect(page.get_by_role("radio", name="Wrong: 0 of 4")).to_be_visible()
-    expect(page.get_by_text("Next came")).to_have_count(4)
+    expect(page.get_by_role("radio", name="Right: 4")).to_be_checked()
+    expect(button(page, "Open in Explore")).to_have_count(4)
     for split, words in {"held-out": "none of these 3 images", "all": "so its scores are too high"}.items():
         choose(page, "Split", split)
         expect(page.get_by_text(words)).to_be_visible()

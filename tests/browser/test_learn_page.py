@@ -1,16 +1,17 @@
 import re
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.browser.accessibility import serious_faults, tab_to
-from tests.browser.exploring import png, press, set_sliders, shown_score, stage_photo, upload
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import png, press, set_sliders, shown_score, stage_photo, upload
 from wsl_viz.examples import example_photo
 from wsl_viz.lessons.course import SCREENS
 
 MARKUP = "<img src=x> **a**.png"
 # What a student who has understood would predict, and the keys that try it once the first control has the focus.
 STUDENT = {
+    "burst": ("It stays the same", ["End"]),
     "bag": ("It stays the same", ["End"]),
     "grids": ("In between", ["End"]),
     "pooling": ("No", ["End"]),
@@ -26,7 +27,7 @@ STUDENT = {
     "reliance": ("A", ["Enter"]),
     "mending": ("Nearly all", ["Enter", "Tab", "Enter", "Tab", "Enter"]),
 }
-SPILLING = """course => [...course.querySelectorAll(".card, .step, .scenery, .foot")]
+SPILLING = """course => [...course.querySelectorAll(".card, .step, .lesson-stage, .foot")]
     .filter(part => part.scrollWidth > part.clientWidth + 6 || part.scrollHeight > part.clientHeight + 6)
     .map(part => part.className)"""
 
@@ -56,7 +57,7 @@ def test_a_student_takes_every_lesson_with_the_keyboard_alone(page, server):
         tab_to(page, choice, 12)
         page.keyboard.press("Enter")
         assert page.get_by_test_id("answer").inner_text() == "Now try it."
-        tab_to(page, page.locator(".knobs :is(input, button)").first, 12)
+        tab_to(page, page.locator(".inputs :is(input, button)").first, 12)
         for key in keys:
             page.keyboard.press(key)
         expect(page.get_by_test_id("outcome")).not_to_be_empty()
@@ -71,7 +72,7 @@ def test_a_student_takes_every_lesson_with_the_keyboard_alone(page, server):
     for screen in reversed(SCREENS):
         assert faults(page, "dark") == [], screen.kind
         page.keyboard.press("ArrowLeft")
-    expect(page.get_by_test_id("position")).to_have_text("Lesson 1")
+    expect(page.get_by_test_id("position")).to_have_text("Lesson 1 · 1 of 2")
 
 
 def test_answers_follow_the_numbers_on_screen_and_the_presenter_has_arrow_keys(page, server):
@@ -103,12 +104,12 @@ def test_answers_follow_the_numbers_on_screen_and_the_presenter_has_arrow_keys(p
     page.keyboard.press("a")
     assert page.get_by_test_id("course").evaluate(SPILLING) == []
 
-    plates, [flip] = page.locator(".plate"), numbers(page.get_by_test_id("flip"))
-    (top_a, low_a, _), (top_b, low_b, _) = (numbers(plate.locator("figcaption")) for plate in plates.all())
+    subplots, [flip] = page.locator(".subplot"), numbers(page.get_by_test_id("flip"))
+    (top_a, low_a, _), (top_b, low_b, _) = (numbers(subplot.locator("figcaption")) for subplot in subplots.all())
     assert flip == pytest.approx((top_a - top_b) / (low_b - low_a), abs=0.02)
     for winner, alpha in enumerate((flip - 0.02, flip + 0.02)):
         set_sliders(page, alpha=round(alpha, 2))
-        expect(plates.nth(winner)).to_contain_class("winner")
+        expect(subplots.nth(winner)).to_contain_class("winner")
     page.keyboard.press("a")
     expect(page.get_by_test_id("flip")).to_be_hidden()
     expect(page.get_by_test_id("alpha")).to_have_value("0")
@@ -123,12 +124,42 @@ def test_answers_follow_the_numbers_on_screen_and_the_presenter_has_arrow_keys(p
     expect(page.get_by_test_id("stHeader")).to_be_visible()
 
 
+def test_after_a_rehearsal_the_lecture_starts_afresh_and_goes_on_past_explore(page, server):
+    open_learn(page, server, "?lesson=3")
+    k = page.get_by_test_id("k").input_value()
+    set_sliders(page, k=30, alpha=1)
+    press(page, "Hide answers")
+    press(page, "Present")
+    expect(page.get_by_test_id("position")).to_have_text("Lesson 1 · 1 of 2")
+    for _ in range(4):
+        page.keyboard.press("ArrowRight")
+    expect(page.get_by_test_id("k")).to_have_value(k)
+    page.keyboard.press("a")
+    expect(page.get_by_test_id("flip")).to_be_visible()
+
+    page.get_by_role("link", name="Open in Explore").click()
+    expect(page.get_by_test_id("verdict")).to_be_visible()
+    expect(page.get_by_test_id("stHeader")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_test_id("flip")).to_be_visible()
+    expect(page.get_by_test_id("stHeader")).to_be_hidden()
+    page.keyboard.press("ArrowRight")
+    expect(page).to_have_url(re.compile("lesson=3&part=2&present=1"))
+
+
 def test_a_lesson_is_repeated_on_an_upload_which_follows_a_link_to_explore(page, server):
     open_learn(page, server, "?lesson=6&part=2")
     upload(page, png(MARKUP, example_photo("cat").within(200)))
     expect(page.get_by_text(MARKUP)).to_be_visible()
     expect(page.get_by_test_id("mask-legend")).to_have_text("cat")
     press(page, "Next")
+    expect(page).to_have_url(re.compile("lesson=7&upload="))
+    page.reload()
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    other = page.context.browser.new_page()
+    other.goto(page.url)
+    expect(other.get_by_role("alert")).to_contain_text("no longer here")
+    other.close()
     press(page, "WELDON")
     score = shown_score(page)
     expect(page.get_by_role("link", name="Train the SVMs in Bags")).to_have_attribute("href", "bags")

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
-from tests.driving import new_page
-from tests.evidence.making import SIDE, colour_evidence, painted
+from tests.evidence.synthetic import SIDE, colour_evidence, painted
+from tests.harness import new_page
 from tests.lessons.claims import seen_by
 from wsl_viz.data.images import Photo
 from wsl_viz.evidence.modalities import mean_correlation
@@ -32,8 +33,8 @@ SAME = ["It stays the same"]
 def tell(browser):
     """The words of a kind of lesson at its start, at its solution, and after each of `changes`."""
     page = new_page(browser)
-    telling = (Path(__file__).parents[1] / "lessons" / "telling.js").read_text(encoding="utf-8")
-    page.add_script_tag(content=script("lessons/kinds.js").replace("export ", "") + telling)
+    source = (Path(__file__).parents[1] / "lessons" / "words.js").read_text(encoding="utf-8")
+    page.add_script_tag(content=script("lessons/kinds.js").replace("export ", "") + source)
 
     def told(kind, seen=(), example=None, changes=()):
         given = json.dumps([kind, material(KINDS[kind], seen, example) | CHOICES, changes])
@@ -85,8 +86,13 @@ def check_flip(told, evidence, k, example):
     top, both = (evidence.pooled_by(Pooling(k, k, alpha)).scores for alpha in (0.0, 1.0))
     first, last = int(top.argmax()), int(both.argmax())
     was, now = evidence.model.classes[first], evidence.model.classes[last]
-    assert f"“{was}” wins" in told["question"]
-    assert (told["right"] == ["Never"]) == ("wins at every α" in told["answer"]) == (first == last)
+    assert f"“{was}” {'is the least unlikely' if evidence.unfamiliar else 'wins'}" in told["question"]
+    assert ("no class is its answer" in told["idea"]) == evidence.unfamiliar
+    odd = first != evidence.ranking[0] and not evidence.unfamiliar
+    assert (f"With k = {k}, only" in told["idea"]) == odd
+    own = f"the model says “{evidence.best(1)[0].name}”"
+    assert (own in told["idea"]) == (odd and f"“{evidence.best(1)[0].name}”" not in told["question"])
+    assert (told["right"] == ["Never"]) == ("leads at every α" in told["answer"]) == (first == last)
     assert ("wrong answer right" in told["answer"]) == bool(example and was in example.lacks and now in example.shows)
     if first == last:
         return
@@ -176,6 +182,11 @@ def test_every_lesson_tells_the_truth_of_a_photo(tell, name):
     states, evidence = told("flip", changes=[{"k": k, "alpha": 1} for k in counts])
     for words, k in zip(states[2:], counts, strict=True):
         check_flip(words, evidence, k, example)
+        assert example or "wins" not in str(words)
+
+
+def remapped(evidence, maps):
+    return replace(evidence, prediction=replace(evidence.prediction, maps=torch.from_numpy(maps)))
 
 
 def with_maps(ground, *peaks):
@@ -183,7 +194,7 @@ def with_maps(ground, *peaks):
     maps = np.full((3, SIDE * SIDE), ground, dtype=np.float32)
     for label, values in enumerate(peaks):
         maps[label, : len(values)] = values
-    return replace(colour_evidence(painted(32, 32)), class_maps=maps.reshape(3, SIDE, SIDE))
+    return remapped(colour_evidence(painted(32, 32)), maps.reshape(3, SIDE, SIDE))
 
 
 @pytest.mark.parametrize(
@@ -204,7 +215,7 @@ def test_a_narrow_flip_and_a_class_that_one_head_misses_are_told_rightly(tell):
         check_flip(tell("flip", [evidence], changes=[{"k": 1}])[2], evidence, 1, None)
     seen = [seen_by(model, example_photo("cat")) for model in KINDS["training"].models]
     for blind in range(2):
-        heads = [replace(one, class_maps=one.class_maps - 99 * (i == blind)) for i, one in enumerate(seen)]
+        heads = [remapped(one, one.class_maps - 99 * (i == blind)) for i, one in enumerate(seen)]
         check_training(tell("training", heads), *heads)
 
 

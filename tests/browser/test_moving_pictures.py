@@ -2,10 +2,11 @@ import base64
 import csv
 
 import pytest
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import (
+from tests.browser.assertions import expect
+from tests.browser.camera import frames_seen, go_live, record, wait_for_frames
+from tests.browser.explore_actions import (
     choose_model,
     download,
     numbers,
@@ -17,10 +18,9 @@ from tests.browser.exploring import (
     stage_photo,
     upload,
 )
-from tests.browser.filming import frames_seen, go_live, record, wait_for_frames
 from tests.browser.forms import button, run_job, use_tiny_backbone, visit
-from tests.evidence.making import RED
-from tests.video.filming import colour_model, film, still, story
+from tests.evidence.synthetic import RED
+from tests.video.synthetic import RATE, colour_model, film, still, story
 
 # Keeps each camera that is switched on.
 CAMERA = """
@@ -54,13 +54,15 @@ def show(page, name):
 
 
 def test_a_video_is_scrubbed_pooled_and_downloaded(page, owner, model, tmp_path):
-    path = film(tmp_path / "phone.mp4", story(), rotation=180)
+    path = film(tmp_path / "phone.mp4", [*story()[RATE:], *story()[:RATE]], rotation=180)  # it starts on nothing
     open_explore(page, owner, f"?model={model.name}")
     upload(page, {"name": "broken.mov", "mimeType": "video/quicktime", "buffer": b"no video"})
     expect(page.get_by_role("alert")).to_contain_text("broken.mov: not an MP4")
     expect(page.get_by_test_id("stFileUploaderDropzoneInput")).to_have_count(1)  # the used one has gone
     upload(page, path)
     expect(page.get_by_test_id("moments-read")).to_have_text("12 moments")
+    best = page.get_by_test_id("h-plus").get_by_role("button").first.inner_text().removeprefix("h+ ")
+    expect(page.get_by_test_id("clock")).to_have_text(f"{best} / 0:03.0")
     show(page, "blue")
     set_sliders(page, k_plus=9, k_minus=5, alpha=0.8)
     clip, legends = wsl_viz.explain(path, model, fps=4, k_plus=9, k_minus=5, alpha=0.8), set()
@@ -84,6 +86,7 @@ def test_a_video_is_scrubbed_pooled_and_downloaded(page, owner, model, tmp_path)
     press(page, "Open this frame")
     expect(page.get_by_role("button", name="What if?")).to_be_visible()
     assert stage_photo(page).get_attribute("alt") == "phone.mp4 at 0:02.8, with the evidence for blue"
+    expect(page.get_by_test_id("alpha")).to_have_value("0.8")
     button(page, "Video").first.click()
     expect(page.get_by_test_id("moments-read")).to_have_text("12 moments")
     expect(page.get_by_test_id("alpha")).to_have_value("0.8")

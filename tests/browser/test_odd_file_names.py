@@ -2,10 +2,10 @@ import shutil
 import sys
 
 import pytest
-from playwright.sync_api import expect
 
+from tests.browser.assertions import expect
 from tests.browser.forms import button, enter, visit
-from tests.evidence.making import BLUE, RED, painted
+from tests.evidence.synthetic import BLUE, RED, painted
 from tests.training.tiny import FORMATS
 
 
@@ -25,7 +25,6 @@ def test_names_that_are_not_utf8_reach_the_preview_the_gallery_and_explore(page,
     enter(page.get_by_role("combobox", name="Model"), "for-odd-names")
     expect(page.get_by_text("for-odd-names knows")).to_be_visible()
     button(page, "Evaluate").click()
-    page.get_by_role("tab", name="Worst mistakes").click()
     button(page, "Open in Explore").first.click()
     expect(page.get_by_test_id("class-name")).to_be_visible()
     expect(page.get_by_text("caf\\xe9").first).to_be_attached()

@@ -9,12 +9,12 @@ from collections import Counter
 import onnxruntime
 import pytest
 import timm
-from playwright.sync_api import expect
 
-from tests.browser.exploring import press
-from tests.browser.forms import button, enter, job_params, metric, use_tiny_backbone, visit
-from tests.driving import serving
-from tests.encoders.making import stirred
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import press
+from tests.browser.forms import button, card_action, enter, job_params, metric, use_tiny_backbone, visit
+from tests.encoders.networks import stirred
+from tests.harness import serving
 from tests.training.tiny import FORMATS, squares
 
 MARKUP = "<b>blue</b> **$x$**"
@@ -34,9 +34,10 @@ def data(tmp_path_factory):
 
 def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, tmp_path):
     page.goto(f"{owner.url}/train")
+    page.get_by_role("radio", name="Shapes").click()
     expect(page.get_by_text("4 classes, multi-label")).to_be_visible()
     page.get_by_text("Upload a zip").click()
-    page.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(
+    page.get_by_role("region", name="Zip").locator("input").set_input_files(
         shutil.make_archive(tmp_path / "set", "zip", data)
     )
     expect(page.get_by_text("3 classes, multi-label · 18 train, 6 val")).to_be_visible()
@@ -64,8 +65,8 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(button(page, "Cancel")).to_be_visible()
 
     page.reload()  # a new session: the job belongs to no tab
-    expect(page.get_by_text("on 6 validation images")).to_be_visible()
-    expect(page.get_by_text("Validation mAP (%)")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"95% interval: .*on \d+ images.*cross-validated", re.S))).to_be_visible()
+    expect(page.get_by_text("Held-out mAP (%)")).to_be_visible()
     assert "set" in job_params(owner) and "set-2" not in job_params(owner)
     button(page, "Open in Explore").click()
     expect(page.get_by_test_id("class-name")).to_have_text(MARKUP)
@@ -74,13 +75,12 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
     expect(page.get_by_text("set knows 3 of the data's 3 classes")).to_be_visible()
     button(page, "Evaluate").click()
     expect(metric(page, "Images right")).to_contain_text("of 6")
-    expect(page.locator(".js-plotly-plot").first).to_be_in_viewport(ratio=0.99)
+    expect(page.get_by_alt_text("val0").first).to_be_in_viewport(ratio=0.99)
     for tab, words in {
         "Confusion": "counts against each true one",
         "Points and boxes": "boxes reach 0.5 IoU",
-        "Worst mistakes": "Closest calls",
-        "Find me a case": "Negative evidence",
-        "Re-pooled": "The same weights, pooled another way",
+        "Effect of h−": "Negative evidence",
+        "Other k and α": "The same weights, pooled another way",
         "Masks": f"True: {MARKUP}",
     }.items():
         page.get_by_role("tab", name=tab).click()
@@ -119,9 +119,10 @@ def test_a_classifiers_folder_is_imported_exported_and_opens_on_its_crop(page, o
     page.get_by_role("tab", name="Import").click()
     enter(page.get_by_label("Or a classifier's hub name or folder"), tmp_path / "theirs")
     button(page, "Import the model").click()
+    page.get_by_role("tab", name="All models").click()  # while it is being imported
     expect(page.get_by_text("Imported theirs: test_convnext classifier")).to_be_visible()
-    page.get_by_role("tab", name="All models").click()
-    page.locator(".st-key-onnx-theirs button:visible").click()
+    expect(page.get_by_alt_text("The evidence of theirs")).to_be_visible()
+    card_action(page, "theirs", "Export to ONNX")
     with page.expect_download() as received:
         button(page, "Download the file .*").click()
     metadata = onnxruntime.InferenceSession(received.value.path()).get_modelmeta().custom_metadata_map
@@ -129,7 +130,7 @@ def test_a_classifiers_folder_is_imported_exported_and_opens_on_its_crop(page, o
     page.goto(f"{owner.url}/?example=coffee&model=theirs")
     expect(page.locator(".frame.cropped").first).to_be_visible()
     expect(page.get_by_test_id("legend").first).to_contain_text("cropped off", use_inner_text=True)
-    expect(page.get_by_test_id("own-verdict")).to_contain_text("The maps are approximate")
+    expect(page.get_by_test_id("map-note")).to_contain_text("The maps are approximate")
     shutil.rmtree(owner.home / "models" / "theirs")
 
 
@@ -141,9 +142,11 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, 
     button(page, "Import the model").click()
     expect(page.get_by_text("Imported brought: WILDCAT, 3 classes")).to_be_visible()
 
-    page.get_by_role("tab", name="Label a folder").click()
+    page.get_by_role("tab", name="All models").click()
+    page.locator(".st-key-apply-brought button:visible").click()
+    expect(page.get_by_role("combobox", name="Model")).to_have_value(re.compile("^brought"))
     enter(page.get_by_label("A folder of images on this computer"), data / "JPEGImages")
-    enter(page.get_by_role("combobox", name="Label with"), "brought")
+    page.get_by_text("Advanced", exact=True).click()
     for switch in ("Read large images in tiles", "Put the images in the zip"):
         page.get_by_text(switch).click()
         expect(page.get_by_role("switch", name=switch)).to_be_checked()
@@ -159,16 +162,19 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, 
             button(page, table).click()
         rows = received.value.path().read_text(encoding="utf-8-sig").splitlines()[1:]
         expect(metric(page, count).get_by_test_id("stMetricValue")).to_have_text(str(len(rows)))
+    expect(button(page, "Open in Explore")).to_have_count(4)
 
-    page.get_by_role("tab", name="All models").click()
-    page.locator(".st-key-rename-brought button").click()
+    visit(page, "Models")
+    card_action(page, "brought", "Rename")
     enter(page.get_by_label("New name"), "../up")
     expect(page.get_by_role("dialog")).to_contain_text("cannot be a model's name")
     enter(page.get_by_label("New name"), "kept")
+    page.locator(".st-key-downloads-kept button").click()
     with page.expect_download() as model:
-        page.locator(".st-key-download-kept button").click()
+        button(page, "The model alone").click()
+    page.keyboard.press("Escape")
     assert any(name.endswith("weights.safetensors") for name in zipfile.ZipFile(model.value.path()).namelist())
-    page.locator(".st-key-delete-kept button").click()
+    card_action(page, "kept", "Delete")
     press(page, "Delete it")
     expect(page.locator(".st-key-open-kept")).to_have_count(0)
     assert not (owner.home / "models" / "kept").exists()

@@ -3,13 +3,13 @@ import shutil
 
 import numpy as np
 from PIL import Image
-from playwright.sync_api import expect
 from safetensors.torch import load_file, save
 
-from tests.browser.exploring import download, open_explore, png, press, set_sliders, shown_score, upload
-from tests.driving import serving
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import download, open_explore, png, press, set_sliders, shown_score, upload
 from tests.encoders.hub import NAME, WEIGHTS, mock_hub
-from tests.evidence.making import GREEN, RED, painted
+from tests.evidence.synthetic import GREEN, RED, painted
+from tests.harness import serving
 from tests.sam.standing_in import tiny_sam
 from tests.training.tiny import FORMATS
 

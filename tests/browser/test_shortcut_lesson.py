@@ -2,9 +2,8 @@
 
 import re
 
-from playwright.sync_api import expect
-
-from tests.browser.exploring import png, press, upload
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import png, press, upload
 from tests.browser.test_learn_page import open_learn
 from wsl_viz.examples import example_photo
 
@@ -20,13 +19,13 @@ def tally(page):
 
 def set_aside(page, letters):
     for letter in letters:
-        page.get_by_role("group", name="Set aside").get_by_role("button", name=letter).click()
+        page.get_by_role("group", name="Ignore").get_by_role("button", name=letter).click()
 
 
 def test_the_shortcut_is_caught_and_found(page, server):
     open_learn(page, server, "?lesson=8")
     scores = []
-    for pictures in ("Held out", "Grounds swapped"):
+    for pictures in ("Held out", "Backgrounds swapped"):
         press(page, pictures)
         tiles = page.locator(".answered:visible").all()
         right = sum(one.inner_text().split()[-1] in one.locator("img").get_attribute("alt") for one in tiles)
@@ -40,7 +39,7 @@ def test_the_shortcut_is_caught_and_found(page, server):
         press(page, f"Evidence for {name}")
         rows = {row[0]: whole_numbers(row)[0] for row in page.get_by_test_id("concept").all_inner_texts()}
         leader, told = max(rows, key=rows.get), page.get_by_test_id("answer").inner_text()
-        assert re.findall(r"([A-F]), a ground, gives >?(\d+)%", told)[place] == (leader, str(rows[leader]))
+        assert re.findall(r"([A-F]), a background, gives >?(\d+)%", told)[place] == (leader, str(rows[leader]))
     assert whole_numbers(told)[-1] < 20
 
     upload(page, png("mine.png", example_photo("cat").within(200)))
@@ -51,7 +50,7 @@ def test_only_setting_the_grounds_aside_removes_it(page, server):
     open_learn(page, server, "?lesson=8&part=3")
     before, count = tally(page)
     press(page, "Show me")
-    switches = page.get_by_role("group", name="Set aside")
+    switches = page.get_by_role("group", name="Ignore")
     grounds, parts = (switches.get_by_role("button", pressed=down).all_inner_texts() for down in (True, False))
     press(page, "Start again")
     set_aside(page, parts)
@@ -65,5 +64,15 @@ def test_only_setting_the_grounds_aside_removes_it(page, server):
     *scores, on_beetle, on_beetle_before = whole_numbers(told)
     assert re.findall(r"\b[A-F]\b", told) == grounds and scores == [after, count, before]
     assert after >= 0.95 * count and on_beetle > 80 > 20 > on_beetle_before
+    set_aside(page, parts)
+    expect(page.get_by_test_id("answer")).to_have_text(re.compile("Without A, B, .* there is no head to score"))
+    set_aside(page, grounds + parts)
+    expect(page.get_by_test_id("answer")).to_contain_text(f"With nothing ignored it gets {before} of {count}")
+
+    press(page, "Present")
+    for key, step in (("ArrowUp", 1), ("ArrowDown", -1)):
+        for pressed in range(len(grounds) + 1)[::step][1:]:
+            page.keyboard.press(key)
+            expect(switches.get_by_role("button", pressed=True)).to_have_text(grounds[:pressed])
     page.get_by_role("link", name="Open in Audit").click()
     expect(page.get_by_role("heading", name="Audit")).to_be_visible()

@@ -2,10 +2,10 @@ import re
 import shutil
 
 import pytest
-from playwright.sync_api import expect
 
 import wsl_viz
-from tests.browser.exploring import open_explore, press, set_sliders, shown_score
+from tests.browser.assertions import expect
+from tests.browser.explore_actions import open_explore, press, set_sliders, shown_score
 from wsl_viz.examples import example_photo
 
 
@@ -44,7 +44,7 @@ def test_typed_names_become_classes_survive_a_reload_and_save(page, server):
     expect(page).to_have_url(re.compile("model=cups"))
     saved = wsl_viz.explain(example_photo("dogs").pixels, server.home / "models" / "cups", alpha=0.6)
     shutil.rmtree(server.home / "models" / "cups")
-    assert saved["cup"].score == pytest.approx(score, abs=0.02) and saved.head.objections
+    assert saved["cup"].score == pytest.approx(score, abs=0.02) and saved.head.terms
 
 
 def test_without_the_download_the_search_asks_first_and_offers_near_matches(page, owner):

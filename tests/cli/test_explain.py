@@ -13,13 +13,12 @@ from PIL import Image
 from safetensors.torch import load_file
 
 import wsl_viz
-from tests.evidence.making import colour_evidence, painted
+from tests.evidence.synthetic import colour_evidence, painted
 from wsl_viz.cli.main import main
 from wsl_viz.encoders.backbone import to_input
 from wsl_viz.encoders.hub import backbone_folder
 from wsl_viz.examples import EXAMPLES, example_photo
-from wsl_viz.exports import labelling
-from wsl_viz.masks import segmentation
+from wsl_viz.exports import results
 from wsl_viz.models.catalog import SHIPPED
 
 
@@ -96,10 +95,9 @@ def test_odd_names_and_an_image_that_exhausts_memory(command, written, tmp_path,
     def segment(evidence, *settings):
         return bytearray(2**60) if evidence.photo.width > 100 else real(evidence, *settings)
 
-    real = segmentation.segment
+    real = results.segment
     monkeypatch.setattr("wsl_viz.evidence.batch.explain_photos", coloured)
-    monkeypatch.setattr(segmentation, "segment", segment)
-    monkeypatch.setattr(labelling, "segment", segment)
+    monkeypatch.setattr(results, "segment", segment)
     (folder := tmp_path / "in" / "d\udce9").mkdir(parents=True)
     for name, width in [("big\udce9.png", 200), ("caf\udce9.png", 40)]:
         painted(width, 30).save(folder / name)
@@ -120,7 +118,7 @@ def test_a_full_disk_names_its_folder_once(tmp_path, capsys, monkeypatch):
         painted(9, 9).save(tmp_path / f"{name}.png")
     monkeypatch.setattr(Path, "write_bytes", full)
     assert main(["explain", str(tmp_path), "--out", str(tmp_path / "out"), "--no-figure", "--no-mask"]) == 1
-    assert capsys.readouterr().err == f"wsl-viz: {tmp_path / 'out' / 'a.png'}: No space left on device.\n"
+    assert capsys.readouterr().err == f"wsl-viz: {tmp_path / 'out'}: No space left on device.\n"
 
 
 def test_a_redirected_output_is_utf8(monkeypatch):

@@ -3,7 +3,7 @@ import subprocess
 import sys
 import zipfile
 
-from tests.driving import ROOT
+from tests.harness import ROOT
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import wsl_viz
-from tests.evidence.making import BLUE, RED, painted
+from tests.evidence.synthetic import BLUE, RED, painted
 from tests.training.tiny import FLAGS, OPTIONS, Notes
 from wsl_viz.cli.main import main
 from wsl_viz.evaluation import job as evaluation_job

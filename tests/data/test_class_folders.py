@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.data.making import JPEG, labelled, write
-from wsl_viz.data import checking
+from tests.data.synthetic import JPEG, labelled, write
+from wsl_viz.data import image_check
 from wsl_viz.data.images import content_digest
 from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.errors import WslVizError
@@ -139,10 +139,10 @@ def test_names_that_are_not_utf8_and_very_deep_folders(tmp_path):
 
 
 def test_a_second_reading_decodes_only_what_has_changed(tmp_path, monkeypatch):
-    monkeypatch.setattr(checking, "_WORTH_REMEMBERING", 1)
+    monkeypatch.setattr(image_check, "_FEWEST_CACHED", 1)
     root = write(tmp_path / "set", "a/1.jpg", "b/2.jpg", "b/3.jpg")
-    first, decoded, check = read_dataset(root), [], checking.check_image
-    monkeypatch.setattr(checking, "check_image", lambda path, name: decoded.append(name) or check(path, name))
+    first, decoded, check = read_dataset(root), [], image_check.check_image
+    monkeypatch.setattr(image_check, "check_image", lambda path, name: decoded.append(name) or check(path, name))
     assert (read_dataset(root), decoded) == (first, [])
     assert first.splits["all"][0].digest == content_digest(JPEG)
     write(root, files={"b/3.jpg": JPEG[:-200]})

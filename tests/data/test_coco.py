@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.data.making import labelled, write
+from tests.data.synthetic import labelled, said, write
 from wsl_viz.data.dataset import Box
-from wsl_viz.data.reading import read_dataset
+from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.errors import WslVizError
 
 SQUARE = {"image_id": 1, "category_id": 90, "bbox": [10, 5, 20, 10], "segmentation": [[10, 5, 30, 5, 30, 15, 10, 15]]}
@@ -83,3 +83,43 @@ def test_what_a_file_holds_in_vain_is_named(tmp_path):
     dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", "3.jpg", files={"a.json": json.dumps(document)}))
     assert dataset.classes == ("zebra", "ant")
     assert [warning.rpartition(": ")[2] for warning in dataset.warnings] == ["3.jpg.", "animals.", "77."]
+
+
+@pytest.mark.parametrize("annotations", [[CROWD], [CROWD | {"attributes": {}}, SQUARE | {"attributes": {}}]])
+def test_cvat_s_brush_masks_are_labels(tmp_path, annotations):
+    sample = read_dataset(write(tmp_path, "1.jpg", files={"a.json": instances(*annotations)})).splits["all"][0]
+    assert (1 in sample.labels, sample.ignored, sample.boxes[0].difficult) == (True, (), False)
+    assert (sample.mask()[:, :2] == 2).all()
+
+
+@pytest.mark.parametrize(("unlabelled", "count", "named"), [(None, 2, True), ("negative", 2, False), ("skip", 1, True)])
+def test_images_without_annotations_follow_the_option(tmp_path, unlabelled, count, named):
+    write(tmp_path, "1.jpg", "2.jpg", files={"a.json": instances(SQUARE)})
+    dataset = read_dataset(tmp_path, reading=Reading(unlabelled=unlabelled))
+    assert (len(dataset.splits["all"]), said(dataset).count("2.jpg")) == (count, named)
+
+
+@pytest.mark.parametrize(
+    ("changes", "area"),
+    [
+        ({"segmentation": SQUARE["segmentation"][0]}, 200),
+        ({"bbox": [30, 15, -20, -10]}, 200),
+        ({"segmentation": [[]]}, None),
+        ({"segmentation": {}}, None),
+        ({"bbox": [0.25, 1 / 6, 0.5, 1 / 3], "segmentation": []}, None),
+    ],
+)
+def test_boxes_and_outlines_as_other_tools_write_them(tmp_path, changes, area):
+    dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", files={"a.json": instances(SQUARE | changes)}))
+    sample = dataset.splits["all"][0]
+    assert sample.boxes == (Box(0, 10, 5, 30, 15),)
+    assert (sample.mask and sample.mask().sum()) == area
+
+
+def test_an_image_listed_twice_no_sizes_and_a_file_without_annotations(tmp_path):
+    text = instances(SQUARE, SQUARE | {"image_id": 2, "category_id": 3}).replace("2.jpg", "1.jpg")
+    files = {"instances_train.json": text.replace('"width": 40', '"width": null')}
+    files["instances_test.json"] = instances().replace(', "annotations": []', "")
+    dataset = read_dataset(write(tmp_path, "1.jpg", files=files))
+    assert labelled(dataset) == {"train": {"1.jpg": "zebra+ant"}}
+    assert "Skipped instances_test.json: it has no annotations" in said(dataset)

@@ -2,8 +2,8 @@ import argparse
 
 import pytest
 
-from tests.data.making import labelled, write
-from wsl_viz.cli.reading import add_data, read_data
+from tests.data.synthetic import labelled, write
+from wsl_viz.cli.data_options import add_data, read_data
 from wsl_viz.errors import WslVizError
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.data.making import JPEG, labelled, said, write
+from tests.data.synthetic import JPEG, labelled, said, write
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import Reading, read_dataset, store_upload
 from wsl_viz.errors import WslVizError
@@ -154,11 +154,11 @@ def rows(header, *cells):
         ("file,animal,Checked", "cat,yes dog,no", {}, "cat dog", "Checked"),
         ("file,class_1,class_2", "1,0 0,1", {}, "class_1 class_2", ""),
         ("file,label", "0.0 1.0 1 0", {}, "0 1 1 0", ""),
-        ("file,grade", "0 1 0 2 1 0", {}, "0 1 0 2 1 0", ""),
+        ("file,grade", "0 1 0 2 1 0", {"target": "class"}, "0 1 0 2 1 0", ""),
         ("file,label", "cat dog ? N/A", {}, "cat dog", "no label: images/3.jpg, images/4.jpg"),
         ("file,cat,dog", "1,0 0,1 ,", {}, "cat dog", "no label: images/3.jpg"),
         ("file,label", "cat;dog dog ;", {}, "cat+dog dog -", ""),
-        ("file,label", ["cat;dog", "dog", ""], {}, "cat+dog dog -", "to show no class: images/3.jpg"),
+        ("file,label", ["cat;dog", "dog", ""], {}, "cat+dog dog -", "show no class: images/3.jpg"),
         ("file,label", ["cat;dog", "dog", ""], {"unlabelled": "skip"}, "cat+dog dog", "no label: images/3.jpg"),
         ("file,label", ["cat", "dog", ""], {"unlabelled": "negative"}, "cat dog - - - -", ""),
         ("file,label", ["chien", "piéton", "chien / piéton"], {}, "chien piéton chien+piéton", 'Read the "/"'),
@@ -233,3 +233,20 @@ def test_namesakes_in_many_folders_take_work_in_proportion(name):
         return sum(entry.callcount for entry in profile.getstats())
 
     assert calls(160) < 5 * calls(40)
+
+
+def test_merged_cells_that_were_saved_as_text(tmp_path):
+    dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", files={"a.csv": "file,label\n1.jpg,a\n,b\n2.jpg,b"}))
+    assert labelled(dataset) == {"all": {"1.jpg": "a+b", "2.jpg": "b"}} and "above them: 3." in said(dataset)
+
+
+def test_the_column_of_groups_is_kept_and_is_not_the_labels(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", files={"a.csv": "file,Patient,finding\n1.jpg,x,a\n2.jpg,y,b"})
+    dataset = read_dataset(tmp_path, reading=Reading(group_by="patient"))
+    assert (dataset.classes, [one.cells["Patient"] for one in dataset.splits["all"]]) == (("a", "b"), ["x", "y"])
+
+
+def test_full_width_letters_and_commas(tmp_path):
+    text = "file,labels\n1.jpg,cat\n2.jpg,ｃａｔ，dog\n3.jpg,dog，cat"
+    dataset = read_dataset(write(tmp_path, "1.jpg", "2.jpg", "3.jpg", files={"labels.csv": text}))
+    assert labelled(dataset) == {"all": {"1.jpg": "cat", "2.jpg": "cat+dog", "3.jpg": "cat+dog"}}

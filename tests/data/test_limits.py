@@ -10,7 +10,7 @@ import zlib
 import openpyxl
 import pytest
 
-from tests.data.making import JPEG, image_bytes, write, zip_bytes
+from tests.data.synthetic import JPEG, image_bytes, write, zip_bytes
 from wsl_viz import limits
 from wsl_viz.data import files
 from wsl_viz.data.reading import read_dataset

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from tests.data.making import image_bytes, labelled, mask_png, said, write
+from tests.data.synthetic import image_bytes, labelled, mask_png, said, write
 from wsl_viz.data.dataset import Box
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.errors import WslVizError
@@ -80,10 +80,44 @@ def test_boxes_and_masks_follow_an_image_that_was_shrunk_or_turned(tmp_path, ori
         upright = ImageOps.exif_transpose(stored)
     assert sample.boxes == (Box(0, *upright.getbbox()),)
     assert np.array_equal(sample.mask(), upright)
-    assert said(dataset).startswith("Scaled" if orientation == 1 else "Turned")
+    assert said(dataset).startswith("Scaled" if orientation == 1 else "Rotated")
 
 
 def test_boxes_and_masks_of_other_proportions_are_not_scored(tmp_path):
     dataset = annotated(tmp_path, mask_png(), 30, 40)
     assert [(one.labels, one.boxes, one.mask) for one in dataset.splits["all"]] == [((0,), None, None)]
-    assert "do not fit: 1.png" in said(dataset)
+    assert "kept the labels of: 1.png" in said(dataset)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "mask"),
+    [
+        ("normal_dir/image0.jpg", "abnormal_dir/image4.jpg", "mask_dir/mask4.png"),
+        ("normal/004.jpg", "abnormal/004.jpg", "mask/004.png"),
+        ("good/4.jpg", "crack/4.jpg", "mask/crack/4.png"),
+        ("ok/a_1.jpg", "ng/b_2.jpg", "gt_dir/gt_2.png"),
+    ],
+)
+def test_anomalib_s_folder_of_masks(tmp_path, good, bad, mask):
+    dataset = read_dataset(write(tmp_path, good, bad, files={mask: mask_png()}))
+    outlined = {dataset.classes[one.labels[0]]: np.count_nonzero(one.mask()) for one in dataset.splits["all"]}
+    assert outlined == {good.partition("/")[0]: 0, bad.partition("/")[0]: 200}
+
+
+@pytest.mark.parametrize(
+    ("normal", "test"), [("normal", "normal_test"), ("normal_dir", "normal_test_dir"), ("good", "test_normal")]
+)
+def test_anomalib_s_normal_images_for_testing(tmp_path, normal, test):
+    write(tmp_path, f"{normal}/1.jpg", f"{test}/2.jpg", "abnormal/3.jpg")
+    tested = {"2.jpg": normal, "3.jpg": "abnormal"}
+    assert labelled(read_dataset(tmp_path)) == {"train": {"1.jpg": normal}, "test": tested}
+    write(tmp_path, "abnormal_test/4.jpg")
+    assert labelled(read_dataset(tmp_path))["train"] == {"1.jpg": normal, "3.jpg": "abnormal"}
+
+
+def test_the_folder_of_good_parts_itself(tmp_path):
+    assert labelled(read_dataset(write(tmp_path / "good", "1.jpg"))) == {"all": {"1.jpg": "good"}}
+
+
+def test_photographs_of_masks_that_are_numbered_like_the_others_are_a_class(tmp_path):
+    assert read_dataset(write(tmp_path, "faces/face1.jpg", "masks/mask1.jpg")).classes == ("faces", "masks")

@@ -3,14 +3,14 @@ import json
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from tests.data.making import JPEG, write
+from tests.data.synthetic import JPEG, write
 from wsl_viz.data.reading import Reading, read_dataset
 
 
 def picker_page():
     import streamlit as st
 
-    from wsl_viz.ui.data_picker import pick_dataset, picked_reading, preview_dataset
+    from wsl_viz.ui.common.data_picker import pick_dataset, picked_reading, preview_dataset
 
     st.session_state.picked = pick_dataset("data")
     st.session_state.reading = picked_reading("data")

@@ -26,7 +26,8 @@ def test_the_set_is_balanced_and_its_boxes_fit_its_masks():
 
 
 def test_the_set_is_seeded_and_drawn_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(shapes, "COUNTS", {"train": 2, "val": 2})
+    for split, count in {"train": 2, "val": 2}.items():
+        monkeypatch.setitem(shapes.COUNTS, split, count)
     first = sorted(shapes.shapes_folder().rglob("*.jpg"))
     drawn = first[0].stat().st_mtime_ns
     assert shapes.shapes_folder() in first[0].parents

@@ -65,6 +65,8 @@ def test_any_bytes_give_a_table_or_a_message(data, start):
         ("a;b\n1\u00a0200,5;−3\n", [[1200.5, -3]]),
         ("a,b\n1.234,1.\n", [[1.234, 1]]),
         ("  a    b\n 1.5   2\n10   -3e2\n", [[1.5, 2], [10, -300]]),
+        ("a,b,c\n,mm,kg\n1,2,3\n", [[1, 2, 3]]),
+        ("```csv\na,b\n1,2\n```\n", [[1, 2]]),
         ("a,b\n1,2\na,b\n3,4\n", [[1, 2], [3, 4]]),
     ],
 )
@@ -91,7 +93,22 @@ def test_a_bad_value_is_named(text, message):
         numbers(text)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_excel_s_unicode_text(encoding):
+    assert read_table("\ufeffa\tb\r\n1\tcafé\r\n".encode(encoding)).cells.tolist() == [["a", "b"], ["1", "café"]]
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "Title"], [None, "bag", "label", "x"], [None, "a", "yes", 1], [None, None, None, 2]]:
+        book.active.append(row)
+    for cells in ("B2:D2", "B4:B5", "C4:C5", "F4:F9"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "t.xlsx")
+    assert read_table(tmp_path / "t.xlsx").with_header().cells.tolist() == [["a", "yes", "1"], ["a", "yes", "2"]]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_is_refused_with_the_remedy(encoding):
     with pytest.raises(WslVizError, match="CSV UTF-8"):
         read_table("a,café\n".encode(encoding))

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.data.making import JPEG, labelled, write, zip_bytes
+from tests.data.synthetic import JPEG, labelled, write, zip_bytes
 from wsl_viz.data.reading import Reading, read_dataset, store_upload
 from wsl_viz.errors import WslVizError
 

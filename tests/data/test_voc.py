@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.data.making import image_bytes, labelled, mask_png, said, write
+from tests.data.synthetic import image_bytes, labelled, mask_png, said, write
 from wsl_viz.data.dataset import Box, targets
 from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.errors import WslVizError

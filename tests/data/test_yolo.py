@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.data.making import labelled, said, write
+from tests.data.synthetic import JPEG, labelled, said, write
 from wsl_viz.data.dataset import Box
-from wsl_viz.data.reading import Reading, read_dataset
+from wsl_viz.data.reading import Reading, read_dataset, store_upload
 from wsl_viz.errors import WslVizError
 
 BOX = "1 0.5 0.5 0.5 0.2\n"
@@ -58,7 +58,7 @@ def test_what_is_absent_or_faulty_is_named(tmp_path):
     write(tmp_path, *(f"images/train/{number}.jpg" for number in range(1, 5)), "images/test/5.jpg", files=files)
     dataset = read_dataset(tmp_path)
     assert labelled(dataset) == {"train": {"1.jpg": "b", "2.jpg": ""}}
-    for words in ["no class: images/train/2.jpg", "no class 7", "shares of the image", "9.txt", "images/test/5.jpg"]:
+    for words in ["no class: images/train/2.jpg", "no class 7", "fractions of the image", "9.txt", "images/test/5.jpg"]:
         assert words in said(dataset)
     assert labelled(read_dataset(tmp_path, reading=Reading(unlabelled="skip"))) == {"train": {"1.jpg": "b"}}
 
@@ -72,3 +72,53 @@ def test_bad_names_are_refused(tmp_path, text, message):
 def test_the_aircraft(shared_data):
     dataset = read_dataset(shared_data / "aircraft")
     assert (dataset.summary, dataset.warnings) == ("1 class, multi-label; 304 train, 60 val, 6 test", ())
+
+
+def yolo_set(root, *folders):
+    labels = {f"labels/{folder}/{folder}.txt": BOX for folder in folders}
+    return write(root, *(f"images/{folder}/{folder}.jpg" for folder in folders), files=labels)
+
+
+@pytest.mark.parametrize(
+    ("config", "text"),
+    [
+        ("bolts.yaml", "path: datasets/bolts\ntrain: images/a\nval: images/b"),
+        ("bolts.yaml", "train: datasets/bolts/images/a\nval: datasets/bolts/images/b\ntest:"),
+        ("code/bolts.yaml", "path: {}/datasets/bolts\ntrain: images/a\nval: images/b"),
+        ("code/bolts.yaml", "path: bolts\ntrain: images/a\nval: images/b"),
+        ("code/bolts.yaml", "train: ../datasets/bolts/images/a\nval: {}/datasets/bolts/images/b"),
+        ("code/bolts.yaml", "train: a.txt\nval: ../datasets/bolts/images/b"),
+    ],
+)
+def test_the_yaml_file_alone_says_which_images_are_in_a_split(tmp_path, config, text):
+    yolo_set(tmp_path / "datasets/bolts", "a", "b", "test")
+    yolo_set(tmp_path / "fruit", "train", "val")
+    files = {
+        config: text.format(tmp_path, tmp_path) + "\nnames: [x, y]",
+        "code/a.txt": "../datasets/bolts/images/a/a.jpg",
+    }
+    dataset = read_dataset(write(tmp_path, files=files) / config)
+    assert labelled(dataset) == {"train": {"a.jpg": "y"}, "val": {"b.jpg": "y"}}
+    assert dataset.warnings == ("No image shows these classes: x.",)
+
+
+def test_listed_backgrounds_are_negatives_and_what_is_unlisted_or_missing_is_named(tmp_path):
+    config = {"data.yaml": "train: [images/train, images/sky]\nval: images/gone\nnames: [x, y]"}
+    dataset = read_dataset(write(yolo_set(tmp_path, "train", "old"), "images/sky/sky.jpg", files=config))
+    assert labelled(dataset) == {"train": {"train.jpg": "y", "sky.jpg": ""}}
+    assert "images/old/old.jpg" in said(dataset) and "missing: images/gone" in said(dataset)
+
+
+def test_an_upload_s_yaml_file_stays_inside_the_upload(tmp_path):
+    text = f"path: {yolo_set(tmp_path / 'private', 'train')}\ntrain: images/train\nnames: [x, y]"
+    folder = store_upload([("data.yaml", text.encode()), ("other/1.jpg", JPEG), ("other/1.txt", BOX.encode())])
+    for source in (folder, folder / "data.yaml"):
+        with pytest.raises(WslVizError, match="no images in images/train"):
+            read_dataset(source)
+
+
+@pytest.mark.parametrize(("classes", "name"), [("nc: 2", "1"), ("Names: [crack, rust]", "rust")])
+def test_a_yaml_file_without_names_or_with_capitals_still_gives_the_splits(tmp_path, classes, name):
+    files = {"labels/a/1.txt": BOX, "labels/b/2.txt": BOX, "data.yaml": f"Train: images/a\nval: images/b\n{classes}"}
+    dataset = read_dataset(write(tmp_path, "images/a/1.jpg", "images/b/2.jpg", files=files))
+    assert labelled(dataset) == {"train": {"1.jpg": name}, "val": {"2.jpg": name}}

@@ -10,7 +10,7 @@ from wsl_viz.data.dataset import Sample
 from wsl_viz.data.images import content_digest
 from wsl_viz.encoders.cache import cache_bytes, cache_folder
 from wsl_viz.encoders.encoder import Encoder
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.errors import WslVizError
 
 ENTRY_BYTES = 16 * 16 * 16 * 2

@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import wsl_viz
-from tests.encoders.making import images
+from tests.encoders.networks import images
 from tests.training.tiny import BACKBONE
 from wsl_viz.encoders import devices
 from wsl_viz.encoders.backbone import Backbone
 from wsl_viz.encoders.devices import describe_device, pick_device, reduced_dtype, using
 from wsl_viz.examples import example_photo
-from wsl_viz.training.team import member_device
+from wsl_viz.training.distributed import member_device
 
 CPU = torch.device("cpu")
 
@@ -91,7 +91,7 @@ def test_loading_and_running_on_an_accelerator_keep_every_other_thread_off_it(mo
     monkeypatch.setattr(torch.Tensor, "to", to)
     backbone = Backbone(BACKBONE, mps, torch.float32)
     backbone.features(images(64, 64))
-    assert held == [True] * (len(backbone.network.state_dict()) + 1)
+    assert held == [True] * (len(backbone.unfrozen().state_dict()) + 1)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from huggingface_hub import constants, file_download
 
 import wsl_viz
 from tests.encoders.hub import NAME, WEIGHTS, mock_hub
-from tests.encoders.making import MEAN, hub_model, timm_model
+from tests.encoders.networks import MEAN, hub_model, timm_model
 from tests.training.tiny import BACKBONE, Notes
 from wsl_viz.encoders import download, hub
 from wsl_viz.encoders.backbone import load_backbone

@@ -14,9 +14,9 @@ from safetensors.torch import load_file, save_file
 from torch.nn.functional import interpolate, layer_norm
 from torch.testing import assert_close
 
-from tests.encoders.making import DEVIATION, HUB_MODELS, MEAN, VISION, hub_model, images, normalised, timm_model
+from tests.encoders.networks import DEVIATION, HUB_MODELS, MEAN, VISION, hub_model, images, normalised, timm_model
 from tests.training.tiny import BACKBONE
-from wsl_viz.encoders import fused
+from wsl_viz.encoders import dinov2, fused
 from wsl_viz.encoders.backbone import Backbone, load_backbone
 from wsl_viz.encoders.networks import load_network
 from wsl_viz.errors import WslVizError
@@ -127,6 +127,16 @@ def test_a_network_of_one_size_asks_for_it_and_stretches_any_other(tmp_path):
     expected = model.forward_features(normalised(batch)).unflatten(1, (4, 4))
     assert_close(backbone.features(batch), expected, atol=1e-4, rtol=1e-3)
     assert backbone.features(images(96, 300, 1)).shape == expected.shape
+
+
+@pytest.mark.parametrize("by_head", [False, True])
+def test_dinov2s_fused_blocks_equal_the_plain_ones(by_head, tmp_path, monkeypatch):
+    monkeypatch.setattr(dinov2, "_MKL_IS_SLOW", by_head)
+    monkeypatch.setattr(dinov2, "MAX_SCORES", 2000)
+    hub_model("registers", tmp_path)
+    backbone, batch = backbone_in(tmp_path), images(64, 96)
+    assert isinstance(backbone.network.body.encoder.layer[0], dinov2._FusedBlock) == fused.can_fuse(backbone.device)
+    assert_close(backbone.features(batch), backbone.unfrozen()(batch), atol=1e-4, rtol=1e-4)
 
 
 def test_a_resnet_does_without_torchs_private_operations(tmp_path, monkeypatch):

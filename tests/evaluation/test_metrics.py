@@ -4,6 +4,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import accuracy_score, average_precision_score, jaccard_score
 
 from wsl_viz import metrics
+from wsl_viz.tasks import MultiClass, MultiLabel
 
 
 @pytest.fixture
@@ -18,13 +19,13 @@ def test_ap_matches_scikit_learn_with_ties_and_images_left_out(random):
     known = targets >= 0
     expected = {c: 100 * average_precision_score(targets[known[:, c], c], scores[known[:, c], c]) for c in range(3)}
     assert metrics.average_precisions(scores, targets) == pytest.approx(expected)
-    assert metrics.headline(scores, targets, True) == ("map", pytest.approx(np.mean(list(expected.values()))))
+    assert MultiLabel().headline(scores, targets) == ("map", pytest.approx(np.mean(list(expected.values()))))
 
 
 def test_accuracy_matches_scikit_learn(random):
     labels, scores = random.integers(0, 4, 100), random.normal(size=(100, 4))
     expected = 100 * accuracy_score(labels, scores.argmax(axis=1))
-    assert metrics.headline(scores, np.eye(4)[labels], False) == ("accuracy", pytest.approx(expected))
+    assert MultiClass().headline(scores, np.eye(4)[labels]) == ("accuracy", pytest.approx(expected))
 
 
 def test_a_peak_that_misses_is_a_false_positive_and_is_still_owed():

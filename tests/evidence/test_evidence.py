@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.evidence.making import RED, SIDE, colour_evidence, painted
-from wsl_viz import WslVizError
+from tests.evidence.synthetic import RED, SIDE, colour_evidence, painted
+from wsl_viz import Pooling, WslVizError
 from wsl_viz.evidence.edits import BLANK, Erase, Paint, Patch, apply_edits, at_random
 from wsl_viz.evidence.modalities import grow_prototypes, mean_correlation
 from wsl_viz.grid import Grid
@@ -85,3 +85,14 @@ def test_edits_change_only_their_place(evidence):
 def test_a_random_erasure_has_the_same_area(regions, seed):
     moved = at_random(Erase(regions=tuple(regions)), Grid(SIDE, SIDE, 1, 1), seed).regions
     assert len(set(moved)) == len(regions) and moved != tuple(regions)
+
+
+def test_a_pooling_must_select_a_region(evidence):
+    with pytest.raises(WslVizError, match="must select at least one region"):
+        evidence.pooled_by(Pooling(k_plus=0))
+
+
+def test_predict_refuses_a_list_of_images_or_a_wrong_number_of_bags(evidence):
+    for source in ([evidence.photo.pixels], [evidence.encoding] * 2, []):
+        with pytest.raises(WslVizError, match="one image, or a bag for each of its scales"):
+            evidence.model.predict(source)

@@ -8,13 +8,12 @@ import matplotlib
 import numpy as np
 import pytest
 from PIL import Image
-from pycocotools.coco import COCO
 
-from tests.evidence.making import BLUE, RED, SIDE, colour_evidence, overlap, painted
-from wsl_viz.exports.labelling import label_image, write_labels
-from wsl_viz.figures.animation import sweep_animation
-from wsl_viz.figures.figure import figure_bytes, figure_png
-from wsl_viz.models.config import Finding
+from tests.evidence.synthetic import BLUE, RED, SIDE, colour_evidence, painted
+from wsl_viz import Evidence
+from wsl_viz.evidence.explain import from_encodings
+from wsl_viz.figures.figure import figure_bytes, figure_png, sweep_animation
+from wsl_viz.models.config import AnomalyConfig
 
 SAVED = Path(__file__).with_name("saved")
 AWKWARD = ("$5 or $6", "</script><b>x", "_blue")
@@ -52,6 +51,12 @@ def test_pictures_of_an_earlier_run_are_not_left_behind(evidence, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["evidence.json", "maps.npz"]
 
 
+def test_a_users_own_picture_is_not_taken_for_an_earlier_runs(evidence, tmp_path):
+    (tmp_path / "mask.png").write_text("mine")
+    evidence.save(tmp_path, figure=False, mask=False)
+    assert (tmp_path / "mask.png").read_text() == "mine"
+
+
 def test_names_stay_text_in_figures(evidence):
     with matplotlib.rc_context({"svg.fonttype": "none"}):  # text as text, where mathematics would come in pieces
         drawing = figure_bytes(evidence.figure(AWKWARD[0]), "svg").decode()
@@ -67,12 +72,15 @@ def test_the_quick_figure_is_matplotlibs(size):
     assert np.abs(quick - slow).max() < 48 < np.ptp(quick)
 
 
-def test_a_finders_figure_gives_its_verdict_and_its_counts(evidence):
-    facts = {"finding": Finding(), "normal_class": "good"}
+def test_a_detectors_figure_gives_its_verdict_and_its_counts(evidence):
+    facts = {"finding": AnomalyConfig(), "normal_class": "good"}
     model = replace(evidence.model, config=evidence.model.config.model_copy(update=facts))
 
     def words(seen):
-        return [text.get_text() for text in replace(seen, model=model).figure().axes[0].texts]
+        return [
+            text.get_text()
+            for text in Evidence.of(from_encodings(model, seen.photo, [seen.encoding])).figure().axes[0].texts
+        ]
 
     assert "_blue × 1" in words(evidence)
     assert words(colour_evidence(painted(30, 20)))[0].startswith("good, not ")
@@ -87,19 +95,3 @@ def test_names_stay_text_in_the_exported_viewer(evidence):
     page = evidence.to_html()
     assert "<b>x" not in page and not re.search(r"""(src|href)=["']?http""", page)
     assert evidence._repr_html_().startswith("<iframe") and "<script" not in evidence._repr_html_()
-
-
-def test_model_labels_are_read_back_by_pycocotools(evidence, tmp_path):
-    names = [Path("a.jpg"), Path("a.png"), Path("deep/empty.png")]
-    results = map(label_image, names, [evidence, evidence, colour_evidence(painted(30, 20), AWKWARD)], ["refined"] * 3)
-    assert write_labels(evidence.model, results, tmp_path, "refined") == {"images": 3, "objects": 4}
-    coco = COCO(tmp_path / "instances.json")
-    assert keeps(coco.dataset, COCO(SAVED / "instances-1.json").dataset)
-    assert coco.dataset["info"]["labelled_by"] == "model"
-    assert len({image["mask_file"] for image in coco.imgs.values()}) == 3
-    for annotation in coco.anns.values():
-        with Image.open(tmp_path / "SegmentationClass" / coco.imgs[annotation["image_id"]]["mask_file"]) as mask:
-            assert mask.getpalette()[3:6] == [128, 0, 0]
-            assert np.array_equal(coco.annToMask(annotation), np.asarray(mask) == annotation["category_id"])
-    red = (np.asarray(evidence.photo.pixels) == RED).all(axis=-1)
-    assert overlap(coco.annToMask(coco.anns[1]) > 0, red) > 0.9

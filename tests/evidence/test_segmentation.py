@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy.special import softmax
 
-from tests.evidence.making import BLUE, RED, colour_evidence, overlap, painted
+from tests.evidence.synthetic import BLUE, RED, colour_evidence, overlap, painted
 from wsl_viz import WslVizError
 from wsl_viz.masks.crf import Kernels, mean_field
 from wsl_viz.masks.levels import LEVELS

@@ -1,7 +1,7 @@
 import pytest
 
 import wsl_viz
-from tests.finding.making import coarser_backbone
+from tests.finding.synthetic import coarser_backbone
 from tests.training.tiny import BACKBONE
 from wsl_viz.data.reading import read_dataset
 
@@ -26,5 +26,5 @@ def faults(trained):
 
 
 @pytest.fixture
-def finder(trained):
+def detector(trained):
     return trained[1]

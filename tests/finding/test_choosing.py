@@ -1,15 +1,17 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import wsl_viz
-from tests.finding.making import dotted, folders
-from wsl_viz.training import choosing
+from tests.finding.synthetic import dotted, folders
+from wsl_viz.training import hyperparameters
 
 
 def test_small_images_are_not_enlarged_for_nothing(tiny, tmp_path):
     model = wsl_viz.train(folders(tmp_path / "set", {"red": 8, "blue": 8}, size=112, side=42), "small", **tiny)
     assert model.encoders[0].size == 112 and model.config.image_side == 112
-    assert "held-out accuracy was 100.0 at 112 px" in model.config.choices[0] and "k is 5%" in model.config.choices[1]
+    assert "held-out accuracy left little to gain" in model.config.choices[0] and "k is 5%" in model.config.choices[1]
 
 
 def test_what_is_asked_for_is_not_chosen(tiny, tmp_path):
@@ -30,6 +32,13 @@ def test_large_images_are_not_shrunk_past_their_detail(tiny, tmp_path):
 @pytest.mark.parametrize(("wider", "chosen"), [(81, "5%"), (90, "20%")])
 def test_another_k_must_clearly_beat_the_usual_one(tiny, tmp_path, monkeypatch, wider, chosen):
     figures = {"5%": 80, "1%": 70, "20%": wider}
-    monkeypatch.setattr(choosing, "_held_out", lambda _, asked: ("accuracy", figures[asked.chosen_pooling().k_plus]))
+
+    def cross_validate(run, *_):
+        return SimpleNamespace(headline={"accuracy": figures[run.settings.chosen_pooling().k_plus]})
+
+    monkeypatch.setattr(hyperparameters, "_cross_validate", cross_validate)
     model = wsl_viz.train(folders(tmp_path / "set", {"red": 6, "blue": 6}, size=64), "k", sizes=[64], **tiny)
-    assert model.heads[0].pooling.k_plus == chosen and f"{wider}.0 at k = 20%" in model.config.choices[0]
+    assert (
+        model.heads[0].pooling.k_plus == chosen
+        and f"best at k = 20%, and {wider - 80}.0 lower at k = 5%" in model.config.choices[0]
+    )

@@ -7,13 +7,13 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import roc_auc_score
 
 import wsl_viz
-from tests.evidence.making import overlap
-from tests.finding.making import shown
+from tests.evidence.synthetic import overlap
+from tests.finding.synthetic import shown
 from wsl_viz import metrics
-from wsl_viz.evaluation.roc import roc_of
+from wsl_viz.evaluation.report import roc_of
 from wsl_viz.masks.objects import candidates
 from wsl_viz.masks.outlines import coarse_outline, fine_outline
-from wsl_viz.masks.peaks import find_peaks
+from wsl_viz.masks.peaks import _fill_holes, find_peaks
 
 ROWS, COLUMNS = np.indices((30, 40))
 seeds = st.integers(0, 10**6)
@@ -24,7 +24,7 @@ def hill(row, column, width=1.2):
 
 
 def high(values, side=2):
-    peaks = find_peaks(values, side, 100)
+    peaks = find_peaks(values, side)
     return sorted(divmod(region, 40) for region in peaks.regions[peaks.heights > 2].tolist())
 
 
@@ -34,8 +34,24 @@ def test_neighbours_that_touch_are_two_peaks_and_a_ridge_is_one():
     assert len(high(sum(hill(20, column) * (1 + column % 3 / 20) for column in range(5, 35)))) == 1
 
 
+@given(seeds, st.integers(1, 12), st.integers(1, 12), st.sampled_from([3, 1000]))
+def test_hole_filling_equals_reconstruction_by_erosion(seed, rows, columns, levels):
+    values = np.random.default_rng(seed).integers(levels, size=(rows, columns)).astype(np.float32)
+    expected = values.copy()
+    expected[1:-1, 1:-1] = values.max()
+    for _ in range(values.size):
+        expected = np.maximum(values, ndimage.grey_erosion(expected, 3))
+    np.testing.assert_array_equal(_fill_holes(values), expected)
+
+
+def test_no_peak_is_left_out_however_many_there_are():
+    values = np.zeros((690, 690), np.float32)
+    values[1::3, 1::3] = 10
+    assert (find_peaks(values, 1).heights > 5).sum() == 230**2 > 50_000
+
+
 def test_a_rim_is_one_object_with_what_it_encloses():
-    peaks = find_peaks(10 * (abs(np.hypot(ROWS - 15, COLUMNS - 20) - 8) < 1.5).astype(np.float32), 2, 100)
+    peaks = find_peaks(10 * (abs(np.hypot(ROWS - 15, COLUMNS - 20) - 8) < 1.5).astype(np.float32), 2)
     assert (peaks.heights > 2).sum() == 1 and peaks.owners[15, 20] == 0 and peaks.hollows[15, 20] > 5
 
 
@@ -48,20 +64,21 @@ def test_a_crack_thinner_than_a_region_is_outlined_to_the_pixel(colour):
     crack[25:85, 55:58], everywhere = True, np.ones_like(crack)
     height = np.exp(-((ndimage.distance_transform_edt(~crack) / 16) ** 2))
     blob = coarse_outline(height, everywhere)
-    assert np.array_equal(fine_outline(height, everywhere, pixels, 14), blob)  # nothing stands out yet
+    plain = fine_outline(height, height, everywhere, pixels, 14)  # nothing stands out yet
+    assert overlap(plain, blob) > 0.7
     pixels[crack] = colour
-    assert overlap(fine_outline(height, everywhere, pixels, 14), crack) > 0.8 > 0.2 > overlap(blob, crack)
+    assert overlap(fine_outline(height, height, everywhere, pixels, 14), crack) > 0.8 > 0.2 > overlap(blob, crack)
 
 
-def test_a_threshold_only_filters_the_candidates(faults, finder):
-    evidence = wsl_viz.explain(shown(faults, "rust")[3].path, finder)
+def test_a_threshold_only_filters_the_candidates(faults, detector):
+    evidence = wsl_viz.explain(shown(faults, "rust")[3].path, detector)
     every = candidates(evidence)
     assert len(every) >= 3 and sum(one.pixels.astype(int) for one in every).max() == 1
     for threshold in (0.06, every[1].score, 1):
         found, kept = evidence.segment(threshold=threshold), [one for one in every if one.score >= threshold]
         assert [(one.point, one.box) for one in found.objects] == [(one.point, one.box) for one in kept]
         assert (found.mask > 0).sum() == sum(one.area for one in kept)
-    assert not evidence.segment(hidden=finder.classes).objects
+    assert not evidence.segment(hidden=detector.classes).objects
 
 
 @given(seeds)

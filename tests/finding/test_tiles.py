@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import wsl_viz
-from tests.finding.making import dotted, shown
+from tests.finding.synthetic import dotted, shown
 from tests.training.tiny import FORMATS, Notes
 from wsl_viz import WslVizError
 from wsl_viz.data.images import read_photo
-from wsl_viz.encoders.tiling import encode_tiles, tile_shares
+from wsl_viz.encoders.tiles import Tiling, blend_weights, encode_tiles
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.progress import SILENT
 
@@ -18,7 +18,7 @@ from wsl_viz.progress import SILENT
 @given(st.integers(1, 300), st.integers(2, 40))
 def test_the_tiles_shares_of_each_region_sum_to_one(regions, tile):
     total = torch.zeros(regions)
-    for start, shares in tile_shares(regions, tile).items():
+    for start, shares in blend_weights(regions, tile).items():
         total[start : start + len(shares)] += shares
     assert torch.allclose(total, torch.ones(regions))
 
@@ -32,31 +32,32 @@ def test_tiles_of_a_network_that_sees_only_its_region_equal_the_whole(tiny):
             return means[:, torch.arange(self.network.width(layers)) % 3].permute(0, 2, 3, 1)
 
     pixels = np.random.default_rng(0).integers(0, 256, (50, 61, 3), dtype=np.uint8).repeat(14, 0).repeat(14, 1)
-    encoding = encode_tiles(read_photo(pixels), Colours(), (), 1.0, 140, SILENT)
+    encoding = encode_tiles(read_photo(pixels), Colours(), (), Tiling.of(Colours(), (), 140, 140), SILENT)
     assert np.allclose(encoding.features[..., :3], pixels[::14, ::14] / 255, atol=2e-3)
     assert torch.equal(torch.cat(list(encoding.blocks())), encoding.regions)
 
 
-def test_objects_are_found_once_each_wherever_the_seams_fall(faults, finder):
+def test_objects_are_found_once_each_wherever_the_seams_fall(faults, detector):
     ground = np.asarray(Image.open(shown(faults, "good")[0].path))
     pixels = np.pad(ground, ((0, 392), (0, 672), (0, 0)), mode="symmetric")
     dots = [(63 + 70 * step, 63 + 56 * (step % 13)) for step in range(15)]
     for x, y in dots:
         pixels[y - 5 : y + 5, x - 5 : x + 5] = 176, 70, 18
-    evidence = wsl_viz.explain(pixels, finder, tile="auto")
+    evidence = wsl_viz.explain(pixels, detector, tile="auto")
     assert evidence.tiled and evidence.grid.shape == (105, 140) and not evidence.size_warning
     objects = sorted(evidence.segment().objects, key=lambda one: one.point)
     assert np.allclose([one.point for one in objects], dots, atol=5)
     assert np.median([one.area for one in objects]) == pytest.approx(100, rel=0.3)
 
 
-def test_a_large_image_that_is_shrunk_says_so(finder):
-    assert "tiling" in wsl_viz.explain(dotted(1000, 900), finder).size_warning
-    assert not wsl_viz.explain(dotted(500, 500), finder).size_warning
+def test_a_far_larger_scene_is_tiled_by_default_and_says_so_if_it_is_shrunk(detector):
+    assert detector.encoders[0].needs_tiles(1000, 900) and not detector.encoders[0].needs_tiles(500, 500)
+    assert "tiling" in wsl_viz.explain(dotted(1000, 900), detector, tile="off").size_warning
+    assert not wsl_viz.explain(dotted(500, 500), detector, tile="off").size_warning
 
 
-def test_an_image_of_the_usual_size_is_read_whole(faults, finder):
-    whole, auto = (wsl_viz.explain(shown(faults, "pit")[0].path, finder, tile=tile) for tile in (None, "auto"))
+def test_an_image_of_the_usual_size_is_read_whole(faults, detector):
+    whole, auto = (wsl_viz.explain(shown(faults, "pit")[0].path, detector, tile=tile) for tile in (None, "auto"))
     assert not auto.tiled and np.array_equal(whole.class_maps, auto.class_maps)
 
 
@@ -68,6 +69,6 @@ def test_any_model_reads_tiles_and_its_shares_count_one_tiles_regions():
 
 
 @pytest.mark.parametrize("tile", ["big", 3, -448, 1.5])
-def test_a_bad_tile_is_refused(finder, tile):
+def test_a_bad_tile_is_refused(detector, tile):
     with pytest.raises(WslVizError, match="A tile is auto"):
-        wsl_viz.explain(dotted(64, 64), finder, tile=tile)
+        wsl_viz.explain(dotted(64, 64), detector, tile=tile)

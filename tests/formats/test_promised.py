@@ -44,7 +44,7 @@ def test_evidence(multi, tmp_path):
     assert red.score == pytest.approx(red.top + 0.5 * red.low) == evidence.scores[2] and red in evidence.best(5)
     assert (red.name, red.probability, len(red.point)) == ("red", evidence.probabilities[2], 2)
     assert (len(red.h_plus), len(red.h_minus), evidence.class_maps.shape) == (2, 3, (3, 8, 8))
-    assert evidence.modality_maps("red").shape == (evidence.maps, 8, 8) == (3, 8, 8)
+    assert evidence.modality_maps("red").shape == (evidence.modality_count, 8, 8) == (3, 8, 8)
     assert isinstance(evidence.without_modalities("red", [0]), wsl_viz.Evidence)
     found = evidence.segment(level="crf", threshold=0.3, hidden=["green"])
     assert {found.labels[value] for value in np.unique(found.mask)} == {"background", "red"} and not found.unsure

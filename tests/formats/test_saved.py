@@ -10,14 +10,15 @@ import pytest
 import torch
 
 import wsl_viz
-from tests.finding.making import dotted
-from tests.training.tiny import BACKBONE, FORMATS, Notes, photo, train
+from tests.finding.synthetic import dotted
+from tests.training.tiny import BACKBONE, DESCENT, FORMATS, Notes, photo, train
 from wsl_viz.data.dataset import targets
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.splits import training_split
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.report import load_report
 from wsl_viz.evaluation.study import load_study
+from wsl_viz.exports.web.folder import check_folder
 
 
 @pytest.mark.parametrize(("name", "scales"), [("model-1", 1), ("model-2", 1), ("model-1-no-prototypes", 2)])
@@ -26,7 +27,11 @@ def test_a_model_names_the_right_classes_and_has_modalities(multi, name, scales)
     assert len(evidence.model.heads) == scales and (evidence.scores > 0).tolist() == [False, True, True]
     np.testing.assert_allclose(evidence.modality_maps(1).mean(axis=0), evidence.class_maps[1], atol=1e-4)
     assert evidence.segment().found == {2: "green", 3: "red"}
-    assert (evidence.head.segmenter is None) == (evidence.head.prototypes is None) == ("no-prototypes" in name)
+    assert (
+        (evidence.postprocessing.segmenter is None)
+        == (evidence.postprocessing.prototypes is None)
+        == ("no-prototypes" in name)
+    )
 
 
 def first_release_checkpoint(data, workdir):
@@ -46,7 +51,7 @@ def first_release_checkpoint(data, workdir):
 
 def test_a_checkpoint_is_taken_up_where_it_ended(multi, tmp_path):
     first_release_checkpoint(multi, tmp_path)
-    model = train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False)
+    model = train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False, **DESCENT)
     assert (notes.count("Training"), notes.warnings, model.encoders[0].keep_aspect) == (0, [], False)
     saved = torch.load(FORMATS / "checkpoint-1.pt", weights_only=True)["classifier"]["weight"]
     assert torch.cosine_similarity(model.heads[0].weight.flatten(), saved.flatten(), dim=0) > 0.99999
@@ -54,7 +59,7 @@ def test_a_checkpoint_is_taken_up_where_it_ended(multi, tmp_path):
 
 def test_a_checkpoint_that_is_older_than_its_images_is_not_trusted(multi, tmp_path):
     os.utime(first_release_checkpoint(multi, tmp_path), (0, 0))
-    train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False)
+    train(multi, workdir=tmp_path, progress=(notes := Notes()), patches=False, **DESCENT)
     assert notes.count("Training") and "may have changed since" in notes.warnings[0]
 
 
@@ -82,3 +87,11 @@ def test_a_model_of_normal_images_gives_the_scores_and_objects_that_it_gave(tmp_
     plain, marked = (wsl_viz.explain(dotted(224, 224, dots), stored) for dots in ([], [(60, 150), (170, 40)]))
     assert (plain.answer, marked.answer, len(marked.segment().objects)) == ("good", "red", 2)
     np.testing.assert_allclose([*plain.scores, *marked.scores], [-2.224, 2.767], atol=0.02)
+
+
+def test_a_saved_web_site_may_be_replaced(tmp_path):
+    (tmp_path / "index.html").touch()
+    with pytest.raises(WslVizError, match="not a wsl-viz site"):
+        check_folder(tmp_path)
+    shutil.copy(FORMATS / "wsl-viz-site.json", tmp_path)
+    check_folder(tmp_path)

@@ -12,7 +12,8 @@ import pytest
 
 from wsl_viz import jobs
 from wsl_viz.errors import WslVizError
-from wsl_viz.jobs import causes, reporting, store
+from wsl_viz.jobs import causes, control, store
+from wsl_viz.jobs.progress import JobProgress
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX resource limits and signals")
 SAVED_ID = "20260101-120000-bags-0a1b2c"
@@ -69,6 +70,20 @@ def test_jobs_run_one_at_a_time_in_order_and_a_cancelled_one_gives_way(tmp_path)
     assert [ended(job).status for job in [first, *waiting]] == ["done"] * 4
     assert journal.read_text() == "abdc"
     assert jobs.list_jobs(["train"]) == []
+
+
+def test_a_job_takes_the_worker_that_was_started_ahead_unless_that_has_left(monkeypatch):
+    control.prestart("bags")
+    control.prestart("bags")
+    ((_, spare),) = control._spares.values()
+    job = ended(jobs.submit("bags", "Warm", {}))
+    assert (job.status, job.pid) == ("done", spare.pid) and "epoch 3" in job.log
+
+    monkeypatch.setattr(control, "_SPARE_SECONDS", 0)
+    control.prestart("bags")
+    ((_, spare),) = control._spares.values()
+    until(lambda: spare.returncode == 0)
+    assert ended(jobs.submit("bags", "Cold", {})).status == "done"
 
 
 def test_a_killed_job_fails_and_resumes_from_its_checkpoint(tmp_path):
@@ -187,10 +202,10 @@ def test_an_unknown_kind_is_refused():
 
 def test_time_left_follows_the_pace_of_the_stage(home, monkeypatch):
     saved_job(home)
-    progress = reporting.JobProgress(jobs.load_job(SAVED_ID))
+    progress = JobProgress(jobs.load_job(SAVED_ID))
     estimates = []
     for now, stage, done in [(0, "Reading", 10), (4, "Reading", 30), (50, "Training", 0), (51, "Training", 50)]:
-        monkeypatch.setattr(reporting.time, "monotonic", lambda now=now: now)
+        monkeypatch.setattr("wsl_viz.jobs.progress.time.monotonic", lambda now=now: now)
         progress.step(stage, done, 100)
         estimates.append(store.load_job(SAVED_ID).seconds_left)
     assert estimates == [None, pytest.approx(14), None, pytest.approx(1)]

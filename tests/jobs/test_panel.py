@@ -7,8 +7,8 @@ from wsl_viz.jobs.store import kept_models_folder
 def jobs_page(gate):
     import streamlit as st
 
-    from wsl_viz.ui.jobs_panel import jobs_panel, start_job
-    from wsl_viz.ui.page import showing_errors
+    from wsl_viz.ui.common.jobs_panel import jobs_panel, start_job
+    from wsl_viz.ui.common.page import showing_errors
 
     if st.button("Start", key="start"):
         with showing_errors():

@@ -2,16 +2,18 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
-from tests.evidence.making import SIDE, colour_evidence, painted
-from wsl_viz.lessons.flips import clearest_flip, flip_at
+from tests.evidence.synthetic import SIDE, colour_evidence, painted
+from wsl_viz.lessons.material import clearest_flip, flip_at
 
 
 def with_tails(*tails):
     """Three classes, each flat but for one best and one worst region."""
     maps = np.zeros((3, SIDE, SIDE), dtype=np.float32)
     maps[:, 0, :2] = tails
-    return replace(colour_evidence(painted(32, 32)), class_maps=maps)
+    evidence = colour_evidence(painted(32, 32))
+    return replace(evidence, prediction=replace(evidence.prediction, maps=torch.from_numpy(maps)))
 
 
 def test_the_flip_is_where_the_two_scores_meet():

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from tests.manual.following import ROOT
+from tests.manual.runner import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 LINK = re.compile(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)")
 SOURCE_FILE = re.compile(r"`((?:\w+/)+[\w.-]+\.(?:py|js|css))`")
 FLAG = re.compile(r"(?<![\w-])--[a-zA-Z]+(?:-[a-z]+)*(?![\w-])")
-OTHER_PROGRAMS = {"--help", "--nproc-per-node"}
+OTHER_PROGRAMS = {"--help", "--nproc-per-node", "--directory", "--delete"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 

@@ -9,14 +9,14 @@ import pytest
 from safetensors.torch import load_file, save
 
 import wsl_viz
-from tests.data.making import zip_bytes
+from tests.data.synthetic import zip_bytes
 from tests.training.tiny import BACKBONE, FORMATS, photo
 from wsl_viz.cli.main import main
 from wsl_viz.encoders import hub
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.archive import pack_model
 from wsl_viz.models.card import facts, model_card
-from wsl_viz.models.catalog import DEFAULT_MODEL, delete_model, list_models, publishing, rename_model
+from wsl_viz.models.catalog import DEFAULT_MODEL, delete_model, list_models, model_draft, rename_model
 from wsl_viz.models.config import read_config
 
 EXAMPLE = FORMATS / "model-1"
@@ -37,14 +37,14 @@ def changed(path, **values):
 
 def upload(files):
     """Import the example model's zip, with some files added or replaced."""
-    with zipfile.ZipFile(io.BytesIO(pack_model(EXAMPLE))) as archive:
+    with zipfile.ZipFile(io.BytesIO(pack_model(EXAMPLE, patches=True))) as archive:
         content = {name: archive.read(name) for name in archive.namelist()} | files
     return wsl_viz.import_model(zip_bytes(content), "uploaded", source="their.zip")
 
 
 def test_download_upload_rename_and_delete(mine, single):
     expected = wsl_viz.explain(photo(single), "mine").scores
-    wsl_viz.import_model(pack_model(mine), "copy")
+    wsl_viz.import_model(mine, "copy")
     with pytest.raises(WslVizError, match="'mine' already exists"):
         rename_model("copy", "MINE")
     rename_model("copy", "Copy")
@@ -52,6 +52,15 @@ def test_download_upload_rename_and_delete(mine, single):
     assert own_models() == ["Copy"] == [folder.name for folder in mine.parent.iterdir()]
     assert (mine.with_name("Copy") / "patches" / "0-0.jpg").is_file()
     np.testing.assert_array_equal(wsl_viz.explain(photo(single), "copy").scores, expected)
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_zip_has_crops_of_training_photos_only_if_they_are_asked_for(mine, single, tmp_path, asked):
+    assert main(["export", "mine", "--out", str(tmp_path / "mine.zip"), *["--with-patches"] * asked]) == 0
+    assert any(name.endswith(".jpg") for name in zipfile.ZipFile(tmp_path / "mine.zip").namelist()) == asked
+    assert b"JFIF" not in pack_model(mine)
+    copy = wsl_viz.import_model(tmp_path / "mine.zip", "copy")
+    np.testing.assert_array_equal(*(wsl_viz.explain(photo(single), one).modality_maps(0) for one in (copy, "mine")))
 
 
 def test_a_model_on_a_local_backbone_takes_it_along_and_tells_no_path(mine):
@@ -68,7 +77,7 @@ def test_a_model_on_a_local_backbone_takes_it_along_and_tells_no_path(mine):
 )
 def test_a_name_cannot_become_a_path(mine, tmp_path, name):
     before = sorted(tmp_path.rglob("*"))
-    for action in (lambda: rename_model("mine", name), lambda: delete_model(name), publishing(name).__enter__):
+    for action in (lambda: rename_model("mine", name), lambda: delete_model(name), model_draft(name).__enter__):
         with pytest.raises(WslVizError):
             action()
     assert sorted(tmp_path.rglob("*")) == before
@@ -77,7 +86,11 @@ def test_a_name_cannot_become_a_path(mine, tmp_path, name):
 def test_a_shipped_model_is_never_a_target(tmp_path, monkeypatch):
     monkeypatch.setattr("wsl_viz.models.catalog.SHIPPED", tmp_path / "shipped")
     shutil.copytree(EXAMPLE, tmp_path / "shipped" / DEFAULT_MODEL)
-    for action in (delete_model, lambda name: rename_model(name, "x"), lambda name: publishing(name, True).__enter__()):
+    for action in (
+        delete_model,
+        lambda name: rename_model(name, "x"),
+        lambda name: model_draft(name, True).__enter__(),
+    ):
         with pytest.raises(WslVizError):
             action(DEFAULT_MODEL)
 
@@ -87,7 +100,7 @@ def test_a_name_taken_during_the_work_is_kept_and_an_old_draft_is_swept(home):
     for draft in (old, recent):
         draft.mkdir(parents=True)
     os.utime(old, (0, 0))
-    with pytest.raises(WslVizError, match="already exists"), publishing("mine"):
+    with pytest.raises(WslVizError, match="already exists"), model_draft("mine"):
         assert own_models() == []
         shutil.copytree(EXAMPLE, home / "models" / "mine")
     assert sorted((home / "models").iterdir()) == [recent, home / "models" / "mine"]
@@ -98,7 +111,7 @@ def test_a_name_taken_during_the_work_is_kept_and_an_old_draft_is_swept(home):
     [
         ("{", "config is damaged"),
         (changed(EXAMPLE / "config.json", classes=["a", "a", "b"]), "two classes have the same name"),
-        (changed(EXAMPLE / "config.json", format=3), "needs a newer wsl-viz"),
+        (changed(EXAMPLE / "config.json", format=99), "needs a newer wsl-viz"),
     ],
     ids=["cut", "classes", "format"],
 )

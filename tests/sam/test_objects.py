@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.evidence.making import BLUE, GREEN, RED, colour_evidence, overlap, painted
+from tests.evidence.synthetic import BLUE, GREEN, RED, colour_evidence, overlap, painted
 from tests.sam.standing_in import BlindSam, ColourSam
 from wsl_viz.encoders.sam import INSIDE, OUTSIDE, TOP_LEFT
 from wsl_viz.exports.annotations import coco_annotations
 from wsl_viz.masks import segmentation
 from wsl_viz.masks.sam.clicks import clicked
-from wsl_viz.masks.sam.looking import Window
-from wsl_viz.models.config import Finding
+from wsl_viz.masks.sam.predictor import Window
+from wsl_viz.models.config import AnomalyConfig
 
 LEFT, RIGHT, APART = (30, 40, 110, 140), (110, 60, 180, 140), (220, 150, 300, 220)
 DARKER_RED, PALE = (215, 35, 35), (130, 130, 130)
@@ -87,12 +87,12 @@ def test_small_things_keep_their_count_and_scores_and_share_windows(using):
     corners = [(40, 40), (200, 300), (1300, 100), (1200, 600)]
     scene = painted(1400, 700, *((BLUE, (x, y, x + 36, y + 28)) for x, y in corners))
     evidence = colour_evidence(scene, shape=(35, 70))
-    finder = replace(evidence.model, config=evidence.model.config.model_copy(update={"finding": Finding()}))
-    evidence, sam = replace(evidence, model=finder), using(ColourSam())
+    detector = replace(evidence.model, config=evidence.model.config.model_copy(update={"finding": AnomalyConfig()}))
+    evidence, sam = replace(evidence, model=detector), using(ColourSam())
     rough, mask = evidence.segment(), evidence.segment("sam")
     assert [one.score for one in mask.objects] == [one.score for one in rough.objects] and sam.embedded == 3
     np.testing.assert_allclose(sorted(boxes(mask, "blue")), sorted((x, y, x + 36, y + 28) for x, y in corners), atol=3)
-    assert boxes(mask, "blue") != boxes(rough, "blue") and is_made_of_its_objects(mask)
+    assert len(sam.prompts) >= len(corners) and is_made_of_its_objects(mask)
     using(BlindSam())
     assert (evidence.segment("sam").mask == rough.mask).all()
 

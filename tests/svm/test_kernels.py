@@ -5,7 +5,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from tests.svm.samples import planted
 from wsl_viz.svm import MANTRA, SyMIL, WitnessSVM, spaces
-from wsl_viz.svm.packing import pack
+from wsl_viz.svm.bag_index import pack
 
 
 def five_rbfs(these, those, gamma):

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from wsl_viz.svm.bag_index import BagIndex
 from wsl_viz.svm.losses import LabelProportion, LssvmLoss, LsvmLoss, SymilLoss, mantra_multiclass, mantra_ranking
-from wsl_viz.svm.packing import Layout
 
 cases = given(st.lists(st.integers(1, 4), min_size=3, max_size=6), st.integers(0, 10_000))
 
 
 def case(sizes, seed, *rows):
-    rng, layout = np.random.default_rng(seed), Layout(np.array(sizes))
+    rng, layout = np.random.default_rng(seed), BagIndex(np.array(sizes))
     signs = np.append([1.0, -1.0], rng.choice([1.0, -1.0], len(sizes) - 2))
     return rng, layout, signs, rng.normal(scale=1.5, size=(*rows, layout.n_instances))
 

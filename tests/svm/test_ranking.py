@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wsl_viz.svm.ranking import most_violated_ranking
+from wsl_viz.svm.losses import most_violated_ranking
 
 
 def hinge_of(order, scores, positive):

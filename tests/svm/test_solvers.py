@@ -8,11 +8,10 @@ from sklearn.svm import SVC
 
 from tests.svm.samples import planted
 from wsl_viz.svm import LSSVM, LSVM, MANTRA, InstanceSVM, SyMIL, WitnessSVM, andrews
-from wsl_viz.svm.cutting_plane import cut_at, minimise, solve_conflict
+from wsl_viz.svm.bag_index import pack
+from wsl_viz.svm.cutting_plane import WorkingSet, cut_at, minimise, solve_conflict
 from wsl_viz.svm.losses import SymilLoss, mantra_multiclass
-from wsl_viz.svm.packing import pack
 from wsl_viz.svm.spaces import KernelSpace, LinearSpace
-from wsl_viz.svm.working_set import WorkingSet
 
 
 def features(bags):

@@ -10,7 +10,8 @@ import pytest
 import torch
 
 import wsl_viz
-from tests.training.tiny import OPTIONS, Notes, train
+from tests.training import tiny
+from tests.training.tiny import DESCENT, OPTIONS, Notes
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs.causes import cause_of, out_of_disk
 from wsl_viz.models.catalog import list_models
@@ -19,6 +20,11 @@ from wsl_viz.training.checkpoints import restore, save_checkpoint
 from wsl_viz.training.trainable import TrainableHead
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="forks, and sets a limit on files")
+
+
+def train(*arguments, **options):
+    """By gradient descent, which is what keeps checkpoints."""
+    return tiny.train(*arguments, **DESCENT | options)
 
 
 class Fated(Notes):
@@ -53,7 +59,7 @@ def fill_disk():
 
 
 def params(data, **options):
-    return {"data": str(data), "name": "resumed", "options": OPTIONS | {"patches": False} | options}
+    return {"data": str(data), "name": "resumed", "options": OPTIONS | DESCENT | {"patches": False} | options}
 
 
 def own_models():
@@ -67,14 +73,21 @@ def assert_same_head(name, other):
 def test_a_job_killed_at_every_stage_loses_nothing_and_gives_the_same_model(multi, tmp_path, monkeypatch):
     train(multi, "whole", patches=False)
     monkeypatch.setattr("wsl_viz.encoders.cache.cache_folder", lambda: tmp_path / "cold")
-    stages = {"Checking": 1, "Loading": 1, "Extracting": 9, "Training": 12, "Calibrating": 10, "Finding modalities": 2}
+    stages = {
+        "Checking": 1,
+        "Loading": 1,
+        "Extracting": 9,
+        "Cross-validating": 10,
+        "Training": 12,
+        "Finding modalities": 2,
+    }
     for stage, nth in stages.items():
         progress = Fated(stage, nth, die)
         assert forked(lambda progress=progress: job.run(params(multi), tmp_path, progress)) == -signal.SIGKILL
         assert own_models() == ["whole"]
     notes = Notes()
     assert job.run(params(multi), tmp_path, notes)["scores"] == {"map": 100}
-    assert notes.count("Extracting") == notes.count("Training") == notes.count("Calibrating") == 0
+    assert notes.count("Extracting") == notes.count("Training") == notes.count("Cross-validating") == 0
     assert_same_head("resumed", "whole")
     # Killed once more, after it stored the model and before it said so.
     assert job.run(params(multi), tmp_path, Notes())["model"] == "resumed"
@@ -97,8 +110,8 @@ def test_a_full_disk_is_named_at_every_stage_that_writes(multi, tmp_path, home):
             job.run(params(multi), tmp_path, Fated(stage, 2, fill_disk))
         assert cause_of(failure.value, tmp_path) == out_of_disk(failure.value.filename)
 
-    for stage in ("Extracting", "Training", "Calibrating", "Finding modalities"):
-        assert forked(lambda stage=stage: fails_for_want_of_disk(stage)) == 0
+    for stage in ("Extracting", "Cross-validating", "Training", "Finding modalities"):
+        assert forked(lambda stage=stage: fails_for_want_of_disk(stage)) == 0, stage
         assert not own_models() and not list(tmp_path.rglob(".*"))
     notes = Notes()
     assert job.run(params(multi), tmp_path, notes)["scores"] == {"map": 100}
@@ -113,7 +126,7 @@ def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(single, tmp_pa
     [checkpoint] = (tmp_path / "checkpoints").glob("Training*")
     checkpoint.write_bytes(damage(checkpoint.read_bytes()))
     train(single, "again", workdir=tmp_path, progress=(notes := Notes()), patches=False)
-    assert "is damaged" in notes.warnings[0] and (len(notes.records), notes.count("Calibrating")) == (4, 0)
+    assert "is damaged" in notes.warnings[0] and (len(notes.records), notes.count("Cross-validating")) == (4, 0)
     assert_same_head("again", "whole")
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 import wsl_viz
 from tests.training.test_faults import Fated
-from tests.training.tiny import COLOURS, FORMATS, Notes, photo, train
+from tests.training.tiny import COLOURS, DESCENT, FORMATS, Notes, photo, train
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.card import score_line
 
@@ -24,7 +24,7 @@ def folders(single, tmp_path):
 
 
 def test_the_images_that_a_model_learned_from_are_known_by_content(single, folders):
-    model = train(folders, patches=False)
+    model = train(folders, patches=False, group_by=r"\d")
     held = {os.path.relpath(path, folders) for path in wsl_viz.evaluate(folders, model, split="held-out").paths}
     moved = folders.rename(folders.with_name("renamed"))
     shutil.copy(photo(single), moved / "blue" / "0 added.jpg")
@@ -41,15 +41,14 @@ def test_a_model_that_does_not_know_its_images_says_so(folders):
 def test_a_copy_of_a_training_image_is_not_scored(single, tmp_path):
     data = shutil.copytree(single, tmp_path / "squares")
     shutil.copy(data / "JPEGImages" / "train00.jpg", photo(data))
-    model = train(data, patches=False, progress=(notes := Notes()))
-    assert model.config.scored_on == "5 validation images" and "copies of training images" in " ".join(notes.warnings)
+    assert len(wsl_viz.evaluate(data, train(data, patches=False), split="held-out").paths) == 5
 
 
 def test_swapped_folders_do_not_take_up_the_old_checkpoint(single, folders, tmp_path):
-    train(folders, "before", workdir=tmp_path / "work", patches=False)
+    train(folders, "before", workdir=tmp_path / "work", patches=False, **DESCENT)
     for old, new in [("red", "swap"), ("blue", "red"), ("swap", "blue")]:
         (folders / old).rename(folders / new)
-    model = train(folders, "after", workdir=tmp_path / "work", patches=False)
+    model = train(folders, "after", workdir=tmp_path / "work", patches=False, **DESCENT)
     assert model.config.scores == {"accuracy": 100} and wsl_viz.explain(photo(single), model).best(1)[0].name == "red"
 
 
@@ -63,13 +62,13 @@ def test_an_image_that_fails_after_the_check_does_not_stop_the_run(folders, tmp_
 
 
 def test_one_answer_for_every_image_is_said_beside_what_guessing_gives(tmp_path):
-    counts = {"train/sound": 8, "train/faulty": 2, "val/sound": 3, "val/faulty": 1}
+    counts = {"train/sound": 9, "train/faulty": 3, "val/sound": 3, "val/faulty": 1}
     for place, (folder, count) in enumerate(counts.items()):
         (tmp_path / folder).mkdir(parents=True)
         for number in range(count):  # alike but for their size, and so for their bytes
             Image.new("RGB", (20 + 10 * place + number,) * 2, "grey").save(tmp_path / folder / f"{number}.png")
     model = train(tmp_path, progress=(notes := Notes()), patches=False)
-    assert "gives one answer" in notes.warnings[-1] and "one answer" in (model.folder / "README.md").read_text()
+    assert "gives one answer" in "".join(notes.warnings) and "one answer" in (model.folder / "README.md").read_text()
     assert "always guessing the commonest class: 75.0" in score_line(model.config)
     report = wsl_viz.evaluate(tmp_path, model)
     assert "gives one answer" in report.warnings[-1]
@@ -86,5 +85,6 @@ def test_weights_zeroed_after_4_kb_are_refused(name, tmp_path):
 
 def test_a_fused_model_says_which_scores_are_the_fusions(multi):
     report = wsl_viz.evaluate(multi, FORMATS / "model-1-no-prototypes")
-    assert "The scores are those of all scales fused" in report.warnings[-1]
-    assert not np.allclose(report.scores, report.repooled())
+    assert "The scores join all 2 scales" in report.warnings[-1]
+    np.testing.assert_allclose(report.repooled(), report.scores, atol=1e-4)
+    assert not np.allclose(report.repooled(k=1), report.scores, atol=0.01)

@@ -9,8 +9,11 @@ from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.grid import Grid
 from wsl_viz.models.head import Head
 from wsl_viz.pooling.presets import PRESETS
+from wsl_viz.tasks import MultiClass, MultiLabel
 from wsl_viz.training.calibration import Calibration, calibrate
-from wsl_viz.training.losses import ap_ranking, cross_entropy, one_versus_all
+from wsl_viz.training.objective import ap_ranking_loss as ap_ranking
+
+cross_entropy, one_versus_all = MultiClass().loss, MultiLabel().loss
 
 
 def randn(*shape, seed=0):
@@ -24,7 +27,7 @@ def test_the_log_losses_match_scikit_learn():
         log_loss([2, 0, 1, 2], scores.softmax(dim=1), sample_weight=weights)
     )
     assert one_versus_all(scores, targets, torch.ones(4)).item() == pytest.approx(
-        log_loss(targets.ravel(), scores.sigmoid().ravel())
+        3 * log_loss(targets.ravel(), scores.sigmoid().ravel())
     )
 
 
@@ -66,7 +69,12 @@ def test_calibration_undoes_overconfidence(multi_label):
         targets = torch.bernoulli(logits.sigmoid(), generator=random)
     else:
         targets = torch.eye(3)[torch.multinomial(logits.softmax(dim=1), 1, generator=random)[:, 0]]
-    fitted = calibrate(4 * logits + torch.tensor([4, 0, 0]), targets.numpy(), multi_label, offset_spread=3)
+    fitted = calibrate(
+        4 * logits + torch.tensor([4, 0, 0]),
+        targets.numpy(),
+        MultiLabel() if multi_label else MultiClass(),
+        offset_spread=3,
+    )
     assert fitted.gain == pytest.approx(0.25, abs=0.02)
     assert fitted.offsets[0] - fitted.offsets[1] == pytest.approx(-1, abs=0.2)
 

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import wsl_viz
+from tests.features import trained_once
 from wsl_viz.colours import voc_palette
 from wsl_viz.progress import Progress
 
 FORMATS = Path(__file__).parents[1] / "formats"
 BACKBONE = FORMATS / "model-1" / "backbone"  # a DINOv2 of one layer with random weights, which tell colours apart
 COLOURS = {"blue": (30, 30, 230), "green": (30, 230, 30), "red": (230, 30, 30)}
-OPTIONS = {"backbone": str(BACKBONE), "sizes": (64,), "epochs": 4, "batch_size": 4, "learning_rate": 0.05}
-FLAGS = ["--backbone", str(BACKBONE), "--size", "64", "--epochs", "4", "--batch-size", "4", "--learning-rate", "0.05"]
+OPTIONS = {"backbone": str(BACKBONE), "sizes": (64,)}
+DESCENT = {"epochs": 4, "batch_size": 4, "learning_rate": 0.05}
+FLAGS = ["--backbone", str(BACKBONE), "--size", "64"]
 WIDTH, HEIGHT, SIDE = 160, 120, 48
 
 
@@ -45,7 +46,7 @@ def squares(folder, multi_label=False, names=tuple(COLOURS)):
 
 
 def train(data, name="tiny", **options):
-    return wsl_viz.train(data, name, **OPTIONS | options)
+    return trained_once(data, name, **OPTIONS | options)
 
 
 def photo(data, index=0):

@@ -10,11 +10,11 @@ from torch import nn
 from torchvision.transforms.functional import to_tensor
 
 import wsl_viz
-from tests.evidence.making import BLUE, RED
-from tests.video.filming import colour_model, film, still, story
+from tests.evidence.synthetic import BLUE, RED
+from tests.video.synthetic import colour_model, film, still, story
 from wsl_viz.cli.main import main
 from wsl_viz.data.videos import Video
-from wsl_viz.figures.film import overlaid_frames
+from wsl_viz.figures.video import overlaid_frames
 
 SAVED = Path(__file__).parents[1] / "formats" / "clip-1.json"
 

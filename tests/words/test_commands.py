@@ -11,7 +11,7 @@ from tests.words.tiny import ENCODER, NOT_DOWNLOADED, SIGLIP
 from wsl_viz import WslVizError, from_words
 from wsl_viz.cli.main import main
 from wsl_viz.encoders import hub
-from wsl_viz.training import starting
+from wsl_viz.training import warm_start
 
 
 def test_explain_writes_typed_classes_as_any_others(multi, tmp_path):
@@ -57,7 +57,7 @@ def test_training_goes_on_from_typed_classes(single, monkeypatch, capsys):
     assert trained.classes == tuple(COLOURS) and trained.encoders[0].guide == start.encoders[0].guide
     assert trained.config.scores["accuracy"] == 100 and "went on from the model typed" in capsys.readouterr().out
 
-    monkeypatch.setattr(starting, "ANCHOR", 1e3)
+    monkeypatch.setattr(warm_start, "ANCHOR", 1e3)
     held = wsl_viz.train(single, "held", start="typed").heads[0].weight[:, 0]
     assert (torch.cosine_similarity(held, start.heads[0].weight[[3, 2, 0], 0]) > 0.999).all()
 
@@ -75,7 +75,7 @@ def test_corrections_refit_the_classes_that_the_data_has_and_keep_the_rest(multi
     before, after = (wsl_viz.explain(photo(multi), one) for one in (model, audit.corrected(painted).save_model("new")))
     np.testing.assert_allclose(after.class_maps[3], before.class_maps[3], atol=1e-3)
     assert not np.allclose(after.class_maps[2], before.class_maps[2], atol=0.05)
-    assert after.head.objections.cost.any(dim=1).tolist() == [False, False, False, True]
+    assert after.head.terms[0].cost.any(dim=1).tolist() == [True, False, False, True]
 
 
 def test_an_audits_concepts_take_the_names_of_the_classes_that_lie_on_them(multi, tmp_path, capsys):

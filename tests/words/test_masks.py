@@ -15,7 +15,9 @@ def test_a_map_that_spills_is_drawn_back_to_what_looks_like_its_peak():
         features[place, axis] += 1
         strengths[0, place] = strength
     usual, seeded = (
-        refinement.settle(strengths, 0.42, refinement.Neighbourhood(features, recipe), None, recipe).argmax(dim=0)
+        refinement.affinity_mean_field(
+            strengths, 0.42, refinement.AffinityGraph(features, recipe), None, recipe
+        ).argmax(dim=0)
         for recipe in (refinement.FINE, refinement.WORDS)
     )
     assert usual[sky].all() and torch.equal(seeded > 0, thing)

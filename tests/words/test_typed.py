@@ -13,8 +13,10 @@ import wsl_viz
 from tests.training.tiny import BACKBONE, FORMATS, photo
 from tests.words.tiny import ENCODER, SAVED, SIGLIP
 from wsl_viz import WslVizError, from_words
-from wsl_viz.encoders import guided, rivals, text
+from wsl_viz.bag import Bag
+from wsl_viz.encoders import guided, text
 from wsl_viz.encoders.hub import PINS
+from wsl_viz.models.head import Head
 from wsl_viz.words import typed
 
 
@@ -22,7 +24,7 @@ def test_a_map_is_the_log_odds_that_transformers_own_modules_give():
     siglip = transformers.SiglipModel.from_pretrained(SIGLIP).eval().requires_grad_(False)
     tokenizer, side = Tokenizer.from_file(str(SIGLIP / "tokenizer.json")), siglip.config.vision_config.image_size
     tokenizer.enable_padding(length=siglip.config.text_config.max_position_embeddings)
-    ids = [tokenizer.encode(f"a photo of a {name}.").ids for name in ("coffee cup", *rivals.NAMES)]
+    ids = [tokenizer.encode(f"a photo of a {name}.").ids for name in ("coffee cup", *text.BACKGROUND_PROMPTS)]
     names = functional.normalize(siglip.text_model(input_ids=torch.tensor(ids)).pooler_output, dim=1)
 
     pixels = np.random.default_rng(0).integers(256, size=(side, side, 3), dtype=np.uint8)
@@ -33,7 +35,9 @@ def test_a_map_is_the_log_odds_that_transformers_own_modules_give():
     square = alone.T.unflatten(1, (round(len(alone) ** 0.5), -1))
     spread = functional.interpolate(square[None], looks.grid.shape, mode="bilinear")[0].flatten(1).T
     likeness = torch.cosine_similarity(looks.regions[:, None], looks.regions[None], dim=2)
-    logits = guided.SHARPNESS * functional.normalize((guided.LIKENESS * likeness).softmax(1) @ spread) @ names.T
+    logits = (
+        guided.LOGIT_SCALE * functional.normalize((guided.ATTENTION_SCALE * likeness).softmax(1) @ spread) @ names.T
+    )
     expected = typed.GAIN * (logits[:, 0] - logits[:, 1:].logsumexp(1)) + typed.OFFSET
 
     found = wsl_viz.explain(pixels, from_words("Coffee_cup", encoder)).class_maps[0].ravel()
@@ -53,20 +57,65 @@ def test_a_class_is_the_same_alone_and_among_others_and_reads_the_photo_once(mul
 
 def test_a_not_word_counts_against_its_class_where_it_is_seen_and_nowhere_for_it(multi, monkeypatch):
     monkeypatch.setattr(typed, "OFFSET", typed.OFFSET - wsl_viz.explain(photo(multi), classes="snow").class_maps.mean())
+    monkeypatch.setattr(typed, "COMPETITION", None)
     plain = wsl_viz.explain(photo(multi), classes="wolf, snow, dog")
     against = wsl_viz.explain(photo(multi), classes="wolf, not snow, dog")
     assert against.model.classes == ("wolf", "dog")
     lost, snow = plain.class_maps[0] - against.class_maps[0], torch.from_numpy(plain.class_maps[1])
-    np.testing.assert_allclose(lost, typed.OBJECTION * snow.sigmoid(), atol=1e-2)
+    lead = typed.CONTRAST * (snow - torch.from_numpy(plain.class_maps[0]))
+    np.testing.assert_allclose(lost, typed.NEGATIVE_COST * snow.sigmoid() * lead.sigmoid(), atol=5e-2)
     np.testing.assert_allclose(against.class_maps[1], plain.class_maps[2], atol=1e-3)
     assert against["wolf"].low < plain["wolf"].low - 1
     np.testing.assert_allclose(against.head.only([1, 0]).maps(against.encoding), against.class_maps[::-1], atol=1e-3)
 
 
+def competing(*maps):
+    """Each class's score, where a region's features are the classes' own maps."""
+    head = Head(torch.eye(len(maps))[:, None], torch.zeros(len(maps), 1), typed.POOLING)
+    return head.with_terms(typed.COMPETITION).scores(Bag.of(torch.stack(maps, dim=1))), head.scores(
+        Bag.of(torch.stack(maps, dim=1))
+    )
+
+
+def blobs(*peaks):
+    return (
+        torch.stack([height - (torch.arange(200) - place).abs() / 2 for place, height in peaks]).amax(0).clamp(min=-8)
+    )
+
+
+def test_of_names_on_the_same_regions_only_the_best_is_present():
+    found, alone = competing(blobs((50, 6)), blobs((50, 7)), blobs((51, 5)))
+    assert (
+        (alone > 0).all()
+        and (found > 0).tolist() == [False, True, False]
+        and float(found[1]) == pytest.approx(float(alone[1]), abs=1e-3)
+    )
+
+
+@pytest.mark.parametrize(
+    "maps",
+    [
+        (blobs((50, 7)), blobs((66, 4))),
+        (blobs((50, 7), (150, 4)), blobs((50, 4), (150, 6))),
+        (blobs((50, 5)),) * 3,
+    ],
+    ids=["a horse and its rider", "a husky beside a wolf", "a tie"],
+)
+def test_names_that_each_win_somewhere_keep_their_scores(maps):
+    torch.testing.assert_close(*competing(*maps), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("words", ["dog, not dog", "Dog, not a dog", "dogs, not dog", "hot dog, not hotdog"])
+def test_a_class_is_not_held_against_itself(words):
+    model = from_words(words)
+    assert model.classes == (words.split(",")[0],) and not model.heads[0].terms
+
+
 def test_a_stored_model_gives_the_same_maps_without_its_text_side(multi, monkeypatch):
     model = from_words("wolf, not snow, dog")
     made, stored = wsl_viz.explain(photo(multi), model), wsl_viz.save_model(model, "wolves")
-    monkeypatch.delattr(text.TextSide, "embed")
+    assert list(map(type, stored.heads[0].terms)) == [typed.NegativePrompts, typed.Competition]
+    monkeypatch.delattr(text.TextEncoder, "embed")
     assert (wsl_viz.explain(photo(multi), "wolves").class_maps == made.class_maps).all()
     assert list(map(str, typed.phrases_of(stored))) == ["wolf, not snow", "dog"]
     pixels = np.array(made.photo.pixels.resize((64, 64)))
@@ -79,10 +128,10 @@ def test_the_saved_example_keeps_its_scores(multi, monkeypatch):
     np.testing.assert_allclose(scores, np.loadtxt(SAVED / "scores.txt"), atol=0.05)
 
 
-def test_the_usual_backbone_has_each_rival_shipped():
-    (digest, shipped), *others = load_file(rivals.SHIPPED).items()
-    assert (digest, others, len(shipped)) == (PINS[typed.READER].digest, [], len(set(rivals.NAMES)))
-    assert torch.equal(rivals.rival_embeddings("no such backbone", digest), shipped.float())
+def test_the_usual_backbone_has_each_background_prompt_shipped():
+    (digest, shipped), *others = load_file(text.SHIPPED).items()
+    assert (digest, others, len(shipped)) == (PINS[typed.READER].digest, [], len(set(text.BACKGROUND_PROMPTS)))
+    assert torch.equal(text.background_embeddings("no such backbone", digest), shipped.float())
 
 
 def test_what_cannot_be_used_is_named(multi, tmp_path, monkeypatch):

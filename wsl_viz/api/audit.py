@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-from wsl_viz.auditing import audit as core
-from wsl_viz.auditing.corrections import Correction, Exclude, Mute, Paint, Relabel, appended
-from wsl_viz.auditing.subject import Subject
+from wsl_viz.audits import audit as core
+from wsl_viz.audits.corrections import Correction, Exclude, Mute, Paint, Relabel, appended
+from wsl_viz.audits.inputs import AuditInputs, with_cached_features
+from wsl_viz.audits.refit import refit, save_refitted
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.exports.audit_report import report_html, write_audit
+from wsl_viz.exports.audit_report import SUMMARISED, ResidualAudit, report_html, write_audit
+from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.model import Model
-from wsl_viz.models.store import load_model
+from wsl_viz.models.store import as_model
 from wsl_viz.progress import SILENT, Progress
 
 __all__ = ["Audit", "Exclude", "Mute", "Paint", "Relabel", "audit", "correct"]
@@ -23,7 +26,7 @@ class Audit(core.Audit):
 
     Attributes
     ----------
-    subject : Subject
+    inputs : AuditInputs
         The original model, the data, and their cached features.
     concepts : Concepts
         The groups of regions that look alike. `concepts.ids` are what Mute takes.
@@ -52,10 +55,25 @@ class Audit(core.Audit):
         against : str, Path or Model, optional
             A second model to set beside this one. After a correction, it is by default the original.
         progress : Progress, optional
-            Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+            Receives progress reports and warnings. By default nothing is shown.
         """
-        other = None if against is None else against if isinstance(against, Model) else load_model(against)
-        write_audit(self, Path(folder), self.answers_of(other, progress) if other else None, progress)
+        other = None if against is None else self.answers_of(as_model(against), progress)
+        write_audit(self, Path(folder), other, progress)
+
+    @property
+    def summary(self) -> str:
+        """The main findings in a few lines, as `wsl-viz audit` prints them."""
+        survey = self.survey
+        figures = ", ".join(f"{name} {value:.1f}" for name, value in survey.figures.items())
+        lines = [f"{SCORE_TITLES[survey.figure]}: {figures}"]
+        for label in survey.shown_classes[:SUMMARISED]:
+            leading = (f"{share:.0%} concept {concept}" for concept, share in survey.leading(survey.plus[label])[:3])
+            lines.append(f"Evidence for {self.model.classes[label]}: {', '.join(leading)}")
+        if self.names is not None:
+            names = ", ".join(f"{concept} {name}" for concept, name in self.names.items())
+            lines.append(f"Concepts that fit a word: {names or 'none'}")
+        doubted = f"{sum(suspect.doubt > 0.5 for suspect in self.suspects):,} of {len(self.suspects):,}"
+        return "\n".join([*lines, f"Suspect labels: {doubted}. Near-duplicate pairs: {len(self.duplicates):,}."])
 
     def to_html(self) -> str:
         """Make the report as one page.
@@ -75,30 +93,33 @@ def audit(
     split: str | None = None,
     device: str | None = None,
     progress: Progress = SILENT,
-) -> Audit:
+) -> Any:
     """Find what a model relies on in a labelled set, which labels look wrong, and which images are near-duplicates.
 
     Parameters
     ----------
     data : str, Path or Dataset
-        A folder, a zip, a table of labels, a COCO or YOLO file, an embedded set ("shapes", "faults" or "beetles"), or
-        what `read_dataset` gave.
+        A folder, a zip, a table of labels, a COCO or YOLO file, the name of a built-in data set such as "shapes",
+        or the result of `read_dataset`.
     model : str, Path or Model
         A model's name, its folder, or a loaded model.
     split : str, optional
-        The one that concepts and suspects come from. By default the training split, its held-out part included. The
+        The split to find concepts and suspects in. By default, the training split with its held-out part. The
         other splits are scored and searched for duplicates.
     device : str, optional
-        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one.
     progress : Progress, optional
-        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+        Receives progress reports and warnings. By default nothing is shown.
 
     Returns
     -------
-    Audit
-        The findings, ready to be saved or corrected.
+    Audit or ResidualAudit
+        The findings, ready to be saved or corrected. For a model of numbers they are its `suspects` alone.
     """
-    return Audit.of(Subject.of(data, model, split, progress, device=device), progress)
+    model = as_model(model)
+    if model.task.numeric:
+        return ResidualAudit.of(data, with_cached_features(model, device), split, progress)
+    return Audit.of(AuditInputs.of(data, model, split, progress, device=device), progress)
 
 
 def correct(
@@ -117,22 +138,22 @@ def correct(
     Parameters
     ----------
     data : str, Path or Dataset
-        A folder, a zip, a table of labels, a COCO or YOLO file, an embedded set ("shapes", "faults" or "beetles"), or
-        what `read_dataset` gave.
+        A folder, a zip, a table of labels, a COCO or YOLO file, the name of a built-in data set such as "shapes",
+        or the result of `read_dataset`.
     model : str, Path or Model
         A model's name, its folder, or a loaded model.
     name : str
-        The new model's, which must not be taken.
+        The new model's name, which must not be in use.
     mute : list of int, optional
-        The ids of concepts that are not evidence, as the audit of the same data, split and model gives them.
+        The ids of the concepts to ignore, from the audit of the same data, split and model.
     corrections : list, optional
         Any of Mute, Paint, Relabel and Exclude.
     split : str, optional
-        The one to learn from, as for `audit`. Only it and the held-out images are encoded.
+        The split to train on, as for `audit`. Only it and the held-out images are encoded.
     device : str, optional
-        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one.
     progress : Progress, optional
-        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+        Receives progress reports and warnings. By default nothing is shown.
 
     Returns
     -------
@@ -141,5 +162,5 @@ def correct(
     """
     check_new_name(name)
     made = appended((), *(Mute(concept=concept) for concept in mute), *corrections)
-    subject = Subject.of(data, model, split, progress, device=device, others=False)
-    return subject.save(subject.refit(made, progress), made, name, progress)
+    inputs = AuditInputs.of(data, model, split, progress, device=device, others=False)
+    return save_refitted(inputs, refit(inputs, made, progress), made, name, progress)

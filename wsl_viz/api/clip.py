@@ -71,10 +71,10 @@ class Clip(clips.Clip):
         matplotlib.figure.Figure
             Not known to pyplot: call its `savefig`.
         """
-        from wsl_viz.figures.drawing import to_figure
-        from wsl_viz.figures.film import clip_marks
+        from wsl_viz.figures.canvas import to_figure
+        from wsl_viz.figures.video import clip_shapes
 
-        return to_figure(clip_marks(self, label_or_best(self, name)))
+        return to_figure(clip_shapes(self, label_or_best(self, name)))
 
     def save(
         self,

@@ -1,4 +1,4 @@
-"""The evidence that `explain` returns: the core's, with its masks, pictures and files as methods."""
+"""The evidence that `explain` returns for an image or a slide, with its masks, pictures and files as methods."""
 
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any, Self
 from PIL import Image
 
 from wsl_viz.evidence import evidence as core
+from wsl_viz.evidence import slide
 from wsl_viz.evidence.clip import Clip
-from wsl_viz.evidence.own import Picture, evidence_of_maps
-from wsl_viz.exports.explanation import write_evidence
+from wsl_viz.evidence.external import Picture, evidence_of_maps
+from wsl_viz.exports.explanation import evidence_files, write_evidence
+from wsl_viz.exports.slide import slide_files
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.segmentation import Segmentation, segment
 from wsl_viz.pooling.adjustment import Adjustment
@@ -32,35 +34,15 @@ class Evidence(core.Evidence):
         The model that was asked.
     photo : Photo
         The upright image: its `name`, `width` and `height`, and `pixels`, a working copy as a Pillow image.
-    scale : int
-        Which of the model's scales the maps are from.
-    encoding : Encoding
-        The regions' features, and the grid that places them.
-    class_maps : ndarray [C, rows, columns]
-        Every region's score for every class: above 0 for it, and below 0 against.
-    pooling : Pooling
-        How a map becomes a score.
+    prediction : Prediction
+        What `Model.predict` gave.
     modality_count : int
         M, the number of parts that `modality_maps` splits a map into.
-    verdict : Tensor [C] or None
-        The model's own scores, where it fuses scales or pools first, so that they are no pooling of `class_maps`.
+    changes : tuple of dict
+        What was altered, as by `without_modalities`: each has a `kind` and a `text`. Files and figures repeat them.
+    reduced_maps : dict
+        By class index, the modality maps of which `without_modalities` has set some to zero.
     """
-
-    @classmethod
-    def of(cls, evidence: core.Evidence) -> Self:
-        """Give the core's evidence the methods of this class.
-
-        Parameters
-        ----------
-        evidence : wsl_viz.evidence.evidence.Evidence
-            What the packages below the API work with.
-
-        Returns
-        -------
-        Evidence
-            The same maps and settings.
-        """
-        return cls(**{name: getattr(evidence, name) for name in evidence.__dataclass_fields__})
 
     @classmethod
     def from_maps(cls, image: Picture, maps: Any, classes: Sequence[str] | None = None) -> Self:
@@ -82,11 +64,6 @@ class Evidence(core.Evidence):
         """
         return cls.of(evidence_of_maps(image, maps, classes))
 
-    @property
-    def maps(self) -> int:
-        """M, the number of modalities."""
-        return self.modality_count
-
     def with_settings(
         self,
         *,
@@ -102,7 +79,7 @@ class Evidence(core.Evidence):
         Parameters
         ----------
         k_plus : int or str, optional
-            How many of a class's highest regions are averaged into h+: a count (3) or a share ("20%").
+            How many of a class's highest regions are averaged into h+: a count (3) or a percentage ("20%").
         k_minus : int or str, optional
             Likewise for its lowest regions and h-. 0 turns negative evidence off.
         alpha : float, optional
@@ -201,7 +178,7 @@ class Evidence(core.Evidence):
         PIL.Image.Image
             Of the original's size.
         """
-        from wsl_viz.figures.plots import overlay
+        from wsl_viz.figures.layout import overlay
 
         return overlay(self, label_or_best(self, name), self.photo.pixels.resize((self.photo.width, self.photo.height)))
 
@@ -219,7 +196,7 @@ class Evidence(core.Evidence):
         mask : bool, default=True
             Write mask.png too.
         """
-        write_evidence(self, Path(folder), top, figure=figure, mask=mask)
+        write_evidence(Path(folder), evidence_files(self, top, figure=figure, mask=mask))
 
     def to_html(self) -> str:
         """Make the live viewer as one page.
@@ -233,6 +210,14 @@ class Evidence(core.Evidence):
 
     def _repr_html_(self) -> str:
         return notebook_frame(self)
+
+
+class SlideEvidence(slide.SlideEvidence):
+    """Evidence whose regions are a slide's patches. `class_maps` are [C, patches], and `boxes` place them."""
+
+    def save(self, folder: str | Path, *, top: int = 20, figure: bool = True) -> None:
+        """Write the files of `wsl-viz explain`: evidence.json, evidence.geojson, maps.npz and figure.png."""
+        write_evidence(Path(folder), slide_files(self, self.objects(), top, figure))
 
 
 def label_or_best(seen: core.Evidence | Clip, name: str | int | None) -> int:

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 from torch import nn
 
 from wsl_viz.api.clip import Clip
-from wsl_viz.api.evidence import Evidence, label_or_best
+from wsl_viz.api.evidence import Evidence, SlideEvidence, label_or_best
+from wsl_viz.data.slides import is_slide_or_features
 from wsl_viz.data.videos import Video, is_video
 from wsl_viz.encoders.classifiers.folders import Preprocess
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence import clip as clips
 from wsl_viz.evidence.explain import explain_photos
-from wsl_viz.evidence.own import Picture, as_source, explain_module, several
+from wsl_viz.evidence.external import Picture, as_source, explain_module, several
+from wsl_viz.evidence.slide import explain_slide
 from wsl_viz.models.catalog import DEFAULT_MODEL
 from wsl_viz.models.model import Model, Tile
 from wsl_viz.models.store import load_model
@@ -33,14 +35,22 @@ def _is_video(source: object) -> bool:
 
 
 def _explain_one(
-    source: Any, model: Model, adjustment: Adjustment, scale: int | None, fps: float | None
-) -> Evidence | Clip:
-    if not _is_video(source):
-        return Evidence.of(explain_photos(model, [model.read(as_source(source))], scale)[0].adjusted(adjustment))
-    clip = clips.explain_video(Video(source), model, adjustment, fps, scale)
-    for warning in clip.video.warnings:
+    source: Any, model: Model, adjustment: Adjustment, scale: int | None, fps: float | None, mpp: float | None = None
+) -> Any:
+    result: Evidence | Clip | SlideEvidence
+    if _is_video(source):
+        clip = clips.explain_video(Video(source), model, adjustment, fps, scale)
+        result, said = Clip(clip.moments, clip.pooling), clip.video.warnings
+    elif isinstance(source, str | Path) and is_slide_or_features(Path(source)):
+        result = SlideEvidence.of(explain_slide(Path(source), model, mpp=mpp, scale=scale).adjusted(adjustment))
+        said = [f"{source}: {warning}" for warning in result.photo.warnings]
+    else:
+        photo = model.read(as_source(source))
+        result = Evidence.of(explain_photos(model, [photo], scale)[0].adjusted(adjustment))
+        said = [f"{photo.name}: {warning}" for warning in photo.warnings]
+    for warning in said:
         warnings.warn(warning, stacklevel=2)
-    return Clip(clip.moments, clip.pooling)
+    return result
 
 
 def explain(
@@ -56,13 +66,14 @@ def explain(
     scale: int | None = None,
     tile: Tile = None,
     fps: float | None = None,
+    mpp: float | None = None,
     classes: Sequence[str] | None = None,
     download: bool = False,
     layer: str | nn.Module | None = None,
     preprocess: Preprocess | None = None,
     multi_label: bool | None = None,
 ) -> Any:
-    """Find what speaks for and against each class in an image or a video.
+    """Find the evidence for and against each class in an image, a video or a slide.
 
     The model scores every region for every class, and a class's score is h+ + alpha * h-, where h+ is the mean of its
     `k_plus` highest regions and h- that of its `k_minus` lowest. A setting left out is the model's own.
@@ -71,10 +82,11 @@ def explain(
     ----------
     image : path, bytes, Pillow image, array or tensor, or a list of them
         An array is RGB [height, width, 3], and a tensor [3, height, width]. A path or bytes may be a video's.
+        A path may also be a slide's or a feature file's, which gives a SlideEvidence (docs/slides.md).
     model : str, Path, Model or nn.Module, optional
         A model's name, its folder, a loaded model, or any network that scores classes. By default, voc.
     k_plus : int or str, optional
-        How many of a class's highest regions are averaged into h+: a count (3) or a share ("20%").
+        How many of a class's highest regions are averaged into h+: a count (3) or a percentage ("20%").
     k_minus : int or str, optional
         Likewise for its lowest regions and h-. 0 turns negative evidence off.
     alpha : float, optional
@@ -84,8 +96,8 @@ def explain(
     pooling : str or Pooling, optional
         One of PRESETS by name, or a whole setting, which the other arguments then adjust.
     beta : float, optional
-        Pool smoothly over all regions instead. Near 0, h+ and h- are both the regions' mean; the larger it is, the
-        nearer they come to the highest region and the lowest.
+        Use log-sum-exp pooling with this sharpness. Near 0, h+ and h- both approach the regions' mean. As it grows,
+        they approach the highest and the lowest region.
     scale : int, optional
         Which of a multi-scale model's scales gives the maps, counted from 0. By default, the one that scored best.
     tile : str or int, optional
@@ -93,6 +105,8 @@ def explain(
         tile's side in pixels, and "off" shrinks the image.
     fps : float, optional
         How many of a video's frames the model reads each second. By default, 2.
+    mpp : float, optional
+        The microns per pixel that a slide is read at. By default the model's own, or else the slide's full resolution.
     classes : list of str, optional
         With no `model`, any names to look for, as `from_words` takes them. With an nn.Module, its outputs' names.
     download : bool, default=False
@@ -125,9 +139,9 @@ def explain(
             raise WslVizError("A module has one scale and its own preprocessing: scale and tile are not for it.")
         results: list[Evidence | Clip] = []
         for one in each:
-            still = Video(one).at(0, full_size=True).pixels if (moves := _is_video(one)) else one
+            still = Video(one).at(0, full_size=True).pixels if (is_clip := _is_video(one)) else one
             found = explain_module(model, still, classes, layer, preprocess, multi_label)
-            if moves:
+            if is_clip:
                 results.append(_explain_one(one, found.model, adjustment, None, fps))
             else:
                 results.append(Evidence.of(found.adjusted(adjustment)))
@@ -141,7 +155,7 @@ def explain(
         elif not isinstance(model, Model):
             model = load_model(DEFAULT_MODEL if model is None else model)
         model = model.tiled(tile)
-        results = [_explain_one(one, model, adjustment, scale, fps) for one in each]
+        results = [_explain_one(one, model, adjustment, scale, fps, mpp) for one in each]
     return results[0] if images is None else results
 
 
@@ -156,7 +170,7 @@ def plot_grid(
     Parameters
     ----------
     images : list
-        One for each row, of any kind that `explain` takes.
+        One for each row: any still image that `explain` takes.
     models : list or dict
         One for each column, of any kind that `explain` takes. A dict's keys are the columns' titles.
     name : str, optional
@@ -179,5 +193,7 @@ def plot_grid(
         type(model).__name__ if isinstance(model, nn.Module) else column[0].model.name
         for model, column in zip(chosen, columns, strict=True)
     ]
+    if not all(isinstance(one, Evidence) for column in columns for one in column):
+        raise WslVizError("A grid shows still images, and not videos or slides.")
     rows = [[(evidence, label_or_best(evidence, name)) for evidence in row] for row in zip(*columns, strict=True)]
     return plot_table(rows, list(models) if isinstance(models, Mapping) else titles)

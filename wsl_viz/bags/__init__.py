@@ -3,7 +3,7 @@
 from wsl_viz.bags.bagset import BagSet
 from wsl_viz.bags.columns import Columns
 from wsl_viz.bags.model import BagModel, load_model, save_model, train_model
-from wsl_viz.bags.reading import read_bags
+from wsl_viz.bags.readers import read_bags
 from wsl_viz.bags.recipes import METHODS, Recipe
 from wsl_viz.bags.validation import cross_validate
 

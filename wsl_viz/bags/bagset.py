@@ -1,16 +1,16 @@
 """Bags as they were read from a file."""
 
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from wsl_viz.data.tables import is_number
+from wsl_viz.data.files import folded
+from wsl_viz.data.tables import is_number, to_number
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
-from wsl_viz.svm.packing import Matrix
+from wsl_viz.svm.bag_index import Matrix
 
 UNLABELLED = "?"  # the label of such a bag among those that a model is applied to
 _NEGATIVE_WORDS = re.compile(r"(non|not|neg|inactive|false|other|background|normal|control|healthy|benign|no\b|n$|-$)")
@@ -18,7 +18,7 @@ _NEGATIVE_WORDS = re.compile(r"(non|not|neg|inactive|false|other|background|norm
 
 @dataclass(frozen=True)
 class Column:
-    """`number` counts a file's columns from 1. `feature` is its position among the features, if it was read as one."""
+    """A file's column. `number` counts from 1. `feature` is its position among the features, if it is one."""
 
     number: int
     title: str = ""
@@ -47,11 +47,11 @@ class BagSet:
     features : tuple of str
         The features' titles, or none if the file does not name them.
     reading : str
-        Which columns were taken for what, in words.
+        A sentence that says how each column was used.
     left_out : tuple of Column
         The columns of numbers that were not used, and that `Columns.keep` may put back.
     warnings : tuple of str
-        What is in doubt.
+        Warnings about how the file was read.
     """
 
     name: str
@@ -93,16 +93,11 @@ class BagSet:
         return f"{text}. {self.reading}".strip()
 
 
-def folded(text: str) -> str:
-    """Text without its letter case, its spacing, or the way its accents are encoded."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
 def label_key(label: str) -> tuple[int, float, str]:
-    """What makes two labels the same (1, +1 and 1.0; "Yes" and "yes."), and sorts a negative one first."""
+    """A key that is equal for spellings of one label (1, +1 and 1.0; "Yes" and "yes."). Negative labels sort first."""
     if is_number(label) and re.fullmatch(r"[-+−]?\d*[.,]?\d*", label):
-        return 1, float(label.replace(",", ".").replace("−", "-")), ""
-    word = folded(label).removesuffix(".")
+        return 1, to_number(label), ""
+    word = " ".join(folded(label).split()).removesuffix(".")
     return 0 if _NEGATIVE_WORDS.match(word) else 2, 0.0, word
 
 
@@ -129,9 +124,11 @@ def group_rows(ids: Sequence[object]) -> list[np.ndarray]:
     return [np.array(members) for members in rows.values()]
 
 
-def first_conflict(groups: Sequence[np.ndarray], targets: np.ndarray) -> tuple[int, int] | None:
-    """Two rows of one bag that differ in their label."""
+def bag_targets(groups: Sequence[np.ndarray], targets: np.ndarray, fault: Callable[[int, int], str]) -> np.ndarray:
+    """Each bag's target, from those of its rows, if they have any. `fault` describes two rows that disagree."""
+    if not len(targets):
+        return targets
     for rows in groups:
-        if len(others := rows[targets[rows] != targets[rows[0]]]):
-            return int(rows[0]), int(others[0])
-    return None
+        for other in rows[targets[rows] != targets[rows[0]]]:
+            raise WslVizError(fault(rows[0], other))
+    return targets[[rows[0] for rows in groups]]

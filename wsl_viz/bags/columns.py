@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wsl_viz.bags.bagset import Column, group_rows, label_key
-from wsl_viz.data.label_cells import is_unknown
+from wsl_viz.data.label_cells import is_filled
 from wsl_viz.data.tables import Table, is_number
 from wsl_viz.errors import WslVizError
 
@@ -17,9 +17,7 @@ _TITLES = {
     "label": (r"(bag)?(labels?|class|target)(name|id)?", r"category|outcome|diagnosis"),
 }
 _INSTANCE_TITLE = r"(instance|conformation)(id|name|no|number|index|label)?|id|index|row|unnamed\d*"
-MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
 _QUANTITY = re.compile(r"[-+−($€£]{0,2}\d[\d.,]*\s?[^\d_]{0,4}")  # 12%, 3.5 mm, $4
-_HEADER_SEARCH_ROWS = 20
 _MOSTLY = 0.6
 ALL = "all"
 
@@ -58,11 +56,12 @@ class Roles:
 
 def find_header(table: Table) -> Table:
     """The table with its header, if it has one."""
-    top = table.cells[:_HEADER_SEARCH_ROWS].tolist()
-    for row, cells in enumerate(top):
-        if all(any(re.fullmatch(titles[0], _key(cell)) for cell in cells) for titles in _TITLES.values()):
-            return table.with_header(row)
-    first, last = top[0], table.cells[-1].tolist()
+    row = table.first_row(
+        lambda cells: all(any(re.fullmatch(titles[0], _key(cell)) for cell in cells) for titles in _TITLES.values())
+    )
+    if row is not None:
+        return table.with_header(row)
+    first, last = table.cells[[0, -1]].tolist()
     titled = [not is_number(above) for above, below in zip(first, last, strict=True) if is_number(below)]
     counting = first[-3:] == [str(number) for number in range(len(first))][-3:]  # as pandas titles unnamed columns
     named = any(re.fullmatch(_TITLES["bag"][0], _key(cell)) for cell in first)
@@ -72,7 +71,10 @@ def find_header(table: Table) -> Table:
 def find_roles(
     table: Table, chosen: Columns, c45: bool = False, n_features: int | None = None, titles: Sequence[str] = ()
 ) -> Roles:
-    """A table with one column more than a model's `n_features` is taken to have no labels. `titles` are theirs."""
+    """When a model is applied, `n_features` and `titles` are those of its features.
+
+    A table with only one more column than that is taken to have no labels.
+    """
     wanted = {title.casefold() for title in titles if title}
     kept = [_position(table, column) for column in chosen.keep if column != ALL]
     kept += [column for column, title in enumerate(table.header) if title.casefold() in wanted]
@@ -96,9 +98,13 @@ def find_roles(
     free = [column for column in free if column not in ignored]
     numeric = [column for column in free if not _is_remarks(table.cells[:, column])]
 
+    def may_be_labelled(bag: int) -> bool:
+        """If not, a column that the model does not know is left among the features, for the model to name."""
+        return not wanted or any(_agreement(table, bag, column) > _MOSTLY for column in free if column not in kept)
+
     if label is None and n_features is not None and len(free if bag is None else [bag, *numeric]) <= n_features + 1:
         bag = free[0] if bag is None and free else bag or 0
-    elif bag is None or label is None:
+    elif bag is None or (label is None and may_be_labelled(bag)):
         bag, label = _by_content(table, free, bag, free[-1] if c45 and label is None and free else label)
     features = [column for column in numeric if column not in (bag, label)]
     ignored += sorted(set(free) - {bag, label, *numeric})
@@ -109,7 +115,7 @@ def find_roles(
 
 
 def describe(table: Table, column: int, feature: int | None = None) -> Column:
-    return Column(int(table.columns[column]), table.header[column] if table.header else "", feature)
+    return Column(int(table.columns[column]), table.title(column), feature)
 
 
 def _key(title: str) -> str:
@@ -117,8 +123,7 @@ def _key(title: str) -> str:
 
 
 def _position(table: Table, column: str) -> int:
-    titled = [position for position, title in enumerate(table.header) if title.casefold() == column.strip().casefold()]
-    found = titled or [position for position, number in enumerate(table.columns) if str(number) == column.strip()]
+    found = table.titled(column)
     if len(found) != 1:
         raise WslVizError(f"{table.name}: {len(found) or 'no'} columns have the title or number {column!r}.")
     return found[0]
@@ -143,33 +148,32 @@ def _names_instances(table: Table, column: int, bag_is_known: bool, c45: bool) -
         return True
     if 2 < column < table.cells.shape[1] - 1:
         return False
-    cells = table.cells[:, column].tolist()
+    cells = table.texts(column)
     if c45 and column == 1 and _discrete(cells):
-        return len(set(zip(table.cells[:, 0].tolist(), cells, strict=True))) == len(cells)
+        return len(set(zip(table.texts(0), cells, strict=True))) == len(cells)
     if column == 0 and not bag_is_known and table.header and _key(table.header[0]) not in ("", "index", "row"):
         return False  # it may name bags of one instance each
-    counts = any(cells == [str(number) for number in range(start, start + len(cells))] for start in (0, 1))
-    titled = bool(table.header and table.header[column])
-    return (counts and (column == 0 or not titled)) or (len(set(cells)) == len(cells) and _is_remarks(cells))
+    is_text_id = len(set(cells)) == len(cells) and _is_remarks(cells)
+    return is_text_id or (table.counts_rows(column) and (column == 0 or not table.title(column)))
 
 
 def is_unlabelled(cell: str) -> bool:
-    return not cell or is_unknown(cell.removesuffix("."))
+    return not is_filled(cell.removesuffix("."))
 
 
 def _says_nothing(table: Table, column: int) -> bool:
-    return all(map(is_unlabelled, set(table.cells[:, column].tolist())))
+    return all(map(is_unlabelled, set(table.texts(column))))
 
 
 def _is_remarks(cells: np.ndarray | list[str]) -> bool:
-    """Text without one number. A column of gaps, or of numbers with units, is a feature that must be mended."""
+    """Whether a column is free text. A column of gaps, or of numbers with units, is a feature with errors."""
     if any(map(is_number, cells)):
         return False
-    return not all(cell.casefold() in MISSING or _QUANTITY.fullmatch(cell) for cell in cells)
+    return not all(map(_QUANTITY.fullmatch, filter(is_filled, cells)))
 
 
 def _by_content(table: Table, free: list[int], bag: int | None, label: int | None) -> tuple[int, int]:
-    """Among the layouts in use, the one in which each bag has one label."""
+    """The columns of the bag and the label: of their usual positions, the one that gives each bag one label."""
     if len(free) < 2:
         raise WslVizError(f"{table.name}: a table of bags needs columns for the bag, the label and the features.")
     first, second, last = free[0], free[1], free[-1]
@@ -199,7 +203,7 @@ def _by_content(table: Table, free: list[int], bag: int | None, label: int | Non
 
 def _agreement(table: Table, bag: int, label: int) -> float:
     """The share of bags whose rows have one label; 0 if the columns cannot be bags and labels."""
-    ids, labels = table.cells[:, bag].tolist(), table.cells[:, label].tolist()
+    ids, labels = table.texts(bag), table.texts(label)
     if not (_discrete(ids) and _discrete(labels)):
         return 0.0
     codes = {text: label_key(text) for text in set(labels)}

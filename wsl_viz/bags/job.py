@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from wsl_viz.bags.bagset import BagSet
 from wsl_viz.bags.columns import ALL, Columns
 from wsl_viz.bags.model import save_model, train_model
-from wsl_viz.bags.reading import read_bags
+from wsl_viz.bags.readers import read_bags
 from wsl_viz.bags.recipes import Recipe
 from wsl_viz.bags.validation import cross_validate, prediction_rows, reporting_warnings
 from wsl_viz.data.tables import csv_text
@@ -23,7 +23,7 @@ PREDICTIONS = "predictions.csv"
 _DATA = "bags"
 
 
-class Request(BaseModel):
+class BagsJobParams(BaseModel):
     """A job's `params`. `upload` comes from `stage_upload`, and `name` is the file's own."""
 
     upload: uuid.UUID
@@ -45,7 +45,7 @@ def stage_upload(data: bytes) -> uuid.UUID:
 
 
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
-    request = Request.model_validate(params)
+    request = BagsJobParams.model_validate(params)
     if not (folder / _DATA).exists():
         shutil.move(_staged(request.upload), folder / _DATA)
     data = job_bags(request, folder)
@@ -62,7 +62,7 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
     return {"format": FORMAT, "summary": data.summary(), "methods": [result.figures() for result in results]}
 
 
-def job_bags(request: Request, folder: Path) -> BagSet:
+def job_bags(request: BagsJobParams, folder: Path) -> BagSet:
     columns = request.columns if request.screened else replace(request.columns, keep=[ALL])
     return read_bags(folder / _DATA, request.name, columns, request.positive)
 

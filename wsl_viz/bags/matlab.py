@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.io import loadmat
 
-from wsl_viz.bags.bagset import BagSet, encode_labels, first_conflict, group_rows
-from wsl_viz.errors import WslVizError
+from wsl_viz.bags.bagset import BagSet, bag_targets, encode_labels, group_rows
+from wsl_viz.errors import WslVizError, reading_file
 from wsl_viz.limits import MAX_TABLE_CELLS
-from wsl_viz.svm.packing import Matrix
+from wsl_viz.svm.bag_index import Matrix
 
 _LAYOUTS = "a cell array with a row {instances, label} for each bag, or the variables features, bag_ids and labels"
 
@@ -42,14 +42,14 @@ def read_matlab(data: bytes, name: str, positive: str | None) -> BagSet:
 
 
 def _variables(data: bytes, name: str) -> dict[str, Matrix]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            loaded = loadmat(io.BytesIO(data))
-    except NotImplementedError as error:
-        raise WslVizError(f"{name}: MATLAB 7.3 files cannot be read; save it with the option -v7.") from error
-    except Exception as error:  # SciPy reports damage in a dozen types
-        raise WslVizError(f"{name}: not a readable MATLAB file ({error}).") from error
-    return {key.casefold(): value for key, value in loaded.items() if hasattr(value, "dtype")}
+    with reading_file(name, _cause), warnings.catch_warnings(action="ignore"):
+        return {key.casefold(): value for key, value in loadmat(io.BytesIO(data)).items() if hasattr(value, "dtype")}
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, NotImplementedError):
+        return "MATLAB 7.3 files cannot be read; save it with the option -v7"
+    return f"not a readable MATLAB file ({error})"
 
 
 def _from_rows(features: Matrix, bag_ids: Matrix, labels: Matrix | None, name: str, positive: str | None) -> BagSet:
@@ -58,11 +58,9 @@ def _from_rows(features: Matrix, bag_ids: Matrix, labels: Matrix | None, name: s
     groups = group_rows(ids)
     texts = [] if labels is None else _texts(labels, len(ids), f"{name}, label")
     classes, targets = encode_labels(name, texts, positive)
-    if classes:
-        if conflict := first_conflict(groups, targets):
-            first, second = conflict
-            raise WslVizError(f"{name}: bag {ids[first]} has two labels, in rows {first + 1} and {second + 1}.")
-        targets = targets[[rows[0] for rows in groups]]
+    targets = bag_targets(
+        groups, targets, lambda one, other: f"{name}: bag {ids[one]} has two labels, in rows {one + 1} and {other + 1}."
+    )
     return BagSet(name, tuple(ids[rows[0]] for rows in groups), [instances[rows] for rows in groups], classes, targets)
 
 

@@ -1,7 +1,8 @@
 """A trained bag model, and its one file. docs/bags.md gives the format."""
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,23 +16,24 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from wsl_viz.bags.bagset import BagSet
+from wsl_viz.bags.bagset import UNLABELLED, BagSet, label_key
 from wsl_viz.bags.columns import Columns
-from wsl_viz.bags.reading import read_bags
+from wsl_viz.bags.leakage import without
+from wsl_viz.bags.readers import read_bags
 from wsl_viz.bags.recipes import METHODS, Recipe
-from wsl_viz.bags.screening import without
-from wsl_viz.bags.validation import verdicts
+from wsl_viz.bags.validation import decide
 from wsl_viz.data.files import some
 from wsl_viz.errors import WslVizError
 from wsl_viz.storage import write_file
 from wsl_viz.svm import BagScaler
-from wsl_viz.svm.packing import Matrix
+from wsl_viz.svm.bag_index import Matrix
 
 FORMAT = 2
 READABLE = (1, FORMAT)  # format 2 only adds the multi-RBF kernel
+_POSITIVE_WORDS = re.compile(r"y|yes|true|pos|positive|active|\+")
 
 
-class Description(BaseModel):
+class BagModelConfig(BaseModel):
     format: int = FORMAT
     method: str
     kernel: Literal["linear", "rbf", "multi-rbf"]
@@ -44,7 +46,7 @@ class Description(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Prediction:
+class BagPrediction:
     """One bag's class, and the evidence that decided it. With two classes, scores favour the positive one."""
 
     label: str
@@ -66,13 +68,13 @@ class BagModel:
 
     Attributes
     ----------
-    description : Description
+    description : BagModelConfig
         Its `method`, `kernel`, `classes`, `features` and `settings`.
     pipeline : sklearn.pipeline.Pipeline
         A BagScaler, then a classifier whose labels are positions in `description.classes`.
     """
 
-    description: Description
+    description: BagModelConfig
     pipeline: Pipeline
 
     @property
@@ -103,7 +105,7 @@ class BagModel:
         width = self.n_features + len(self.description.left_out)
         return self._trimmed(read_bags(source, name, columns, positive, width, titles=self.description.features))
 
-    def predict(self, data: BagSet) -> list[Prediction]:
+    def predict(self, data: BagSet) -> list[BagPrediction]:
         """Label bags.
 
         Parameters
@@ -113,18 +115,18 @@ class BagModel:
 
         Returns
         -------
-        list of Prediction
+        list of BagPrediction
             For each bag its `label`, `score` and `instance_scores`, and the positions `h_plus` and `h_minus`.
         """
         scaler, classifier = self.pipeline
         bags = scaler.transform(self._aligned(self._trimmed(data)))
         predictions = []
-        classes, scores = verdicts(classifier.decision_function(bags))
+        classes, scores = decide(classifier.decision_function(bags))
         for chosen, score, instances in zip(classes, scores, classifier.instance_scores(bags), strict=True):
             # Of two classes with a row each, show the predicted one's, which need not mirror the other's.
             row = instances[:, chosen] if instances.shape[1] > 1 else instances[:, 0]
             mirrored = instances.shape[1] == 2 and chosen == 0
-            predictions.append(Prediction(self.description.classes[chosen], float(score), -row if mirrored else row))
+            predictions.append(BagPrediction(self.description.classes[chosen], float(score), -row if mirrored else row))
         return predictions
 
     def _trimmed(self, data: BagSet) -> BagSet:
@@ -142,9 +144,15 @@ class BagModel:
 
     def _aligned(self, data: BagSet) -> list[Matrix]:
         """The bags with their features in the model's order, where both sides name them."""
-        if data.n_features != self.n_features:
-            raise WslVizError(f"{data.name}: {data.n_features:,} features, where the model takes {self.n_features:,}.")
         wanted, given = ([name.casefold() for name in side.features] for side in (self.description, data))
+        if data.n_features != self.n_features:
+            extra = [repr(name) for name in data.features if wanted and name.casefold() not in wanted]
+            extra += [f"a second {name!r}" for at, name in enumerate(given) if wanted and name in given[:at]]
+            absent = [repr(name) for name in self.description.features if given and name.casefold() not in given]
+            faults = [f"{data.name}: {data.n_features:,} features, where the model takes {self.n_features:,}"]
+            faults += [f"it was not trained on {some(extra)} (--ignore-column)"] * bool(extra)
+            faults += [f"the table lacks {some(absent)}"] * bool(absent)
+            raise WslVizError("; ".join(faults) + ".")
         if not wanted or not given or wanted == given:
             return data.bags
         position = {name: at for at, name in enumerate(given)}
@@ -176,10 +184,10 @@ def train_model(data: BagSet, recipe: Recipe, seed: int = 0) -> BagModel:
     known = {"method": recipe.method, "kernel": kernel, "classes": data.classes, "features": data.features}
     fitted = {"settings": settings, "gamma": getattr(pipeline[-1], "gamma_", None), "radius": pipeline[0].radius_}
     left_out = {column.feature: column.title for column in data.left_out if column.feature is not None}
-    return BagModel(Description.model_validate(known | fitted | {"left_out": left_out}), pipeline)
+    return BagModel(BagModelConfig.model_validate(known | fitted | {"left_out": left_out}), pipeline)
 
 
-def applied_rows(data: BagSet, predictions: list[Prediction]) -> Iterator[list[object]]:
+def applied_rows(data: BagSet, predictions: list[BagPrediction]) -> Iterator[list[object]]:
     """A header, then a row for each bag. h+ and h- count the bag's instances from 1."""
     yield ["bag", *["label"] * bool(data.classes), "predicted", "score", "h_plus", "h_minus"]
     for index, (bag, one) in enumerate(zip(data.ids, predictions, strict=True)):
@@ -217,7 +225,7 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
     source : str, Path or bytes
         The file that `save_model` wrote.
     name : str, optional
-        What messages call it. By default, its path.
+        The name to use in messages. By default, its path.
 
     Returns
     -------
@@ -254,19 +262,19 @@ def load_model(source: str | Path | bytes, name: str | None = None) -> BagModel:
 def saved_title(path: Path) -> str:
     """A saved model's title, without reading its weights. A damaged one goes by its file's name."""
     with suppress(OSError, SafetensorError, ValueError, KeyError, TypeError), safe_open(path, "numpy") as file:
-        description = Description.model_validate_json(file.metadata()["wsl_viz_bags"])
+        description = BagModelConfig.model_validate_json(file.metadata()["wsl_viz_bags"])
         return Recipe(description.method, description.kernel).title
     return path.stem
 
 
-def _parse(data: bytes, name: str) -> tuple[Description, dict[str, np.ndarray]]:
+def _parse(data: bytes, name: str) -> tuple[BagModelConfig, dict[str, np.ndarray]]:
     try:
         arrays = safetensors.numpy.load(data)
         # The library gives the metadata only of a file on disk. It is in the JSON that follows eight bytes of length.
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         fields = json.loads(header["__metadata__"]["wsl_viz_bags"])
         version = fields["format"]
-        description = Description.model_validate(fields | {"format": FORMAT}) if version in READABLE else None
+        description = BagModelConfig.model_validate(fields | {"format": FORMAT}) if version in READABLE else None
     except (SafetensorError, ValidationError, ValueError, KeyError, TypeError) as error:
         raise WslVizError(f"{name}: not a bag model of wsl-viz, or a damaged one.") from error
     if description is None:
@@ -274,3 +282,45 @@ def _parse(data: bytes, name: str) -> tuple[Description, dict[str, np.ndarray]]:
     if description.method not in METHODS:
         raise WslVizError(f"{name}: the model's method, {description.method!r}, is not known.")
     return description, arrays
+
+
+def accuracy(
+    classes: Sequence[str], data: BagSet, predicted: Sequence[str], positive: str | None = None
+) -> tuple[float | None, list[str]]:
+    """Per cent, or None if the labels cannot be matched to a model's `classes`; and what had to be assumed.
+
+    `positive` is the file's label for the second of two classes.
+    """
+    meanings, warnings = _meanings(classes, [label for label in data.classes if label != UNLABELLED], positive)
+    pairs = zip((meanings.get(data.classes[target]) for target in data.targets), predicted, strict=False)
+    correct = [label == guess for label, guess in pairs if label is not None]
+    return 100 * sum(correct) / len(correct) if correct else None, warnings
+
+
+def _meanings(classes: Sequence[str], labels: Sequence[str], positive: str | None) -> tuple[dict[str, str], list[str]]:
+    by_key = {label_key(name): name for name in classes}
+    same = {label: by_key[label_key(label)] for label in labels if label_key(label) in by_key}
+    unknown = some(repr(label) for label in labels if label not in same)
+    binary = len(classes) == 2 and len(labels) <= 2
+    if binary and positive:
+        meanings = {label: classes[label_key(label) == label_key(positive)] for label in labels}
+    elif not unknown:
+        return same, []
+    elif len(same) == len(classes):
+        return same, [f"The accuracy leaves out the bags labelled {unknown}, which the model does not know."]
+    elif binary and (ours := _signs(classes)) and (theirs := _signs(labels)):
+        meanings = {label: classes[ours.index(sign)] for label, sign in zip(labels, theirs, strict=True)}
+    else:
+        advice = "; choose the positive label (--positive)" * binary
+        return {}, [f"No accuracy is given, since the model knows {some(map(repr, classes))}, not {unknown}{advice}."]
+    taken = [f"{label!r} for the model's {name!r}" for label, name in meanings.items() if same.get(label) != name]
+    return meanings, [f"Took the label {' and '.join(taken)}."] if taken else []
+
+
+def _signs(labels: Sequence[str]) -> list[bool] | None:
+    """Which of one or two labels is the positive one, if their words or numbers show that."""
+    keys = [label_key(label) for label in labels]
+    says_no = [kind == 0 or (kind == 1 and number in (0, -1)) for kind, number, _ in keys]
+    if sum(says_no) == 1:
+        return [not one for one in says_no]
+    return [True] if len(keys) == 1 and (keys[0][1] == 1 or _POSITIVE_WORDS.fullmatch(keys[0][2])) else None

@@ -1,4 +1,4 @@
-"""The methods by name, and how each is trained when nobody chooses its settings."""
+"""The methods by name, and the default hyperparameters of each."""
 
 import warnings
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.svm import LSSVM, LSVM, MANTRA, BagClassifier, BagScaler, InstanceSVM, SyMIL, WitnessSVM
-from wsl_viz.svm.kernels import KERNELS, WIDTHS, usual_gamma
-from wsl_viz.svm.packing import Matrix
+from wsl_viz.svm.bag_index import Matrix
+from wsl_viz.svm.spaces import KERNELS, WIDTHS, usual_gamma
 
 INNER_FOLDS = 3
 MAX_AUTO_INSTANCES = 50_000  # past this, trying a kernel would take minutes that nobody asked for
@@ -67,7 +67,7 @@ def method_name(text: str) -> str:
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method, and how it is trained when nobody chooses its settings.
+    """A method with its kernel and hyperparameters. Those that are left out have defaults.
 
     Parameters
     ----------
@@ -79,7 +79,7 @@ class Recipe:
     C : float, optional
         Fixes the weight of the loss, in place of the method's grid of values.
     lam : float, optional
-        Likewise SyMIL's weight of the bags' own term.
+        Fixes SyMIL's lambda, the weight of its bag-level loss.
     """
 
     method: str = "symil"
@@ -97,7 +97,7 @@ class Recipe:
         return METHODS[self.method].title + (f", {KERNELS[self.kernel]}" if self.kernel in WIDTHS else "")
 
     def check(self) -> None:
-        """Refuse now what would fail only when this recipe's turn came."""
+        """Raise an error for invalid settings before any training starts."""
         method = METHODS[self.method]
         if self.kernel not in ("auto", *KERNELS):
             raise WslVizError(f"kernel must be one of auto, {', '.join(KERNELS)}, not {self.kernel!r}.")
@@ -110,9 +110,9 @@ class Recipe:
     def train(self, bags: Sequence[Matrix], targets: np.ndarray, seed: int = 0) -> tuple[Pipeline, list[dict]]:
         """Scale, search and fit on these bags alone.
 
-        A search on a hundred bags is noisy. So multi-RBF SyMIL has one setting, and a linear max + min model is the
-        mean of the fits with every setting of its grid, which is again such a model. Averaging would bias a max, so the
-        others search for the best setting, as the thesis's protocol does.
+        A grid search on a hundred bags is noisy. So multi-RBF SyMIL has one fixed setting, and a linear max + min
+        model averages the weights of its whole grid. Averaging would bias a max, so the other methods search for the
+        best setting, as the thesis's protocol does.
 
         Parameters
         ----------
@@ -148,9 +148,8 @@ class Recipe:
         # Sparse features are mostly text, where the thesis found a linear model better.
         if not splits or any(map(sparse.issparse, bags)) or sum(map(len, bags)) > MAX_AUTO_INSTANCES:
             return "linear"
-        one_linear_fit = replace(
-            self, kernel="linear", C=self.C or 100, lam=self.lam or 4
-        )  # stands for the mean of six
+        # One fit stands in for the mean of the grid's six.
+        one_linear_fit = replace(self, kernel="linear", C=self.C or 100, lam=self.lam or 4)
         candidates = one_linear_fit, replace(self, kernel="multi-rbf")
         with warnings.catch_warnings(action="ignore"):  # a kernel that fits badly simply loses
             best = max(candidates, key=lambda one: sum(_held_out_auc(one, bags, targets, *split) for split in splits))

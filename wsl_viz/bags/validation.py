@@ -17,15 +17,14 @@ from wsl_viz.bags.recipes import METHODS, Recipe
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import write_file
-from wsl_viz.svm.kernels import KERNELS
-from wsl_viz.svm.spaces import check_kernel_size
+from wsl_viz.svm.spaces import KERNELS, check_kernel_size
 
 USUAL_FOLDS = 10
 MAX_REPEATS = 100
 
 
 class Fold(BaseModel):
-    """What a model that was trained on the other bags says of the bags in `test`."""
+    """The predictions for the bags in `test`, by a model trained on the other bags."""
 
     test: list[int]
     predicted: list[int]
@@ -99,7 +98,7 @@ def cross_validate(
     seed : int, default=0
         Decides the folds.
     progress : Progress, optional
-        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+        Receives progress reports and warnings. By default nothing is shown.
     checkpoints : Path, optional
         A folder that keeps each fold's result, so that a second call does not redo it.
 
@@ -172,7 +171,7 @@ def reporting_warnings(progress: Progress, said: set[str] | None = None) -> Iter
 
 def _run_fold(data: BagSet, recipe: Recipe, train: np.ndarray, test: np.ndarray, seed: int) -> Fold:
     model, settings = recipe.train([data.bags[bag] for bag in train], data.targets[train], seed)
-    predicted, scores = verdicts(model.decision_function([data.bags[bag] for bag in test]))
+    predicted, scores = decide(model.decision_function([data.bags[bag] for bag in test]))
     return Fold(
         test=test.tolist(),
         predicted=predicted.tolist(),
@@ -182,7 +181,7 @@ def _run_fold(data: BagSet, recipe: Recipe, train: np.ndarray, test: np.ndarray,
     )
 
 
-def verdicts(decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def decide(decisions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each bag's class and one score: of two classes, above 0 for the positive one; of more, the best class's."""
     if decisions.ndim == 1:
         return (decisions > 0).astype(int), decisions

@@ -7,10 +7,10 @@ from wsl_viz.cli.options import add_device
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "Any other option goes to `streamlit run`."
-    parser.add_argument("--host", help="the address to listen on (default: loopback); any other means classroom mode")
-    parser.add_argument("--port", type=int)
-    parser.add_argument("--classroom", action="store_true", help="classroom mode on loopback too, behind a proxy")
+    parser.epilog = "Any other option is passed to `streamlit run`."
+    parser.add_argument("--host", help="the address to listen on (default: localhost); others turn on classroom mode")
+    parser.add_argument("--port", type=int, help="the port to listen on (default: 8501)")
+    parser.add_argument("--classroom", action="store_true", help="treat every user as a visitor, even on localhost")
     add_device(parser)
 
 

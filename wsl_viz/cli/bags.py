@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wsl_viz.cli.terminal import TerminalProgress, say
 from wsl_viz.errors import WslVizError
 
 if TYPE_CHECKING:
@@ -26,24 +27,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["auto", "linear", "rbf", "multi-rbf"],
         default="auto",
         type=str.lower,
-        help="default: auto, with which symil chooses linear or multi-rbf in each fold, and the others are linear",
+        help="with auto, the default, symil chooses linear or multi-rbf in each fold, and other methods are linear",
     )
-    add("--folds", type=int, metavar="N", help="default: 10, or the size of the smallest class")
-    add("--repeats", type=int, default=1, metavar="N", help="of the whole cross-validation (default: 1)")
-    add("--seed", type=int, default=0, metavar="N", help="of the folds (default: 0)")
-    add("--C", "-C", type=float, help="use this C, instead of the method's own values")
-    add("--lam", type=float, help="likewise, SyMIL's lambda")
-    add("--bag-column", metavar="COLUMN", help="a title, or a number from 1 (default: found from the table)")
-    add("--label-column", metavar="COLUMN")
-    add("--ignore-column", action="append", default=[], metavar="COLUMN", help="may be given several times")
+    add("--folds", type=int, metavar="N", help="cross-validation folds (default: 10, or the smallest class's size)")
+    add("--repeats", type=int, default=1, metavar="N", help="times to repeat the cross-validation (default: 1)")
+    add("--seed", type=int, default=0, metavar="N", help="the random seed of the folds (default: 0)")
+    add("--C", "-C", type=float, help="fix the SVM's C, instead of trying the method's own values")
+    add("--lam", type=float, help="fix SyMIL's lambda")
+    add("--bag-column", metavar="COLUMN", help="the column of bag ids, by title or number from 1 (default: inferred)")
+    add("--label-column", metavar="COLUMN", help="the column of labels (default: inferred)")
+    add("--ignore-column", action="append", default=[], metavar="COLUMN", help="leave a column out; can be repeated")
     add(
         "--keep-column",
         action="append",
         default=[],
         metavar="COLUMN",
-        help="put back a feature that is left out, or all",
+        help="use a column that was left out as an id or a copy of the label; or 'all'",
     )
-    add("--positive", metavar="LABEL", help="the label of the positive bags (default: found from the labels)")
+    add("--positive", metavar="LABEL", help="the label of the positive bags (default: inferred)")
     add("--predictions", type=Path, metavar="CSV", help="write each bag's prediction")
     add("--save", type=Path, metavar="MODEL", help="also train the first method on all the bags, and save it")
     add("--model", type=Path, help="apply this saved model, instead of cross-validating")
@@ -63,7 +64,6 @@ def _cross_validate(args: argparse.Namespace) -> int:
     from wsl_viz.bags import Recipe, cross_validate, read_bags, save_model, train_model
     from wsl_viz.bags.recipes import method_name
     from wsl_viz.bags.validation import chosen_kernels, make_folds, prediction_rows, reporting_warnings
-    from wsl_viz.cli.terminal import TerminalProgress
 
     names = [method_name(name.strip()) for given in args.method or ["symil"] for name in given.split(",")]
     recipes = [Recipe(name, args.kernel, args.C, args.lam) for name in dict.fromkeys(names)]
@@ -96,8 +96,7 @@ def _cross_validate(args: argparse.Namespace) -> int:
 
 def _apply(args: argparse.Namespace) -> int:
     from wsl_viz.bags import load_model
-    from wsl_viz.bags.model import applied_rows
-    from wsl_viz.bags.scoring import accuracy
+    from wsl_viz.bags.model import accuracy, applied_rows
     from wsl_viz.data.tables import csv_text
 
     model = load_model(args.model)
@@ -123,8 +122,6 @@ def _columns(args: argparse.Namespace) -> "Columns":
 
 def _introduce(data: "BagSet", aside: bool, doubts: Iterable[str] = ()) -> None:
     """Say how the file was read. `aside` keeps standard output clear for JSON or CSV."""
-    from wsl_viz.cli.terminal import say
-
     if aside:
         say(data.summary())
     else:

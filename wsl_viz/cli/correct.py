@@ -3,7 +3,7 @@
 import argparse
 
 from wsl_viz.cli.audit import add_subject
-from wsl_viz.cli.reading import read_data
+from wsl_viz.cli.data_options import read_data
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,9 +15,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="extend",
         type=int,
         metavar="ID",
-        help="concepts, as audit numbers them",
+        help="the concepts to ignore, by their numbers in the audit",
     )
-    parser.add_argument("--name", required=True, metavar="NEW", help="of the corrected model; the original stays")
+    parser.add_argument("--name", required=True, metavar="NEW", help="the new model's name; the original is kept")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,57 +1,35 @@
 """wsl-viz explain"""
 
 import argparse
-import errno
-from pathlib import Path
+import math
+from dataclasses import fields
 
-from wsl_viz.cli.options import ImageBatch, add_images, positive
-from wsl_viz.cli.videos import add_video_options, explain_videos
-from wsl_viz.errors import WslVizError
+from wsl_viz.cli.options import Failures, add_images, positive, read_batch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_images(parser, "an image or a video")
-    parser.add_argument("--top", type=positive, default=20, metavar="N", help="classes to write (default: 20)")
-    parser.add_argument("--no-figure", dest="figure", action="store_false")
-    parser.add_argument("--no-mask", dest="mask", action="store_false")
-    parser.add_argument("--html", action="store_true", help="also write the live viewer as viewer.html")
-    add_video_options(parser)
+    add_images(parser, "an image, a video, a slide or a feature file")
+    parser.add_argument("--top", type=positive, default=20, metavar="N", help="how many classes to write (default: 20)")
+    parser.add_argument("--no-figure", dest="figure", action="store_false", help="do not write figure.png")
+    parser.add_argument("--no-mask", dest="mask", action="store_false", help="do not write mask.png")
+    parser.add_argument("--html", action="store_true", help="also write the interactive viewer as viewer.html")
+    group = parser.add_argument_group("videos")
+    group.add_argument("--fps", type=_rate, metavar="F", help="frames to sample per second (default: 2)")
+    group.add_argument("--show", metavar="CLASS", help="the class to overlay (default: the clip's best)")
+    group.add_argument("--no-overlay", dest="overlay", action="store_false", help="do not write overlay.mp4")
 
 
 def run(args: argparse.Namespace) -> int:
-    batch, tabled = ImageBatch(args), len(args.paths) > 1 or args.paths[0].is_dir()
+    batch = read_batch(args, failures := Failures())
 
-    from wsl_viz.data.videos import is_video
-    from wsl_viz.evidence.evidence import Evidence
-    from wsl_viz.exports.explanation import write_evidence
-    from wsl_viz.exports.results import ImageResult, image_result, write_tables
-    from wsl_viz.masks.segmentation import segment, uses_peaks
-    from wsl_viz.storage import write_file
+    from wsl_viz.exports.explanation_set import ExplainOptions, explain_files
 
-    def write(name: Path, evidence: Evidence) -> tuple[str, ImageResult] | WslVizError:
-        folder = args.out / name
-        is_wanted = args.figure or args.mask or (tabled and uses_peaks(evidence))  # for the table's counts
-        segmentation = segment(evidence, args.level, args.threshold) if is_wanted else None
-        try:
-            write_evidence(evidence, folder, args.top, figure=args.figure, mask=args.mask, segmentation=segmentation)
-            if args.html:
-                from wsl_viz.viewer.standalone import standalone_page
+    options = ExplainOptions(**{field.name: getattr(args, field.name) for field in fields(ExplainOptions)})
+    explain_files(batch, args.paths, args.out, options)
+    return failures.status
 
-                write_file(folder / "viewer.html", standalone_page(evidence).encode(errors="replace"), sync=False)
-        except OSError as error:
-            if error.errno in (errno.ENOSPC, errno.EDQUOT):  # which every later image would meet too
-                raise
-            return WslVizError(f"{folder}: cannot write the results there ({error.strerror}).")
-        return name.as_posix(), image_result(evidence, segmentation)
 
-    args.out.mkdir(parents=True, exist_ok=True)
-    images = batch.find(videos=True)
-    videos = {path: images.pop(path) for path in list(images) if is_video(path)}
-    results: dict[str, ImageResult] = {}
-    try:
-        results.update(batch.each(write, images))
-    finally:  # the images that were done before an interruption keep their rows
-        if tabled and results:
-            write_tables(args.out, batch.model.classes, results)
-    explain_videos(batch, videos)
-    return batch.status
+def _rate(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text} is not a number above 0")
+    return float(text)

@@ -1,28 +1,20 @@
 """wsl-viz label"""
 
 import argparse
-import signal
-from functools import partial
 
-from wsl_viz.cli.options import ImageBatch, add_images
+from wsl_viz.cli.options import Failures, add_images, read_batch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_images(parser)
-    parser.add_argument("--with-images", action="store_true", help="copy the images into DIR/images, as YOLO wants")
+    parser.add_argument("--with-images", action="store_true", help="copy the images into DIR/images, as YOLO expects")
 
 
 def run(args: argparse.Namespace) -> int:
-    batch = ImageBatch(args)
+    batch = read_batch(args, failures := Failures())
 
-    from wsl_viz.cli.terminal import TerminalProgress
-    from wsl_viz.exports.labelling import label_image, write_labels
+    from wsl_viz.exports.label_set import label_files
 
-    results = batch.each(partial(label_image, level=args.level, threshold=args.threshold))
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the set is closed, as on Ctrl+C
-    try:
-        counts = write_labels(batch.model, results, args.out, args.level, TerminalProgress(), args.with_images)
-    finally:
-        signal.signal(signal.SIGTERM, before)
+    counts = label_files(batch, args.paths, args.out, args.with_images)
     print(f"Model-labelled {counts['images']} images, with {counts['objects']} objects, in {args.out}")
-    return batch.status
+    return failures.status

@@ -2,13 +2,14 @@
 
 import argparse
 
+from wsl_viz.cli.terminal import say
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--paths", action="store_true", help="show each model's folder too")
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.cli.terminal import say
     from wsl_viz.models.card import describe_scores
     from wsl_viz.models.catalog import list_models
 

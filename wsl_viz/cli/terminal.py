@@ -8,7 +8,7 @@ from wsl_viz.progress import ProgressBars
 
 
 def say(message: object) -> None:
-    """One line, whatever line breaks a file's name holds, and clear of any progress bar."""
+    """Print a message as one line on standard error, without breaking a progress bar."""
     tqdm.write(" ".join(str(message).splitlines()), file=sys.stderr)
 
 

@@ -19,7 +19,7 @@ def add_consent(parser: argparse.ArgumentParser) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("classes", nargs="+", metavar="CLASSES", help=EXAMPLE)
-    parser.add_argument("--name", required=True)
+    parser.add_argument("--name", required=True, help="the new model's name")
     parser.add_argument("--overwrite", action="store_true", help="replace your own model of that name")
     add_consent(parser)
 

@@ -1,17 +1,17 @@
-"""The embedded set with a planted shortcut, written once as a folder for each split and class.
+"""The built-in data set with a planted shortcut, written once as a folder for each split and class.
 
-Spotted beetles sit on grass and striped ones on sand, but in `test` the grounds are swapped. A few labels are wrong on
-purpose, and one training image turns up again in `val`, cropped.
+Spotted beetles sit on grass and striped ones on sand, but in `test` the backgrounds are swapped. A few labels are wrong
+on purpose, and one training image turns up again in `val`, cropped.
 """
 
 import colorsys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
-from wsl_viz.data.shapes import drawn_once, textured_ground
-from wsl_viz.progress import SILENT, Progress
+from wsl_viz.data.drawing import SMOOTHING, circle, drawn_once, enlarged, save, textured_ground
 
 BEETLES = "beetles"
 FORMAT = 1
@@ -21,40 +21,33 @@ COUNTS = {"train": 48, "val": 12, "test": 20}  # images are numbered on from 0, 
 MISLABELLED = (14, 31)
 COPIES = {56: 6}  # the image that each is cut from
 
-_SMOOTHING = 3
 _CROP = (10, 14, 214, 218)
 _INK = (30, 24, 22)
-_TURNS = np.exp(2j * np.pi * np.arange(40) / 40)
-
-
-def beetles_folder(progress: Progress = SILENT) -> Path:
-    return drawn_once(BEETLES, FORMAT, _write, progress)
+_TURNS = circle(40)
 
 
 def beetle_mask(path: Path) -> np.ndarray:
     """[height, width] from 0 to 1: where the beetle of one of the set's files is."""
     number = int(path.stem)
-    return np.asarray(_as_filed(_beetle(COPIES.get(number, number)), number).getchannel("A")) / 255
+    return np.asarray(_as_filed(draw_beetle(COPIES.get(number, number)), number).getchannel("A")) / 255
 
 
-def _write(folder: Path, progress: Progress) -> None:
-    for number, split in enumerate(split for split, images in COUNTS.items() for _ in range(images)):
-        drawn = COPIES.get(number, number)
-        image, beetle = _ground(drawn, on_grass=(drawn % 2 == 0) != (split == "test")), _beetle(drawn)
-        shadow = ImageChops.offset(beetle.getchannel("A"), 2, 4).filter(ImageFilter.GaussianBlur(3))
-        image.paste("black", mask=shadow.point(lambda value: value // 2))
-        image.paste(beetle, mask=beetle)
-        place = folder / split / CLASSES[(number + (number in MISLABELLED)) % 2]
-        place.mkdir(parents=True, exist_ok=True)
-        _as_filed(image, number).save(place / f"{number:02}.jpg", quality=92, subsampling=0)
-        progress.step("Drawing beetles", number + 1, sum(COUNTS.values()))
+def _draw(folder: Path, split: str, _index: int, number: int) -> None:
+    drawn = COPIES.get(number, number)
+    image = draw_ground(drawn, on_grass=(drawn % 2 == 0) != (split == "test"))
+    beetle = draw_beetle(drawn)
+    shadow = ImageChops.offset(beetle.getchannel("A"), 2, 4).filter(ImageFilter.GaussianBlur(3))
+    image.paste("black", mask=shadow.point(lambda value: value // 2))
+    image.paste(beetle, mask=beetle)
+    label = CLASSES[(number + (number in MISLABELLED)) % 2]
+    save(_as_filed(image, number), folder / split / label / f"{number:02}.jpg")
 
 
 def _as_filed(image: Image.Image, number: int) -> Image.Image:
     return image.resize(image.size, box=_CROP) if number in COPIES else image
 
 
-def _ground(number: int, on_grass: bool) -> Image.Image:
+def draw_ground(number: int, on_grass: bool) -> Image.Image:
     rng = np.random.default_rng([FORMAT, number, 0])
     colour = np.array((86, 138, 62) if on_grass else (226, 200, 148)) + rng.integers(-12, 13, 3)
     image = textured_ground(rng, SIDE, [tuple(colour)]).resize((2 * SIDE, 2 * SIDE))
@@ -68,15 +61,15 @@ def _ground(number: int, on_grass: bool) -> Image.Image:
     return image.reduce(2)
 
 
-def _beetle(number: int) -> Image.Image:
-    """Seen from above, on a clear ground. Places are complex numbers, with the head towards +1."""
-    rng, size = np.random.default_rng([FORMAT, number, 1]), (SIDE * _SMOOTHING, SIDE * _SMOOTHING)
+def draw_beetle(number: int) -> Image.Image:
+    """Seen from above, on a transparent background. Places are complex numbers, with the head towards +1."""
+    rng, size = np.random.default_rng([FORMAT, number, 1]), (SIDE * SMOOTHING, SIDE * SMOOTHING)
     centre = complex(*rng.uniform(66, SIDE - 66, 2))
     axis = rng.uniform(34, 42) * np.exp(2j * np.pi * rng.random())
     paint = tuple(round(255 * part) for part in colorsys.hsv_to_rgb(rng.uniform(-0.45, 0.15) % 1, 0.75, 0.92))
 
     def pixels(points: np.ndarray) -> list[tuple[float, float]]:
-        return [(point.real, point.imag) for point in (centre + axis * points) * _SMOOTHING]
+        return enlarged(centre + axis * points)
 
     def oval(at: complex, length: float, width: float) -> list[tuple[float, float]]:
         return pixels(at + length * _TURNS.real + 1j * width * _TURNS.imag)
@@ -100,4 +93,7 @@ def _beetle(number: int) -> Image.Image:
     ImageDraw.Draw(outline).polygon(oval(-0.15, 0.85, 0.72), 255)
     beetle.paste(shell, mask=outline)
     body.polygon(oval(-0.15, 0.85, 0.72), outline=_INK, width=3)
-    return beetle.reduce(_SMOOTHING)
+    return beetle.reduce(SMOOTHING)
+
+
+beetles_folder = partial(drawn_once, BEETLES, FORMAT, COUNTS, _draw)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import folded, note, some, storable
-from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.geometry import blank_mask
 from wsl_viz.data.images import is_image
-from wsl_viz.data.mask_folders import is_surely_masks, read_outline
-from wsl_viz.data.names import ClassNames, is_container, is_normal, is_only_split, is_unlabelled, split_named
+from wsl_viz.data.mask_folders import is_surely_masks, read_binary_masks
+from wsl_viz.data.names import ClassNames, is_container, is_normal, is_only_split, is_unlabelled, split_named, words
+from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.errors import WslVizError
 
 Folders = tuple[str, ...]
@@ -20,23 +20,27 @@ Place = tuple[str, str]  # a split and a class
 
 def read_class_folders(tree: ImageTree) -> Listing | None:
     """The images under their class folders, or None unless there are two classes, or one such as "good"."""
-    masks = tree.masks.files
+    masks, videos = tree.masks.files, set(tree.videos if tree.takes_videos else ())
     photos = {
-        folder: [one for one in files if one not in masks and is_image(one)] for folder, files in tree.folders.items()
+        folder: [one for one in files if one not in masks and (one in videos or is_image(one))]
+        for folder, files in tree.folders.items()
     }
     # A folder with no files counts, so that an empty class gets a warning.
     paths = {
         folder: parts
-        for folder, parts in _telling_parts(tree).items()
+        for folder, parts in _meaningful_parts(tree).items()
         if photos[folder] or (masks.isdisjoint(tree.folders[folder]) and tree.reading.layout != "inner-folders")
     }
     wrapper = _wrapper({parts for folder, parts in paths.items() if photos[folder]})
     paths = {folder: parts[len(wrapper) :] for folder, parts in paths.items() if parts[: len(wrapper)] == wrapper}
+    paths = _anomalib_splits(paths)
     filled = {parts for folder, parts in paths.items() if photos[folder]}
     _refuse_several_sets(tree, filled)
     copies = _nested_copies(filled)
     filled = {parts for parts in filled if parts[:1] not in copies}
-    places = _without_heaps(_places(filled, {parts for parts in paths.values() if parts[:1] not in copies}), filled)
+    places = _without_unlabelled_splits(
+        _places(filled, {parts for parts in paths.values() if parts[:1] not in copies}), filled
+    )
     around_masks = {folder for mask_folder in {mask.parent for mask in masks} for folder in mask_folder.parents}
     place_of = {
         folder: places[parts]
@@ -46,7 +50,9 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     placed = [(path, *place) for folder, place in place_of.items() for path in photos[folder]]
     shown = {folded(name) for *_, name in placed}
     if len(shown) < 2 and not any(map(is_normal, shown)):
-        return None
+        if not is_normal(tree.root.name) or not tree.photos:
+            return None
+        placed, place_of = [(path, UNSPLIT, tree.root.name) for path in tree.photos], {}
     classes = ClassNames([name for *_, name in placed] + [name for _, name in place_of.values()], tree.root)
     samples = [(split, Sample(path, (classes.index(name),))) for path, split, name in placed]
     used = masks | {path for path, *_ in placed}
@@ -55,15 +61,15 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
         (tree.short(path) for folder in place_of for path in tree.folders[folder] if path not in used),
     )
     doubtful = {name for _, split, name in placed if split == UNSPLIT and is_only_split(name)}
-    warnings += note("Read as a class, though its name could be a split's", doubtful)
+    warnings += note("Read as a class, although it could be the name of a split", doubtful)
     warnings += note(
-        "Took the outer folders for the classes, not the inner ones (--layout inner-folders)",
-        _branching(places, filled),
+        "Used the outer folders as the classes, not the inner ones (--layout inner-folders)",
+        _classes_with_subfolders(places, filled),
     )
     return _with_masks(Listing(classes.names, samples, warnings, "class folders", "are in no class folder"), tree)
 
 
-def _telling_parts(tree: ImageTree) -> dict[Path, Folders]:
+def _meaningful_parts(tree: ImageTree) -> dict[Path, Folders]:
     """The names that lead to each folder, without those like "images". A folder like "unlabelled" is left out."""
     found: dict[Path, Folders] = {tree.root: ()}
     for folder in tree.folders:
@@ -90,6 +96,24 @@ def _wrapper(filled: set[Folders]) -> Folders:
         wrapper += (top,)
 
 
+def _anomalib_splits(paths: dict[Path, Folders]) -> dict[Path, Folders]:
+    """Beside a folder such as normal_test, normal images are for training, and the other classes for testing."""
+    tops = sorted(_names_at(list(paths.values()), 0))
+    bare = {
+        top: "_".join(word for word in words(top) if not split_named(word)) if split_named(top) else top for top in tops
+    }
+    if not any(split_named(top) and is_normal(bare[top]) for top in tops):
+        return paths
+    normal = min((top for top in tops if is_normal(bare[top])), key=lambda top: bool(split_named(top)))
+    names = {top: bare[normal] if is_normal(bare[top]) else bare[top] for top in tops}
+    with_split = {names[top] for top in tops if split_named(top)}
+    places = {top: (split_named(top) or ("train" if names[top] in with_split else "test"), names[top]) for top in tops}
+    return {
+        folder: (*places[parts[0]], *parts[1:]) if parts and names[parts[0]] else parts
+        for folder, parts in paths.items()
+    }
+
+
 def _names_at(folders: list[Folders] | set[Folders], depth: int) -> set[str]:
     return {parts[depth] for parts in folders if len(parts) > depth}
 
@@ -109,7 +133,7 @@ def _refuse_several_sets(tree: ImageTree, filled: set[Folders]) -> None:
 
 
 def _nested_copies(filled: set[Folders]) -> set[Folders]:
-    """Top folders that hold the other classes once more, as flowers/rose does beside rose."""
+    """Top folders that hold copies of the other class folders, as flowers/rose does beside rose."""
     tops = _names_at(filled, 0)
     repeated = {parts[:2] for parts in filled if len(parts) > 1 and parts[1] in tops and parts[1] != parts[0]}
     counts = Counter(top for top, name in repeated if not split_named(top) and not split_named(name))
@@ -125,12 +149,12 @@ def _split_folders(filled: set[Folders]) -> set[str]:
         return named
     plain = set(filter(is_only_split, tops))
     inside = _names_at([parts for parts in filled if parts and parts[0] in plain], 1)
-    # Whatever its name, a folder that holds a split's classes once more is a split too.
+    # Whatever its name, a folder with the same class folders as a split is a split too.
     pairs = {parts[:2] for parts in filled if len(parts) > 1}
     shared = Counter(top for top, name in pairs if name in inside and not split_named(name))
-    mirrors = {top for top, count in shared.items() if count > 1} - plain
-    is_lone = len(plain) == 1 and not mirrors and inside.isdisjoint(tops - plain)
-    return set() if is_lone and (len(tops) == 2 or set(map(folded, plain)) == {"train"}) else plain | mirrors
+    copies = {top for top, count in shared.items() if count > 1} - plain
+    is_lone = len(plain) == 1 and not copies and inside.isdisjoint(tops - plain)
+    return set() if is_lone and (len(tops) == 2 or set(map(folded, plain)) == {"train"}) else plain | copies
 
 
 def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, Place]:
@@ -157,17 +181,17 @@ def _is_doubled(top: str, filled: set[Folders]) -> bool:
     return all(len(parts) > 2 and parts[1].lower() == top.lower() for parts in below)
 
 
-def _without_heaps(places: dict[Folders, Place], filled: set[Folders]) -> dict[Folders, Place]:
-    """Loaders want a folder inside each split, so unlabelled images are often kept in test/test or test/unknown."""
+def _without_unlabelled_splits(places: dict[Folders, Place], filled: set[Folders]) -> dict[Folders, Place]:
+    """Drop a split such as test/test or test/unknown, where unlabelled images are often kept to suit ImageFolder."""
     names = defaultdict(set)
     for parts in filled & places.keys():
         names[places[parts][0]].add(folded(places[parts][1]))
     known = names["train"] | names[UNSPLIT]
-    heaps = {split for split, own in names.items() if len(own) == 1 < len(known) and not own & known}
-    return {parts: place for parts, place in places.items() if place[0] not in heaps}
+    unlabelled = {split for split, own in names.items() if len(own) == 1 < len(known) and not own & known}
+    return {parts: place for parts, place in places.items() if place[0] not in unlabelled}
 
 
-def _branching(places: dict[Folders, Place], filled: set[Folders]) -> list[str]:
+def _classes_with_subfolders(places: dict[Folders, Place], filled: set[Folders]) -> list[str]:
     """The classes with several folders inside, which could themselves be the classes."""
     inside = defaultdict(set)
     for parts in filled & places.keys():
@@ -177,13 +201,13 @@ def _branching(places: dict[Folders, Place], filled: set[Folders]) -> list[str]:
 
 
 def _with_masks(listing: Listing, tree: ImageTree) -> Listing:
-    """A mask outlines its image's class. In a split that has masks, a class such as "good" shows nothing."""
+    """Attach each image's masks, as its class. In a split that has masks, a normal image gets an empty one."""
     files = tree.masks.of
     outlined = {split for split, sample in listing.samples if sample.path in files}
     samples, frames, bare = [], {}, []
     for split, sample in listing.samples:
         if sample.path in files:
-            sample = replace(sample, mask=partial(read_outline, files[sample.path], sample.labels[0]))
+            sample = replace(sample, mask=partial(read_binary_masks, files[sample.path], sample.labels[0]))
             frames[sample.path] = files[sample.path][0]
         elif split in outlined and is_normal(listing.classes[sample.labels[0]]):
             sample = replace(sample, mask=partial(blank_mask, sample.path))
@@ -191,9 +215,7 @@ def _with_masks(listing: Listing, tree: ImageTree) -> Listing:
             bare.append(tree.short(sample.path))
         samples.append((split, sample))
     assumed = [mask for mask in frames.values() if not any(map(is_surely_masks, tree.parts(mask)))]
-    warnings = note(
-        "Took these for masks of their image's class, to score and never to train", map(tree.short, assumed)
-    )
+    warnings = tree.note("Read these as masks of their image's class, and not as training images", assumed)
     return replace(
         listing,
         samples=samples,

@@ -1,5 +1,6 @@
 """The files of a data set: walking, reading and naming them."""
 
+import codecs
 import os
 import re
 import unicodedata
@@ -9,11 +10,12 @@ from pathlib import Path
 
 from wsl_viz.data.images import SUFFIXES, UNREAD_SUFFIXES
 from wsl_viz.data.options import Reading
-from wsl_viz.errors import WslVizError
+from wsl_viz.errors import WslVizError, reading_file
 from wsl_viz.limits import MAX_FILES, MAX_TABLE_BYTES
-from wsl_viz.storage import home
+from wsl_viz.storage import MANIFEST, home
 
 IMAGE_SUFFIXES = (*SUFFIXES, *UNREAD_SUFFIXES)  # those that are not read are refused by name
+ENCODING_ADVICE = "save it as UTF-8, or name its encoding (--encoding), such as cp1252, cp1251, gbk or cp932"
 _SYSTEM_NAMES = frozenset(
     {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin", "__pycache__"}
     | {"system volume information", "lost+found"}
@@ -21,12 +23,12 @@ _SYSTEM_NAMES = frozenset(
 
 
 def stored_data_folder() -> Path:
-    """Where uploads, unpacked zips and the embedded set are kept."""
+    """Where uploads, unpacked zips and the built-in data sets are kept."""
     return home() / "data"
 
 
 def absolute(path: str | Path) -> Path:
-    """A typed path with `~` and `..` worked out. Unlike pathlib, os.path keeps links and takes any text."""
+    """A typed path with `~` and `..` resolved. Unlike pathlib, os.path keeps links and accepts any text."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111
 
 
@@ -35,8 +37,8 @@ def is_hidden(name: str) -> bool:
 
 
 def folded(name: str) -> str:
-    """A key under which names match whatever their letter case, and however macOS composed their accents."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """A key under which names match, whatever their letter case or Unicode form."""
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def path_parts(name: str) -> list[str]:
@@ -63,9 +65,25 @@ def storable(text: str, encoding: str | None = None) -> str:
     return text.encode(errors="surrogateescape").decode(encoding or "utf-8", "backslashreplace")
 
 
-def undecodable(name: object, encoding: str | None) -> WslVizError:
-    advice = "save it as UTF-8, or name its encoding (--encoding), such as cp1252, cp1251, gbk or cp932"
-    return WslVizError(f"{name}: not {encoding or 'UTF-8'} text; {advice}.")
+def decode_text(data: bytes, name: object, encoding: str | None, advice: str = ENCODING_ADVICE) -> str:
+    """UTF-8 unless another encoding is given. Excel's "Unicode Text" is UTF-16, and starts with its byte order mark."""
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else encoding or "UTF-8"
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except UnicodeError as error:
+        raise WslVizError(f"{name}: not {encoding} text; {advice}.") from error
+
+
+def check_table_size(size: int, name: object) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise WslVizError(f"{name}: {size / 2**20:,.0f} MB is past the limit of {MAX_TABLE_BYTES // 2**20} MB a table.")
+
+
+def table_bytes(source: str | Path | bytes, name: object) -> bytes:
+    """The content of a file of labels or features, if it is within the size limit."""
+    with reading_file(name):
+        check_table_size(len(source) if isinstance(source, bytes) else Path(source).stat().st_size, name)
+        return source if isinstance(source, bytes) else Path(source).read_bytes()
 
 
 def check_file_count(count: int, name: object) -> None:
@@ -102,6 +120,8 @@ def walk(
         except OSError as error:
             unreadable(error)
             continue
+        if MANIFEST in files:  # an output folder keeps replaced results in these, and they are not data
+            children = [child for child in children if not re.fullmatch(r"earlier-\d+", child.name)]
         yield folder, sorted(files)
         waiting += [child for child in sorted(children, reverse=True) if not _loops(child) and enter(child)]
 
@@ -111,16 +131,17 @@ def _loops(folder: Path) -> bool:
 
 
 class Tree:
-    """The visible files under `root`. They are listed once, on first use."""
+    """The visible files under `root`, or only under the folders `within` it. They are listed once, on first use."""
 
-    def __init__(self, root: Path, reading: Reading) -> None:
-        self.root, self.reading = root, reading
+    def __init__(self, root: Path, reading: Reading, within: Iterable[Path] = ()) -> None:
+        self.root, self.reading, self._within = root, reading, list(within) or [root]
         self.unreadable: list[str] = []
 
     @cached_property
     def folders(self) -> dict[Path, list[Path]]:
         """Each folder with its files, in sorted order."""
-        return {folder: [folder / name for name in names] for folder, names in walk(self.root, self._note_unreadable)}
+        listed = (found for top in self._within for found in walk(top, self._note_unreadable))
+        return {folder: [folder / name for name in names] for folder, names in listed}
 
     @cached_property
     def images(self) -> list[Path]:
@@ -141,13 +162,12 @@ class Tree:
             ("/".join(self.parts(path)) or ".") if is_inside else path.as_posix(), self.reading.name_encoding
         )
 
+    def note(self, what: str, paths: Iterable[Path]) -> list[str]:
+        """A warning that names these files, or none if there are no files."""
+        return note(what, map(self.short, paths))
+
     def text(self, file: Path) -> str:
-        if file.stat().st_size > MAX_TABLE_BYTES:
-            raise WslVizError(f"{file}: past the limit of {MAX_TABLE_BYTES // 2**20} MB for a file of labels.")
-        try:
-            return file.read_text(self.reading.encoding or "utf-8").removeprefix("\ufeff")
-        except UnicodeError as error:
-            raise undecodable(self.short(file), self.reading.encoding) from error
+        return decode_text(table_bytes(file, self.short(file)), self.short(file), self.reading.encoding)
 
     def lines(self, file: Path) -> list[str]:
         """A text file's lines, stripped, without the empty ones."""

@@ -1,48 +1,55 @@
-"""Holding boxes and masks against the image as it is now, which may have been shrunk or turned since."""
+"""Rasterising polygons and run lengths, and aligning boxes and masks with an image that was resized or rotated."""
 
+import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
+import cv2
 import numpy as np
-from PIL import ExifTags
+from pycocotools import mask as coco_mask
 
 from wsl_viz.data.dataset import UNIT_FRAME, Box, Sample
-from wsl_viz.data.images import opened
+from wsl_viz.data.images import Shape, measure, upright
+from wsl_viz.errors import WslVizError
 
+VOID = -1
+
+Outline = list[list[float]] | dict[str, Any]  # polygons as x, y, x, y... in pixels, or COCO's run lengths
 Size = tuple[int, int]  # width and height
 
 SCALED = "Scaled the boxes and masks of images that were annotated at another size"
-TURNED = "Turned the boxes and masks of images that were annotated before their EXIF rotation"
-MISFIT = "Kept the labels, but not the boxes or masks, of images that these do not fit"
+TURNED = "Rotated the boxes and masks of images that were annotated before their EXIF rotation"
+MISFIT = "Ignored boxes and masks that do not fit their image, but kept the labels of"
 
 # For each EXIF orientation that swaps the sides: whether x and y then run backwards.
 _MIRRORED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
 
-class Shape(NamedTuple):
-    """An image's upright size, and the EXIF orientation that makes it so."""
-
-    width: int
-    height: int
-    orientation: int = 1
-
-
-def measure(path: Path) -> Shape:
-    with opened(path, str(path)) as image:
-        orientation = 1
-        with suppress(Exception):  # a faulty EXIF block leaves the pixels sound
-            orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
-        is_swapped = orientation in _MIRRORED and image.format != "TIFF"  # Pillow gives a TIFF's upright size
-        return Shape(image.height, image.width, orientation) if is_swapped else Shape(*image.size, orientation)
+def draw_mask(path: Path, height: int, width: int, outlines: list[tuple[int, Outline]]) -> np.ndarray:
+    """Each outline filled with its value. Where they overlap, the smaller lies on top, and VOID beneath all."""
+    mask = np.zeros((height, width), dtype=np.int16)
+    try:
+        shapes = [(value, shape) for value, outline in outlines for shape in _encode(outline, height, width)]
+        for value, shape in sorted(shapes, key=lambda one: (one[0] > 0, -int(coco_mask.area(one[1])))):
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # pycocotools on NumPy 2
+                mask[coco_mask.decode(shape) > 0] = value
+    except (ValueError, OverflowError) as error:
+        raise WslVizError(f"{path}: its segmentation is damaged ({error}).") from error
+    return mask
 
 
-def stored_size(path: Path) -> Size:
-    with opened(path, str(path)) as image:
-        return image.size
+def _encode(outline: Outline, height: int, width: int) -> list[Any]:
+    if isinstance(outline, dict):
+        if tuple(outline["size"]) != (height, width):
+            raise ValueError(f"its size is {tuple(outline['size'])}, and the image's is {(height, width)}")
+        return [outline if isinstance(outline["counts"], str) else coco_mask.frPyObjects(outline, height, width)]
+    # pycocotools walks every edge pixel by pixel, so a corner far outside the image would exhaust memory.
+    reach = 2 * max(height, width)
+    polygons = [np.clip(polygon, -reach, reach).tolist() for polygon in outline if len(polygon) >= 6]
+    return [coco_mask.merge(coco_mask.frPyObjects(polygons, height, width))] if polygons else []
 
 
 def blank_mask(path: Path) -> np.ndarray:
@@ -50,12 +57,15 @@ def blank_mask(path: Path) -> np.ndarray:
     return np.zeros((shape.height, shape.width), dtype=np.int16)
 
 
-def fitted(sample: Sample, shape: Shape, frame: Size | None, mask_size: Size | None) -> tuple[Sample, set[str]]:
-    """The sample with boxes drawn on `frame`, and a mask of `mask_size`, in upright pixels; and what that took."""
-    size, boxes, mask = shape[:2], sample.boxes, sample.mask
+def aligned(sample: Sample, shape: Shape, frame: Size | None, mask_size: Size | None) -> tuple[Sample, set[str]]:
+    """Bring boxes that were drawn on `frame`, and a mask of `mask_size`, to the upright image's pixels.
+
+    Also returns the changes that were made, for a warning.
+    """
+    boxes, mask = sample.boxes, sample.mask
     box_change = None if frame == UNIT_FRAME else _change(frame, shape)
     mask_change = _change(mask_size, shape) if mask else None
-    if boxes and frame and frame != size and box_change != MISFIT:
+    if boxes and frame and frame != shape[:2] and box_change != MISFIT:
         boxes = tuple(_moved(box, frame, shape, box_change == TURNED) for box in boxes)
     if any(box.x0 + box.x1 > 2 * shape.width or box.y0 + box.y1 > 2 * shape.height for box in boxes or ()):
         box_change = MISFIT
@@ -76,7 +86,7 @@ def _change(size: Size | None, shape: Shape) -> str | None:
 
 
 def _is_similar(size: Size, shape: Shape) -> bool:
-    """Whether the proportions are the same, but for rounding to whole pixels."""
+    """Whether the aspect ratios are equal, up to rounding to whole pixels."""
     return abs(size[0] * shape.height - size[1] * shape.width) <= max(*size, *shape[:2])
 
 
@@ -90,10 +100,5 @@ def _moved(box: Box, frame: Size, shape: Shape, turn: bool) -> Box:
 
 
 def _moved_mask(read: Callable[[], np.ndarray], shape: Shape, turn: bool) -> np.ndarray:
-    mask = read()
-    if turn:
-        mirror_x, mirror_y = _MIRRORED[shape.orientation]
-        mask = mask.T[:: -1 if mirror_y else 1, :: -1 if mirror_x else 1]
-    rows = (np.arange(shape.height) + 0.5) * mask.shape[0] / shape.height
-    columns = (np.arange(shape.width) + 0.5) * mask.shape[1] / shape.width
-    return mask[np.ix_(rows.astype(int), columns.astype(int))]
+    mask = upright(read(), shape.orientation if turn else 1)
+    return cv2.resize(mask, shape[:2], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -28,14 +28,14 @@ _PLUGINS = (
     AvifImagePlugin.AvifImageFile,
 )
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_PNG_REMARKS = (b"iCCP", b"zTXt", b"iTXt", b"tEXt")
+_PNG_METADATA_CHUNKS = (b"iCCP", b"zTXt", b"iTXt", b"tEXt")
 
 
 def open_header(file: IO[bytes]) -> Image.Image:
     """As `Image.open`, less its pixel guard, which refuses the largest phones' photos. The caller checks the size."""
     start = file.read(32)
     if start.startswith(_PNG_SIGNATURE):
-        file = _without_refused_remarks(file)
+        file = _without_oversized_chunks(file)
     readers = [plugin for plugin in _PLUGINS if _accepts(plugin.format, start)]
     for reader in readers + [pillow_heif.HeifImageFile] * (start[4:8] == b"ftyp" and pillow_heif.is_supported(start)):
         file.seek(0)
@@ -52,18 +52,9 @@ def load(image: Image.Image) -> None:
     image.load()
 
 
-def has_deep_colour(image: Image.Image) -> bool:
-    """Whether a file has 16 bits a colour, of which Pillow keeps the upper 8."""
-    if image.mode not in ("RGB", "RGBA"):
-        return False
-    if isinstance(image, TiffImagePlugin.TiffImageFile):
-        return 16 in image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, ())
+def is_deep_png(image: Image.Image) -> bool:
+    """Whether a PNG has 16 bits a channel. Of colours, Pillow would keep the upper 8."""
     return isinstance(image, PngImagePlugin.PngImageFile) and ";16" in str(image.tile)
-
-
-def has_planes(image: Image.Image) -> bool:
-    """Whether a TIFF stores each colour apart. At 16 bits OpenCV misreads that, and so does Pillow if uncompressed."""
-    return getattr(image, "tag_v2", {}).get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
 
 
 def _accepts(kind: str, start: bytes) -> bool:
@@ -71,14 +62,14 @@ def _accepts(kind: str, start: bytes) -> bool:
     return accept is not None and accept(start) is True
 
 
-def _without_refused_remarks(file: IO[bytes]) -> IO[bytes]:
+def _without_oversized_chunks(file: IO[bytes]) -> IO[bytes]:
     """Pillow refuses a whole PNG for a colour profile or a text of more than a megabyte. Neither changes its pixels."""
     stream, refused, at = PngImagePlugin.PngStream(file), [], file.seek(len(_PNG_SIGNATURE))
     while len(head := file.read(8)) == 8:
         length, kind = struct.unpack(">I4s", head)
         if not kind.isalpha() or kind == b"IEND":
             break
-        if kind in _PNG_REMARKS:
+        if kind in _PNG_METADATA_CHUNKS:
             try:
                 stream.call(kind, at + 8, length)
             except (ValueError, SyntaxError):

@@ -4,31 +4,33 @@ import hashlib
 import io
 import struct
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from wsl_viz.data.depth import STRIP_PIXELS, array_to_eight_bits, to_eight_bits
-from wsl_viz.data.image_formats import has_deep_colour, has_planes, load, open_header
-from wsl_viz.errors import WslVizError, is_out_of_memory
+from wsl_viz.data.image_formats import is_deep_png, load, open_header
+from wsl_viz.data.intensity import STRIP_PIXELS, IntensityWindow, Raster
+from wsl_viz.data.tiff import SIGNATURES, Georeference, Tiff, read_geotiff
+from wsl_viz.errors import WslVizError, reading_file
 from wsl_viz.limits import MAX_PIXELS
 
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF")
 SUFFIXES = frozenset(
     f".{suffix}"
     for suffix in "jpg jpeg jpe jfif mpo png webp tif tiff bmp gif avif heic heif hif".split()  # noqa: SIM905
 )
-# Images that are refused by name, and never passed over as if they were something else.
+# Formats that are not read. Their files get a message that says so, and are never skipped as unrelated files.
 UNREAD_SUFFIXES = frozenset(
     f".{suffix}"
     for suffix in "ppm pgm pbm pnm pam pfm tga pcx jp2 j2k jxl qoi psd exr dcm fits cr3 raf orf rw2".split()  # noqa: SIM905
 )
 WORKING_SIDE = 720
+FIRST_PAGE = "Only the first page or frame of the file is read."
 _CHECKING_SIDE = 16
+_BANDS_A_PIXEL = 4  # an image of more bands reaches the limit with fewer pixels
 # What sets an image upright, by its EXIF orientation.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -43,11 +45,21 @@ _TURNS = {
 ImageSource = str | Path | bytes | Image.Image | np.ndarray
 
 
+class Shape(NamedTuple):
+    """An image's upright size, and its EXIF orientation."""
+
+    width: int
+    height: int
+    orientation: int = 1
+
+
 @dataclass(frozen=True, eq=False)
 class Photo:
     """An upright image. `width` and `height` are the original's; `pixels` may be a smaller RGB copy.
 
     Photos with one `digest` have the same pixels. It is that of the bytes that were decoded, or else of the pixels.
+    An image of more than 8 bits or 3 bands keeps its `raster`, so that each model can see it through its own `window`.
+    A GeoTIFF has a `georeference`, and `valid`, a bool mask at some size, if it has no-data areas.
     """
 
     name: str
@@ -55,14 +67,56 @@ class Photo:
     width: int
     height: int
     digest: str = ""
+    raster: Raster | None = field(default=None, repr=False)
+    window: IntensityWindow | None = None  # none for the raster's own
+    notes: tuple[str, ...] = ()  # the `warnings` that do not depend on the window
+    georeference: Georeference | None = field(default=None, repr=False)
+    valid: np.ndarray | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not self.digest:
             sizes = f"{self.width} {self.height} {self.pixels.size}".encode()
             object.__setattr__(self, "digest", content_digest(sizes + self.pixels.tobytes()))
 
+    @property
+    def bands(self) -> int:
+        """The number of bands, if it needs an intensity window. 0 for grey or RGB of 8 bits."""
+        return self.raster.band_count if self.raster and self.raster.needs_window else 0
+
     def with_pixels(self, pixels: Image.Image) -> "Photo":
-        return replace(self, pixels=pixels, digest="")
+        return replace(self, pixels=pixels, digest="", raster=None, notes=self.warnings)
+
+    def windowed(self, window: IntensityWindow | None) -> "Photo":
+        """As a model with this window sees it. An image of 8-bit grey or RGB is the same under every window."""
+        raster = self.raster
+        if window == self.window:
+            return self
+        if raster is None:
+            if window is None or max(window.bands) < 3:
+                return self
+            lacking = f"The model was trained on {window.band_choice}, and this image has only grey or RGB."
+            return replace(self, window=window, notes=(*self.notes, lacking))
+        if window and not window.fits(raster.band_count) and window.band_count != raster.values.shape[2]:
+            raise WslVizError(
+                f"{self.name}: the model was trained on {window.band_count}-band images, "
+                f"and this is a {raster.band_count}-band image."
+            )
+        pixels = Image.fromarray(raster.render(window or raster.own_window()))
+        digest = source_digest(self.digest) + (f"+{content_digest(repr(window).encode())}" if window else "")
+        return replace(self, pixels=pixels, digest=digest, window=window)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Warnings about the bands or pages that were not read."""
+        found = list(self.notes)
+        if self.raster:
+            window = self.window or self.raster.own_window()
+            low, high = self.raster.limits[np.minimum(window.bands, len(self.raster.limits) - 1)].T
+            step = np.subtract(window.high, window.low) / 255
+            found += [f"Only {window.band_choice} are read."] * bool(window.band_choice)
+            if self.window and self.raster.dtype != np.uint8 and all((high < window.low + step) | (low > window.high)):
+                found.append(f"The image's values are all outside the model's intensity window, {window}.")
+        return tuple(found)
 
     def within(self, side: int) -> Image.Image:
         """The pixels, shrunk if need be so that the longer side is at most `side`."""
@@ -74,8 +128,13 @@ class Photo:
 
 
 def content_digest(content: bytes) -> str:
-    """What an image is known by, whatever its file is called."""
+    """A content hash, which identifies an image whatever its file is called."""
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def source_digest(digest: str) -> str:
+    """The part of a photo's digest that is the same under every intensity window."""
+    return digest.partition("+")[0]
 
 
 def image_bytes(image: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
@@ -97,22 +156,27 @@ def read_photo(
     return _read(source, name, None if full_size else WORKING_SIDE, max_pixels)
 
 
-def check_image(path: Path, name: str) -> str:
-    """The file's digest. Raises what `read_photo` would, but sooner: a JPEG is decoded at an eighth of its size."""
-    return _read(path, name, _CHECKING_SIDE, MAX_PIXELS).digest
+def check_image(path: Path, name: str) -> Photo:
+    """A thumbnail. Raises what `read_photo` would, but sooner: a JPEG is decoded at an eighth of its size."""
+    return _read(path, name, _CHECKING_SIDE, MAX_PIXELS)
+
+
+def measure(path: Path) -> Shape:
+    """From the file's header alone."""
+    with reading_image(str(path)), path.open("rb") as file:
+        header = _header(file)
+        orientation = header.orientation if isinstance(header, Tiff) else _orientation(header)
+        # Pillow gives a TIFF's upright size.
+        is_swapped = orientation > 4 and (isinstance(header, Tiff) or header.format != "TIFF")
+        width, height = header.size[::-1] if is_swapped else header.size
+        return Shape(width, height, orientation)
 
 
 @contextmanager
-def opened(source: ImageSource, name: str, max_pixels: int = MAX_PIXELS) -> Iterator[Image.Image]:
-    """Yield the image as it is stored, if it is within the pixel limit. A decoder's fault becomes a WslVizError."""
-    with _naming_faults(name), ExitStack() as files:
-        if isinstance(source, str | Path):
-            image = open_header(files.enter_context(Path(source).open("rb")))
-        elif isinstance(source, bytes):
-            image = open_header(io.BytesIO(source))
-        else:
-            image = _from_array(source, name) if isinstance(source, np.ndarray) else source
-        _check_size(image, name, max_pixels)
+def opened(source: Path | bytes, name: str) -> Iterator[Image.Image]:
+    """Yield a mask as Pillow reads it, if it is within the pixel limit. A decoder's fault becomes a WslVizError."""
+    with reading_image(name), open_file(source) as file:
+        _check_size(image := open_header(file), name, MAX_PIXELS)
         yield image
 
 
@@ -120,21 +184,14 @@ def is_image(path: Path) -> bool:
     """Whether a file claims to be an image by its suffix, or is one by its content."""
     if path.suffix.lower() in SUFFIXES | UNREAD_SUFFIXES:
         return True
-    with suppress(OSError, ValueError, Image.DecompressionBombError):
-        if path.is_file():  # opening a pipe would wait for ever
-            with path.open("rb") as file:
-                return bool(open_header(file))
+    if path.is_file():  # opening a pipe would wait for ever
+        with suppress(WslVizError):
+            return bool(measure(path))
     return False
 
 
-@contextmanager
-def _naming_faults(name: str) -> Iterator[None]:
-    try:
-        yield
-    except WslVizError:
-        raise
-    except Exception as error:  # each decoder has exception types of its own
-        raise WslVizError(f"{name}: {_cause(error, Path(name).suffix.lower())}.") from error
+def reading_image(name: str) -> AbstractContextManager[None]:
+    return reading_file(name, lambda error: _cause(error, Path(name).suffix.lower()))
 
 
 def _cause(error: Exception, suffix: str) -> str:
@@ -144,90 +201,125 @@ def _cause(error: Exception, suffix: str) -> str:
         return "not a JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC image, or damaged"
     if isinstance(error, Image.DecompressionBombError):
         return "too many pixels for its format's decoder; shrink it, or convert it to PNG"
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    return "there is not enough memory to read it" if is_out_of_memory(error) else "the image is damaged or cut short"
+    if isinstance(error, NotImplementedError):
+        return f"its kind of TIFF is not read ({error})"
+    return "the image is damaged or cut short"
 
 
-def _check_size(image: Image.Image, name: str, max_pixels: int) -> None:
-    if not 0 < image.width * image.height <= max_pixels:
-        fault = f"past the limit of {max_pixels / 10**6:g} megapixels" if min(image.size) else "empty"
-        raise WslVizError(f"{name}: {image.width} x {image.height} pixels is {fault}.")
+def open_file(source: str | Path | bytes) -> IO[bytes]:
+    return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")
 
 
-def _from_array(array: np.ndarray, name: str) -> Image.Image:
-    if array.ndim not in (2, 3) or array.shape[2:] > (4,) or array.dtype.kind not in "buif" or not array.size:
-        raise WslVizError(f"{name}: an array must be numbers [height, width(, 1 to 4 channels)], not {array.shape}.")
-    array = array[..., 0] if array.shape[2:] == (1,) else array
-    return Image.fromarray(array if array.dtype == np.uint8 else array_to_eight_bits(array))
+def _header(file: IO[bytes]) -> Image.Image | Tiff:
+    tiff = Tiff(file) if file.read(4) in SIGNATURES else None
+    if tiff and tiff.is_raster:
+        return tiff
+    file.seek(0)
+    try:
+        return open_header(file)
+    except UnidentifiedImageError as error:
+        raise NotImplementedError(tiff.kind) if tiff else error from None
+
+
+def _check_size(image: Image.Image | Tiff | np.ndarray, name: str, max_pixels: int) -> None:
+    width, height = image.shape[1::-1] if isinstance(image, np.ndarray) else image.size
+    bands = image.bands if isinstance(image, Tiff) else 1
+    limit = max_pixels * min(1, _BANDS_A_PIXEL / bands)
+    if not 0 < width * height <= limit:
+        fault = f"past the limit of {limit / 10**6:g} megapixels" + f" for {bands} bands" * (limit < max_pixels)
+        raise WslVizError(f"{name}: {width} x {height} pixels is {fault if width and height else 'empty'}.")
 
 
 def _read(source: ImageSource, name: str, side: int | None, max_pixels: int) -> Photo:
-    if isinstance(source, str | Path):
-        with _naming_faults(name), Path(source).open("rb") as file:
-            source = _content(file, name, max_pixels)
-    with opened(source, name, max_pixels) as image:
-        size, content = image.size, source if isinstance(source, bytes) else None
-        deep = has_deep_colour(image)
-        if content and side:
-            image.draft(None, (side, side))
-        load(image)  # Pillow turns a TIFF upright as it loads, and gives its upright size from the start
-        orientation = _orientation(image)
-        dark = deep and not _fills_its_range(image)
-        if deep and has_planes(image) and (dark or image.info.get("compression") == "raw"):
-            raise WslVizError(f"{name}: 16-bit colours in separate planes are not read; convert it to PNG.")
-        if content and dark:
-            image.close()
-            image = _from_array(_all_sixteen_bits(content), name)
-        elif image.mode in ("I", "F") or image.mode.startswith("I;16"):
-            image = _grey_of_eight_bits(image)
-        if content and not side and image.mode == "RGB" and orientation == 1 and not image.has_transparency_data:
-            pixels = image  # a copy of a whole scene would double its memory
-            pixels.info.clear()
-        else:
-            pixels = _upright_rgb(image, orientation, max(1, min(image.size) // side) if side else 1)
-        digest = content_digest(content) + "-full" * (side is None) if content else ""
-        return Photo(name, pixels, *(size[::-1] if orientation > 4 else size), digest)
+    with reading_image(name):
+        if isinstance(source, np.ndarray):
+            return _from_array(source, name, side, max_pixels)
+        if isinstance(source, Image.Image):
+            _check_size(source, name, max_pixels)
+            return _from_pillow(source, name, side)
+        with open_file(source) as file:  # what is no image, or too large a one, is refused before all of it is read
+            _check_size(_header(file), name, max_pixels)
+            file.seek(0)
+            content = file.read()
+        digest = content_digest(content) + "-full" * (side is None)
+        header = _header(io.BytesIO(content))
+        if isinstance(header, Tiff):
+            values, is_colour, has_alpha, nodata = header.read()
+            raster = Raster.of(upright(values, header.orientation), is_colour, has_alpha, nodata)
+            photo = _from_raster(raster, name, side, digest)
+            return _georeferenced(replace(photo, notes=(FIRST_PAGE,) * (header.pages > 1)), content)
+        if is_deep_png(header):
+            from imagecodecs import png_decode
+
+            values = upright(np.atleast_3d(png_decode(content)), _orientation(header))
+            return _from_raster(Raster.of(values, values.shape[2] > 2, values.shape[2] % 2 == 0), name, side, digest)
+        is_stack = Tiff(io.BytesIO(content)).pages > 1 if header.format == "TIFF" else getattr(header, "is_animated", 0)
+        photo = _from_pillow(header, name, side, digest)
+        return _georeferenced(replace(photo, notes=(FIRST_PAGE,) * is_stack), content)
 
 
-def _content(file: IO[bytes], name: str, max_pixels: int) -> bytes:
-    """Refuses what is no image, or too large a one, before all of it is read."""
-    _check_size(open_header(file), name, max_pixels)
-    file.seek(0)
-    return file.read()
+def _georeferenced(photo: Photo, content: bytes) -> Photo:
+    if content[:4] not in SIGNATURES or not Tiff(io.BytesIO(content)).is_geotiff:
+        return photo
+    georeference, valid, notes = read_geotiff(content, photo.name)
+    return replace(photo, georeference=georeference, valid=valid, notes=photo.notes + notes)
+
+
+def _from_array(array: np.ndarray, name: str, side: int | None, max_pixels: int) -> Photo:
+    is_shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] < max(5, min(array.shape[:2])))
+    if not is_shaped or array.dtype.kind not in "buif" or not array.size:
+        raise WslVizError(f"{name}: an array must be numbers [height, width(, channels)], not {array.shape}.")
+    _check_size(array, name, max_pixels)
+    if array.dtype == np.uint8 and array.shape[2:] in ((), (3,)):
+        return _from_pillow(Image.fromarray(array), name, side)
+    return _from_raster(Raster.of_array(array.copy()), name, side)
+
+
+def _from_raster(raster: Raster, name: str, side: int | None, digest: str = "") -> Photo:
+    height, width, _ = raster.values.shape
+    raster = raster.reduced(_factor((width, height), side))
+    digest = digest or content_digest(f"{width} {height} {raster.limits}".encode() + raster.values.tobytes())
+    return Photo(name, Image.fromarray(raster.render(raster.own_window())), width, height, digest, raster)
+
+
+def _from_pillow(image: Image.Image, name: str, side: int | None, digest: str = "") -> Photo:
+    """A `digest` means that the image was opened from a file here, so it may be changed in place."""
+    size = image.size
+    if digest and side:
+        image.draft(None, (side, side))
+    load(image)  # Pillow turns a TIFF upright as it loads, and gives its upright size from the start
+    orientation = _orientation(image)
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        raster = Raster.of(upright(np.atleast_3d(np.asarray(image)), orientation), is_colour=False, has_alpha=False)
+        return _from_raster(raster, name, side, digest)
+    if digest and not side and image.mode == "RGB" and orientation == 1 and not image.has_transparency_data:
+        pixels = image  # a copy of a whole scene would double its memory
+        pixels.info.clear()
+    else:
+        pixels = _upright_rgb(image, orientation, _factor(image.size, side))
+    return Photo(name, pixels, *(size[::-1] if orientation > 4 else size), digest)
+
+
+def _factor(size: tuple[int, int], side: int | None) -> int:
+    return max(1, min(size) // side) if side else 1
+
+
+def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    """An array [height, width, ...] with an EXIF orientation applied."""
+    values = values.swapaxes(0, 1) if 4 < orientation <= 8 else values
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
 def _orientation(image: Image.Image) -> int:
-    """Damaged metadata is passed over, as a browser would."""
+    """The EXIF orientation. Damaged metadata is ignored, as in a browser."""
     with suppress(SyntaxError, ValueError, TypeError, OSError, struct.error):
         if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
             return int(orientation)
     return 1
 
 
-def _fills_its_range(image: Image.Image) -> bool:
-    sample = np.asarray(image.resize((256, 256), Image.Resampling.NEAREST))[..., :3]
-    return bool(np.mean(sample >= 128) > 0.01)
-
-
-def _all_sixteen_bits(content: bytes) -> np.ndarray:
-    import cv2  # slow to load, and few images come here
-
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise UnidentifiedImageError
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, dst=pixels)
-
-
-def _grey_of_eight_bits(image: Image.Image) -> Image.Image:
-    def rows(top: int, bottom: int) -> np.ndarray:
-        return np.asarray(image.crop((0, top, image.width, bottom)))
-
-    return Image.fromarray(to_eight_bits(rows, (image.height, image.width)))
-
-
 def _upright_rgb(image: Image.Image, orientation: int, factor: int) -> Image.Image:
-    """Turned, laid on white and shrunk by `factor`, a strip at a time."""
+    """Rotate, composite on white and shrink by `factor`, one strip at a time."""
     width, height = image.size[::-1] if orientation > 4 else image.size
     step = factor * max(1, STRIP_PIXELS // (width * factor))
     result = Image.new("RGB", (-(-width // factor), -(-height // factor)), None)

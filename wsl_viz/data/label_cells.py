@@ -1,14 +1,14 @@
-"""What a cell of labels says: yes or no, one name, or several."""
+"""Parsing a cell of labels: a yes-or-no flag, one class name, or several."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 
-from wsl_viz.data.files import folded
 from wsl_viz.data.names import NEGATIONS, is_unlabelled
-from wsl_viz.data.options import Reading
+from wsl_viz.data.tables import is_number, to_number
 
 _UNKNOWN = re.compile(r"\?+|-|n/a|<?na>?|nan|null|#(n/a|(ref|value|num|null|div/0)!|name\?)")
 _FLAGS: dict[str, int | None] = {
@@ -28,6 +28,16 @@ def is_unknown(text: str) -> bool:
     return bool(_UNKNOWN.fullmatch(text.lower())) or is_unlabelled(text)
 
 
+def is_filled(text: str) -> bool:
+    return bool(text) and not is_unknown(text)
+
+
+def cell_name(text: str) -> str:
+    """A class's or a bag's name in one spelling, or "" if it is unknown. pandas writes 1 as 1.0 beside a gap."""
+    name = " ".join(re.sub("[\u200b\ufeff]", "", text).split())
+    return re.sub(r"^(-?\d+)(\.0+|,0)$", r"\1", name) if is_filled(name) else ""
+
+
 def is_flag(text: str) -> bool:
     return _spelled(text) in _FLAGS or is_unknown(text)
 
@@ -38,61 +48,61 @@ def flag_of(text: str) -> int | None:
 
 
 def is_flags(cells: list[str]) -> bool:
-    """Whether most of a column's filled cells say yes or no, so that a slip in it is reported and not passed over."""
-    counts = Counter(text for text in cells if text and not is_unknown(text))
+    """Whether most of a column's filled cells say yes or no, so that a typo in it is reported instead of ignored."""
+    counts = Counter(filter(is_filled, cells))
     slips = [text for text in counts if not is_flag(text)]
     if any(map(str.isdecimal, slips)):  # 0, 1 and a few 2 are grades
         return False
     return 3 * sum(counts[text] for text in slips) < counts.total() or not counts
 
 
+@lru_cache(4096)
 def _spelled(text: str) -> str:
     """A cell as _FLAGS spells it: "1" for "1,0" or "1e+00"."""
-    try:
-        return f"{float(text.replace(',', '.').replace('−', '-')):g}"
-    except ValueError:
-        return text.lower()
+    return f"{to_number(text):g}" if is_number(text) else text.lower()
 
 
-def choose_separators(cells: Iterable[str], reading: Reading) -> tuple[list[str], list[str]]:
-    """What parts the labels in these cells, and warnings where that could be otherwise."""
-    if reading.separator is not None or reading.multi_label is False:
-        return [reading.separator] if reading.separator else [], []
-    texts = sorted({folded(cell) for cell in cells if cell and not is_unknown(cell) and _listed(cell) is None})
+def choose_separators(cells: Iterable[str], given: str | None, several: bool | None) -> tuple[list[str], list[str]]:
+    """What separates the labels in these cells, and warnings where that is a guess.
+
+    The user may have `given` the separator, or said whether an image can have `several` labels.
+    """
+    if given is not None or several is False:
+        return [given] if given else [], []
+    texts = sorted({cell.casefold() for cell in set(cells) if is_filled(cell) and _listed(cell) is None})
     separators, warnings = list(_SURE_SEPARATORS), []
     for mark in (*_DOUBTFUL_SEPARATORS, " "):
         names = sorted({name for text in texts for name in names_in(text, separators)})
         joined = [name for name in names if mark in name]
         if not joined or (mark == " " and names != sorted({" ".join(text.split()) for text in texts})):
-            continue  # whoever parts labels in another way keeps the spaces in them
-        splits = _spaces_separate(names) if mark == " " else _mark_separates(names, mark, reading)
+            continue  # where another separator is in use, spaces belong to the names
+        splits = _spaces_separate(names) if mark == " " else _mark_separates(names, mark, several)
         shown = "spaces" if mark == " " else f'"{mark}"'
         if splits:
             separators.append(mark)
         if splits and mark not in _COMMAS:
             warnings.append(f'Read the {shown} in labels such as "{joined[0]}" as separating classes.')
         elif splits is None:
-            warnings.append(
-                f'Kept labels such as "{joined[0]}" whole; if the {shown} part classes, name the separator.'
-            )
+            advice = f"if the {shown} separate classes, name the separator (--separator)"
+            warnings.append(f'Kept labels such as "{joined[0]}" whole; {advice}.')
     return separators, warnings
 
 
-def _mark_separates(names: list[str], mark: str, reading: Reading) -> bool | None:
-    """Yes for "cat/dog" beside "cat". None, for doubt, where the parts are nowhere else: "tench, Tinca tinca"."""
+def _mark_separates(names: list[str], mark: str, several: bool | None) -> bool | None:
+    """True for "cat/dog" beside "cat". None (unsure) if the parts occur nowhere else, as in "tench, Tinca tinca"."""
     parted = [set(names_in(name, [mark])) for name in names]
     if all(len(parts) < 2 for parts in parted):  # such as "C++"
         return False
-    if mark == " - ":  # which more often leads from a kind to its variety
+    if mark == " - ":  # it usually joins a class to its subclass, as in "apple - scab"
         return set().union(*parted) <= set(names)
     uses = Counter(part for parts in parted for part in parts)
     shared = [parts for parts in parted if len(parts) > 1 and any(uses[part] > 1 for part in parts)]
     is_alone = any(part in names for parts in shared for part in parts)
-    return True if reading.multi_label or (shared and (mark in _COMMAS or is_alone)) else None
+    return True if several or (shared and (mark in _COMMAS or is_alone)) else None
 
 
 def _spaces_separate(names: list[str]) -> bool | None:
-    """Yes where a few words recombine ("cat", "dog", "cat dog"), None for "dog" and "hot dog", no for "no dog"."""
+    """True if a few words recombine ("cat", "dog", "cat dog"), None for "dog" and "hot dog", False for "no dog"."""
     parts = {part for name in names for part in name.split()}
     if parts & NEGATIONS or not all(any(map(str.isalnum, part)) for part in parts):
         return False
@@ -104,12 +114,11 @@ def _spaces_separate(names: list[str]) -> bool | None:
 
 
 def names_in(cell: str, separators: list[str]) -> list[str]:
-    """The classes in a cell. A number is spelled one way, since pandas writes 1 as 1.0 in a column with a gap."""
+    """The classes in a cell."""
     names = _listed(cell)
     if names is None:
         names = re.split("|".join(map(re.escape, separators)), cell) if separators else [cell]
-    names = [" ".join(re.sub("[\u200b\ufeff]", "", name).split()) for name in names]
-    return [re.sub(r"^(-?\d+)\.0+$", r"\1", name) for name in names if name and not is_unknown(name)]
+    return list(filter(None, map(cell_name, names)))
 
 
 def _listed(cell: str) -> list[str] | None:

@@ -1,8 +1,8 @@
-"""Telling masks from photographs, and which photograph each belongs to."""
+"""Finding the files that are segmentation masks, and pairing each with its photograph."""
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +11,14 @@ from PIL import Image
 
 from wsl_viz.data.files import Tree, folded
 from wsl_viz.data.images import opened
-from wsl_viz.data.names import NEGATIONS, is_container, words
+from wsl_viz.data.names import NEGATIONS, is_container, is_normal, words
 from wsl_viz.errors import WslVizError
 
 _SURE = re.compile(r"groundtruths?|segmentation(class|object)\w*")
 _PLURAL = frozenset({"masks", "labels", "annotations", "segmentations", "trimaps", "gt"})
 _LIKELY = _PLURAL | {"mask", "label", "annotation", "segmentation", "seg", "truth"}
-_MARK = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
-_GLIMPSE, _FEW_COLOURS = 64, 8
+_MASK_SUFFIX = re.compile(r"[_\-. ](mask|gt|seg|segmentation|label)([_\- ]?\d+)?$")
+_THUMBNAIL_SIDE, _FEW_COLOURS = 64, 8
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,21 @@ def find_masks(tree: Tree) -> MaskFiles:
     images = set(tree.images)
     inside = {folder: [path for path in files if path in images] for folder, files in tree.folders.items()}
     tops: dict[Path, Path] = {}
-    suspects: dict[Path, list[Path]] = defaultdict(list)
+    candidates: dict[Path, list[Path]] = defaultdict(list)
     filled = [folder for folder, paths in inside.items() if paths] or [tree.root]
     around_all = len(Path(os.path.commonpath([filled[0], filled[-1]])).parts)  # such a folder names the set
     for folder, paths in inside.items():
-        is_top = len(folder.parts) > around_all and (_may_hold_masks(folder) or _are_stencils(paths))
+        is_top = len(folder.parts) > around_all and (_may_hold_masks(folder) or _look_like_masks(paths))
         if top := tops.get(folder.parent) or (folder if is_top else None):
             tops[folder] = top
-            suspects[top] += paths
+            candidates[top] += paths
     plain = {folder: paths for folder, paths in inside.items() if folder not in tops}
     pairs = {mask: photo for paths in plain.values() for mask, photo in _pairs_within(paths).items()}
     files = set(pairs)
-    partners = _Partners(
-        tree, [path for paths in plain.values() for path in paths if path not in files] if tops else []
-    )
-    for top, paths in suspects.items():
-        found = {path: photo for path in paths if (photo := partners.of(path, top))}
+    index = _PhotoIndex(tree, [path for paths in plain.values() for path in paths if path not in files] if tops else [])
+    for top, paths in candidates.items():
+        by_number = _may_hold_masks(top) and all(map(_is_flat, _few(paths)))
+        found = {path: photo for path in paths if (photo := index.of(path, top, by_number))}
         if paths and _holds_masks(top, paths, found, tree):
             files.update(paths)
             pairs |= found
@@ -63,7 +62,7 @@ def is_surely_masks(name: str) -> bool:
     return bool(_SURE.fullmatch("".join(words(name))))
 
 
-def read_outline(files: list[Path], label: int) -> np.ndarray:
+def read_binary_masks(files: list[Path], label: int) -> np.ndarray:
     """The union of two-valued masks, as `Sample.mask` gives it. A soft edge is cut at half of the brightest value."""
     shown = []
     for file in files:
@@ -82,7 +81,7 @@ def _may_hold_masks(folder: Path) -> bool:
 
 
 def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: Tree) -> bool:
-    """The folders "mask" and "no_mask" are classes of photographs, even if their files are numbered alike."""
+    """Whether a folder holds masks. Beside "no_mask", the folder "mask" is a class of photographs."""
     if is_surely_masks(top.name):
         return True
     is_paired = 2 * len(photos) > len(paths)
@@ -93,9 +92,9 @@ def _holds_masks(top: Path, paths: list[Path], photos: dict[Path, Path], tree: T
         return False
     if top.name.lower() in _LIKELY and any(map(is_container, beside)):
         return True
-    if is_paired and (_PLURAL & set(words(top.name)) or all(_MARK.search(path.stem) for path in photos)):
+    if is_paired and (_PLURAL & set(words(top.name)) or all(_MASK_SUFFIX.search(path.stem) for path in photos)):
         return True
-    return all(map(_is_flat, _few(paths))) and (is_paired or words(top.name)[-1] in _LIKELY)
+    return all(map(_is_flat, _few(paths))) and (is_paired or words(top.name.removesuffix("dir"))[-1] in _LIKELY)
 
 
 def _pairs_within(paths: list[Path]) -> dict[Path, Path]:
@@ -103,11 +102,13 @@ def _pairs_within(paths: list[Path]) -> dict[Path, Path]:
     stems = {path: folded(path.stem) for path in paths}
     photos = {stems[path]: path for path in sorted(paths, key=lambda path: path.suffix.lower() != ".png")}
     marked = {
-        path: photos[bare] for path in paths if (bare := _MARK.sub("", stems[path])) != stems[path] and bare in photos
+        path: photos[bare]
+        for path in paths
+        if (bare := _MASK_SUFFIX.sub("", stems[path])) != stems[path] and bare in photos
     }
-    twins = {path: photos[stems[path]] for path in paths if photos[stems[path]] != path}
-    tried = list(twins)[:3]
-    return marked | (twins if all(_is_flat(path) and not _is_flat(twins[path]) for path in tried) else {})
+    same_stem = {path: photos[stems[path]] for path in paths if photos[stems[path]] != path}
+    tried = list(same_stem)[:3]
+    return marked | (same_stem if all(_is_flat(path) and not _is_flat(same_stem[path]) for path in tried) else {})
 
 
 def _few(paths: list[Path]) -> list[Path]:
@@ -116,10 +117,10 @@ def _few(paths: list[Path]) -> list[Path]:
 
 def _is_flat(path: Path, share: float = 0.9) -> bool:
     """Whether a few colours fill this share of an image."""
-    return sum(sorted(_colours(path).values())[-_FEW_COLOURS:]) > share * _GLIMPSE**2
+    return sum(sorted(_colours(path).values())[-_FEW_COLOURS:]) > share * _THUMBNAIL_SIDE**2
 
 
-def _are_stencils(paths: list[Path]) -> bool:
+def _look_like_masks(paths: list[Path]) -> bool:
     """Whether PNG files show shapes of a few colours on black, as masks under any name do."""
     counts = []
     for path in _few(paths):
@@ -131,37 +132,49 @@ def _are_stencils(paths: list[Path]) -> bool:
 
 
 def _colours(path: Path) -> dict[object, int]:
-    """How many pixels of a glimpse have each colour. None do, if the image cannot be read."""
+    """The colour histogram of a thumbnail. It is empty if the image cannot be read."""
     try:
         with opened(path, path.name) as image:
-            glimpse = image.resize((_GLIMPSE, _GLIMPSE), Image.Resampling.NEAREST).convert("RGB")
+            thumbnail = image.resize((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE), Image.Resampling.NEAREST)
+            if thumbnail.mode.startswith(("I", "F")):  # converting would clip a deep photograph to white
+                return Counter((value,) * 3 for value in np.asarray(thumbnail).ravel().tolist())
+            thumbnail = thumbnail.convert("RGB")
     except WslVizError:
         return {}
-    return {colour: count for count, colour in glimpse.getcolors(_GLIMPSE**2) or ()}
+    return {colour: count for count, colour in thumbnail.getcolors(_THUMBNAIL_SIDE**2) or ()}
 
 
-class _Partners:
-    """Photographs by name, and by name and each folder above, to find the one that a mask mirrors."""
+def _numbers_in(path: Path) -> str:
+    """A key made of the numbers in a file's name. Its slashes keep it from equalling any file name."""
+    return "/" + "/".join(re.findall(r"\d+", path.stem)) if re.search(r"\d", path.stem) else f"/{path}"
+
+
+class _PhotoIndex:
+    """Photographs by stem or number, alone and with each folder above them, to look up a mask's photograph."""
 
     def __init__(self, tree: Tree, photos: list[Path]) -> None:
         self._tree = tree
         self._named: dict[tuple[str, ...], set[Path]] = defaultdict(set)
         self._folders: set[str] = set()
         for path in photos:
-            stem = folded(path.stem)
-            self._named[stem,].add(path)
-            for folder in map(folded, tree.parts(path)[:-1]):
-                self._named[stem, folder].add(path)
-                self._folders.add(folder)
+            folders = list(map(folded, tree.parts(path)[:-1]))
+            self._folders.update(folders)
+            for stem in (folded(path.stem), _numbers_in(path)):
+                for key in [(stem,), *((stem, folder) for folder in folders)]:
+                    self._named[key].add(path)
 
-    def of(self, mask: Path, top: Path) -> Path | None:
+    def of(self, mask: Path, top: Path, by_number: bool) -> Path | None:
+        """With `by_number`, mask4.png may be that of image4.png."""
         *folders, _ = map(folded, self._tree.parts(mask))
         # An image's several masks may fill a folder that is named after it.
-        stems = [*({folders[-1]} - self._folders), folded(mask.stem), _MARK.sub("", folded(mask.stem))]
+        stems = [*({folders[-1]} - self._folders), folded(mask.stem), _MASK_SUFFIX.sub("", folded(mask.stem))]
+        stems += [_numbers_in(mask)] * by_number
         stem = next((stem for stem in stems if (stem,) in self._named), "")
         found = self._named.get((stem,), set())
         for folder in self._folders.intersection([*folders, *words(top.name)]):  # train_masks mirrors train
             found = found & self._named.get((stem, folder), set())
+        if len(found) > 1:  # a normal image has nothing to outline
+            found = {path for path in found if not is_normal(path.parent.name.lower().replace("test", ""))}
         if len(found) > 1:  # MVTec numbers the images of train and test alike, and outlines those of test
             found = found & self._named.get((stem, "test"), set())
         return next(iter(found)) if len(found) == 1 else None

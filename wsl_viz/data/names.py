@@ -22,7 +22,7 @@ _SPLIT_SPELLINGS = {
 _SPLIT_WORDS = {word: split for split, others in _SPLIT_SPELLINGS.items() for word in (split, *others.split())}
 NEGATIONS = frozenset({"no", "non", "not", "without", "sans", "pas", "kein", "keine", "ohne", "sin", "sem", "без"})
 _CONTAINERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "data", "dataset"})
-_NORMAL = frozenset({"good", "ok", "normal", "healthy", "none", "defectfree", "nodefect", "nodefects"})
+_NORMAL = frozenset({"good", "ok", "normal", "healthy", "empty", "none", "defectfree", "nodefect", "nodefects"})
 _UNLABELLED = re.compile(
     r"((un|not|tobe)(labell?ed|sorted|classified|annotated)|(no|needs?)labels?|to(label|sort|predict|do)|tbd|inbox"
     r"|(seg|single)?pred(ict(ions?)?)?|inference)(set|data|images?|photos)?"
@@ -49,7 +49,7 @@ def split_named(text: str) -> str | None:
 
 
 def is_only_split(text: str) -> bool:
-    """Whether a name says a split and nothing else: "test_images" does, and "test tube" does not."""
+    """Whether a name gives a split and nothing else: "test_images" does, and "test tube" does not."""
     return bool(split_named(text)) and set(words(text)) <= {*_SPLIT_WORDS, *_CONTAINERS, "set", "split"}
 
 
@@ -60,7 +60,7 @@ def is_container(text: str) -> bool:
 
 def is_normal(text: str) -> bool:
     """Whether a class's name, such as "good", means that there is nothing to find."""
-    return "".join(words(text)) in _NORMAL
+    return "".join(words(text)).removesuffix("dir") in _NORMAL  # anomalib has normal_dir
 
 
 def is_unlabelled(text: str) -> bool:
@@ -68,7 +68,7 @@ def is_unlabelled(text: str) -> bool:
 
 
 def split_of_folder(parts: Sequence[str]) -> str:
-    """The split that the last of these folders to name one stands for."""
+    """The split of the innermost folder whose name gives one."""
     return next(filter(None, map(split_named, reversed(parts))), UNSPLIT)
 
 
@@ -77,34 +77,37 @@ def split_of_file(relative: PurePath) -> str:
     return split_of_folder((*relative.parent.parts, relative.stem))
 
 
-def doubts_about(classes: Sequence[str]) -> list[str]:
-    """Warnings of classes that may be none, and of those that may be one."""
+def class_name_warnings(classes: Sequence[str]) -> list[str]:
+    """Warnings of names such as "unknown", which may mean no label, and of names that are spelled nearly alike."""
     is_numbered = len(classes) > 2 and all(name.removeprefix("-").isdecimal() for name in classes)
-    heaps = [name for name in classes if _CATCH_ALL.fullmatch("".join(words(name))) or (is_numbered and name == "-1")]
+    catch_alls = [
+        name for name in classes if _CATCH_ALL.fullmatch("".join(words(name))) or (is_numbered and name == "-1")
+    ]
     alike = defaultdict(list)
     for name in classes:
         bare = re.sub(r"[\s_.?()]|(?<=\w)-(?=\w)|(?<=[a-z]{3})s$", "", _COPY_MARK.sub("", folded(name)))
         alike[bare if re.search(r"[^\W\d]", name) and not re.search(r"\d.\d", name) else name.lstrip("0")].append(name)
-    twins = (" and ".join(names) for names in alike.values() if len(names) > 1)
-    return note("Read as a class, though its name may mean no label", heaps) + note(
-        "Kept classes apart that are spelled nearly alike", twins
+    near_duplicates = (" and ".join(names) for names in alike.values() if len(names) > 1)
+    return note("Read as a class, though its name may mean no label", catch_alls) + note(
+        "Kept these as separate classes, although their names are similar", near_duplicates
     )
 
 
-def check_class_count(count: int, source: object) -> None:
-    if count > MAX_CLASSES:
-        raise WslVizError(f"{source}: {count:,} classes is past the limit of {MAX_CLASSES:,}.")
-
-
 class ClassNames:
-    """Classes in alphabetical order. Names that differ only in letter case are one class, under the usual spelling."""
+    """Classes in alphabetical order, or with `in_order` in the order of their first mention.
 
-    def __init__(self, mentions: Iterable[str], source: object) -> None:
+    Names that differ only in letter case are one class, under the commonest spelling.
+    """
+
+    def __init__(self, mentions: Iterable[str], source: object, in_order: bool = False) -> None:
+        counts = Counter(mentions)
         spellings: dict[str, str] = {}
-        for name, _ in Counter(mentions).most_common():
+        for name, _ in counts.most_common():
             spellings.setdefault(folded(name), unicodedata.normalize("NFC", name))
-        check_class_count(len(spellings), source)
-        self._indices = {key: index for index, key in enumerate(sorted(spellings))}
+        if len(spellings) > MAX_CLASSES:
+            raise WslVizError(f"{source}: {len(spellings):,} classes is past the limit of {MAX_CLASSES:,}.")
+        order = dict.fromkeys(map(folded, counts)) if in_order else sorted(spellings)
+        self._indices = {key: index for index, key in enumerate(order)}
         self.names = tuple(spellings[key] for key in self._indices)
 
     def index(self, name: str) -> int:

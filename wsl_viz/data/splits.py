@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
 from wsl_viz.data.dataset import UNSPLIT, Dataset, Sample
 from wsl_viz.data.files import some
+from wsl_viz.data.groups import Groups, group_by_name
 from wsl_viz.data.names import split_named
 from wsl_viz.errors import WslVizError
 
@@ -21,10 +23,11 @@ T = TypeVar("T")
 def training_split(
     dataset: Dataset, split: str | None = None, seed: int = 0, validate: bool = True
 ) -> tuple[Samples, Samples]:
-    """Choose the images to train on and those to validate on, as `train` does.
+    """Choose the images to train on and those to validate on.
 
     Validation is the data's own val if it shares no image with the training split. Otherwise it is a stratified fifth
-    of that split, which is empty only if every image is the last of some class.
+    of that split, with images that share a folder or a file-name stem kept together. It is empty if no class can spare
+    a group.
 
     Parameters
     ----------
@@ -33,7 +36,7 @@ def training_split(
     split : str, optional
         The one to train on. By default train, else whatever there is to learn from.
     seed : int, default=0
-        Decides which fifth is set aside.
+        Decides which fifth is held out.
     validate : bool, default=True
         False trains on the whole split, and validates on nothing.
 
@@ -45,10 +48,15 @@ def training_split(
     _, training = named_training_split(dataset, split)
     if not validate:
         return training, ()
-    validation = dataset.splits.get("val", ())
-    if validation and {sample.path for sample in training}.isdisjoint(sample.path for sample in validation):
+    if validation := unseen_split(dataset, training, "val"):
         return training, validation
-    return hold_out(training, VALIDATION_SHARE, seed)
+    return hold_out(training, VALIDATION_SHARE, seed, group_by_name(training))
+
+
+def unseen_split(dataset: Dataset, training: Samples, *names: str) -> Samples:
+    """The first of these splits that shares no file with the training images, or nothing."""
+    paths, splits = {sample.path for sample in training}, (dataset.splits.get(name, ()) for name in names)
+    return next((split for split in splits if split and paths.isdisjoint(sample.path for sample in split)), ())
 
 
 def named_training_split(dataset: Dataset, split: str | None = None) -> tuple[str, Samples]:
@@ -58,7 +66,7 @@ def named_training_split(dataset: Dataset, split: str | None = None) -> tuple[st
 
 def describe_training(dataset: Dataset, images: int) -> str:
     """For a model's card."""
-    return f"{dataset.name}, {images:,} images"
+    return f"{dataset.name}, {images:,} {dataset.kind}s"
 
 
 def evaluation_split(dataset: Dataset, split: str | None = None) -> tuple[str, Samples]:
@@ -66,30 +74,37 @@ def evaluation_split(dataset: Dataset, split: str | None = None) -> tuple[str, S
     return _choose(dataset, split, ("val", "test", UNSPLIT, "trainval", "train"))
 
 
-def hold_out(samples: Sequence[Sample], share: float, seed: int = 0) -> tuple[Samples, Samples]:
-    """Split into (kept, held), with about `share` of each class held and at least one image of each class kept.
+def hold_out(
+    samples: Sequence[Sample], share: float, seed: int = 0, groups: Groups | None = None
+) -> tuple[Samples, Samples]:
+    """Split into (kept, held), with about `share` of each class's groups held and at least one of them kept.
 
-    The rarest class is dealt with first, as in iterative stratification, so an image may have any number of labels.
+    This is iterative stratification, which starts from the rarest class, so an image may have any number of labels.
+    Without `groups`, each image is a group of its own.
     """
     if not 0 < share < 1:
-        raise WslVizError(f"The share to set aside must lie between 0 and 1, and {share} does not.")
-    labels = [sample.labels or (_NO_CLASS,) for sample in samples]
-    members = defaultdict(list)
-    for index in np.random.default_rng(seed % 2**64).permutation(len(samples)).tolist():
-        for label in labels[index]:
-            members[label].append(index)
+        raise WslVizError(f"The share to hold out must lie between 0 and 1, and {share} does not.")
+    ids = range(len(samples)) if groups is None else np.unique(groups.ids, return_inverse=True)[1].tolist()
+    labels, members = defaultdict[int, set[int]](set), defaultdict(list)
+    for group, sample in zip(ids, samples, strict=True):
+        labels[group].update(sample.labels or (_NO_CLASS,))
+    for group in np.random.default_rng(seed % 2**64).permutation(len(labels)).tolist():
+        for label in labels[group]:
+            members[label].append(group)
     held_counts = dict.fromkeys(members, 0)
-    is_held: dict[int, bool] = {}
+    is_held = {group: False for group, sample in zip(ids, samples, strict=True) if sample.added}
     for label in sorted(members, key=lambda label: (len(members[label]), label)):
-        wanted = max(1, round(share * len(members[label])))
-        for index in members[label]:
-            if index not in is_held:
-                spare = all(held_counts[other] + 1 < len(members[other]) for other in labels[index])
-                is_held[index] = spare and held_counts[label] < wanted
-                for other in labels[index]:
-                    held_counts[other] += is_held[index]
-    kept = tuple(sample for index, sample in enumerate(samples) if not is_held[index])
-    return kept, tuple(sample for index, sample in enumerate(samples) if is_held[index])
+        # A small class can always spare one image, but not one of its few groups.
+        exact = share * len(members[label])
+        wanted = max(1, round(exact)) if len(labels) == len(samples) else round(exact) * (exact >= 1)
+        for group in members[label]:
+            if group not in is_held:
+                spare = all(held_counts[other] + 1 < len(members[other]) for other in labels[group])
+                is_held[group] = spare and held_counts[label] < wanted
+                for other in labels[group]:
+                    held_counts[other] += is_held[group]
+    held = [is_held[group] for group in ids]
+    return tuple(compress(samples, np.logical_not(held))), tuple(compress(samples, held))
 
 
 def split_warnings(
@@ -107,7 +122,7 @@ def split_warnings(
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:
-    """At most `count` of them, evenly apart."""
+    """At most `count` of the items, evenly spaced."""
     count = min(count, len(items))
     return [items[place * len(items) // count] for place in range(count)]
 

@@ -1,32 +1,36 @@
-"""What each column of a table of labels is for."""
+"""Inferring which columns of a table hold the file names, the labels and the split."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
-from wsl_viz.data.finding import ImageTree
 from wsl_viz.data.label_cells import flag_of, is_flags
 from wsl_viz.data.names import is_only_split, split_named, words
-from wsl_viz.data.tables import Table, is_number
+from wsl_viz.data.number_columns import assumed_target, is_numeric, names_a_quantity
+from wsl_viz.data.options import CLASS
+from wsl_viz.data.path_resolution import ImageTree
+from wsl_viz.data.tables import TOP_ROWS, Table, is_number
 from wsl_viz.errors import WslVizError
 
-_FILE_TITLE = re.compile(r"(file|image|img|photo|picture)?(file)?(name|fname|path|id|index)?s?")
+_FILE_TITLE = re.compile(r"(file|image|img|photo|picture|slide)?(file)?(name|fname|path|id|index)?s?")
 _LABEL_WORD = re.compile(
     r"(label|class|classe|category|cat[eé]gorie|tag|target|choice|klasse|kategorie|clase|[eé]tiquet(te|a)|класс|标签|类别)"
     r"s?(name|id)?s?"
 )
 _RANKS = {"primary", "secondary", "main", "first", "second", "third", "other", "extra", "additional", "a", "b", "c"}
 _SPLIT_TITLE = re.compile(r"(data)?(split|set|subset|partition)")
-_BOOKKEEPING = re.compile(
+_METADATA_TITLE = re.compile(
     r"(is|has|was|needs?|to|for)?(checked|verified|review(ed)?|approved|confirmed|done|labell?ed|annotated|keep|use"
     r"|include|exclude|skip|ignore|flagged|duplicate|q[ac](pass(ed)?|ok)?|geprüft|vérifié|revisado"
     r"|difficult|crowd|occluded|truncated)|(annotat|label|review)\w*(or|er|id|by)|\w*(created|updated)(at|on|by)?"
-    r"|unnamed|index|id|row|k?fold|notes?|comments?|date|leadtime|width|height|[xy](min|max)|url|licen[cs]e|confidence"
+    r"|unnamed|index|id|row|k?fold|notes?|comments?|remarks?|date|leadtime|width|height|[xy](min|max)|url|licen[cs]e"
+    r"|confidence"
 )
+# Numbers that say where or when an image was taken. They are targets only if there are no others.
+_ORIGIN_TITLE = re.compile(r"lat(itude)?|lon(gitude)?|lng|year|month|timestamp|(plot|site|camera|patient)(no|number)?")
 _NOT_TRUTH = {"predicted", "pred", "confidence", "score", "count", "num", "n", "source", "by"}
 _PRESENCE_TITLE = re.compile(r"(is)?(present|presence|positive|value|confidence)")
-_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,13 @@ class Columns:
     labels: list[int]
     flags: bool
     presence: int | None
+    groups: list[int]  # those that name a row's bag, case or group
     warnings: list[str]
 
     def __str__(self) -> str:
-        file, labels = name_of(self.table, self.file), some(name_of(self.table, one) for one in self.labels)
-        split = "" if self.split is None else f", splits from {name_of(self.table, self.split)}"
+        file = self.table.name_of(self.file)
+        labels = some(map(self.table.name_of, self.labels))
+        split = "" if self.split is None else f", splits from {self.table.name_of(self.split)}"
         kind = "a class each" if self.flags else "labels"
         return f"{self.table.name} (images from {file}{split}, {kind} from {labels})"
 
@@ -57,32 +63,31 @@ def choose_columns(table: Table, file: Path, tree: ImageTree, guess: bool) -> Co
     others = [column for column in range(len(table.columns)) if column != file_column]
     chosen = [column for text in tree.reading.label_columns for column in _named_columns(table, text)]
     if file_column in chosen:
-        raise WslVizError(f"{table.name}: {name_of(table, file_column)} names the images, so it cannot hold labels.")
+        raise WslVizError(f"{table.name}: {table.name_of(file_column)} names the images, so it cannot hold labels.")
     split = _split_column(table, [column for column in others if column not in chosen])
-    others = [column for column in others if column != split]
-    labels = chosen or _label_columns(table, others, guess)
-    flags = bool(table.header) and all(table.header[one] and is_flags(_values(table, one)) for one in labels)
+    groups = [one for title in (tree.reading.group_by, tree.reading.bag_by) if title for one in table.titled(title)]
+    groups += [column for column in others if _title(table, column) in tree.case_titles]
+    others = [column for column in others if column not in (split, *groups)]
+    labels = chosen or _labels_or_numbers(table, others, guess, tree.reading.target)
+    flags = all(table.title(one) and is_flags(table.texts(one)) for one in labels)
     flags &= len(labels) > 1 or not _says_label(table, labels[0])
-    if split is not None and is_flags(_values(table, split)):
-        warnings.append(f"Read {name_of(table, split)} of {table.name} as the split, not as a class.")
+    flags &= tree.reading.target in (None, CLASS)
+    if split is not None and is_flags(table.texts(split)):
+        warnings.append(f"Read {table.name_of(split)} of {table.name} as the split, not as a class.")
     unused = [one for one in others if one not in labels and (_title(table, one) or not _is_row_count(table, one))]
     presence = None if flags else _presence_column(table, file_column, unused)
     if presence is not None:
-        warnings.append(f"Read {name_of(table, presence)} of {table.name} as whether each row's label is shown.")
+        warnings.append(f"Read {table.name_of(presence)} of {table.name} as whether each row's label is shown.")
     if not chosen:
-        warnings += note(f"Ignored columns of {table.name}", (name_of(table, one) for one in unused if one != presence))
-        doubtful = [name_of(table, one) for one in labels if flags and _may_mark_a_split(table, one)]
-        warnings += note("Read as a class, though its name could be a split's", doubtful)
-    return Columns(table, file_column, split, labels, flags, presence, warnings)
-
-
-def name_of(table: Table, column: int) -> str:
-    return (table.header and table.header[column]) or f"column {table.columns[column]}"
+        warnings += note(f"Ignored columns of {table.name}", (table.name_of(one) for one in unused if one != presence))
+        doubtful = [table.name_of(one) for one in labels if flags and _may_mark_a_split(table, one)]
+        warnings += note("Read as a class, although it could be the name of a split", doubtful)
+    return Columns(table, file_column, split, labels, flags, presence, groups, warnings)
 
 
 def splits_in(table: Table, column: int) -> list[str | None]:
     """Each row's split, or None where its cell is empty."""
-    values = _values(table, column)
+    values = table.texts(column)
     if is_flags(values):
         marked = split_named(table.header[column])
         return [marked if flag_of(text) == 1 else "val" if marked == "train" else "train" for text in values]
@@ -92,12 +97,8 @@ def splits_in(table: Table, column: int) -> list[str | None]:
     return list(map(split_named, values))
 
 
-def _values(table: Table, column: int) -> list[str]:
-    return table.cells[:, column].tolist()
-
-
 def _words(table: Table, column: int) -> list[str]:
-    return words(table.header[column]) if table.header else []
+    return words(table.title(column))
 
 
 def _title(table: Table, column: int) -> str:
@@ -107,54 +108,49 @@ def _title(table: Table, column: int) -> str:
 
 def _named_columns(table: Table, text: str) -> list[int]:
     """The columns that a user means by a title or a number, or by several with commas between."""
-    text = text.strip()
-    if titled := [column for column, title in enumerate(table.header) if folded(title) == folded(text)]:
+    if titled := table.titled(text):
         return titled
-    if text.isdecimal() and int(text) in table.columns:
-        return [table.columns.tolist().index(int(text))]
     if "," in text:
         return [column for part in text.split(",") if part.strip() for column in _named_columns(table, part)]
-    known = some((name_of(table, column) for column in range(len(table.columns))), 20)
-    raise WslVizError(f"{table.name}: there is no column {text!r}; it has {known}.")
+    known = some(map(table.name_of, range(len(table.columns))), 20)
+    raise WslVizError(f"{table.name}: there is no column {text.strip()!r}; it has {known}.")
 
 
 def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table, int, list[str]]:
     """Find the column that names images. The header, if there is one, lies above the first such name."""
     wanted = (tree.reading.file_column or "").strip()
-    top = table.cells[:_SAMPLE_ROWS].tolist()
+    top = table.cells[:TOP_ROWS].tolist()
     if wanted and not wanted.isdecimal():
-        table = table.with_header(
-            next((row for row, cells in enumerate(top) if folded(wanted) in map(folded, cells)), 0)
-        )
+        table = table.with_header(table.first_row(lambda cells: folded(wanted) in map(folded, cells)))
         return table.without_totals(), _named_columns(table, wanted)[0], []
     columns = _named_columns(table, wanted) if wanted else range(len(table.columns))
     images = _image_names({column: {cells[column] for cells in top} for column in columns}, file, tree)
     most = max(map(len, images.values()))
     if not most:
-        raise WslVizError(f"{table.name}: no column names the images in {tree.root}.")
-    rivals = [column for column, names in images.items() if 2 * len(names) > most]
+        cause = f"no column names the images in {tree.root}" if top[1:] else "it has one row, which names no image"
+        raise WslVizError(f"{table.name}: {cause}.")
+    candidates = [column for column, names in images.items() if 2 * len(names) > most]
     first, name = next(
-        (row, cells[one]) for row, cells in enumerate(top) for one in rivals if cells[one] in images[one]
+        (row, cells[one]) for row, cells in enumerate(top) for one in candidates if cells[one] in images[one]
     )
     if first:
-        titled = [row for row in range(first) for column in rivals if _is_file_title(top[row][column])]
+        titled = [row for row in range(first) for column in candidates if _is_file_title(top[row][column])]
         table = table.with_header(titled[-1] if titled else first - 1 if _has_suffix(name) else 0)
 
-    def merit(column: int) -> tuple[bool, bool, bool, int]:
+    def rank(column: int) -> tuple[bool, bool, bool, int]:
         title = _title(table, column)
         is_titled = _is_file_title(title) and title != "index"
-        is_index = _values(table, column) in (_counting(table, 0), _counting(table, 1))
-        return is_titled, is_titled and title != "id", not is_index, len(images[column])
+        return is_titled, is_titled and title != "id", not table.counts_rows(column), len(images[column])
 
-    column, *others = sorted(rivals, key=merit, reverse=True)
+    column, *others = sorted(candidates, key=rank, reverse=True)
     doubtful = [
-        name_of(table, one)
+        table.name_of(one)
         for one in others
         if len(images[one]) >= len(images[column]) and _title(table, one) not in ("", "unnamed", "index")
     ]
     if not tree.has_image(table.cells[-1, column], file):
         table = table.without_totals(slice(column + 1))
-    taken = f"Took {name_of(table, column)} of {table.name} to name the images, though these could too"
+    taken = f"Read file names from {table.name_of(column)} of {table.name}, although these columns also fit"
     return table, column, note(taken, doubtful)
 
 
@@ -175,18 +171,16 @@ def _is_file_title(text: str) -> bool:
     return bool(words(text) and _FILE_TITLE.fullmatch("".join(words(text))))
 
 
-def _counting(table: Table, start: int) -> list[str]:
-    return list(map(str, range(start, start + len(table.cells))))
-
-
 def _is_row_count(table: Table, column: int) -> bool:
-    values = _values(table, column)
-    return len(values) > 2 and len(set(values)) == len(values) and all(map(str.isdigit, values))
+    values = table.texts(column)
+    is_unique = len(values) > 2 and len(set(values)) == len(values)
+    return is_unique and all(map(str.isdigit, values)) and not names_a_quantity(table.title(column))
 
 
 def _split_column(table: Table, columns: list[int]) -> int | None:
     for column in columns:
-        values, title = set(_values(table, column)), _words(table, column)
+        values = set(table.texts(column))
+        title = _words(table, column)
         if _SPLIT_TITLE.fullmatch("".join(title)) and any(map(split_named, values)):
             return column
         if len(columns) > 1 and not _says_label(table, column) and all(map(is_only_split, values)):
@@ -200,21 +194,37 @@ def _split_column(table: Table, columns: list[int]) -> int | None:
 
 
 def _may_mark_a_split(table: Table, column: int) -> bool:
-    """Few photographs show a train, and most are in the training split."""
-    split, ticks = split_named(table.header[column]), list(map(flag_of, _values(table, column))).count(1)
+    """A column titled "train" marks the split, and not the vehicle, if most rows have it."""
+    split = split_named(table.header[column])
+    ticks = list(map(flag_of, table.texts(column))).count(1)
     return bool(split) and (split != "train" or 2 * ticks > len(table.cells))
 
 
 def _presence_column(table: Table, file_column: int, columns: list[int]) -> int | None:
-    if len(set(_values(table, file_column))) == len(table.cells):
+    if len(set(table.texts(file_column))) == len(table.cells):
         return None
     titled = (column for column in columns if _PRESENCE_TITLE.fullmatch(_title(table, column)))
-    return next((column for column in titled if set(map(flag_of, set(_values(table, column)))) == {0, 1}), None)
+    return next((column for column in titled if set(map(flag_of, set(table.texts(column)))) == {0, 1}), None)
 
 
 def _says_label(table: Table, column: int) -> bool:
     title = _words(table, column)
     return any(map(_LABEL_WORD.fullmatch, title)) and _NOT_TRUTH.isdisjoint(title)
+
+
+def _labels_or_numbers(table: Table, columns: list[int], guess: bool, target: str | None) -> list[int]:
+    """Several columns of numbers are several targets, if numbers were asked for or there is nothing else."""
+    own = [one for one in columns if not _METADATA_TITLE.fullmatch(_title(table, one)) and any(table.texts(one))]
+    own = [one for one in own or columns if _title(table, one) or len(columns) == 1 or not table.counts_rows(one)]
+    own = [one for one in own if not _ORIGIN_TITLE.fullmatch(_title(table, one))] or own
+    numeric = [one for one in own if is_numeric(table.texts(one)) and _words(table, one)[-1:] != ["id"]]
+    if target not in (None, CLASS) and numeric:
+        return [one for one in numeric if _says_label(table, one)] or numeric
+    amounts = [one for one in numeric if table.header and assumed_target(table.header[one], table.texts(one))]
+    alone = guess and target is None and numeric == own and not any(_says_label(table, one) for one in own)
+    if alone and amounts and len(_class_columns(table, [one for one in own if one not in amounts])) < 2:
+        return numeric
+    return _label_columns(table, columns, guess)
 
 
 def _label_columns(table: Table, columns: list[int], guess: bool) -> list[int]:
@@ -224,13 +234,13 @@ def _label_columns(table: Table, columns: list[int], guess: bool) -> list[int]:
         return _among_titled(table, plain, columns)
     columns = [one for one in columns if not _is_row_count(table, one)] or columns
     if table.header:
-        columns = [one for one in columns if table.header[one] and not _BOOKKEEPING.fullmatch(_title(table, one))]
+        columns = [one for one in columns if table.header[one] and not _METADATA_TITLE.fullmatch(_title(table, one))]
         flags = _class_columns(table, columns)
         if len(flags) > 1 and set(titled) <= set(flags):
             return flags
         if titled:
             return _among_titled(table, titled, columns)
-        columns = flags if flags and all(is_flags(_values(table, one)) for one in columns) else columns
+        columns = flags if flags and all(is_flags(table.texts(one)) for one in columns) else columns
     elif len(columns) > 1 and guess:
         if texts := [column for column in columns if not _is_numbers(table, column)]:
             return texts
@@ -246,7 +256,7 @@ def _is_plain_label(table: Table, column: int) -> bool:
 
 
 def _is_numbers(table: Table, column: int) -> bool:
-    return all(map(is_number, set(_values(table, column)) - {""}))
+    return all(map(is_number, set(table.texts(column)) - {""}))
 
 
 def _among_titled(table: Table, titled: list[int], columns: list[int]) -> list[int]:
@@ -265,16 +275,16 @@ def _among_titled(table: Table, titled: list[int], columns: list[int]) -> list[i
 
 
 def _class_columns(table: Table, columns: list[int]) -> list[int]:
-    """The columns of yes and no, but for one that is ticked throughout, or in words where the classes have digits."""
-    flags = [column for column in columns if is_flags(_values(table, column))]
+    """The columns of yes and no. Leaves out one that is always yes, and one in words where the others use digits."""
+    flags = [column for column in columns if is_flags(table.texts(column))]
     digits = [column for column in flags if _is_numbers(table, column)]
-    worded = [one for one in flags if one not in digits and not any(map(is_number, set(_values(table, one))))]
+    worded = [one for one in flags if one not in digits and not any(map(is_number, set(table.texts(one))))]
     if len(digits) > max(1, len(worded)):
         flags = [column for column in flags if column not in worded]
-    varied = [column for column in flags if {flag_of(text) for text in set(_values(table, column))} != {1}]
+    varied = [column for column in flags if {flag_of(text) for text in set(table.texts(column))} != {1}]
     return varied if len(varied) > 1 and len(table.cells) > 10 else flags
 
 
 def _unclear(table: Table, columns: list[int]) -> WslVizError:
-    among = f" among {some((name_of(table, column) for column in columns), 10)}" if columns else ""
+    among = f" among {some(map(table.name_of, columns), 10)}" if columns else ""
     return WslVizError(f"{table.name}: cannot tell which column holds the labels{among}; name it (--label-columns).")

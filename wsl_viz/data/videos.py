@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
+from itertools import dropwhile
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,9 @@ DEFAULT_FPS = 2.0
 _SIGNATURE = re.compile(rb"....ftyp(iso[m2-6]|mp4[12]|avc1|qt  |M4V |3gp)|\x1aE\xdf\xa3|RIFF....AVI ", re.DOTALL)
 # FFmpeg also reads playlists, which would have it open other files.
 _CONTAINERS = "mov,matroska,avi,mpeg,mpegts,ogg,flv,asf"
+_JOINABLE = ("mpeg", "mpegts", "ogg")  # files of these kinds can be joined end to end, and their clocks then jump
+_LONGEST_GAP = 10  # seconds: FFmpeg takes a longer one in such a file for a jump
+_FASTEST_FPS = 60  # at which a video of uneven rate is read
 _SAME_TIME = 0.002  # seconds: some containers round times to a millisecond
 
 
@@ -52,31 +56,28 @@ class Video:
         self.name = name or ("video" if isinstance(source, bytes) else str(source))
         self._source = source if isinstance(source, bytes) else Path(source).absolute()
         self.warnings: list[str] = []
+        self._is_joined = False
         with self._opened() as (container, stream):
-            ticks = stream.duration and stream.time_base and stream.duration * stream.time_base
-            stated = float(ticks or (container.duration or 0) / 10**6)
-            self._check_limits(stream, stated)
-            first = next(self._decoded(container, stream), None)
+            stated = _stated_seconds(container, stream)
+            self._check_limits(stream.width, stream.height, stated)
+            first = next(self._decoded(stream, self._packets(container, stream)), None)
             if first is None:
                 raise WslVizError(f"{self.name}: no frame can be decoded; the video is damaged or cut short.")
-            self._start, self._turn = first.time or 0.0, round(first.rotation / 90) % 4
+            self._start, (self._transposed, self._steps) = first.time or 0.0, _display_transform(first)
             stored = max(1, round(first.width * (stream.sample_aspect_ratio or 1))), first.height
-            self.width, self.height = stored[::-1] if self._turn % 2 else stored
-        with self._opened() as (container, stream):
-            self.frame_count, self.duration = self._measure(container, stream)
-            self._check_limits(stream, self.duration)
-        if stated - self.duration > max(0.5, stated / 20):
-            self._warn(f"its frames end at {clock(self.duration)} of {clock(stated)}, so it may be cut short")
+            self.width, self.height = stored[::-1] if self._transposed else stored
+        self._measure(stated)
+        self._check_limits(self.width, self.height, self.duration)
 
     def moments(self, fps: float = DEFAULT_FPS) -> np.ndarray:
-        """Times `fps` to a second, or as often as there are frames if that is less."""
+        """The times to sample, `fps` a second. The rate is capped at the video's own highest frame rate."""
         if not 0 < fps < math.inf:
             raise WslVizError(f"The frames to read each second must be a number above 0, not {fps}.")
-        step = max(1 / fps, self.duration / self.frame_count)
+        step = max(1 / fps, self._shortest_step)
         count = max(1, math.ceil((self.duration - _SAME_TIME) / step))
         if count > MAX_MOMENTS:
             raise WslVizError(
-                f"{self.name}: {count:,} frames to read are past the limit of {MAX_MOMENTS:,}; lower the fps."
+                f"{self.name}: {count:,} frames are past the limit of {MAX_MOMENTS:,}; read fewer per second (--fps)."
             )
         return np.arange(count) * step
 
@@ -103,7 +104,7 @@ class Video:
         return ((time, self._upright(frame, size)) for time, frame in self._timed(0))
 
     def _showing(self, start: float) -> Generator[tuple["VideoFrame", float], None, None]:
-        """Frames from the one that shows at `start`, or an earlier one, each with the time that it gives way."""
+        """Frames from the one that shows at `start`, or an earlier one, each with the time of the next."""
         frames = self._timed(start)
         first = next(frames, None)
         if first is None or (start and first[0] > start + _SAME_TIME):  # a file with no index is sought by guesses
@@ -121,18 +122,25 @@ class Video:
         from av import FFmpegError
 
         with self._opened() as (container, stream):
-            if start:
+            packets = self._packets(container, stream)
+            start *= self._is_stamped
+            if start and self._is_joined:  # its own timestamps repeat, so seeking by them fails
+                key = self._key_times[self._key_times <= self._start + start].max(initial=-math.inf)
+                packets = dropwhile(lambda one: _seconds(one) < key, packets)
+            elif start:
                 with suppress(FFmpegError):  # it is then read from its beginning
                     container.seek(int((self._start + start) * 10**6))
-            time = 0.0
-            for frame in self._decoded(container, stream):
-                time = time + self.duration / self.frame_count if frame.time is None else frame.time - self._start
+            time = -self._shortest_step
+            for frame in self._decoded(stream, packets):
+                stamp = frame.time if self._is_stamped else None
+                time = time + self._shortest_step if stamp is None else stamp - self._start
                 yield time, frame
 
     def _upright(self, frame: "VideoFrame", size: tuple[int, int]) -> Image.Image:
-        width, height = size[::-1] if self._turn % 2 else size
+        width, height = size[::-1] if self._transposed else size
         pixels = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
-        return Image.fromarray(np.rot90(pixels, self._turn))
+        down, across = self._steps
+        return Image.fromarray((pixels.swapaxes(0, 1) if self._transposed else pixels)[::down, ::across])
 
     @contextmanager
     def _opened(self) -> Iterator[tuple["InputContainer", "VideoStream"]]:
@@ -159,37 +167,73 @@ class Video:
             raise WslVizError(f"{self.name}: {cause}.") from error
 
     def _packets(self, container: "InputContainer", stream: "VideoStream") -> Iterator["Packet"]:
+        """The stream's packets with continuous timestamps. Where files were joined, each follows on from the last."""
         from av import FFmpegError
 
+        can_jump, previous = container.format.name in _JOINABLE, None
+        offset = end = step = 0
         try:
-            yield from container.demux(stream)
+            for packet in container.demux(stream):
+                if packet.dts is not None and packet.pts is not None:
+                    if can_jump and not 0 <= (packet.pts - packet.dts) * packet.time_base <= _LONGEST_GAP:
+                        packet.pts = packet.dts + step  # FFmpeg took it from across the jump
+                    gap = 0 if previous is None else packet.dts - previous
+                    seconds = gap * packet.time_base
+                    if not 0 <= seconds <= _LONGEST_GAP if can_jump else seconds < -1:
+                        offset, self._is_joined = end + step - packet.pts, True
+                    else:
+                        step = gap
+                    previous = packet.dts
+                    packet.dts, packet.pts = packet.dts + offset, packet.pts + offset
+                    end = max(end, packet.pts)
+                yield packet
         except FFmpegError:
             self._warn("it is damaged, and was read up to the damage")
 
-    def _decoded(self, container: "InputContainer", stream: "VideoStream") -> Iterator["VideoFrame"]:
+    def _decoded(self, stream: "VideoStream", packets: Iterable["Packet"]) -> Iterator["VideoFrame"]:
         from av import FFmpegError
 
-        for packet in self._packets(container, stream):
+        for packet in packets:
             try:
-                yield from stream.decode(packet)
+                for frame in stream.decode(packet):
+                    self._check_limits(frame.width, frame.height)  # a stream may change its size at any key frame
+                    yield frame
             except FFmpegError:
                 self._warn("some frames are damaged, and the last good one stands in for them")
 
-    def _measure(self, container: "InputContainer", stream: "VideoStream") -> tuple[int, float]:
-        """The frames and the seconds that are really there. A browser's recording states neither."""
-        count, last = 0, self._start
-        for packet in self._packets(container, stream):
-            ticks = packet.dts if packet.pts is None else packet.pts
-            if packet.size and not packet.is_discard:
-                count, last = count + 1, max(last, float((ticks or 0) * packet.time_base))
-        if count < 2 or last == self._start:
-            return max(count, 1), max(count, 1) / float(stream.guessed_rate or 25)
-        return count, (last - self._start) * count / (count - 1)
+    def _measure(self, stated: float) -> None:
+        """Count the frames and the seconds that are really there. A browser's recording states neither."""
+        with self._opened() as (container, stream):
+            packets = (one for one in self._packets(container, stream) if one.size and not one.is_discard)
+            found = [(_seconds(one), one.is_keyframe, float((one.duration or 0) * one.time_base)) for one in packets]
+            usual = 1 / float(stream.guessed_rate or 25)
+        times, is_key, lengths = np.array(found or [(math.nan, True, 0.0)]).T
+        self._key_times, self.frame_count = times[is_key > 0], len(times)
+        gaps = np.diff(np.unique(times))
+        self._is_stamped = bool(len(gaps)) and not np.isnan(times).any()
+        last = self._shortest_step = usual
+        self.duration = len(times) * usual
+        if self._is_stamped:
+            last = self._shortest_step = float(gaps.mean())
+            if gaps.min() < 0.75 * last:  # more uneven than rounded times are
+                self._shortest_step = min(last, max(float(gaps.min()), 1 / _FASTEST_FPS))
+                last = float(lengths[times.argmax()] or np.median(gaps))
+            self.duration = max(float(times.max()) - self._start, 0) + last
+        if stated - self.duration > max(0.25, 2 * last) and not self._sound_lasts(stated):
+            self._warn(f"its frames end at {clock(self.duration)} of {clock(stated)}, so it may be cut short")
 
-    def _check_limits(self, stream: "VideoStream", seconds: float) -> None:
-        if stream.width * stream.height > MAX_FRAME_PIXELS:
+    def _sound_lasts(self, seconds: float) -> bool:
+        """Whether a file's stated length is that of its sound, which may go on after the last frame."""
+        from av import FFmpegError
+
+        with self._opened() as (container, _), suppress(FFmpegError):
+            return any(_seconds(one) > seconds - 0.25 for one in container.demux() if one.stream.type == "audio")
+        return False
+
+    def _check_limits(self, width: int, height: int, seconds: float = 0) -> None:
+        if width * height > MAX_FRAME_PIXELS:
             raise WslVizError(
-                f"{self.name}: frames of {stream.width} x {stream.height} pixels are past the limit of "
+                f"{self.name}: frames of {width} x {height} pixels are past the limit of "
                 f"{MAX_FRAME_PIXELS / 10**6:g} megapixels."
             )
         if seconds > MAX_VIDEO_HOURS * 3600:
@@ -198,3 +242,25 @@ class Video:
     def _warn(self, fault: str) -> None:
         if (sentence := f"{self.name}: {fault}.") not in self.warnings:
             self.warnings.append(sentence)
+
+
+def _seconds(packet: "Packet") -> float:
+    ticks = packet.dts if packet.pts is None else packet.pts
+    return math.nan if ticks is None else float(ticks * packet.time_base)
+
+
+def _stated_seconds(container: "InputContainer", stream: "VideoStream") -> float:
+    """The length in the file's header, or 0. FFmpeg only estimates it for some kinds, and for a short AVI."""
+    if container.format.name in _JOINABLE:
+        return 0
+    ticks = stream.frames if container.format.name == "avi" else stream.duration
+    return float(ticks * stream.time_base if ticks and stream.time_base else (container.duration or 0) / 10**6)
+
+
+def _display_transform(frame: "VideoFrame") -> tuple[bool, tuple[int, int]]:
+    """From its display matrix: whether to transpose a frame, and then the steps (1 or -1) down and across it."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+    transposed = abs(b) > abs(a)
+    down, across = (b, c) if transposed else (d, a)
+    return transposed, (-1 if down < 0 else 1, -1 if across < 0 else 1)

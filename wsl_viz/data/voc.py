@@ -3,18 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
+from PIL import Image
 
+from wsl_viz.colours import voc_palette
 from wsl_viz.data.dataset import Box, Listing, Sample, boxed_sample
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, path_parts
-from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.names import ClassNames, split_named, split_of_folder
-from wsl_viz.data.voc_masks import Legend, read_legend, read_mask
+from wsl_viz.data.images import opened
+from wsl_viz.data.names import ClassNames, split_named, split_of_folder, words
+from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.errors import WslVizError
 
 VOC_CLASSES = tuple(
@@ -22,7 +25,11 @@ VOC_CLASSES = tuple(
     "pottedplant sheep sofa train tvmonitor".split()
 )
 _MASKS_TRIED = 8
+_VOID = 255
+_VOID_COLOUR = (224, 224, 192)
+_LEGEND_FILES = ("labelmap.txt", "class_names.txt", "labels.txt", "classes.txt")  # CVAT's, labelme's and others'
 
+Colour = tuple[int, ...]
 Mask = Callable[[], np.ndarray]
 
 
@@ -30,6 +37,13 @@ class _Annotation(NamedTuple):
     image_name: str
     size: tuple[int, int] | None
     objects: list[tuple[str, tuple[float, float, float, float], bool]]
+
+
+class _Legend(NamedTuple):
+    """The class of each mask value in turn, None for background; and its colour, if masks are painted in their own."""
+
+    names: tuple[str | None, ...]
+    colours: tuple[Colour, ...] = ()
 
 
 def annotation_files(tree: ImageTree, share: float = 0.5) -> list[Path]:
@@ -83,7 +97,7 @@ def read_voc(tree: ImageTree, files: list[Path]) -> Listing:
 
 def _annotations(tree: ImageTree, files: list[Path]) -> tuple[dict[Path, _Annotation], set[Path], list[str]]:
     """Each image's annotation, the images whose annotation is faulty, and warnings."""
-    annotated, spoiled, faults, missing, repeated = {}, set(), [], [], []
+    annotated, faulty, faults, missing, repeated = {}, set(), [], [], []
     for file in files:
         image = tree.find_image(file.stem, file, "JPEGImages")
         try:
@@ -92,7 +106,7 @@ def _annotations(tree: ImageTree, files: list[Path]) -> tuple[dict[Path, _Annota
             raise
         except (ElementTree.ParseError, OSError, LookupError, ValueError) as error:
             faults.append(f"{tree.short(file)}: not a valid VOC annotation ({error})")
-            spoiled |= {image} if image else set()
+            faulty |= {image} if image else set()
             continue
         image = image or tree.find_image(annotation.image_name, file, "JPEGImages")
         if image is None:
@@ -102,12 +116,12 @@ def _annotations(tree: ImageTree, files: list[Path]) -> tuple[dict[Path, _Annota
         else:
             annotated[image] = annotation
     warnings = note("Skipped images for their annotation", faults)
-    warnings += note("Skipped annotations whose image is missing", map(tree.short, missing))
-    return annotated, spoiled, warnings + note("Skipped second annotations of an image", map(tree.short, repeated))
+    warnings += tree.note("Skipped annotations whose image is missing", missing)
+    return annotated, faulty, warnings + tree.note("Skipped second annotations of an image", repeated)
 
 
 def _document(tree: ImageTree, file: Path) -> ElementTree.Element:
-    """XML may declare its encoding, but labelling tools on Windows write their own without a word."""
+    """Parse an XML file. Labelling tools on Windows use the local encoding without declaring it."""
     if tree.reading.encoding:
         return ElementTree.fromstring(tree.text(file))
     data = file.read_bytes()
@@ -151,25 +165,25 @@ def _classes_and_masks(
 ) -> tuple[ClassNames, dict[Path, Mask]]:
     """Masks number the classes as their legend says, or as VOC does, or else in alphabetical order if that fits."""
     mentions = [name for annotation in annotated.values() for name, *_ in annotation.objects]
-    legend = read_legend(tree, next(iter(files.values()))) if files else None
+    legend = _read_legend(tree, next(iter(files.values()))) if files else None
     if files and not legend and mentions and {folded(name) for name in set(mentions)} <= set(VOC_CLASSES):
-        legend = Legend((None, *VOC_CLASSES))  # masks number all twenty, even in a part of VOC
+        legend = _Legend((None, *VOC_CLASSES))  # masks number all twenty, even in a part of VOC
     classes = ClassNames(mentions + list(filter(None, legend.names if legend else ())), tree.root)
-    known = legend or Legend((None, *classes.names))
+    known = legend or _Legend((None, *classes.names))
     values = tuple(0 if name is None else classes.index(name) + 1 for name in known.names)
-    masks: dict[Path, Mask] = {image: partial(read_mask, file, values, known.colours) for image, file in files.items()}
+    masks: dict[Path, Mask] = {image: partial(_read_mask, file, values, known.colours) for image, file in files.items()}
     if legend or not files:
         return classes, masks
     boxed = {
         image: {classes.index(name) for name, *_ in annotated[image].objects} for image in masks if image in annotated
     }
-    telling = {frozenset(labels): image for image, labels in boxed.items() if 0 < len(labels) < max(2, len(values) - 1)}
-    tried = sorted(telling.items(), key=lambda one: len(one[0]))[:_MASKS_TRIED]
-    try:
+    distinct = {
+        frozenset(labels): image for image, labels in boxed.items() if 0 < len(labels) < max(2, len(values) - 1)
+    }
+    tried = sorted(distinct.items(), key=lambda one: len(one[0]))[:_MASKS_TRIED]
+    with suppress(WslVizError):
         if tried and all(set(_shown(masks[image])) <= labels for labels, image in tried):
             return classes, masks
-    except WslVizError:
-        pass
     warnings.append(
         "Left out the masks, since nothing shows which class each value is; add a labelmap.txt beside them."
     )
@@ -181,7 +195,7 @@ def _shown(mask: Mask) -> tuple[int, ...]:
 
 
 def _split_lists(tree: ImageTree) -> dict[str, set[str]]:
-    """The splits of each image's name, by Main where it lists the image. train_val.txt is for the vehicle."""
+    """The splits of each image's name. Main's lists overrule Segmentation's. train_val.txt is the class "train"."""
     main: dict[str, set[str]] = defaultdict(set)
     segmentation: dict[str, set[str]] = defaultdict(set)
     for file in tree.with_suffix({".txt"}):
@@ -191,3 +205,57 @@ def _split_lists(tree: ImageTree) -> dict[str, set[str]]:
                 stem, dot, suffix = name.rpartition(".")
                 lists[stem if dot + suffix in IMAGE_SUFFIXES else name].add(split)
     return {**segmentation, **main}
+
+
+def _read_legend(tree: ImageTree, mask: Path) -> _Legend | None:
+    """The list of classes in a folder above the masks, if there is one. CVAT's lines are name:r,g,b:parts:actions."""
+    files = [
+        file for folder in mask.parents for file in tree.folders.get(folder, ()) if file.name.lower() in _LEGEND_FILES
+    ]
+    if not files:
+        return None
+    file = min(files, key=lambda file: _LEGEND_FILES.index(file.name.lower()))
+    lines = [line for line in tree.lines(file) if not line.startswith("#") and line != "__ignore__"]
+    fields = [line.rsplit(":", 3) for line in lines]
+    colours: list[Colour] = []
+    if all(len(one) == 4 for one in fields):
+        lines = [name.strip() for name, *_ in fields]
+        try:
+            colours = [tuple(bytes(map(int, one[1].split(",")))) for one in fields if one[1]]
+        except ValueError as error:
+            raise WslVizError(f"{tree.short(file)}: a colour must be three numbers from 0 to 255.") from error
+    names = [None if words(name) == ["background"] else name for name in lines]
+    if None not in names:
+        names, colours = [None, *names], [(0, 0, 0), *colours]
+    is_painted = len(set(colours)) == len(names) and all(len(colour) == 3 for colour in colours)
+    return _Legend(tuple(names), tuple(colours) if is_painted else ())
+
+
+def _read_mask(path: Path, values: tuple[int, ...], colours: tuple[Colour, ...] = ()) -> np.ndarray:
+    """A mask in the form of `Sample.mask`. `values` and `colours` have an item for each entry of the legend."""
+    with opened(path, str(path)) as image:
+        if colours and (image.mode in ("RGB", "RGBA") or _is_painted_in(image, colours)):
+            entries = _legend_entries(image.convert("RGB"), colours)
+        elif image.mode in ("RGB", "RGBA"):
+            entries = np.asarray(image.convert("RGB").quantize(palette=voc_palette(), dither=Image.Dither.NONE))
+        else:
+            entries = np.asarray(image).astype(np.int32)
+    is_void = entries == _VOID
+    if entries.ndim != 2 or (entries[~is_void] >= len(values)).any():
+        raise WslVizError(f"{path}: a mask holds 0, a class's number from 1 to {len(values) - 1}, or {_VOID} for void.")
+    return np.where(is_void, -1, np.take(values, entries, mode="clip")).astype(np.int16)
+
+
+def _is_painted_in(image: Image.Image, colours: tuple[Colour, ...]) -> bool:
+    used = image.convert("RGB").getcolors() if image.mode == "P" else None
+    return bool(used) and all(colour in (*colours, _VOID_COLOUR) for _, colour in used or ())
+
+
+def _legend_entries(image: Image.Image, colours: tuple[Colour, ...]) -> np.ndarray:
+    """Each pixel's entry in the legend. Any other colour is void."""
+    weights = np.array([65536, 256, 1], dtype=np.int32)
+    packed = np.asarray(image) @ weights
+    entries = np.full(packed.shape, _VOID)
+    for entry, colour in enumerate(colours):
+        entries[packed == np.dot(colour, weights)] = entry
+    return entries

@@ -1,7 +1,9 @@
 """YOLO: a text file of boxes or polygons for each image, in shares of its sides, and a file of class names."""
 
+import os
 import re
 from collections import defaultdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,103 +12,122 @@ import numpy as np
 import yaml
 
 from wsl_viz.data.dataset import UNIT_FRAME, UNSPLIT, Box, Listing, boxed_sample
-from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, path_parts
-from wsl_viz.data.finding import ImageTree
-from wsl_viz.data.geometry import measure
-from wsl_viz.data.names import check_class_count, is_only_split, split_named, split_of_folder
-from wsl_viz.data.outlines import draw_mask
+from wsl_viz.data.files import IMAGE_SUFFIXES, absolute, folded, note, path_parts, some
+from wsl_viz.data.geometry import draw_mask
+from wsl_viz.data.images import measure
+from wsl_viz.data.names import ClassNames, is_only_split, split_named, split_of_folder
+from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.errors import WslVizError
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _NAME_LISTS = (".names", ".labels", "classes.txt", "labels.txt")
 _KINDS = frozenset({"images", "jpegimages", "labels", "label", "annotations"})  # folders that only say what files are
 _FIRST_LINE = re.compile(rb"[\xef\xbb\xbf\s]*\d[\d.]*([ \t,]+-?[\d.][\d.eE+-]*){4}")
+_NULL = ("", "null", "~")
+_CLASSES_KEY = re.compile(rb"names|\bnc\s*:", re.IGNORECASE)
 _SLACK = 0.5  # tools let a box hang over the edge, but one in pixels lies far outside
 
 Instance = tuple[Box, np.ndarray | None]  # with the corners [n, 2] of its polygon
+
+
+def yolo_tree(beside: ImageTree, config: Path) -> ImageTree:
+    """The folders that a YAML file points to, wherever they are. If they are not there, those `beside` the file."""
+    settings = _settings(beside, [config], [])[1]
+    top = absolute(config.parent / os.path.expanduser(str(settings.get("path", ""))))  # noqa: PTH111
+    places = [place for _, entry in _entries(settings) if (place := _exact_place(config, settings, entry))]
+    if beside.is_upload or not places:
+        return beside
+    for listed in [place for place in places if place.is_file()]:
+        folders = {absolute(listed.parent / line).parent for line in beside.lines(listed)}
+        places += filter(os.path.isdir, folders)
+
+    def around(place: Path) -> Path:
+        """The folder that holds these images and their labels."""
+        kind = next((one for one in (place, *place.parents) if one.name.lower() in _KINDS), None)
+        return top if place.is_relative_to(top) else kind.parent if kind else place.parent if place.is_file() else place
+
+    tops = sorted(set(map(around, places)))
+    return ImageTree(Path(os.path.commonpath(tops)), beside.reading, tops)
 
 
 def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
     """None unless images have label files that start as YOLO's do, or `config` says that they should."""
     texts = {_key(tree, file): file for file in tree.with_suffix({".txt"})}
     in_labels = any("labels" in map(str.lower, tree.parts(file)[:-1]) for file in texts.values())
-    configs = (
-        [config] if config else [file for file in tree.with_suffix(YAML_SUFFIXES) if b"names" in file.read_bytes()]
-    )
+    yaml_files = [config] if config else tree.with_suffix(YAML_SUFFIXES)
+    configs = [file for file in yaml_files if config or _CLASSES_KEY.search(file.read_bytes())]
     name_lists = tree.with_suffix(_NAME_LISTS)
-    if not (texts and (configs or name_lists or in_labels or len({one.parent for one in tree.photos}) == 1)):
+    if not config and not (
+        texts and (configs or name_lists or in_labels or len({one.parent for one in tree.photos}) == 1)
+    ):
         return None
     files = {path: texts[key] for path in tree.photos if (key := _key(tree, path)) in texts}
     if not config and not any(_FIRST_LINE.match(file.read_bytes()) for file in files.values()):
         return None
     source, settings = _settings(tree, configs, name_lists)
     names = _names(settings.get("names"), source)
-    splits = _listed_splits(tree, source, settings) if source else {}
-    annotated = {split_of_folder(tree.parts(path)[:-1]) for path in files}
-    found, faults, absent, broken = {}, [], [], set()
+    splits, warnings = _splits(tree, source, settings, files)
+    # A split with no label file at all is unlabelled, not empty.
+    annotated = {split for path in files for split in splits.get(path, ())}
+    found = {}
+    faults = {}
     for path in tree.photos:
-        by_folder = split_of_folder(tree.parts(path)[:-1])
-        is_unlabelled = by_folder not in annotated and tree.reading.unlabelled != "negative"
-        if is_unlabelled or (splits and path not in splits and path not in files):
-            continue  # a split with no label file at all is unlabelled, not empty
-        if path not in files and tree.reading.unlabelled == "skip":
+        where = [one for one in splits.get(path, ()) if one in annotated or tree.reading.unlabelled == "negative"]
+        if not where or (path not in files and tree.reading.unlabelled == "skip"):
             continue
         try:
             lines = tree.lines(files[path]) if path in files else []
-            found[path] = (
-                splits.get(path, [by_folder]),
-                [_parse(line, names, "kpt_shape" in settings) for line in lines],
-            )
+            found[path] = where, [_parse(line, names, "kpt_shape" in settings) for line in lines]
         except ValueError as error:
-            faults.append(f"{tree.short(files[path])} ({error})")
-            broken.add(path)
-        if path not in files and not tree.reading.unlabelled:
-            absent.append(tree.short(path))
+            faults[path] = f"{tree.short(files[path])} ({error})"
 
     used = {box.label for _, instances in found.values() for box, _ in instances}
-    warnings = [] if names else ["Found no data.yaml or classes.txt, so the classes are named by their numbers."]
+    warnings += [] if names else ["No data.yaml or classes.txt names the classes, so they are named by their numbers."]
     names = names or {number: str(number) for number in used}
-    check_class_count(len(names), source or tree.root)
-    spellings = {folded(name): name for _, name in sorted(names.items())}
-    order = {key: index for index, key in enumerate(spellings)}
-    indices = {number: order[folded(name)] for number, name in names.items()}
+    classes = ClassNames((names[number] for number in sorted(names)), source or tree.root, in_order=True)
     has_masks = any(polygon is not None for _, instances in found.values() for _, polygon in instances)
     samples = []
     for path, (where, instances) in found.items():
-        instances = [(Box(indices[box.label], box.x0, box.y0, box.x1, box.y1), corners) for box, corners in instances]
+        instances = [(replace(box, label=classes.index(names[box.label])), corners) for box, corners in instances]
         outlined = has_masks and all(polygon is not None for _, polygon in instances)
         mask = partial(_draw_mask, path, instances) if outlined else None
         samples += [(split, boxed_sample(path, [box for box, _ in instances], mask)) for split in where]
     paired = {*files.values(), *name_lists}
-    folders = {file.parent for file in files.values()}
+    folders = {files[path].parent for path in found.keys() & files.keys()}
     orphans = [file for file in texts.values() if file.parent in folders and file not in paired]
-    warnings += note("Skipped images whose label file is faulty", faults)
-    warnings += note("Took images that have no label file to show no class", absent)
-    warnings += note("Skipped label files whose image is missing", map(tree.short, orphans))
-    read_as = f"YOLO, with the classes of {tree.short(source)}" if source else "YOLO"
-    lacks = "have no label file" if tree.reading.unlabelled == "skip" else "are in no split with label files"
-    return Listing(
-        tuple(spellings.values()), samples, warnings, read_as, lacks, broken, dict.fromkeys(found, UNIT_FRAME)
+    absent = [path for path in found if path not in files and not tree.reading.unlabelled]
+    warnings += note("Skipped images whose label file is faulty", faults.values())
+    warnings += tree.note("Assumed that images with no label file show no class", absent)
+    warnings += tree.note("Skipped label files whose image is missing", orphans)
+    read_as = f"YOLO, with the classes of {source.name if config else tree.short(source)}" if source else "YOLO"
+    lacks = (
+        "have no label file"
+        if tree.reading.unlabelled == "skip"
+        else "are in no split that is listed and has label files"
     )
+    return Listing(classes.names, samples, warnings, read_as, lacks, set(faults), dict.fromkeys(found, UNIT_FRAME))
 
 
 def _key(tree: ImageTree, path: Path) -> tuple[str, ...]:
-    """What an image and its label file share: their path, but for the suffix and a folder "images" or "labels"."""
+    """The key that pairs an image with its label file: the path without its suffix, "images" and "labels"."""
     folders = [part for part in map(folded, tree.parts(path)[:-1]) if part not in _KINDS]
     stem = folded(path.stem)
     return *folders, stem.rpartition(".")[0] if stem.endswith(IMAGE_SUFFIXES) else stem  # some tools write 1.jpg.txt
 
 
 def _settings(tree: ImageTree, configs: list[Path], name_lists: list[Path]) -> tuple[Path | None, dict[str, Any]]:
-    """The file that names the classes, and what it says."""
+    """The data set's YAML file, or else its list of class names, and the settings in it."""
     found: dict[Path, dict[str, Any]] = {}
     for file in configs:
         try:
             settings = yaml.load(tree.text(file), yaml.BaseLoader)  # all text, so that the class "no" is not False
         except (yaml.YAMLError, RecursionError) as error:
             raise WslVizError(f"{tree.short(file)}: not valid YAML ({' '.join(str(error).split())}).") from error
-        if isinstance(settings, dict) and "names" in settings:
+        settings = {key.lower(): value for key, value in settings.items()} if isinstance(settings, dict) else {}
+        if "names" in settings:
             found[file] = settings
+        elif "nc" in settings and "train" in settings:  # a model's YAML file has "nc" too
+            found[file] = settings | {"names": tree.lines(name_lists[0]) if name_lists else None}
     found = found or {file: {"names": tree.lines(file)} for file in name_lists}
     source = min(found, key=lambda file: (len(file.parts), file.stem != "data"), default=None)
     if source is None:
@@ -129,34 +150,66 @@ def _names(names: object, source: Path | None) -> dict[int, str]:
     return {int(key): name.strip() for key, name in pairs}
 
 
-def _listed_splits(tree: ImageTree, source: Path, settings: dict[str, Any]) -> dict[Path, list[str]]:
-    """The splits of the images in the folders and lists that the YAML file names, or in train.txt and its like."""
-    entries = {key: value for key, value in settings.items() if is_only_split(key)}
-    entries = entries or {file.stem: file.name for file in tree.folders[source.parent] if file.suffix == ".txt"}
-    photos, splits = set(tree.photos), defaultdict(list)
-    for key, value in entries.items():
-        for entry in value if isinstance(value, list) else [value]:
-            if not (is_only_split(key) and isinstance(entry, str) and (place := _place(tree, source, settings, entry))):
-                continue
-            if place in tree.folders:
-                paths = [
-                    path for folder, files in tree.folders.items() if folder.is_relative_to(place) for path in files
-                ]
-            else:
-                paths = [path for line in tree.lines(place) if (path := tree.find_image(line, place))]
-            for path in photos.intersection(paths):
-                splits[path].append(split_named(key) or UNSPLIT)
-    return dict(splits)
+def _entries(settings: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each split of a YAML file, with each folder or list of images that it names."""
+    values = [(key, value if isinstance(value, list) else [value]) for key, value in settings.items()]
+    named = [(key, entry) for key, entries in values if is_only_split(key) for entry in entries]
+    return [
+        (split_named(key) or UNSPLIT, entry) for key, entry in named if isinstance(entry, str) and entry not in _NULL
+    ]
+
+
+def _splits(
+    tree: ImageTree, source: Path | None, settings: dict[str, Any], labelled: dict[Path, Path]
+) -> tuple[dict[Path, list[str]], list[str]]:
+    """Each image's splits, and warnings. The YAML file decides; without one, train.txt and its like, or the folders."""
+    stated = _entries(settings)
+    lists = (
+        {file.stem: file.name for file in tree.folders.get(source.parent, ()) if file.suffix == ".txt"}
+        if source
+        else {}
+    )
+    photos = set(tree.photos)
+    splits: dict[Path, list[str]] = defaultdict(list)
+    missing = []
+    for split, entry in stated or _entries(lists):
+        if not (place := source and _place(tree, source, settings, entry)):
+            missing.append(entry)
+            continue
+        if place in tree.folders:
+            paths = [path for folder, files in tree.folders.items() if folder.is_relative_to(place) for path in files]
+        else:
+            named = {line: tree.find_image(line, place) for line in tree.lines(place)}
+            paths = list(filter(None, named.values()))
+            missing += [line for line, path in named.items() if not path]
+        for path in photos.intersection(paths):
+            splits[path] += [split] * (split not in splits[path])
+    if stated and not splits:
+        raise WslVizError(f"{source}: there are no images in {some(entry for _, entry in stated)}; correct its paths.")
+    has_lists = bool(splits)
+    unstated = {"train", "val"} - {split for split, _ in stated}  # YOLO requires both
+    for path in photos - splits.keys():
+        split = split_of_folder(tree.parts(path)[:-1])
+        if split in unstated if stated else (path in labelled or not has_lists):
+            splits[path] = [split]
+    return splits, note("Skipped what is listed for a split but missing", missing)
+
+
+def _exact_place(source: Path, settings: dict[str, Any], entry: str) -> Path | None:
+    """Where Ultralytics would look. Roboflow starts its paths with a spurious "..", which is tried without."""
+    top, entry = (os.path.expanduser(one.replace("\\", "/")) for one in (str(settings.get("path", "")), entry))  # noqa: PTH111
+    places = [source.parent / top / one for one in (entry.removeprefix("../"), entry)]
+    places += [folder / "datasets" / top / entry for folder in source.parents[:2] if top]
+    return next(filter(os.path.exists, map(absolute, places)), None)
 
 
 def _place(tree: ImageTree, source: Path, settings: dict[str, Any], entry: str) -> Path | None:
-    """The longest end of a path that lies beside the YAML file: Roboflow starts with "..", others with their disk."""
-    parts = path_parts(f"{settings.get('path', '')}/{entry}") if entry else []
-    for start in range(len(parts)):
-        for base in (source.parent, tree.root):
-            place = base.joinpath(*parts[start:])
-            if place in tree.folders or (place.suffix == ".txt" and place in tree.folders.get(place.parent, ())):
-                return place
+    """A folder or a list in the tree: at that very path, or else at the longest end of a path from another computer."""
+    parts = path_parts(f"{settings.get('path', '')}/{entry}")
+    ends = [base.joinpath(*parts[start:]) for start in range(len(parts)) for base in (source.parent, tree.root)]
+    for place in filter(None, [_exact_place(source, settings, entry), *ends]):
+        if place in tree.folders or (place.suffix == ".txt" and place in tree.folders.get(place.parent, ())):
+            return place
     return None
 
 
@@ -172,7 +225,7 @@ def _parse(line: str, names: dict[int, str], has_key_points: bool) -> Instance:
     is_box = len(values) < 6 or has_key_points
     points = np.reshape(values[: 4 if is_box else len(values) // 2 * 2], (-1, 2))  # an odd last value is a confidence
     if not (np.abs(points - 0.5) <= 0.5 + _SLACK).all():
-        raise ValueError("places must be shares of the image's sides, from 0 to 1")
+        raise ValueError("coordinates must be fractions of the image's size, from 0 to 1")
     corners = (points[0] + [[-0.5], [0.5]] * points[1] if is_box else points).clip(0, 1)
     return Box(int(label), *corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()), None if is_box else points
 

@@ -1,14 +1,13 @@
 """A frozen network on a device: photos in, region features out."""
 
-import hashlib
-import json
 import threading
 from collections.abc import Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
+from cachetools.func import lru_cache
 from PIL import Image
 from torch import Tensor
 
@@ -16,20 +15,21 @@ from wsl_viz.encoders.devices import pick_device, reduced_dtype, using
 from wsl_viz.encoders.hub import FILES, KNOWN_BACKBONES, backbone_folder, canonical_name
 from wsl_viz.encoders.network import CONFIG, IMAGENET, PREPROCESSOR, WEIGHTS, Network
 from wsl_viz.encoders.networks import load_network, read_json
-from wsl_viz.encoders.weights import file_digest, stamp
+from wsl_viz.encoders.transformer_networks import FIELDS
+from wsl_viz.encoders.weights import file_digest, json_digest, stamp
 from wsl_viz.errors import WslVizError, is_out_of_memory
 from wsl_viz.progress import SILENT, Progress
 
-_sharing = threading.Lock()  # never held while a backbone downloads or loads
+_STATED = frozenset((*FIELDS, "architecture", "model_args"))  # a config's keys that change the features
 
 
-def to_input(image: Image.Image, size: tuple[int, int]) -> Tensor:
-    """An RGB image, resized whole to (width, height), as uint8 [height, width, 3]."""
-    return torch.from_numpy(np.array(image.resize(size, Image.Resampling.BICUBIC)))
+def to_input(image: Image.Image, size: tuple[int, int], box: tuple[float, float, float, float] | None = None) -> Tensor:
+    """An RGB image, or its part `box`, resized to (width, height), as uint8 [height, width, 3]."""
+    return torch.from_numpy(np.array(image.resize(size, Image.Resampling.BICUBIC, box)))
 
 
 class Backbone:
-    """Immutable and shared between threads. Only `network` and `features` need more than its files."""
+    """Immutable and shared between threads. The network is loaded on first use."""
 
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype, imagenet_colours: bool = False) -> None:
         self.folder, self.device, self.dtype, self._imagenet_colours = folder, device, dtype, imagenet_colours
@@ -41,11 +41,21 @@ class Backbone:
         return file_digest(self.folder / WEIGHTS)
 
     @cached_property
+    def digest(self) -> str:
+        """What a model records: a SHA-256 of the weights, the architecture and the preprocessing in effect."""
+        config, network = read_json(self.folder / CONFIG), self.network
+        architecture = {key: value for key, value in config.get("vision_config", config).items() if key in _STATED}
+        return json_digest(self.weights_digest, architecture, network.mean, network.deviation, network.fixed_shape)
+
+    def matches(self, digest: str) -> bool:
+        """Whether a model that recorded `digest` was trained on this. Older ones have the weights' alone, or none."""
+        return digest in ("", self.weights_digest) or digest == self.digest
+
+    @cached_property
     def fingerprint(self) -> str:
-        """Backbones with the same one give equal features."""
+        """The cache's key: backbones with the same one give equal features. It needs only the files."""
         configs = [read_json(self.folder / file) for file in (CONFIG, PREPROCESSOR)]
-        recipe = self.weights_digest, configs, self._imagenet_colours, str(self.dtype)
-        return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
+        return json_digest(self.weights_digest, configs, self._imagenet_colours, str(self.dtype))
 
     @cached_property
     def network(self) -> Network:
@@ -53,7 +63,7 @@ class Backbone:
             return self._network()
 
     def unfrozen(self) -> Network:
-        """A network of its own, on the CPU in 32 bits."""
+        """A new, trainable copy of the network, on the CPU in float32."""
         network = load_network(self.folder)
         if self._imagenet_colours:
             network.mean, network.deviation = IMAGENET
@@ -94,16 +104,15 @@ def load_backbone(
     *,
     imagenet_colours: bool = False,
 ) -> Backbone:
-    """A backbone by short name, hub name or folder, loaded once a process. `fast` allows 16-bit arithmetic.
+    """A backbone by short name, hub name or folder, loaded once per process. `fast` allows 16-bit arithmetic.
 
     `imagenet_colours` is for models of format 1, which learned with ImageNet's mean and deviation on any backbone.
     """
     chosen, folder = pick_device(device), backbone_folder(name, progress)
     stamps = tuple(stamp(folder / file) for file in (*FILES, PREPROCESSOR) if (folder / file).exists())
     dtype = reduced_dtype(chosen) if fast else torch.float32
-    imagenet_colours &= canonical_name(name) not in KNOWN_BACKBONES.values()  # theirs already, so they stay shared
-    with _sharing:
-        return _shared(folder, stamps, chosen, dtype, imagenet_colours)
+    imagenet_colours &= canonical_name(name) not in KNOWN_BACKBONES.values()  # no second copy of these is needed
+    return _shared(folder, stamps, chosen, dtype, imagenet_colours)
 
 
 @lru_cache(maxsize=4)

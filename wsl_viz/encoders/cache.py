@@ -9,21 +9,23 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import torch
 from cachetools import LRUCache
-from xxhash import xxh3_64_digest
+from xxhash import xxh3_64, xxh3_64_digest
 
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.errors import WslVizError
 from wsl_viz.grid import Grid
-from wsl_viz.storage import home, write_file
+from wsl_viz.storage import home, replacing
 
 FORMAT = 2
 DEFAULT_LIMIT_GB = 20
 MEMORY_BYTES, MEMORY_ENTRIES = 96 << 20, 32
 
 _CHECKSUM_BYTES = 8  # at the end of the file, of all that comes before
-_HEADER = struct.Struct("<5q2d8x")  # rows, columns, D, the image's width and height, and the window or zeros
+# Rows, columns, D, the image's width and height, the window or zeros, and whether `Grid.valid` follows the features.
+_HEADER = struct.Struct("<5q2d?7x")
 
 _recent: LRUCache[str, Encoding] = LRUCache(
     MEMORY_BYTES, lambda encoding: max(encoding.features.nbytes, MEMORY_BYTES // MEMORY_ENTRIES)
@@ -76,27 +78,55 @@ def remember(key: str, encoding: Encoding) -> None:
         _recent[key] = encoding
 
 
+def touch(entry: Path) -> bool:
+    """Mark an entry as just used, if it is there."""
+    try:
+        os.utime(entry)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def verified(content: bytes | mmap.mmap) -> memoryview:
+    """What `write_checksummed` was given. Raises DamagedEntryError."""
+    body = memoryview(content)[:-_CHECKSUM_BYTES]
+    if xxh3_64_digest(body) != content[-_CHECKSUM_BYTES:]:
+        raise DamagedEntryError
+    return body
+
+
+def write_checksummed(entry: Path, *parts: bytes | memoryview, sync: bool = True) -> None:
+    """The parts are written one by one, since joining them would copy a slide's features."""
+    checksum = xxh3_64()
+    with replacing(entry, sync=sync) as temporary, temporary.open("wb") as file:
+        for part in parts:
+            file.write(part)
+            checksum.update(part)
+        file.write(checksum.digest())
+
+
 def read_entry(entry: Path, verify: bool = True) -> Encoding:
     """The file mapped into memory. Raises FileNotFoundError or DamagedEntryError."""
     try:
         with entry.open("rb") as file:
             content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-        if verify and xxh3_64_digest(memoryview(content)[:-_CHECKSUM_BYTES]) != content[-_CHECKSUM_BYTES:]:
-            raise DamagedEntryError
-        rows, columns, depth, width, height, across, down = _HEADER.unpack_from(content)
+        if verify:
+            verified(content)
+        rows, columns, depth, width, height, across, down, has_valid = _HEADER.unpack_from(content)
         features = torch.frombuffer(content, dtype=torch.float16, count=rows * columns * depth, offset=_HEADER.size)
+        after = _HEADER.size + features.nbytes
+        valid = np.frombuffer(content, bool, rows * columns, after).copy() if has_valid else None
     except (ValueError, struct.error) as error:
         raise DamagedEntryError from error
-    grid = Grid(rows, columns, width, height, (across, down) if across else None)
+    grid = Grid(rows, columns, width, height, (across, down) if across else None, valid=valid)
     return Encoding(features.view(rows, columns, depth), grid)
 
 
 def write_entry(entry: Path, encoding: Encoding) -> None:
     grid, features = encoding.grid, encoding.features.half()
-    content = (
-        _HEADER.pack(*features.shape, grid.width, grid.height, *grid.window or (0, 0)) + features.numpy().tobytes()
-    )
-    write_file(entry, content + xxh3_64_digest(content))
+    header = _HEADER.pack(*features.shape, grid.width, grid.height, *grid.window or (0, 0), grid.valid is not None)
+    valid = b"" if grid.valid is None else grid.valid.tobytes()
+    write_checksummed(entry, header, features.contiguous().numpy().data, valid)
 
 
 def make_room(ours: Collection[Path], needed: int) -> None:

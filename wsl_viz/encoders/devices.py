@@ -48,7 +48,7 @@ def _works(kind: str) -> bool:
 
 @cache
 def _fault(name: str) -> str | None:
-    """A card counts as available even if this PyTorch has no kernels for it, which only running one shows."""
+    """Why a device cannot run a kernel, or None. PyTorch calls a card available even if it has no kernels for it."""
     try:
         with using(torch.device(name)):
             torch.ones(2, device=name).add(1).cpu()
@@ -58,7 +58,7 @@ def _fault(name: str) -> str | None:
 
 
 def using(device: torch.device) -> AbstractContextManager[object]:
-    """Hold this around all work on a device. Two threads on MPS kill the process, and one at a time bounds memory."""
+    """A lock for all work on an accelerator. Two threads on MPS crash the process, and the lock also bounds memory."""
     return nullcontext() if device.type == "cpu" else _accelerator
 
 

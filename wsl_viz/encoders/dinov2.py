@@ -1,6 +1,6 @@
-"""The default backbone, written out: importing transformers takes longer than all the rest of a first result.
+"""DINOv2, reimplemented: importing transformers takes longer than all the rest of a first result.
 
-Modules are named as in the hub's files, so transformers reads what is saved here. A test holds the two equal.
+Modules are named as in the hub's files, so transformers reads what is saved here. A test checks that the two agree.
 """
 
 from collections.abc import Mapping
@@ -13,11 +13,16 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wsl_viz.encoders import fused
 from wsl_viz.encoders.network import CONFIG, IMAGENET, PREPROCESSOR, WEIGHTS, Network, write_json
-from wsl_viz.encoders.transformer_networks import MAX_BLOCKS, MIN_PATCH, stated_colours
+from wsl_viz.encoders.transformer_networks import MAX_BLOCKS, MIN_PATCH, stated_normalisation
 from wsl_viz.encoders.weights import fitting_state
 
-MAX_SCORES = 2**22  # one head's, above which they no longer fit the processor's cache
+MAX_SCORES = 2**18  # attention scores computed at once, so that they stay in the processor's cache
+# MKL uses AVX-512 only on Intel's processors, and SSE4a marks AMD's. Older releases of torch cannot tell.
+_MKL_IS_SLOW = torch.backends.cpu.get_cpu_capability() == "AVX512" and bool(
+    getattr(torch.cpu, "get_capabilities", dict[str, bool])().get("sse4a")
+)
 _DEFAULTS = {"dinov2": {}, "dinov2_with_registers": {"patch_size": 16, "num_register_tokens": 4}}
 
 
@@ -46,7 +51,7 @@ class Dinov2(Network):
         super().__init__()
         self.config = own = _Config.model_validate(_DEFAULTS[config["model_type"]] | config)
         self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
-        self.mean, self.deviation = stated_colours(preprocessor, IMAGENET)
+        self.mean, self.deviation = stated_normalisation(preprocessor, IMAGENET)
         with torch.device("meta"):
             blocks = nn.ModuleList(_Block(own) for _ in self.widths)
             norm = nn.LayerNorm(own.hidden_size, own.layer_norm_eps)
@@ -68,6 +73,8 @@ class Dinov2(Network):
 
     def freeze(self, dtype: torch.dtype) -> None:
         super().freeze(dtype)
+        if dtype == torch.float32 and fused.can_fuse(self.body.layernorm.weight.device):
+            self.body.encoder.layer = nn.ModuleList(map(_FusedBlock, self.body.encoder.layer))
         self.linear_layers_to(dtype)
 
     def write(self, folder: Path) -> None:
@@ -116,16 +123,49 @@ class _Block(nn.Module):
         parts = (
             one(normed).unflatten(2, (self.heads, -1)).transpose(1, 2) for one in self.attention.attention.values()
         )
-        mixed = self.attention.output.dense(_attend(*parts).transpose(1, 2).flatten(2))
+        by_head = normed.is_cpu and normed.dtype == torch.bfloat16
+        attend = _attend_by_head if by_head else functional.scaled_dot_product_attention
+        mixed = self.attention.output.dense(attend(*parts).transpose(1, 2).flatten(2))
         tokens = tokens + self.layer_scale1.lambda1 * mixed
         return tokens + self.layer_scale2.lambda1 * self.mlp.fc2(functional.gelu(self.mlp.fc1(self.norm2(tokens))))
 
 
-def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Each is [B, heads, tokens, D]. In bfloat16 on a CPU, plain products a head at a time beat torch's own kernel."""
-    if not (query.is_cpu and query.dtype == torch.bfloat16 and query.shape[2] ** 2 <= MAX_SCORES):
-        return functional.scaled_dot_product_attention(query, key, value)
+class _FusedBlock(nn.Module):
+    """A frozen `_Block` as four oneDNN products, with LayerScale folded into the weights."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.heads, self.norm1, self.norm2 = block.heads, block.norm1, block.norm2
+        weights, biases = zip(*((one.weight, one.bias) for one in block.attention.attention.values()), strict=True)
+        self.qkv = fused.FusedLinear(torch.cat(weights), None if biases[0] is None else torch.cat(biases))
+        self.fc1 = fused.FusedLinear(block.mlp.fc1.weight, block.mlp.fc1.bias)
+        self.dense, self.fc2 = (
+            fused.FusedLinear(scale.lambda1[:, None] * layer.weight, scale.lambda1 * layer.bias)
+            for layer, scale in (
+                (block.attention.output.dense, block.layer_scale1),
+                (block.mlp.fc2, block.layer_scale2),
+            )
+        )
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attend = _attend_by_head if _MKL_IS_SLOW else functional.scaled_dot_product_attention
+        tokens = self.dense.add_to(tokens, attend(query, key, value).transpose(1, 2).flatten(2))
+        return self.fc2.add_to(tokens, functional.gelu(self.fc1(self.norm2(tokens))))  # beats oneDNN's GELU
+
+
+def _attend_by_head(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """Attention over [B, heads, tokens, D] as plain oneDNN products.
+
+    This is faster than torch's own kernel in bfloat16 on a CPU, and in float32 where MKL is slow.
+    """
+    product = fused.linear if query.dtype == torch.float32 else functional.linear
     # Softmax ignores what all keys share, and smaller scores lose less in 16 bits.
     query, key = query * query.shape[3] ** -0.5, key - key.mean(dim=2, keepdim=True)
-    heads = zip(query.flatten(0, 1), key.flatten(0, 1), value.flatten(0, 1), strict=True)
-    return torch.stack([(asks @ keys.T).softmax(dim=1) @ values for asks, keys, values in heads]).view(query.shape)
+    heads = zip(*(one.contiguous().flatten(0, 1) for one in (query, key, value.mT)), strict=True)
+    mixed = [
+        product(product(rows, keys).softmax(dim=1), values)
+        for queries, keys, values in heads
+        for rows in queries.tensor_split(1 + len(queries) ** 2 // MAX_SCORES)
+    ]
+    return torch.cat(mixed).view(query.shape)

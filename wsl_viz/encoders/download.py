@@ -1,4 +1,4 @@
-"""Fetching a backbone from the hub, once however many tabs ask, with progress for each and advice if it fails."""
+"""Downloads from the Hugging Face hub. Concurrent callers share one download, and each is told its progress."""
 
 import errno
 import re
@@ -15,6 +15,7 @@ from tqdm import tqdm
 from wsl_viz.encoders.network import CONFIG, PREPROCESSOR, WEIGHTS
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
+from wsl_viz.storage import NO_ROOM
 
 Check = Callable[[Path, str], None]  # refuses a folder of configs, by the name given
 
@@ -26,7 +27,10 @@ _joining = threading.Lock()
 
 
 def download(name: str, revision: str | None, progress: Progress, check: Check, last: str = WEIGHTS) -> Path:
-    """The folder in the hub's cache. Xet counts on threads of its own, where a page cannot draw, so this one polls."""
+    """Download a backbone, and return its folder in the hub's cache.
+
+    Xet reports progress on its own threads, from which a page cannot draw. So the caller's thread polls for it.
+    """
     with _joining:
         if name not in _running or _running[name].folder.done():
             _running[name] = _Download(name, revision, check, last)
@@ -40,7 +44,7 @@ def download(name: str, revision: str | None, progress: Progress, check: Check, 
 
 
 class _Download:
-    """It goes on if its caller leaves, as a page does on any click, but does not keep the process alive."""
+    """Runs in a daemon thread, so that it continues when a click reruns the page that started it."""
 
     def __init__(self, name: str, revision: str | None, check: Check, last: str) -> None:
         self.name, self.last, self.file, self.received, self.size = name, last, CONFIG, 0, 0
@@ -65,7 +69,7 @@ class _Download:
         self.file, self.received, shared = file, 0, self
 
         class Counter(tqdm):
-            """Xet has two: of the bytes received, and of those written."""
+            """Records the bytes in place of a progress bar. Xet makes two, for bytes received and bytes written."""
 
             def __init__(self, **options: Any) -> None:
                 self.received, shared.size = options.get("initial") or 0, options.get("total") or 0
@@ -81,7 +85,7 @@ class _Download:
         name, cache = self.name, constants.HF_HUB_CACHE
         if isinstance(error, WslVizError):
             return str(error)
-        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or _DISK_WORDS.search(str(error)):
+        if getattr(error, "errno", None) in NO_ROOM or _DISK_WORDS.search(str(error)):
             return f"{cache}: the disk has no room for the backbone {name}. Free some, or set HF_HOME to another disk."
         if getattr(error, "errno", None) in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
             return f"{cache}: the backbone {name} cannot be written there. Set HF_HOME to a folder of your own."

@@ -1,7 +1,6 @@
-"""The only road from a photo to features."""
+"""The encoder, which resizes a photo and runs the backbone on it."""
 
 import hashlib
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,18 +8,21 @@ from dataclasses import dataclass, field, replace
 
 import torch
 
-from wsl_viz.data.images import ImageSource, Photo, read_photo
+from wsl_viz.data.images import ImageSource, Photo, read_photo, source_digest
+from wsl_viz.data.intensity import IntensityWindow
 from wsl_viz.encoders import cache
 from wsl_viz.encoders.backbone import Backbone, load_backbone, to_input
 from wsl_viz.encoders.classifiers.classifier import ClassifierBackbone, load_classifier
-from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.encoding import Encoding, crop_windows, pool_windows
 from wsl_viz.encoders.guided import guided
-from wsl_viz.encoders.tiling import TiledEncoding, encode_tiles, needs_tiles
-from wsl_viz.encoders.windows import crop_windows, pool_windows
+from wsl_viz.encoders.resize import Resizing
+from wsl_viz.encoders.tiles import WHOLE_UP_TO, TiledEncoding, Tiling, encode_tiles
 from wsl_viz.errors import WslVizError
 from wsl_viz.grid import Grid
 from wsl_viz.limits import MAX_SIZE, MIN_SIZE
 from wsl_viz.progress import SILENT, Progress
+
+FEATURE_FILES = "feature files"  # as a backbone's name: another program made the features
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,9 @@ class Encoder:
     backbone : str, default="dinov2-small"
         A short name, a timm model, or the hub name or folder of a timm, DINOv2, ViT or SigLIP model.
     size : int, default=336
-        An image is resized to about `size` x `size` pixels' worth, from 64 to 1,024.
+        From 64 to 1,024. An image is resized to an area of about `size` x `size` pixels.
     keep_aspect : bool, default=True
-        Keep the image's shape; otherwise it is squeezed into a square.
+        Keep the image's aspect ratio. If False, it is resized to a square.
     layers : tuple of int, optional
         The backbone's blocks whose features are joined, counted from 1. By default, its output.
     region_scale : float, optional
@@ -46,9 +48,9 @@ class Encoder:
     imagenet_colours : bool, default=False
         Use ImageNet's mean and deviation in place of the backbone's own, as models of format 1 do.
     weights_digest : str, default=""
-        The SHA-256 that the backbone's weights must have, if it is known.
+        The digest that the backbone must have, of its weights and its preprocessing, if it is known.
     device : str, optional
-        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one.
     fast : bool, default=False
         Let the backbone compute in 16 bits where the processor can.
     zoom : float, optional
@@ -58,7 +60,11 @@ class Encoder:
     classifier : bool, default=False
         The backbone is a whole classifier, with its own preprocessing, split into regions at its last layer.
     guide : str, optional
-        A second backbone, whose regions a SigLIP backbone's are spread over, so that words can be classes.
+        For classes from words: a second backbone, whose feature similarities upsample a SigLIP backbone's features.
+    whole_up_to : float, default=1.25
+        With `tile`: an image whose side is at most this many tiles is read whole.
+    intensity : IntensityWindow, optional
+        How 16-bit, float and multi-band images become RGB. By default, each gets a window of its own.
     """
 
     backbone: str = "dinov2-small"
@@ -76,6 +82,8 @@ class Encoder:
     tile: int | None = None
     classifier: bool = False
     guide: str | None = None
+    whole_up_to: float = WHOLE_UP_TO
+    intensity: IntensityWindow | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "layers", tuple(self.layers))
@@ -86,17 +94,45 @@ class Encoder:
         return f"{self.size} px" if self.region_scale is None else f"{self.region_scale:.0%} regions"
 
     @property
+    def precomputed(self) -> bool:
+        """Whether another program made its features, so that it can read no image."""
+        return self.backbone == FEATURE_FILES
+
+    @property
     def full_size(self) -> bool:
         """Whether it needs all of a large image's pixels."""
         return bool(self.tile) or self.classifier
 
+    @property
+    def tiling(self) -> Tiling | None:
+        """How it divides a large image into tiles, or None."""
+        if not self.tile or self.load().network.window(self.size, self.size):
+            return None
+        return Tiling.of(self.load(), self.layers, self.tile, self.input_size(self.tile, self.tile)[0])
+
+    def needs_tiles(self, width: int, height: int) -> bool:
+        """Tell whether an image is read in tiles.
+
+        Parameters
+        ----------
+        width, height : int
+            The image's, in pixels.
+
+        Returns
+        -------
+        bool
+            False also for a backbone whose regions are overlapping windows.
+        """
+        large = self.tile is not None and width * height > (self.whole_up_to * self.tile) ** 2
+        return large and not self.load().network.window(self.size, self.size)
+
     def load(self, progress: Progress = SILENT) -> Backbone:
-        """Load the backbone, once a process, and download it if need be.
+        """Load the backbone, once per process, and download it if need be.
 
         Parameters
         ----------
         progress : Progress, optional
-            Is told of the download.
+            Receives the download's progress.
 
         Returns
         -------
@@ -104,6 +140,8 @@ class Encoder:
             The frozen network, on its device.
         """
         backbone: Backbone
+        if self.precomputed:
+            raise WslVizError("This model was trained on feature files, and has no backbone to read images with.")
         if self.classifier:
             backbone = load_classifier(self.backbone, self.device)
         else:
@@ -111,10 +149,10 @@ class Encoder:
             backbone = load_backbone(self.backbone, self.device, self.fast, progress, imagenet_colours=colours)
         if self.guide:
             backbone = guided(self.backbone, backbone, load_backbone(self.guide, self.device, self.fast, progress))
-        if self.weights_digest not in ("", backbone.weights_digest):
+        if not backbone.matches(self.weights_digest):
             raise WslVizError(
-                f"{backbone.folder}: these are not the backbone's weights that the model was trained on. They have "
-                "changed or are damaged: put the original ones back, or train the model again."
+                f"{backbone.folder}: this is not the backbone that the model was trained on. Its weights or its "
+                "preprocessing have changed or are damaged: put the original files back, or train the model again."
             )
         return backbone
 
@@ -141,14 +179,15 @@ class Encoder:
         photos : list of Photo
             Decoded images, as `Model.read` gives them.
         progress : Progress, optional
-            Is told of each tile.
+            Receives a report after each tile.
 
         Returns
         -------
         list of Encoding
             In the same order.
         """
-        return [self.finish(encoding) for encoding in self.passes(photos, progress)]
+        encodings = map(self.finish, self.passes(photos, progress))
+        return [encoding.where_data(photo) for encoding, photo in zip(encodings, photos, strict=True)]
 
     def input_size(self, width: int, height: int) -> tuple[int, int]:
         """Work out how an image is resized for the backbone.
@@ -163,18 +202,21 @@ class Encoder:
         (int, int)
             The width and height that the backbone sees.
         """
-        if not self.keep_aspect:
-            return self.size, self.size
-        usable = self.load().network.usable_size
-        if self.zoom and self.zoom**2 * width * height <= self.size**2:
-            return usable(round(self.zoom * width)), usable(round(self.zoom * height))
-        short = usable(round(self.size * math.sqrt(min(width, height) / max(width, height))))
-        # A thin strip is widened to the least that the network takes, and must not grow longer for it.
-        long = usable(round(min(short * max(width, height) / min(width, height), 1.2 * self.size**2 / short)))
-        return (long, short) if width >= height else (short, long)
+        high, wide = self.resizing.shape(height, width)
+        return int(wide), int(high)
+
+    @property
+    def resizing(self) -> Resizing:
+        """The rule behind `input_size`, with the backbone's normalisation."""
+        network = self.load().network
+        side = network.usable_size(self.size) if self.keep_aspect and network.fixed_shape else self.size
+        square = Resizing(side, side, network.mean, network.deviation)
+        if network.fixed_shape or not self.keep_aspect:
+            return square
+        return replace(square, stride=network.stride, least=network.usable_size(1), zoom=self.zoom)
 
     def keys(self, digests: Sequence[str]) -> list[str]:
-        """Name photos' entries in the cache. Windows of any scale share one.
+        """Compute the photos' cache keys. Windows of any scale share one.
 
         Parameters
         ----------
@@ -188,7 +230,9 @@ class Encoder:
         """
         recipe = self.load().fingerprint, self.size, self.keep_aspect, self.layers, self.crops and self.region_scale
         scale = f"{self.zoom} {self.tile}" if self.zoom or self.tile else ""
-        return [hashlib.sha256(f"{recipe}{scale} {digest}".encode()).hexdigest()[:40] for digest in digests]
+        scale += f" {self.whole_up_to:g}" * (self.tile is not None and self.whole_up_to != WHOLE_UP_TO)
+        scale += self.intensity.model_dump_json() if self.intensity else ""
+        return [hashlib.sha256(f"{recipe}{scale} {source_digest(one)}".encode()).hexdigest()[:40] for one in digests]
 
     def passes(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[Encoding]:
         """Do the slow half of `encode_all`, unless the cache holds its result.
@@ -198,20 +242,20 @@ class Encoder:
         photos : list of Photo
             Decoded images.
         progress : Progress, optional
-            Is told of each tile.
+            Receives a report after each tile.
 
         Returns
         -------
         list of Encoding
             The backbone's output for each, before `finish`.
         """
+        photos = [photo.windowed(self.intensity) for photo in photos]
         keys = self.keys([photo.digest for photo in photos])
         found = {key: encoding for key in keys if (encoding := self._cached(key))}
         by_size: dict[tuple[int, int], dict[str, Photo]] = defaultdict(dict)
         for key, photo in zip(keys, photos, strict=True):
-            if key not in found and self.tile and needs_tiles(self.tile, photo.width, photo.height):
-                side, _ = self.input_size(self.tile, self.tile)
-                found[key] = encode_tiles(photo, self.load(), self.layers, side / self.tile, side, progress)
+            if key not in found and self.needs_tiles(photo.width, photo.height) and (tiling := self.tiling):
+                found[key] = encode_tiles(photo, self.load(), self.layers, tiling, progress)
                 cache.remember(key, found[key])
             elif key not in found:
                 by_size[self.input_size(photo.width, photo.height)][key] = photo
@@ -238,6 +282,8 @@ class Encoder:
         if isinstance(encoding, TiledEncoding):
             return encoding
         features = encoding.features.half() if self.rounded else encoding.features
+        if self.tile and self.needs_tiles(encoding.grid.width, encoding.grid.height):  # from the disk cache
+            return Encoding(features.to(dtype), encoding.grid.in_tiles(self.tile))
         if self.classifier and isinstance(backbone := self.load(), ClassifierBackbone):
             crop = backbone.network.crop(encoding.grid.width, encoding.grid.height)
             return Encoding(features.to(dtype), replace(encoding.grid, crop=crop))

@@ -1,10 +1,11 @@
-"""A frozen ResNet's blocks as fused oneDNN operations, the ones that torch.compile chooses on an x86 processor.
+"""Frozen layers as fused oneDNN operations, the ones that torch.compile chooses on an x86 processor.
 
-Weights are packed ahead, and the ReLU and the shortcut are applied as a convolution writes its output. The features are
-those of the plain layers, and no compiler is needed.
+Weights are packed ahead, and the ReLU and the residual are applied as a layer writes its output. PyTorch's own
+float32 products go to MKL, which runs at half of oneDNN's rate on recent AMD processors. The features are those of the
+plain layers, and no compiler is needed.
 """
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -12,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 KEPT_SHAPES = 8
+USUAL_TOKENS = 1024  # only a hint for the weights' layout
 
 
 def can_fuse(device: torch.device) -> bool:
@@ -26,12 +28,40 @@ def _agrees_with_plain_layers() -> bool:
     layer = nn.Conv2d(4, 4, 3, padding=1, device="meta")
     maps = torch.arange(144.0).sin().view(1, 6, 6, 4).permute(0, 3, 1, 2)
     layer.load_state_dict({"weight": maps.reshape(4, 4, 3, 3), "bias": torch.ones(4)}, assign=True)
+    rows, ones = maps.reshape(12, 12), torch.ones(12)
     try:
-        fused = FusedConvolution(layer)
-        found = fused.add_to(fused(maps, "none"), fused(maps))
+        convolve, dense = FusedConvolution(layer), FusedLinear(rows, ones)
+        found = convolve.add_to(convolve(maps, "none"), convolve(maps)), dense.add_to(rows, dense(rows))
     except Exception:
         return False
-    return torch.allclose(found, (layer(maps) + layer(layer(maps).relu())).relu(), atol=1e-3)
+    expected = (
+        (layer(maps) + layer(layer(maps).relu())).relu(),
+        rows + (rows @ rows.T + 1) @ rows.T + 1,
+    )
+    return all(map(partial(torch.allclose, atol=1e-3), found, expected))
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`functional.linear` through oneDNN, with no gradient."""
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
+def use_onednn(module: nn.Module) -> None:
+    """Send a frozen module's float32 linear layers to oneDNN, where it can run them."""
+    for layer in module.modules():
+        if type(layer) is nn.Linear and layer.weight.dtype == torch.float32 and can_fuse(layer.weight.device):
+            layer.forward = partial(linear, weight=layer.weight, bias=layer.bias)  # type: ignore[method-assign]
+
+
+class FusedLinear:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self.weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), USUAL_TOKENS), bias
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        return linear(inputs, self.weight, self.bias)
+
+    def add_to(self, residual: Tensor, inputs: Tensor) -> Tensor:
+        return torch.ops.mkldnn._linear_pointwise.binary(inputs, residual, self.weight, self.bias, "add")
 
 
 class FusedConvolution:

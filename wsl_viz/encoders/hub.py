@@ -94,7 +94,7 @@ def backbone_folder(backbone: str, progress: Progress = SILENT, check: Check = c
 
 
 def is_on_disk(backbone: str) -> bool:
-    """Whether its files are here, sound or not. No network is used."""
+    """Whether its files are on this machine. They are not verified, and nothing is downloaded."""
     name = canonical_name(backbone)
     if Path(name).is_absolute():
         return _is_whole(Path(name))
@@ -108,7 +108,7 @@ def _local_copy(name: str) -> Path | None:
 
 
 def _cached_copy(name: str, pin: Pin | None) -> Path | None:
-    """Another revision serves as well as the pinned one, if its weights are the same."""
+    """Its folder in the hub's cache: the pinned revision, or the latest if that has the same weights."""
     if "/" not in name:
         close = get_close_matches(name.lower(), [*KNOWN_BACKBONES, *_timm_names()], n=1)
         raise WslVizError(

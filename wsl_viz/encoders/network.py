@@ -1,4 +1,4 @@
-"""What every feature network offers: uint8 images [B, H, W, 3] in, region features [B, rows, columns, D] out."""
+"""The base of every feature network: uint8 images [B, H, W, 3] in, region features [B, rows, columns, D] out."""
 
 import json
 from collections.abc import Mapping
@@ -12,6 +12,7 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wsl_viz.encoders.fused import use_onednn
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MIN_SIZE
 
@@ -85,10 +86,11 @@ class Network(nn.Module):
         self.dtype = dtype
 
     def linear_layers_to(self, dtype: torch.dtype) -> None:
-        """Once, where autocast would convert them on every pass."""
+        """Convert them once, where autocast would on every pass, and send those in float32 to oneDNN."""
         for layer in self.body.modules():
             if isinstance(layer, nn.Linear):
                 layer.to(dtype)
+        use_onednn(self.body)
 
     def precision(self, images: Tensor) -> AbstractContextManager[Any]:
         return nullcontext() if self.dtype == torch.float32 else torch.autocast(images.device.type, self.dtype)

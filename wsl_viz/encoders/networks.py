@@ -58,7 +58,7 @@ def read_json(path: Path) -> dict[str, Any]:
 
 @contextmanager
 def building(name: str | Path, kind: str = "backbone") -> Iterator[None]:
-    """Whatever goes wrong while a network is built from files is their fault."""
+    """Report any failure to build a network as an error in its files."""
     try:
         with _building:
             yield

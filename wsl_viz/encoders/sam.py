@@ -1,16 +1,15 @@
-"""SAM 2.1, which outlines whatever a few points mean and knows no classes. It was trained on masks."""
+"""SAM 2.1: class-agnostic masks from point and box prompts. Unlike the heads, it was trained on masks."""
 
 import os
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 import torch
+from cachetools.func import lru_cache
 from PIL import Image
 from safetensors.torch import load_file
 from torch import Tensor
@@ -19,7 +18,7 @@ from wsl_viz.encoders.devices import pick_device, reduced_dtype, using
 from wsl_viz.encoders.hub import backbone_folder, is_on_disk
 from wsl_viz.encoders.network import CONFIG, IMAGENET, WEIGHTS
 from wsl_viz.encoders.networks import building, read_json
-from wsl_viz.encoders.weights import built_with
+from wsl_viz.encoders.weights import build_with_weights
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
 
@@ -35,7 +34,6 @@ _SIZES = (
     "hidden_size", "iou_head_hidden_dim", "mlp_dim", "num_attention_heads", "num_attention_heads_per_stage",
     "window_positional_embedding_background_size", "window_size_per_stage",
 )  # fmt: skip
-_loading = threading.Lock()
 
 Embedding = list[Tensor]
 
@@ -47,19 +45,19 @@ class Prompt:
 
 
 class Sam:
-    """Immutable and shared between threads. An image is embedded once, and then asked about cheaply."""
+    """Immutable and shared between threads. An image is embedded once, and each prompt is then cheap to decode."""
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         self.device, self.dtype = device, reduced_dtype(device) if device.type == "cpu" else torch.float32
         with building(folder, "SAM model"), using(device), torch.no_grad():
-            network = built_with(lambda: _blank_network(folder), load_file(folder / WEIGHTS))
+            network = build_with_weights(lambda: _blank_network(folder), load_file(folder / WEIGHTS))
             self.network = cast(Any, network.eval().to(device))
             self.places = self.network.get_image_wide_positional_embeddings().to(self.dtype)
             for part in (self.network.vision_encoder, self.network.mask_decoder):  # a point's place needs 32 bits
                 part.to(self.dtype)
 
     def embed(self, image: Image.Image) -> Embedding:
-        """Of an RGB image, resized whole to a square."""
+        """The embedding of an RGB image, which is resized to a square without cropping."""
         pixels = torch.from_numpy(np.array(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR))) / 255
         mean, deviation = map(torch.tensor, IMAGENET)
         with using(self.device):
@@ -67,7 +65,7 @@ class Sam:
             return [one.to(self.dtype).contiguous() for one in self.network.get_image_embeddings(inputs)]
 
     def ask(self, embedding: Embedding, prompts: Sequence[Prompt]) -> tuple[np.ndarray, np.ndarray]:
-        """Three answers to each prompt: logits [prompts, 3, MASK_SIDE, MASK_SIDE], and its own guess at their IoU."""
+        """Three masks for each prompt: logits [prompts, 3, MASK_SIDE, MASK_SIDE], and their predicted IoU."""
         logits = np.empty((len(prompts), 3, MASK_SIDE, MASK_SIDE), dtype=np.float32)
         qualities = np.empty((len(prompts), 3), dtype=np.float32)
         lengths = [len(prompt.kinds) for prompt in prompts]
@@ -104,18 +102,15 @@ def has_sam() -> bool:
 
 
 def load_sam(device: str | None = None, progress: Progress = SILENT) -> Sam:
-    """Downloaded the first time, and loaded once a process."""
+    """Downloaded the first time, and loaded once per process."""
     try:
         folder = backbone_folder(sam_name(), progress, _check_config)
     except WslVizError as error:
         raise WslVizError(f"The mask level sam cannot be used. {error}") from error
-    with _loading:
-        return _shared(folder, pick_device(device))
+    return _shared(folder, pick_device(device))
 
 
-@lru_cache(maxsize=1)
-def _shared(folder: Path, device: torch.device) -> Sam:
-    return Sam(folder, device)
+_shared = lru_cache(maxsize=1)(Sam)
 
 
 def _check_config(folder: Path, name: str) -> None:

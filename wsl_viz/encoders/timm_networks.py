@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from wsl_viz.encoders.fused import FusedBlock, can_fuse
+from wsl_viz.encoders.fused import FusedBlock, can_fuse, use_onednn
 from wsl_viz.encoders.network import CONFIG, WEIGHTS, Deviation, Mean, Network, write_json
-from wsl_viz.encoders.weights import built_with
+from wsl_viz.encoders.weights import build_with_weights
 from wsl_viz.limits import MAX_SIZE
 
 RESNETS = ("resnet18", "resnet34", "resnet50", "resnet101", "resnet152")
@@ -32,7 +32,7 @@ class _Input(BaseModel):
 
 
 class TimmArguments(BaseModel, extra="forbid"):
-    """Others could name a file to load, so a config that has one is refused."""
+    """The `model_args` that a config may have. Any other is refused, since it could name a file to load."""
 
     act_layer: Annotated[str, Field(pattern=r"^\w+$")] | None = None
     class_token: bool | None = None
@@ -57,7 +57,7 @@ class _Config(BaseModel, protected_namespaces=()):
 
 
 def is_timm_model(name: object) -> bool:
-    """A bare architecture: timm would take a name with a colon as a place to load from."""
+    """Whether it is a plain architecture name. timm would take a name with a colon as a source to load from."""
     import timm
 
     return isinstance(name, str) and bool(re.fullmatch(r"\w+", name)) and timm.is_model(name)
@@ -97,7 +97,7 @@ class TimmNetwork(Network):
         return timm.create_model(name, num_classes=0, pretrained_cfg_overlay=overlay, **self._options).eval()
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
-        self.body = built_with(self._create, weights)
+        self.body = build_with_weights(self._create, weights)
         self.measure()
 
     @torch.no_grad()
@@ -125,6 +125,10 @@ class TimmNetwork(Network):
         wanted = sorted(set(layers or [len(self.widths)]))
         maps = self._intermediates(pixels.contiguous(), [self._stem + layer - 1 for layer in wanted])
         return [_standardised(maps[wanted.index(layer)]) for layer in layers] or [maps[0].permute(0, 2, 3, 1)]
+
+    def freeze(self, dtype: torch.dtype) -> None:
+        super().freeze(dtype)
+        use_onednn(self.body)
 
     def write(self, folder: Path) -> None:
         stated = {"input_size": (3, *self._own_shape), "mean": self.mean, "std": self.deviation}

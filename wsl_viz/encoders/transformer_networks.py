@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from torch import Tensor, nn
 
 from wsl_viz.encoders.network import IMAGENET, PREPROCESSOR, Deviation, Mean, Network, write_json
-from wsl_viz.encoders.weights import check_type, sound_copy
+from wsl_viz.encoders.weights import check_type, checked_copy
 
 # A config can also name code to fetch, so only these plain values are read from it.
 FIELDS = (
@@ -68,7 +68,7 @@ class _Preprocessor(BaseModel):
     image_std: Deviation | None = None
 
 
-def stated_colours(preprocessor: dict[str, Any], usual: tuple[Mean, Deviation]) -> tuple[Mean, Deviation]:
+def stated_normalisation(preprocessor: dict[str, Any], usual: tuple[Mean, Deviation]) -> tuple[Mean, Deviation]:
     stated = _Preprocessor(**preprocessor)
     if not stated.do_normalize:
         return (0.0, 0.0, 0.0), (1.0, 1.0, 1.0)
@@ -93,7 +93,7 @@ def from_state(blank: Any, weights: Mapping[str, Tensor], **options: Any) -> Any
     if missing := [key for key in report["missing_keys"] if not key.endswith("num_batches_tracked")]:
         raise KeyError(min(missing))
     for key, parameter in model.named_parameters():
-        parameter.data = sound_copy(key, parameter)
+        parameter.data = checked_copy(key, parameter)
     return model
 
 
@@ -116,7 +116,7 @@ class TransformerNetwork(Network):
         if self.body.num_parameters() > MAX_PARAMETERS:
             raise ValueError(f"it is larger than any that can be used, at over {MAX_PARAMETERS:,} parameters")
         self.stride, self.widths = own.patch_size, [own.hidden_size] * own.num_hidden_layers
-        self.mean, self.deviation = stated_colours(preprocessor, self.family.normalisation)
+        self.mean, self.deviation = stated_normalisation(preprocessor, self.family.normalisation)
 
     def load(self, weights: Mapping[str, Tensor]) -> None:
         prefix = f"{self.body.base_model_prefix}."  # leaves out a classifier, or a text side

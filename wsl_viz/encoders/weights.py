@@ -1,34 +1,36 @@
-"""Telling a backbone's sound weights from damaged or changed ones."""
+"""Digests of a backbone's files, and loading of weights that refuses damaged ones."""
 
 import hashlib
+import json
+import threading
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from pathlib import Path
 
 import torch
+from cachetools import LRUCache, cached
 from torch import Tensor, nn
 
 _TYPES = torch.float32, torch.float16, torch.bfloat16, torch.float64
 
 
 def stamp(path: Path) -> tuple[int, ...]:
-    """Changes whenever the file does."""
+    """A cache key that changes whenever the file does."""
     status = path.stat()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
+@cached(LRUCache(64), key=lambda path: (path, stamp(path)), lock=threading.Lock())
 def file_digest(path: Path) -> str:
-    """The file's SHA-256, as the hub shows it. It is read once a process, unless it changes."""
-    return _digest(path, stamp(path))
-
-
-@lru_cache(maxsize=64)
-def _digest(path: Path, _stamp: tuple[int, ...]) -> str:
+    """The file's SHA-256, as the hub shows it. It is read once per process, unless it changes."""
     with path.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
 
 
-def built_with(build: Callable[[], nn.Module], weights: Mapping[str, Tensor]) -> nn.Module:
+def json_digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def build_with_weights(build: Callable[[], nn.Module], weights: Mapping[str, Tensor]) -> nn.Module:
     """The module that `build` makes, with these weights. No memory is taken until they are known to fit."""
     with torch.device("meta"):
         module = build()
@@ -49,7 +51,9 @@ def fitting_state(module: nn.Module, weights: Mapping[str, Tensor]) -> dict[str,
             raise ValueError(f"{key} does not have the shape that the config describes")
         if blank.is_floating_point():
             check_type(key, state[key])
-    return {key: sound_copy(key, one) if blanks[key].is_floating_point() else one.clone() for key, one in state.items()}
+    return {
+        key: checked_copy(key, one) if blanks[key].is_floating_point() else one.clone() for key, one in state.items()
+    }
 
 
 def check_type(key: str, tensor: Tensor) -> None:
@@ -57,8 +61,8 @@ def check_type(key: str, tensor: Tensor) -> None:
         raise ValueError(f"{key} holds {tensor.dtype}, not floats of 16 bits or more")
 
 
-def sound_copy(key: str, tensor: Tensor) -> Tensor:
-    """In float32, and apart from the file. Weights with no recorded digest still show a crash or a bad copy."""
+def checked_copy(key: str, tensor: Tensor) -> Tensor:
+    """A float32 copy that does not map the file. NaN or a layer of zeros reveals damage where no digest is recorded."""
     copy = tensor.detach().to(torch.float32, copy=True)
     extremes = torch.stack(copy.aminmax()) if copy.numel() else torch.ones(1)
     if not extremes.isfinite().all():

@@ -8,7 +8,7 @@ LEAST_IOU = 0.5
 
 
 class Detections:
-    """Adds up, a class of an image at a time."""
+    """Accumulates matches between found and true boxes, for one class of one image at a time."""
 
     def __init__(self, classes: int) -> None:
         self.found: list[tuple[int, float, bool]] = []  # class, score, and whether it is right
@@ -45,7 +45,7 @@ def detection_precisions(found: np.ndarray, owed: np.ndarray) -> dict[int, float
 
 
 def detection_figures(found: np.ndarray, owed: np.ndarray) -> dict[str, float]:
-    """Both are means over the classes that have a true box."""
+    """Detection mAP and CorLoc, as means over the classes that have a true box."""
     _, images, located = owed[owed[:, 0] > 0].T
     if not len(images):
         return {}

@@ -1,9 +1,17 @@
-"""Telling the images that a model learned from, by their content, from those that it never saw."""
+"""Separating a model's training images from unseen ones, by their content hashes."""
 
 from contextlib import suppress
 
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.data.splits import Samples, describe_training, evaluation_split, training_split
+from wsl_viz.data.splits import (
+    VALIDATION_SHARE,
+    Samples,
+    describe_training,
+    evaluation_split,
+    hold_out,
+    named_training_split,
+    unseen_split,
+)
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.model import Model
 from wsl_viz.models.seen import SeenImages
@@ -12,14 +20,14 @@ HELD_OUT = "held-out"
 
 
 def held_out_images(model: Model, dataset: Dataset) -> Samples:
-    """The images of `dataset` that the model's training set aside for validation."""
+    """The images of `dataset` that training reserved for evaluation."""
     seen = model.seen or _redrawn(model, dataset)
-    every = {sample.path: sample for split in dataset.splits.values() for sample in split}
+    every = {sample.path: sample for sample in dataset.samples}
     return tuple(sample for sample in every.values() if seen and seen.has_held_out(sample))
 
 
 def images_to_score(model: Model, dataset: Dataset, split: str | None) -> tuple[str, Samples, list[str]]:
-    """The split's name and images, and what must be said of them.
+    """The split's name, its images, and any warnings.
 
     Images that the model learned from are left out, unless the split was asked for by name or has no others.
     """
@@ -28,7 +36,7 @@ def images_to_score(model: Model, dataset: Dataset, split: str | None) -> tuple[
         notes.append(
             "This model does not record which images it learned from, so "
             + (
-                "its split was drawn again, which holds only if no file has changed."
+                "its split was drawn again, which is correct only if no file has changed."
                 if seen
                 else "some may be among these."
             )
@@ -49,12 +57,14 @@ def images_to_score(model: Model, dataset: Dataset, split: str | None) -> tuple[
 
 
 def _redrawn(model: Model, dataset: Dataset) -> SeenImages | None:
-    """The split of a model in format 1 if, by its name, size and classes, this is its data."""
+    """Draw a format 1 model's split again, if the data's name, size and classes match its card."""
     config = model.config
     split, seed = config.training.get("split"), config.training.get("seed")
     if config.classes == dataset.classes and isinstance(seed, int) and isinstance(split, str | None):
         with suppress(WslVizError):
-            training, validation = training_split(dataset, split, seed, bool(config.training.get("validation", True)))
+            (_, training), validation = named_training_split(dataset, split), Samples()
+            if config.training.get("validation", True) and not (validation := unseen_split(dataset, training, "val")):
+                training, validation = hold_out(training, VALIDATION_SHARE, seed)  # format 1 knew no groups
             if config.data == describe_training(dataset, len(training)):
                 return SeenImages.of(training, validation)
     return None

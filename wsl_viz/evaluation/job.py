@@ -11,7 +11,7 @@ from wsl_viz.progress import Progress
 
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
     dataset = read_dataset(params["data"], progress, Reading(**params.get("reading", {})))
-    options = {name: params[name] for name in ("split", "tile", "level") if name in params}
+    options = {name: params[name] for name in ("split", "tile", "level", "points") if name in params}
     report = evaluate(dataset, params["model"], progress=progress, **options)
     report.save(folder)
     return report.figures

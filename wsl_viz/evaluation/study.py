@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.pooling.settings import Pooling
-from wsl_viz.storage import replacing
+from wsl_viz.storage import write_file
 
 FILE = "study.json"
 SYMBOLS = {"k": "k", "alpha": "α", "maps": "M"}  # of the parts that sweep one setting
@@ -34,8 +34,7 @@ class Study(BaseModel):
         return [variant for variant in self.variants if variant.part == part and variant.figures]
 
     def save(self, folder: Path) -> None:
-        with replacing(folder / FILE) as temporary:
-            temporary.write_text(self.model_dump_json(indent=1), encoding="utf-8")
+        write_file(folder / FILE, self.model_dump_json(indent=1).encode())
 
 
 def load_study(folder: Path) -> Study | None:

@@ -1,33 +1,51 @@
 """Going through the images under some paths, where one bad file does not stop the rest."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Generic, TypeVar
 
-from wsl_viz.data.files import check_file_count, walk
-from wsl_viz.data.images import Photo, is_image
+from wsl_viz.data.files import IMAGE_SUFFIXES, check_file_count, some, walk
+from wsl_viz.data.images import is_image
+from wsl_viz.data.slides import is_slide_or_features
 from wsl_viz.data.videos import is_video
-from wsl_viz.encoders.lanes import in_lanes
-from wsl_viz.encoders.stored import DECODERS
+from wsl_viz.encoders.feature_store import DECODERS, is_tiled
+from wsl_viz.encoders.parallel import parallel_map
 from wsl_viz.errors import WslVizError, is_out_of_memory
+from wsl_viz.evidence.bag_evidence import without_features
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.limits import MAX_DEPTH
 from wsl_viz.models.model import Model
+from wsl_viz.models.prediction import Prediction
 from wsl_viz.progress import SILENT, Progress
 
 Result = TypeVar("Result")
+BagRow = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Result]):
+    """The result for one file of a batch, or the error that stopped it."""
+
+    source: Path
+    name: Path
+    digest: str = ""
+    value: Result | None = None
+    prediction: Prediction | None = None  # of an image, without its features
+    error: str = ""
+    bag: BagRow | None = None  # that of the bag which this file completes
 
 
 def find_images(
     paths: Sequence[Path], out: Path, fail: Callable[[str], None], videos: bool = False
 ) -> dict[Path, Path]:
-    """Each image with the relative name of its results. Earlier results under `out` are not taken for input."""
+    """Each image with its name below the path that was given. Explanations and `out` are not taken for input."""
     names: dict[Path, Path] = {}
     for path in paths:
         if not path.is_dir():
@@ -37,7 +55,7 @@ def find_images(
             path, lambda error: fail(f"{error.filename}: {error.strerror}."), partial(_is_input, out.resolve())
         )
         found = (folder / name for folder, files in folders for name in files)
-        inside = sorted(file for file in found if (videos and is_video(file)) or is_image(file))
+        inside = sorted(file for file in found if (videos and is_video(file)) or _is_readable(file))
         if not inside:
             fail(f"{path}: the folder holds no images.")
         for file in inside:
@@ -46,58 +64,72 @@ def find_images(
             else:
                 names.setdefault(file, file.relative_to(path))
         check_file_count(len(names), path)
-    seen: Counter[str] = Counter()
-    for file, name in names.items():
-        seen[str(name).casefold()] += 1
-        if (repeat := seen[str(name).casefold()]) > 1:
-            names[file] = name.with_name(f"{name.name} ({repeat})")
     return names
 
 
 def explain_all(
     model: Model,
-    names: dict[Path, Path],
-    finish: Callable[[Path, Evidence], Result | WslVizError],
+    names: Mapping[Path, Path],
+    finish: Callable[[Evidence], Result],
     progress: Progress,
-    fail: Callable[[str], None],
     scale: int | None = None,
-) -> Iterator[Result]:
-    """`finish(relative name, evidence)` for each image that can be read, in order.
+    ordinary_pixels: int = 0,
+) -> Iterator[Outcome[Result]]:
+    """The outcome of each image, in order. `finish` runs in the image's own thread.
 
-    It runs in the image's own lane. A WslVizError that it returns goes to `fail`, and the batch goes on.
+    An image of up to `ordinary_pixels` is shrunk without a warning, unless the task looks for small objects.
     """
+    if not names:
+        return
+    batch_size, size_warnings = model.backbone(progress).batch_size, set[str]()
+    left_out: dict[str, set[Path]] = defaultdict(set)  # the images that have each warning
 
-    batch_size, size_warnings = model.backbone(progress).batch_size, list[str]()
+    def explain_batch(paths: Sequence[Path]) -> list[Outcome[Result]]:
+        try:
+            photos = list(decoders.map(model.read, paths))
+            found = explain_photos(model, photos, scale, progress if len(names) == 1 else SILENT)
+            done = list(zip(paths, photos, found, strict=True))
+            for path, photo, evidence in done:
+                matters = photo.width * photo.height > ordinary_pixels or model.task.finds_peaks(evidence.grid)
+                if evidence.size_warning and matters:
+                    size_warnings.add(f"{path}: {evidence.size_warning}")
+                for warning in photo.warnings:
+                    left_out[warning].add(path)
+            return [
+                Outcome(path, names[path], photo.digest, finish(one), without_features(one.prediction))
+                for path, photo, one in done
+            ]
+        except Exception as error:
+            if len(paths) == 1:
+                return [Outcome(paths[0], names[paths[0]], error=_fault_of(paths[0], error))]
+        return [outcome for path in paths for outcome in explain_batch([path])]  # to tell which of them failed
 
-    def explain_batch(paths: Sequence[Path]) -> list[Result | WslVizError]:
-        read = list(decoders.map(partial(_try_reading, model), paths))
-        photos = [photo for photo in read if isinstance(photo, Photo)]
-        found = _unless_out_of_memory(explain_photos, model, photos, scale, progress if len(names) == 1 else SILENT)
-        by_photo = dict(zip(photos, found or (), strict=False))
-        results: list[Any] = []
-        for path, photo in zip(paths, read, strict=True):
-            evidence = by_photo.get(photo) if isinstance(photo, Photo) else None
-            if evidence and evidence.size_warning:
-                size_warnings.append(f"{path}: {evidence.size_warning}")
-            done = _unless_out_of_memory(finish, names[path], evidence) if evidence else None
-            exhausted = WslVizError(f"{path}: there is not enough memory for this image.")
-            results.append(photo if isinstance(photo, WslVizError) else exhausted if done is None else done)
-        return results
-
-    if model.encoders[0].tile:  # its tiles fill the lanes, and two such images might not fit in memory
-        batches: Iterator[list[Result | WslVizError]] = (explain_batch([path]) for path in names)
+    # An image's tiles fill the threads, and two such images might not fit in memory.
+    if any(is_tiled(model.encoders[0], path) for path in names):
+        batches: Iterator[list[Outcome[Result]]] = (explain_batch([path]) for path in names)
     else:
-        batches = in_lanes(explain_batch, list(names), batch_size)
+        batches = parallel_map(explain_batch, list(names), batch_size)
     with ThreadPoolExecutor(DECODERS) as decoders:
         for count, result in enumerate(chain.from_iterable(batches), 1):
-            if isinstance(result, WslVizError):
-                fail(str(result))
-            else:
-                yield result
+            yield result
             progress.step("Images", count, len(names))
+    for warning, paths in sorted(left_out.items()):
+        progress.warn(f"{some(sorted(paths), 3)}: {warning}")
     if size_warnings:
-        others = f" Images as large: {len(size_warnings) - 1:,} more." if size_warnings[1:] else ""
-        progress.warn(f"{min(size_warnings)} Turn it on with --tile auto.{others}")
+        others = f" Images as large: {len(size_warnings) - 1:,} more." if len(size_warnings) > 1 else ""
+        progress.warn(f"{min(size_warnings)} Turn tiling on (--tile auto).{others}")
+
+
+def _is_readable(file: Path) -> bool:
+    """Whether a file is input. Beside images, a .pt or .npz is taken for a checkpoint, not for a slide's features."""
+    if file.suffix.lower() in (".pt", ".npz"):
+        return not _has_images(file.parent, file.parent.stat().st_mtime_ns)
+    return is_slide_or_features(file) or is_image(file)
+
+
+@lru_cache(maxsize=1)
+def _has_images(folder: Path, _changed: int) -> bool:
+    return any(file.name.lower().endswith(IMAGE_SUFFIXES) for file in folder.iterdir())
 
 
 def _is_input(out: Path, folder: Path) -> bool:
@@ -105,17 +137,10 @@ def _is_input(out: Path, folder: Path) -> bool:
     return folder.resolve() != out and not any(results)
 
 
-def _try_reading(model: Model, path: Path) -> Photo | WslVizError:
-    try:
-        return model.read(path)
-    except WslVizError as error:
-        return error
-
-
-def _unless_out_of_memory(work: Callable[..., Result], *arguments: Any) -> Result | None:
-    try:
-        return work(*arguments)
-    except Exception as error:
-        if is_out_of_memory(error.__cause__ or error):
-            return None
-        raise
+def _fault_of(path: Path, error: Exception) -> str:
+    """The message for one image's error. Any other error is raised, since every image would meet it."""
+    if isinstance(error, WslVizError) and str(path) in str(error):
+        return str(error)
+    if is_out_of_memory(error.__cause__ or error):
+        return f"{path}: there is not enough memory for this image."
+    raise error

@@ -12,7 +12,7 @@ from PIL import Image
 
 from wsl_viz.data.images import Photo
 from wsl_viz.data.videos import DEFAULT_FPS, Video
-from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.evidence.bag_evidence import without_features
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.models.model import Model
@@ -23,11 +23,13 @@ from wsl_viz.progress import SILENT, Progress
 
 
 class Moments:
-    """A model's maps of a video at some times. They wait in a nameless file, so that memory does not grow with them."""
+    """A model's maps of a video's sampled frames. They are kept in a temporary file, which bounds memory."""
 
     def __init__(self, video: Video, model: Model, times: np.ndarray, scale: int | None = None) -> None:
+        model.refuse_numbers("a video")
         self.video, self.model, self.times, self.scale = video, model, times, scale
         self.limit = 0.0  # the end of one colour scale for every class and every moment
+        self._offsets = np.zeros((len(times), len(model.classes)), np.float32)
         self._done = np.zeros(len(times), bool)
         self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -57,19 +59,21 @@ class Moments:
         with self._lock:
             self._file.seek(index * maps.nbytes)
             self._file.readinto(maps.data)
-        return replace(self._bare, class_maps=maps)
+        changes = {"maps": torch.from_numpy(maps), "offsets": torch.from_numpy(self._offsets[index])}
+        return replace(self._bare, prediction=replace(self._bare.prediction, **changes))  # type: ignore[arg-type]
 
     def _explain(self, photo: Photo) -> Evidence:
         return explain_photos(self.model, [photo], self.scale)[0]
 
     def _keep(self, index: int, evidence: Evidence) -> Evidence:
-        maps, grid = np.ascontiguousarray(evidence.class_maps), evidence.grid
+        maps = np.ascontiguousarray(evidence.class_maps)
         with self._lock:
             self._file.seek(index * maps.nbytes)
             self._file.write(maps.data)
             self._done[index], self.limit = True, max(self.limit, float(np.abs(maps).max()))
-            photo, encoding = evidence.photo.with_pixels(Image.new("RGB", (1, 1))), torch.empty(*grid.shape, 0)
-            self._bare: Evidence = replace(evidence, photo=photo, encoding=Encoding(encoding, grid), class_maps=maps)
+            self._offsets[index] = evidence.prediction.offsets.numpy()
+            photo = evidence.photo.with_pixels(Image.new("RGB", (1, 1)))
+            self._bare: Evidence = replace(evidence, photo=photo, prediction=without_features(evidence.prediction))
         return evidence
 
 
@@ -103,7 +107,7 @@ class ClassMoments:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Clip:
-    """Immutable. A class is given by name or by index; `clip[name]` is its ClassMoments."""
+    """The evidence in a video. It is immutable, and `clip[name]` gives a class's ClassMoments."""
 
     moments: Moments  # all looked at
     pooling: Pooling  # of each frame's regions
@@ -143,7 +147,7 @@ class Clip:
         return self.moments[index].pooled_by(self.pooling)
 
     def timeline(self, name: str | int) -> np.ndarray:
-        """Follow a class through the video.
+        """Get a class's score at each sampled frame.
 
         Parameters
         ----------
@@ -160,15 +164,12 @@ class Clip:
     @cached_property
     def scores(self) -> np.ndarray:
         """[T, C], in the order of the model's classes."""
-        scores = np.empty((len(self.times), len(self.model.classes)), np.float32)
-        for index in range(len(scores)):
-            scores[index] = self.moment(index).scores
-        return scores
+        return np.stack([self.moment(index).prediction.scores.numpy() for index in range(len(self.times))])
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """[T, C], each moment's own."""
-        return self.model.probabilities(torch.from_numpy(self.scores)).numpy()
+        return self.model.task.probabilities(torch.from_numpy(self.scores)).numpy()
 
     @cached_property
     def pooling_in_time(self) -> Pooling:
@@ -185,8 +186,7 @@ class Clip:
     @cached_property
     def ranking(self) -> list[int]:
         """Class indices by the whole clip's score, best first."""
-        top, low = self._tails
-        return np.argsort(-(top + self.pooling.alpha * low), kind="stable").tolist()
+        return np.argsort(-self.pooling.score(*self._tails), kind="stable").tolist()
 
     def best(self, count: int = 5) -> list[ClassMoments]:
         """Look up the leading classes of the whole clip.
@@ -208,7 +208,7 @@ class Clip:
         top, low = (float(tail[label]) for tail in self._tails)
         times = self.times[np.argsort(-self.timeline(label), kind="stable")].round(3).tolist()
         k_plus, k_minus = self.pooling_in_time.counts(len(times))
-        score = top + self.pooling.alpha * low
+        score = self.pooling.score(top, low)
         return ClassMoments(self.model.classes[label], score, top, low, times[:k_plus], times[::-1][:k_minus])
 
 

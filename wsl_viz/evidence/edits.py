@@ -1,6 +1,7 @@
 """Editing a photo to test its evidence: paint, paste a patch, or erase regions. Places are shares of the image."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ from PIL import Image, ImageDraw
 from pydantic import BaseModel, Field
 
 from wsl_viz.data.images import Photo
+from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.grid import WHOLE, Crop, Grid
 
 BLANK = (124, 116, 104)  # ImageNet's mean colour, which the networks see as zero
@@ -29,7 +31,7 @@ class Patch(BaseModel, frozen=True):
     size: Annotated[float, Field(gt=0, le=1)]  # of each photo's shorter side
 
 
-class Layout(BaseModel, frozen=True):
+class GridShape(BaseModel, frozen=True):
     """A grid, on an image of any size."""
 
     rows: Annotated[int, Field(ge=1, le=10_000)]
@@ -41,7 +43,7 @@ class Layout(BaseModel, frozen=True):
 class Erase(BaseModel, frozen=True):
     kind: Literal["erase"] = "erase"
     regions: tuple[Annotated[int, Field(ge=0, lt=10**8)], ...]
-    grid: Layout | None = None  # the one that the regions are of, so that the edit outlives a change of model
+    grid: GridShape | None = None  # the one that the regions are of, so that the edit outlives a change of model
 
     def on(self, usual: Grid) -> Grid:
         own = self.grid
@@ -69,7 +71,7 @@ def apply_edits(photo: Photo, edits: Sequence[Edit], grid: Grid, donor: Callable
             for point in points:
                 draw.circle(point, radius, BLANK)
         elif donor is not None:
-            _paste(image, donor(edit.photo).pixels, edit)
+            _paste(image, donor(edit.photo).windowed(photo.window).pixels, edit)
     return photo.with_pixels(image)
 
 
@@ -92,3 +94,27 @@ def _paste(image: Image.Image, donor: Image.Image, patch: Patch) -> None:
     piece = donor.resize((side, side), box=(x - half, y - half, x + half, y + half))
     left, top = np.multiply(patch.target, image.size) - side / 2
     image.paste(piece, (round(left), round(top)))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The last of `edits`. `after` and `control` each differ from `before` by one edit, so they can be compared."""
+
+    edits: tuple[Edit, ...]
+    before: Evidence
+    after: Evidence
+    control: Evidence | None  # for an erasure: the same shape erased at a random place
+
+
+def try_edits(
+    evidence: Evidence, edits: tuple[Edit, ...], run: Callable[[Photo], Evidence], donor: Callable[[str], Photo]
+) -> Trial:
+    def edited(*made: Edit) -> Evidence:
+        return run(apply_edits(evidence.photo, made, evidence.grid, donor)) if made else evidence
+
+    *earlier, last = edits
+    before, after = edited(*earlier), edited(*edits)
+    if not isinstance(last, Erase):
+        return Trial(edits, before, after, None)
+    blank = [region for one in earlier if isinstance(one, Erase) and one.grid == last.grid for region in one.regions]
+    return Trial(edits, before, after, edited(*earlier, at_random(last, evidence.grid, len(edits), blank)))

@@ -1,9 +1,9 @@
 """What a model sees in an image, under one setting."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Self
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -11,19 +11,19 @@ from torch import Tensor
 
 from wsl_viz.data.images import Photo
 from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.encoders.tiling import needs_tiles
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence import modalities, strangeness
+from wsl_viz.evidence import modalities
 from wsl_viz.grid import Grid
-from wsl_viz.limits import MAX_MAPS
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
+from wsl_viz.models.postprocessing import Postprocessing
+from wsl_viz.models.prediction import Prediction
+from wsl_viz.models.terms import MemoryBank
 from wsl_viz.pooling.adjustment import Adjustment
-from wsl_viz.pooling.functional import pool, tails
 from wsl_viz.pooling.settings import Pooling
+from wsl_viz.quantities import Estimate
 
-NOTHING = "nothing"
-
+Change = dict[str, Any]  # what was altered after the model gave its answer: a `kind`, a `text`, and the details
 Point = tuple[float, float]
 Rectangle = tuple[float, float, float, float]
 
@@ -37,13 +37,15 @@ class ClassEvidence:
     name : str
         The class.
     score : float
-        top + alpha * low.
+        top + alpha * low + offset.
     probability : float
         From 0 to 1. Calibrated only under the pooling that the model was trained with.
     top : float
         h+, the mean of the class's highest regions.
     low : float
         h-, the mean of its lowest; 0 if negative evidence is off.
+    offset : float
+        The part of the score that is not from this map, such as what other scales add. For most models it is 0.
     point : (x, y)
         The centre of its highest region.
     h_plus : list of (x0, y0, x1, y1)
@@ -57,6 +59,7 @@ class ClassEvidence:
     probability: float
     top: float
     low: float
+    offset: float
     point: Point
     h_plus: list[Rectangle] = field(repr=False)
     h_minus: list[Rectangle] = field(repr=False)
@@ -64,19 +67,33 @@ class ClassEvidence:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evidence:
-    """Immutable. A class is given by name or by index; `evidence[name]` is its ClassEvidence."""
+    """The evidence in an image. It is immutable, and `evidence[name]` gives a class's ClassEvidence."""
 
     model: Model
     photo: Photo
-    scale: int  # which of the model's scales the maps are from
-    encoding: Encoding
-    class_maps: np.ndarray  # [C, rows, columns]
-    pooling: Pooling
+    prediction: Prediction
     modality_count: int  # M
-    verdict: Tensor | None = None  # the model's own scores [C], where they are not a pooling of `class_maps`
+    changes: tuple[Change, ...] = ()
+    reduced_maps: Mapping[int, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, evidence: "Evidence") -> Self:
+        """Convert evidence to this class. The API's subclasses add masks, pictures and files in this way.
+
+        Parameters
+        ----------
+        evidence : wsl_viz.evidence.evidence.Evidence
+            The evidence to convert.
+
+        Returns
+        -------
+        Evidence
+            With the same maps and settings.
+        """
+        return cls(**{one.name: getattr(evidence, one.name) for one in fields(evidence)})
 
     def __repr__(self) -> str:
-        leaders = ", ".join(f"{best.name} {best.probability:.0%}" for best in self.best(3))
+        leaders = ", ".join(map(self.prediction.describe, self.ranking[:3]))
         note = "; approximate maps" * self.approximate
         return f"Evidence({self.photo.name!r}, model={self.model.name!r}: {leaders}{note})"
 
@@ -93,8 +110,8 @@ class Evidence:
         Evidence
             The same maps, pooled that way.
         """
-        pooling = adjustment.applied_to(self.pooling)
-        return replace(self, pooling=pooling, modality_count=adjustment.maps or self.modality_count)
+        pooled = self.pooled_by(adjustment.applied_to(self.pooling))
+        return replace(pooled, modality_count=adjustment.maps or self.modality_count)
 
     def pooled_by(self, pooling: Pooling) -> Self:
         """Replace the whole pooling.
@@ -109,12 +126,42 @@ class Evidence:
         Evidence
             The same maps, pooled that way.
         """
-        return replace(self, pooling=pooling)
+        if pooling.changed() != self.pooling:  # which refuses a k+ of 0
+            self.model.refuse_numbers("another pooling")
+        return self._with(pooling=pooling)
+
+    def _with(self, **changes: Any) -> Self:
+        return replace(self, prediction=replace(self.prediction, **changes))
+
+    @property
+    def scale(self) -> int:
+        """Which of the model's scales the maps are from."""
+        return self.prediction.scale
+
+    @property
+    def encoding(self) -> Encoding:
+        """The regions' features, and the grid that places them."""
+        return cast(Encoding, self.prediction.bag)
+
+    @cached_property
+    def class_maps(self) -> np.ndarray:
+        """[C, rows, columns]: every region's score for every class. Above 0 is for the class, and below 0 against."""
+        return self.prediction.maps.numpy()
+
+    @property
+    def pooling(self) -> Pooling:
+        """How a map becomes a score."""
+        return self.prediction.pooling
+
+    @property
+    def postprocessing(self) -> Postprocessing:
+        """What the model keeps for reading these maps."""
+        return self.model.postprocessing[self.scale]
 
     @property
     def grid(self) -> Grid:
         """Where each region lies in the photo."""
-        return self.encoding.grid
+        return self.encoding.layout
 
     @property
     def features(self) -> Tensor:
@@ -133,23 +180,13 @@ class Evidence:
 
     @cached_property
     def set_aside(self) -> np.ndarray:
-        """bool [rows, columns]: the regions that a corrected model scores as blanks."""
-        return self.encoding.each(lambda block, _: self.head.set_aside(block)).view(self.grid.shape).numpy()
+        """bool [rows, columns]: the regions of the concepts that a corrected model ignores."""
+        return self.encoding.each(self.head.set_aside).view(self.grid.shape).numpy()
 
     @property
     def tiled(self) -> bool:
         """Whether the image was read in tiles."""
-        return needs_tiles(self.model.encoders[self.scale].tile, self.photo.width, self.photo.height)
-
-    @property
-    def own_pooling(self) -> Pooling:
-        """The model's. A share counts the regions of one tile, or a small thing would drown in a large scene."""
-        pooling, tile = self.head.pooling, self.model.encoders[self.scale].tile
-        if not (tile and self.tiled):
-            return pooling
-        share = min(1, tile / self.photo.width) * min(1, tile / self.photo.height)
-        k_plus, k_minus = pooling.counts(round(share * self.grid.regions))
-        return replace(pooling, k_plus=k_plus, k_minus=k_minus)
+        return self.grid.tile_regions is not None
 
     @property
     def size_warning(self) -> str:
@@ -158,85 +195,63 @@ class Evidence:
             return ""
         return (
             f"At {self.photo.width:,} x {self.photo.height:,} px this image is far larger than those that "
-            f"{self.model.name} learned from. It was shrunk, so small things are lost: tiling reads it at full detail."
+            f"{self.model.name} learned from. It was shrunk, so small objects are lost: tiling reads it at full detail."
         )
 
     @property
     def counts(self) -> tuple[int, int]:
         """k+ and k- as numbers of regions."""
-        return self.pooling.counts(self.grid.regions)
-
-    @cached_property
-    def _tails(self) -> tuple[Tensor, Tensor]:
-        return tails(torch.from_numpy(self.class_maps).flatten(1), self.pooling)
+        return self.pooling.counts(self.grid.regions if self.grid.valid is None else int(self.grid.valid.sum()))
 
     @cached_property
     def scores(self) -> np.ndarray:
         """[C], in the order of the model's classes."""
-        top, low = self._tails
-        return (top.double() + self.pooling.alpha * low.double()).numpy()
+        return self.prediction.scores.double().numpy()
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """[C]. Calibrated only under the pooling that the model was trained with."""
-        return self.model.probabilities(torch.from_numpy(self.scores)).numpy()
+        return self.model.task.probabilities(torch.from_numpy(self.scores)).numpy()
 
-    @cached_property
+    @property
     def ranking(self) -> list[int]:
         """Class indices, best first."""
-        return np.argsort(-self.scores, kind="stable").tolist()
+        return self.prediction.ranking
 
     @property
     def present(self) -> list[int]:
-        """The classes that the model says yes to, best first. A single-label model always names one."""
-        if not self.model.config.multi_label:
-            return self.ranking[:1]
-        return [label for label in self.ranking if self.scores[label] > self.model.config.threshold]
+        """The indices of the classes that are present, best first. A single-label model always names one."""
+        return self.prediction.present
 
     @property
     def answer(self) -> str:
-        """The best class that is present, or else the name for nothing."""
-        return self.model.classes[self.ranking[0]] if self.present else self.model.config.normal_class or NOTHING
+        """The best class that is present, else the normal class or "nothing". For numbers, the estimates as text."""
+        return self.prediction.answer
+
+    @property
+    def estimates(self) -> dict[str, Estimate]:
+        """For a model of numbers, each target's `value`, and the `low` and `high` of its 90% interval."""
+        return self.prediction.estimates
 
     @property
     def answer_probability(self) -> float:
-        """That of `answer`, from 0 to 1."""
-        best = float(self.probabilities[self.ranking[0]])
-        return best if self.present else 1 - best
+        """The probability of `answer`, from 0 to 1."""
+        return self.prediction.answer_probability
 
     @cached_property
     def novelty(self) -> np.ndarray | None:
-        """[rows, columns]: how far each region is from the normal ones in deviations, if the model keeps any."""
-        if self.head.novelty is None:
-            return None
-        return self.head.novelty.of(self.encoding).view(self.grid.shape).numpy()
+        """[rows, columns]: each region's distance from the memory bank in standard deviations, or None."""
+        bank = self.head.term(MemoryBank)
+        return None if bank is None else bank.novelty(self.encoding).view(self.grid.shape).numpy()
 
-    @property
+    @cached_property
     def unfamiliar(self) -> bool:
         """Whether the image is unlike what the model learned from, whatever its classes say.
 
         For a model with normal images, some part is unlike all of those. For a single-label model, the whole image
         is unlike every class. Any other model can answer that no class is present, and this is False.
         """
-        finding = self.model.config.finding
-        if finding is None:
-            return not (self.model.config.multi_label or self.tiled) and self._unlike_every_class()
-        if finding.novelty_threshold is None or self.novelty is None:
-            return False
-        return float(pool(torch.from_numpy(self.novelty).flatten(), self.own_pooling)) > finding.novelty_threshold
-
-    def _unlike_every_class(self) -> bool:
-        head, least_peak = self.head, self.model.config.least_peak
-        if head.familiar is not None:
-            return not head.familiar.holds(self.encoding)
-        if strangeness.is_featureless(self.photo.pixels):
-            return True
-        own = self.pooled_by(self.own_pooling)
-        label = own.ranking[0]
-        if head.prototypes is not None and own.probabilities[label] < strangeness.SURE:
-            parts = self._projected, self.class_maps[label].ravel(), head.prototypes[label, -MAX_MAPS:].numpy()
-            return strangeness.part_likeness(*parts) < strangeness.LEAST_LIKENESS
-        return least_peak is not None and strangeness.peak_score(self.class_maps) < least_peak
+        return self.model.is_unfamiliar(self.photo, self.prediction)
 
     def best(self, count: int = 5) -> list[ClassEvidence]:
         """Look up the leading classes.
@@ -267,19 +282,21 @@ class Evidence:
             Those of h+, highest first, and those of h-, lowest first.
         """
         order = np.argsort(-self.class_maps[self.model.label(name)].ravel(), kind="stable")
+        order = order if self.grid.valid is None else order[self.grid.valid[order]]
         k_plus, k_minus = self.counts
         return order[:k_plus], order[::-1][:k_minus]
 
     def __getitem__(self, name: str | int) -> ClassEvidence:
         label = self.model.label(name)
         h_plus, h_minus = self.regions(label)
-        top, low = (float(tail[label]) for tail in self._tails)
+        top, low = (float(tail[label]) for tail in self.prediction.tails)
         return ClassEvidence(
             self.model.classes[label],
             float(self.scores[label]),
             float(self.probabilities[label]),
             top,
             low,
+            float(self.prediction.offsets[label]),
             self.grid.centres(h_plus[0]).round(3).tolist(),
             self.grid.boxes(h_plus).round(3).tolist(),
             self.grid.boxes(h_minus).round(3).tolist(),
@@ -287,7 +304,7 @@ class Evidence:
 
     @cached_property
     def _projected(self) -> np.ndarray:
-        return self.encoding.each(lambda block, _: torch.from_numpy(modalities.project(block, self.head))).numpy()
+        return self.encoding.each(partial(modalities.project, prototypes=self.postprocessing.prototypes)).numpy()
 
     def assignments(self, name: str | int, up_to: int) -> list[np.ndarray]:
         """Share each region between a class's modalities.
@@ -305,7 +322,8 @@ class Evidence:
             One for each M from 1 to `up_to`. A region's shares sum to 1.
         """
         label = self.model.label(name)
-        stored = None if self.head.prototypes is None else self.head.prototypes[label]
+        prototypes = self.postprocessing.prototypes
+        stored = None if prototypes is None else prototypes.centres[label]
         return modalities.assignments(self._projected, self.class_maps[label].ravel(), stored, up_to)
 
     def modality_maps(self, name: str | int) -> np.ndarray:
@@ -321,6 +339,8 @@ class Evidence:
         ndarray [M, rows, columns]
             Their mean is the class's map.
         """
+        if len(reduced := self.reduced_maps.get(self.model.label(name), np.empty(0))) == self.modality_count:
+            return reduced
         class_map = self.class_maps[self.model.label(name)]
         return (
             self.modality_count
@@ -349,7 +369,14 @@ class Evidence:
             raise WslVizError(
                 f"With M = {self.modality_count}, modalities are numbered 0 to {self.modality_count - 1}."
             )
-        class_maps = self.class_maps.copy()
-        kept = np.delete(self.modality_maps(name), list(switched_off), axis=0)
-        class_maps[self.model.label(name)] = kept.sum(axis=0) / self.modality_count
-        return replace(self, class_maps=class_maps)
+        label, off = self.model.label(name), sorted(set(map(int, switched_off)))
+        class_maps, parts = self.class_maps.copy(), self.modality_maps(label).copy()
+        parts[off] = 0
+        class_maps[label] = parts.mean(axis=0)
+        which = f"{'Parts' if off[1:] else 'Part'} {', '.join(str(m + 1) for m in off)} of {len(parts)} switched off"
+        details = {"class": self.model.classes[label], "modalities": off, "score_before": float(self.scores[label])}
+        change = {"kind": "modalities", "text": f"{which}: {details['class']} scored {self.scores[label]:.2f} before."}
+        reduced = replace(
+            self, changes=(*self.changes, change | details), reduced_maps={**self.reduced_maps, label: parts}
+        )
+        return reduced._with(maps=torch.from_numpy(class_maps))

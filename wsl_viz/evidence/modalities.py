@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsl_viz.encoders.encoding import BLOCK
-from wsl_viz.models.head import Head
+from wsl_viz.bag import BLOCK
+from wsl_viz.models.postprocessing import Prototypes
 
 DIMENSIONS = 128
 TEMPERATURE = 0.1
@@ -19,10 +19,9 @@ STRONG_SHARE = 0.4  # a region is part of the object if it scores this far from 
 MIN_STRONG, MAX_STRONG = 16, 20_000
 
 
-def project(features: Tensor, head: Head) -> np.ndarray:
-    """Features [regions, D] in the space of the head's prototypes, [regions, P]."""
-    projection = _random_projection(features.shape[-1]) if head.projection is None else head.projection
-    return (features @ projection).numpy()
+def project(features: Tensor, prototypes: Prototypes | None) -> Tensor:
+    """Features [regions, D] in the space of the prototypes, [regions, P]."""
+    return features @ (_random_projection(features.shape[-1]) if prototypes is None else prototypes.projection)
 
 
 def strong_regions(class_map: np.ndarray) -> np.ndarray:

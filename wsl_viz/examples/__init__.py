@@ -54,8 +54,14 @@ EXAMPLES = {
 # The grass round the head speaks for this class, and the patched hide against it, which decides.
 FIRST_EXAMPLE, FIRST_CLASS = "cow", "sheep"
 BADGES = Path(__file__).with_name("badges.json")  # from tools/build_badges.py
+# From tools/build_examples.py: the beetles' report and maps for each split, and the shipped models' pictures.
+REPORTS, REPORT_MAPS, CARD_PICTURES = Path(__file__).with_name("reports"), "maps.npy", Path(__file__).with_name("cards")
+
+
+def example_file(name: str) -> Path:
+    return Path(__file__).with_name(f"{name}.jpg")
 
 
 @cache
 def example_photo(name: str) -> Photo:
-    return read_photo(Path(__file__).with_name(f"{name}.jpg"), name)
+    return read_photo(example_file(name), name)

@@ -13,7 +13,7 @@ from wsl_viz.masks.segmentation import Segmentation
 
 
 def coco_annotations(segmentation: Segmentation) -> Iterator[dict[str, Any]]:
-    """Each has the pixels that it has in the mask, and takes time for its own size alone."""
+    """Each object's COCO annotation, with the same pixels as in the mask. The time grows only with its area."""
     photo, model = segmentation.evidence.photo, segmentation.evidence.model
     rows, columns = map(_sources, segmentation.bounded.shape, (photo.height, photo.width))
     for found in segmentation.objects:
@@ -29,7 +29,7 @@ def coco_annotations(segmentation: Segmentation) -> Iterator[dict[str, Any]]:
 
 
 def yolo_lines(annotations: Sequence[dict[str, Any]], width: int, height: int) -> bytes:
-    """A class from 0, then a box's centre and size as shares of the image's sides. Nothing, for a negative."""
+    """A line for each object: its class from 0, then its box's centre and size as shares of the image's sides."""
     lines = []
     for annotation in annotations:
         x, y, across, down = annotation["bbox"]
@@ -41,12 +41,12 @@ def yolo_lines(annotations: Sequence[dict[str, Any]], width: int, height: int) -
 def yolo_settings(classes: Sequence[str], images: str) -> bytes:
     """data.yaml. Ultralytics wants both splits named."""
     settings = {"train": images, "val": images, "nc": len(classes), "names": dict(enumerate(classes))}
-    heading = "# Model-labelled by wsl-viz. Set some images aside for val before you trust a score.\n"
+    heading = "# Model-labelled by wsl-viz. Move some images to val before you trust a score.\n"
     return (heading + yaml.safe_dump(settings, allow_unicode=True, sort_keys=False)).encode()
 
 
 def _sources(canvas: int, original: int) -> np.ndarray:
-    """Along one axis, the canvas's pixel that each of the original's takes, as `Segmentation.enlarge` has it."""
+    """Along one axis, the canvas pixel for each pixel of the original. This matches `Segmentation.enlarge`."""
     places = np.arange(canvas, dtype=np.float32)[None]
     return cv2.resize(places, (original, 1), interpolation=cv2.INTER_NEAREST_EXACT)[0].astype(int)
 

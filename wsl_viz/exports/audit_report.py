@@ -1,44 +1,59 @@
 """An audit's files: report.html, images.csv and audit.json. docs/audit.md describes them."""
 
+import html
 import json
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from wsl_viz.auditing.answers import Answers
-from wsl_viz.auditing.audit import Audit
-from wsl_viz.auditing.corrections import CORRECTIONS
+from wsl_viz.audits.audit import Audit
+from wsl_viz.audits.corrections import CORRECTIONS
+from wsl_viz.audits.predictions import Predictions
+from wsl_viz.audits.residuals import Residuals
+from wsl_viz.data.files import storable
+from wsl_viz.data.image_bags import name_within
 from wsl_viz.data.tables import csv_text
+from wsl_viz.encoders.feature_store import decode
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.batch import BagRow
+from wsl_viz.exports.bag_results import BAGS, bag_row, bag_table
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import write_file
-from wsl_viz.viewer.audit_payload import AUDIT_SHEETS, album, findings
-from wsl_viz.viewer.audit_pictures import Pictures
+from wsl_viz.storage import replacing_files, write_file
+from wsl_viz.viewer.audit_payload import AUDIT_SHEETS, findings, image_set
+from wsl_viz.viewer.audit_pictures import AuditPictures
+from wsl_viz.viewer.payload import THUMBNAIL_SIDE, jpeg_url
 from wsl_viz.viewer.standalone import offline_page
 
 FORMAT = 1
+SHOWN = 24  # suspect labels on the page of a model of numbers
+SUMMARISED = 10  # lines of findings that a summary prints
 _JOINED = "; "
 
 
-def write_audit(audit: Audit, folder: Path, other: Answers | None = None, progress: Progress = SILENT) -> None:
+def write_audit(audit: Audit, folder: Path, other: Predictions | None = None, progress: Progress = SILENT) -> None:
     files = {
         "audit.json": json.dumps(audit_facts(audit), indent=1),
         "images.csv": images_csv(audit, other),
-        "report.html": report_html(audit, other, Pictures(audit.first, progress)),
+        "report.html": report_html(audit, other, AuditPictures(audit.first, progress)),
     }
+    if audit.images.dataset.bag_by:
+        files[BAGS] = csv_text(bag_table([_bag_row(audit, bag) for bag in audit.images.examined]))
     for name, text in files.items():
         write_file(folder / name, text.encode(), sync=False)
 
 
-def report_html(audit: Audit, other: Answers | None = None, pictures: Pictures | None = None) -> str:
+def report_html(audit: Audit, other: Predictions | None = None, pictures: AuditPictures | None = None) -> str:
     """The Audit page without its corrections' controls. It needs no network."""
-    pictures, images = pictures or Pictures(audit.first), audit.images
+    pictures, images = pictures or AuditPictures(audit.first), audit.images
     title = f"Audit of {audit.name}{', corrected,' * bool(audit.corrections)} on {images.dataset.name} ({images.split})"
-    data = {"name": audit.name, "album": album(audit, pictures), "findings": findings(audit, pictures, other)}
+    data = {"name": audit.name, "imageSet": image_set(audit, pictures), "findings": findings(audit, pictures, other)}
     return offline_page(title, "audit/report.js", AUDIT_SHEETS, data)
 
 
-def images_csv(audit: Audit, other: Answers | None = None) -> str:
+def images_csv(audit: Audit, other: Predictions | None = None) -> str:
     """A row for each image of the examined split."""
     images, suspects = audit.images, {suspect.image: suspect for suspect in audit.suspects}
     copies: dict[int, list[str]] = {image: [] for image in range(len(images))}
@@ -46,10 +61,10 @@ def images_csv(audit: Audit, other: Answers | None = None) -> str:
         copies[pair.first].append(images.files[pair.second])
         copies[pair.second].append(images.files[pair.first])
 
-    def answered(answers: Answers, image: int, prefix: str = "") -> dict[str, object]:
+    def answered(answers: Predictions, image: int, prefix: str = "") -> dict[str, object]:
         return {
             f"{prefix}answer": _JOINED.join(_or_normal(audit, answers.names(image))),
-            f"{prefix}probability": round(answers.probability(image), 4),
+            f"{prefix}probability": round(answers.predictions[image].probability, 4),
             f"{prefix}right": int(answers.right[image]) if answers.judged[image] else "",
         }
 
@@ -75,15 +90,15 @@ def audit_facts(audit: Audit) -> dict[str, Any]:
     def label(names: list[str]) -> str | list[str]:
         """A list only where the data allows several classes an image."""
         names = _or_normal(audit, names)
-        return names[0] if len(names) == 1 and (audit.model.config.normal_class or not multi_label) else names
+        return names[0] if len(names) == 1 and (audit.model.config.normal_class or images.one_label) else names
 
     def shares(of: np.ndarray, concept: int) -> dict[str, float]:
         return {audit.model.classes[label]: round(float(of[label, concept]), 4) for label in survey.shown_classes}
 
     def region(image: int, number: int) -> dict[str, object]:
-        return {"file": images.files[image], "box": survey.looks[image].grid.boxes(np.array(number)).round(2).tolist()}
+        member, layout, own = survey.predictions[image].layout.locate(number)
+        return {"file": _image_files(audit, image)[member], "box": layout.boxes(np.array(own)).round(2).tolist()}
 
-    multi_label = images.dataset.multi_label
     return {
         "format": FORMAT,
         "model": audit.name,
@@ -125,6 +140,60 @@ def audit_facts(audit: Audit) -> dict[str, Any]:
     }
 
 
+def _image_files(audit: Audit, image: int) -> list[str]:
+    """The names of a bag's images, or of the one image. A frame is named below its video."""
+    root, name = audit.images.dataset.root or Path(), audit.images.files[image]
+    paths = [member.path for member in audit.images.samples[image].members]
+    return [name_within(one, root) if one.is_relative_to(root) else f"{name}/{one.name}" for one in paths] or [name]
+
+
+def _bag_row(audit: Audit, bag: int) -> BagRow:
+    return bag_row(audit.images.files[bag], _image_files(audit, bag), audit.model.predict(audit.inputs.encodings[bag]))
+
+
 def _or_normal(audit: Audit, names: list[str]) -> list[str]:
     normal = audit.model.config.normal_class
     return names or ([normal] if normal else [])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResidualAudit(Residuals):
+    """What `audit` gives for a model of numbers. `suspects` lists every label, the largest held-out residual first."""
+
+    @property
+    def summary(self) -> str:
+        lines = [
+            f"{self.file(one)}: {one.target} is labelled {one.label:g}, and estimated at {one.estimate}"
+            for one in self.suspects[:SUMMARISED]
+        ]
+        return "\n".join([*lines, f"These are the largest of {len(self.suspects):,} held-out errors."])
+
+    def to_csv(self) -> bytes:
+        rows = [
+            [storable(self.file(one)), one.target, one.label, *one.estimate[:3], one.residual] for one in self.suspects
+        ]
+        return csv_text([["file", "target", "label", "value", "low", "high", "residual"], *rows]).encode("utf-8-sig")
+
+    def to_html(self) -> str:
+        rows = []
+        for one in self.suspects[:SHOWN]:
+            picture = ""
+            with suppress(WslVizError):  # the file has gone since
+                picture = f'<img alt="" src="{jpeg_url(decode(one.sample).within(THUMBNAIL_SIDE))}">'
+            texts = storable(self.file(one)), one.target, f"{one.label:g}", str(one.estimate)
+            rows.append("<tr>" + "".join(f"<td>{cell}</td>" for cell in (picture, *map(html.escape, texts))) + "</tr>")
+        title = html.escape(storable(f"Suspect labels of {self.dataset.name} ({self.split})"))
+        header = "".join(f"<th>{one}</th>" for one in ("Image", "File", "Target", "Label", "Held-out estimate (90%)"))
+        return (
+            f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><h1>{title}</h1>'
+            "<p>The labels that are furthest from their cross-validated estimates.</p>"
+            f'<table cellpadding="8"><tr>{header}</tr>{"".join(rows)}</table></html>'
+        )
+
+    def save(self, folder: str | Path, *, against: object = None, progress: Progress = SILENT) -> None:
+        """Write images.csv and report.html. The options are those of `Audit.save`, but a comparison is refused."""
+        if against is not None:
+            self.model.refuse_numbers("a comparison")
+        with replacing_files(Path(folder), ()) as draft:
+            (draft / "images.csv").write_bytes(self.to_csv())
+            (draft / "report.html").write_text(self.to_html(), encoding="utf-8")

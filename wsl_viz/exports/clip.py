@@ -8,13 +8,13 @@ from pydantic_core import to_json
 
 from wsl_viz.data.files import storable
 from wsl_viz.data.tables import csv_text
-from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.clip import Clip
-from wsl_viz.evidence.wording import scope
+from wsl_viz.exports.explanation import best_labels
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import replacing, write_file
+from wsl_viz.storage import replacing_files
 
 FORMAT = 1
+FILES = "clip.json", "timeline.csv", "figure.png", "overlay.mp4"
 
 
 def timeline_lines(clip: Clip, labels: Sequence[int]) -> Iterator[str]:
@@ -36,7 +36,7 @@ def clip_json(clip: Clip, labels: Sequence[int], shown: int) -> bytes:
         "video": {"width": video.width, "height": video.height, "seconds": round(video.duration, 3)},
         "pooling": {"k_plus": k_plus, "k_minus": k_minus, "alpha": float(pooling.alpha), "beta": pooling.beta},
         "moments": {"count": len(clip.times), "k_plus": in_time.k_plus, "k_minus": in_time.k_minus},
-        "scope": scope(first),
+        "scope": "",
         "shown": clip.model.classes[shown],
         "colour_limit": clip.moments.limit,
         "classes": [vars(clip[label]) for label in labels],
@@ -49,21 +49,15 @@ def write_clip(
     clip: Clip, folder: Path, top: int, shown: int, *, figure: bool, overlay: bool, progress: Progress = SILENT
 ) -> None:
     """`shown` is the class of the pictures. The tables hold it too."""
-    from wsl_viz.figures.drawing import to_pixels
-    from wsl_viz.figures.film import clip_marks, write_overlay
+    from wsl_viz.figures.canvas import to_pixels
+    from wsl_viz.figures.video import clip_shapes, write_overlay
 
-    if top < 1:
-        raise WslVizError(f"The number of classes to write must be at least 1, not {top}.")
-    labels = list(dict.fromkeys([*clip.ranking[:top], shown]))
-    # First, since it marks the folder as one of results, whose video is not to be taken for input.
-    write_file(folder / "clip.json", clip_json(clip, labels, shown), sync=False)
-    for name in ("figure.png", "overlay.mp4"):  # an earlier run's would contradict the new numbers
-        (folder / name).unlink(missing_ok=True)
-    with replacing(folder / "timeline.csv", sync=False) as path, path.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(timeline_lines(clip, labels))
-    if figure:
-        with replacing(folder / "figure.png", sync=False) as path:
-            Image.fromarray(to_pixels(clip_marks(clip, shown))).save(path)
-    if overlay:
-        with replacing(folder / "overlay.mp4", sync=False) as path:
-            write_overlay(clip, shown, path, progress)
+    labels = list(dict.fromkeys([*best_labels(clip.ranking, top), shown]))
+    with replacing_files(folder, FILES if (folder / FILES[0]).exists() else ()) as draft:
+        (draft / "clip.json").write_bytes(clip_json(clip, labels, shown))
+        with (draft / "timeline.csv").open("w", encoding="utf-8", newline="") as file:
+            file.writelines(timeline_lines(clip, labels))
+        if figure:
+            Image.fromarray(to_pixels(clip_shapes(clip, shown))).save(draft / "figure.png")
+        if overlay:
+            write_overlay(clip, shown, draft / "overlay.mp4", progress)

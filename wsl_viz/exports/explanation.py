@@ -1,6 +1,7 @@
-"""The files of `wsl-viz explain`. docs/formats.md describes them."""
+"""The files that explain one image. docs/formats.md describes them."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from wsl_viz.data.files import storable
 from wsl_viz.data.images import image_bytes
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.exports.results import object_results
+from wsl_viz.exports import geojson
+from wsl_viz.exports.formats import format_of
 from wsl_viz.masks.segmentation import Segmentation, mask_labels, segment
-from wsl_viz.storage import write_file
+from wsl_viz.storage import replacing_files
 
 FORMAT = 1
+FILES = "evidence.json", "maps.npz", "mask.png", "figure.png", *geojson.FILES
 
 
 def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation | None = None) -> bytes:
@@ -31,59 +34,48 @@ def evidence_json(evidence: Evidence, top: int = 20, segmentation: Segmentation 
             "maps": evidence.modality_count,
         },
         "mask_labels": segmentation.labels if segmentation else mask_labels(evidence),
-        "classes": [vars(found) for found in evidence.best(top)],
     }
     if pooling.beta is not None:
         document["pooling"]["beta"] = pooling.beta
-    if evidence.approximate:
-        document["approximate"] = True
-    if evidence.verdict is not None:
-        scores, probabilities = evidence.verdict.tolist(), model.probabilities(evidence.verdict).tolist()
-        document["verdict"] = [
-            {"name": model.classes[label], "score": scores[label], "probability": probabilities[label]}
-            for label in evidence.verdict.argsort(descending=True)[:top].tolist()
-        ]
-    document["answer"] = {"name": evidence.answer, "probability": evidence.answer_probability}
-    if model.config.finding or not model.config.multi_label:
-        document["answer"]["unfamiliar"] = evidence.unfamiliar
-    if evidence.tiled:
-        document["tile"] = model.encoders[evidence.scale].tile
-    if evidence.size_warning:
-        document["warning"] = storable(evidence.size_warning)
-    if segmentation is not None:
-        document["mask"] = {
-            "level": segmentation.level,
-            "threshold": segmentation.threshold,
-            "unsure": segmentation.unsure,
-            "objects": object_results(segmentation),
-        }
+    optional = {
+        "approximate": evidence.approximate,
+        "tile": evidence.tiled and model.encoders[evidence.scale].tile,
+        "warning": storable(" ".join([evidence.size_warning, *evidence.photo.warnings]).strip()),
+        "changes": evidence.changes,
+    }
+    document |= {key: value for key, value in optional.items() if value}
+    document |= format_of(model.task).document(evidence, top, segmentation)
     return to_json(document, ensure_ascii=True)  # several times quicker than json's, on thousands of boxes
 
 
-def write_evidence(
-    evidence: Evidence, folder: Path, top: int, *, figure: bool, mask: bool, segmentation: Segmentation | None = None
-) -> None:
+def best_labels(ranking: list[int], top: int) -> list[int]:
     if top < 1:
         raise WslVizError(f"The number of classes to write must be at least 1, not {top}.")
-    labels, maps = evidence.ranking[:top], io.BytesIO()
-    np.savez(
-        maps,
-        class_maps=evidence.class_maps[labels],
-        modality_maps=np.stack([evidence.modality_maps(c) for c in labels]),
-    )
-    # A picture left by an earlier run would contradict the new numbers.
-    files: dict[str, bytes | None] = {"maps.npz": maps.getvalue(), "mask.png": None, "figure.png": None}
-    if figure or mask:
+    return ranking[:top]
+
+
+def evidence_files(
+    evidence: Evidence, top: int, *, figure: bool, mask: bool, segmentation: Segmentation | None = None
+) -> dict[str, bytes]:
+    labels = best_labels(evidence.ranking, top)
+    maps = io.BytesIO()
+    modality_maps = np.stack([evidence.modality_maps(label) for label in labels])
+    np.savez(maps, class_maps=evidence.class_maps[labels], modality_maps=modality_maps)
+    files = {"maps.npz": maps.getvalue()}
+    if figure or mask or evidence.photo.georeference:
         segmentation = segmentation or segment(evidence)
+        files |= geojson.geotiff_files(segmentation, top)
         if mask:
             files["mask.png"] = image_bytes(segmentation.to_image(), compress_level=3)
         if figure:
             from wsl_viz.figures.figure import figure_png
 
             files["figure.png"] = figure_png(evidence, labels[0], segmentation)
-    files["evidence.json"] = evidence_json(evidence, top, segmentation if mask else None)
-    for name, content in files.items():
-        if content is None:
-            (folder / name).unlink(missing_ok=True)
-        else:
-            write_file(folder / name, content, sync=False)
+    return files | {"evidence.json": evidence_json(evidence, top, segmentation if mask else None)}
+
+
+def write_evidence(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Also removes an earlier explanation's pictures, which would contradict the new numbers."""
+    with replacing_files(folder, FILES if (folder / FILES[0]).exists() else ()) as draft:
+        for name, content in files.items():
+            (draft / name).write_bytes(content)

@@ -1,20 +1,16 @@
 """Labelling a folder as a background job."""
 
 import shutil
-from collections import Counter
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wsl_viz.encoders.sam import load_sam
 from wsl_viz.errors import WslVizError
-from wsl_viz.evidence.batch import explain_all, find_images
-from wsl_viz.exports.labelling import Labelled, label_image, write_labels
-from wsl_viz.exports.results import OBJECTS, RESULTS
-from wsl_viz.masks.levels import SAM
+from wsl_viz.exports.label_set import label_files
+from wsl_viz.exports.results import OBJECTS, RESULTS, Batch
+from wsl_viz.limits import MAX_PHONE_PIXELS
 from wsl_viz.models.store import load_model
 from wsl_viz.progress import Progress
+from wsl_viz.storage import MANIFEST
 
 ARCHIVE = "labels.zip"
 
@@ -22,22 +18,15 @@ ARCHIVE = "labels.zip"
 def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, Any]:
     """Leaves the set as a zip in `folder`, and its two tables beside that."""
     model, out = load_model(params["model"]).tiled(params.get("tile")), folder / "labels"
-    names = find_images([Path(params["images"]).expanduser()], out, progress.warn)
-    verdicts: Counter[str] = Counter()
-    if params["level"] == SAM:
-        load_sam(model.device, progress)
-
-    def labelled() -> Iterator[Labelled]:
-        for one in explain_all(model, names, partial(label_image, level=params["level"]), progress, progress.warn):
-            verdicts[one.result["verdict"]] += 1
-            yield one
-
-    counts = write_labels(model, labelled(), out, params["level"], progress, params.get("with_images", False))
+    shutil.rmtree(out, ignore_errors=True)  # what a stopped run left may be of a model that was retrained since
+    batch = Batch(model, progress.warn, progress, level=params["level"], ordinary_pixels=MAX_PHONE_PIXELS)
+    counts = label_files(batch, [Path(params["images"]).expanduser()], out, params.get("with_images", False))
     if not counts["images"]:
         raise WslVizError(f"{params['images']}: no image could be read.")
     progress.step("Packing", 0, 0)
+    (out / MANIFEST).unlink()  # it tells where the images lie on this computer
     shutil.make_archive(str((folder / ARCHIVE).with_suffix("")), "zip", out)
     for table in (RESULTS, OBJECTS):
         (out / table).replace(folder / table)
     shutil.rmtree(out)
-    return counts | {"verdicts": dict(verdicts.most_common())}
+    return counts

@@ -1,89 +1,202 @@
-"""A batch's two tables: results.csv, with a row for each image, and objects.csv, with one for each object."""
+"""What `explain` and `label` share: the record of each image in an output folder, and the two tables made from it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, ClassVar, Generic, TypedDict
+
+from pydantic_core import to_json
 
 from wsl_viz.data.files import storable
+from wsl_viz.data.image_bags import of_images
 from wsl_viz.data.tables import csv_text
-from wsl_viz.evidence.evidence import Evidence, Point, Rectangle
-from wsl_viz.masks.segmentation import Segmentation
-from wsl_viz.storage import write_file
+from wsl_viz.encoders.sam import load_sam
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.batch import Outcome, Result, explain_all, find_images
+from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.exports.bag_results import BAGS, bag_images, bag_table, with_bag_rows
+from wsl_viz.exports.formats import ClassFormat, ImageResult, format_of
+from wsl_viz.exports.output_folder import OutputFolder, without_results
+from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM
+from wsl_viz.masks.segmentation import Segmentation, segment
+from wsl_viz.models.model import Model
+from wsl_viz.models.weights import weights_bytes
+from wsl_viz.pooling.adjustment import Adjustment
+from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import NO_ROOM
 
 RESULTS, OBJECTS = "results.csv", "objects.csv"
-_MOST_CLASSES = 100  # with more, only the classes that were found have columns
+_COMMIT_SHARE = 0.1  # a commit rewrites the tables, so it waits for this share of the folder's images
 
 
-class ObjectResult(TypedDict):
-    name: str
-    score: float
-    point: Point
-    box: Rectangle
-    area: int
+class Record(TypedDict):
+    """An image in the manifest. `source` is relative to the output folder. Without a `result` it has no row."""
+
+    source: str
+    digest: str
+    files: list[str]
+    result: ImageResult | None
 
 
-class ImageResult(TypedDict):
-    """`unfamiliar` is None for a model that cannot tell, and `objects` where no mask was made."""
+@dataclass(frozen=True)
+class Batch:
+    """A model and the settings of a run. `fail` gets a message for each file that is left out."""
 
-    verdict: str
-    probability: float
-    unfamiliar: bool | None
-    probabilities: list[float]
-    objects: list[ObjectResult] | None
+    model: Model
+    fail: Callable[[str], None]
+    progress: Progress = SILENT
+    adjustment: Adjustment = field(default_factory=Adjustment)
+    scale: int | None = None
+    level: str = DEFAULT_LEVEL
+    threshold: float | None = None
+    mpp: float | None = None  # microns per pixel that slides are read at
+    slides: Path | None = None  # where the slides of feature files are
+    ordinary_pixels: int = 0  # an image up to this size is shrunk without a warning
 
+    def __post_init__(self) -> None:
+        if self.level == SAM:  # its download reports progress here, and not from a worker's thread
+            load_sam(self.model.device, self.progress)
 
-def object_results(segmentation: Segmentation) -> list[ObjectResult]:
-    return [
-        ObjectResult(name=one.name, score=round(one.score, 6), point=one.point, box=one.box, area=one.area)
-        for one in segmentation.objects
-    ]
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the model's weights and config, and of every setting."""
+        model = self.model
+        reading = [(encoder.tile, encoder.zoom) for encoder in model.encoders]
+        config = model.config.model_dump(mode="json", exclude_defaults=True)
+        settings = [storable(model.name), config, reading, self.adjustment, self.scale, self.level, self.threshold]
+        settings += [self.mpp] if self.mpp else []
+        return hashlib.sha256(to_json(settings) + weights_bytes(model)).hexdigest()[:16]
 
+    @property
+    def format(self) -> ClassFormat:
+        return format_of(self.model.task)
 
-def image_result(evidence: Evidence, segmentation: Segmentation | None) -> ImageResult:
-    finding = evidence.model.config.finding
-    return ImageResult(
-        verdict=evidence.answer,
-        probability=round(evidence.answer_probability, 6),
-        unfamiliar=evidence.unfamiliar if finding and finding.novelty_threshold is not None else None,
-        probabilities=evidence.probabilities.round(6).tolist() if len(evidence.scores) <= _MOST_CLASSES else [],
-        objects=None if segmentation is None else object_results(segmentation),
-    )
+    def find(self, paths: Sequence[Path], out: Path, videos: bool = False) -> dict[Path, Path]:
+        in_bags = of_images(self.model.config.bag_by)
+        names = without_results(find_images(paths, out, self.fail, videos or in_bags), out)
+        return bag_images(names, paths, out, self.fail, self.progress) if in_bags else names
 
+    def each(self, names: dict[Path, Path], finish: Callable[[Evidence], Result]) -> Iterator[Outcome[Result]]:
+        outcomes = explain_all(
+            self.model,
+            names,
+            lambda evidence: finish(evidence.adjusted(self.adjustment)),
+            self.progress,
+            self.scale,
+            self.ordinary_pixels,
+        )
+        if not of_images(self.model.config.bag_by):
+            return outcomes
+        return with_bag_rows(outcomes, names, self.adjustment.applied_to(self.model.heads[0].pooling))
 
-def write_tables(folder: Path, classes: Sequence[str], results: Mapping[str, ImageResult]) -> None:
-    """`results` are by file name. Without masks nothing was counted, and there is no table of objects."""
-    tables = {RESULTS: _image_rows(classes, results)}
-    if any(one["objects"] is not None for one in results.values()):
-        tables[OBJECTS] = _object_rows(results)
-    else:
-        (folder / OBJECTS).unlink(missing_ok=True)
-    for name, rows in tables.items():
-        write_file(folder / name, csv_text(rows).encode("utf-8-sig"))  # without the mark, Excel takes a code page
-
-
-def _image_rows(classes: Sequence[str], results: Mapping[str, ImageResult]) -> Iterator[list[object]]:
-    is_few = len(classes) <= _MOST_CLASSES
-    found = {one["name"] for result in results.values() for one in result["objects"] or ()}
-    shown = {label: name for label, name in enumerate(classes) if is_few or name in found}
-    can_tell = any(one["unfamiliar"] is not None for one in results.values())
-    measures = ["probability"] * is_few + ["count", "area"]
-    titles = [f"{name} {measure}" for name in shown.values() for measure in measures]
-    yield ["file", "verdict", "probability", *["unfamiliar"] * can_tell, *titles]
-    for file, result in results.items():
-        areas = defaultdict(list)
-        for one in result["objects"] or ():
-            areas[one["name"]].append(one["area"])
-        row: list[object] = [storable(file), result["verdict"], result["probability"]]
-        row += ["yes" if result["unfamiliar"] else "no"] * can_tell
-        for label, name in shown.items():
-            row += result["probabilities"][label : label + 1]
-            row += ["", ""] if result["objects"] is None else [len(areas[name]), sum(areas[name])]
-        yield row
+    def segment(self, evidence: Evidence) -> Segmentation:
+        return segment(evidence, self.level, self.threshold)
 
 
-def _object_rows(results: Mapping[str, ImageResult]) -> Iterator[list[object]]:
-    yield ["file", "class", "score", "x", "y", "x0", "y0", "x1", "y1", "area"]
-    for file, result in results.items():
-        for one in result["objects"] or ():
-            yield [storable(file), one["name"], one["score"], *one["point"], *one["box"], one["area"]]
+class ResultWriter(ABC, Generic[Result]):
+    """Adds a batch to an output folder. Its tables hold the results of one fingerprint, from any number of runs."""
+
+    SECTION: ClassVar[str]  # of the manifest's state
+
+    def __init__(self, batch: Batch, folder: OutputFolder, tabled: bool = True) -> None:
+        self.batch, self.folder, self.tabled, self.added = batch, folder, tabled, 0
+        self.state: dict[str, Any] = folder.state.setdefault(self.SECTION, {})
+        self.records: dict[str, Record] = self.state.setdefault("images", {})
+        self.is_new = tabled and self.state.get("fingerprint") != batch.fingerprint
+        self._displaces = self.is_new and any(not path.name.startswith(".") for path in folder.root.iterdir())
+        if tabled:
+            errors = {} if self.is_new else self.state["errors"]
+            errors = {source: one for source, one in errors.items() if (folder.root.resolve() / source).exists()}
+            bags = {} if self.is_new else self.state.get("bags", {})
+            self.state |= {"fingerprint": batch.fingerprint, "errors": errors, "bags": bags}
+            # The tables may be the other command's, with rows for images that this run does not read.
+            other, root = folder.state.get("tables", self.SECTION), folder.root.resolve()
+            rows = folder.state[other]["images"].values() if other != self.SECTION else ()
+            if any((root / one["source"]).resolve() not in folder.inputs for one in rows):
+                folder.set_aside([RESULTS, OBJECTS, BAGS])
+            folder.state["tables"] = self.SECTION
+
+    @abstractmethod
+    def add(self, outcome: Outcome[Result], value: Result) -> None:
+        """Stage an image's files and record it. An OSError or WslVizError leaves that image out."""
+
+    def write(self, outcomes: Iterable[Outcome[Result]]) -> None:
+        """Add the outcomes, and commit now and then. After an interruption the files and the tables still agree."""
+        waiting, is_whole = 0, True
+        try:
+            for outcome in outcomes:
+                is_whole, waiting = False, waiting + 1
+                self._take(outcome)
+                if self.added and waiting > _COMMIT_SHARE * len(self.records):
+                    self.commit()
+                    waiting = 0
+                is_whole = True
+        finally:
+            # A run that read no image, as after a mistyped path, displaces nothing.
+            if waiting and is_whole and (self.added or (self.tabled and not self._displaces)):
+                self.commit()
+
+    def commit(self) -> None:
+        if self.tabled:
+            results = {name: result for name, one in self.records.items() if (result := one["result"])}
+            tables = {RESULTS: self._image_rows(results)}
+            if any(one["objects"] is not None for one in results.values()):
+                tables[OBJECTS] = self._object_rows(results)
+            elif OBJECTS in self.folder.checksums:
+                self.folder.remove([OBJECTS])
+            if self.state["bags"]:
+                tables[BAGS] = bag_table(list(self.state["bags"].values()))
+            elif BAGS in self.folder.checksums:
+                self.folder.set_aside([BAGS])
+            # Without the byte order mark, Excel takes a code page.
+            self.folder.stage({name: csv_text(rows).encode("utf-8-sig") for name, rows in tables.items()})
+        self.folder.commit()
+
+    def source_of(self, outcome: Outcome[Result]) -> str:
+        source = outcome.source.resolve()
+        with suppress(ValueError):  # another drive, on Windows
+            source = Path(os.path.relpath(source, self.folder.root.resolve()))
+        return source.as_posix()
+
+    def _image_rows(self, results: dict[str, ImageResult]) -> Iterator[list[object]]:
+        titles, *rows = self.batch.format.image_rows(self.batch.model.classes, results)
+        yield ["file", *titles, "error"]
+        for file, row in zip(results, rows, strict=True):
+            yield [storable(file), *row, ""]
+        for file, cause in self.state["errors"].values():
+            yield [storable(file), *[""] * len(titles), storable(cause)]
+
+    def _object_rows(self, results: dict[str, ImageResult]) -> Iterator[list[Any]]:
+        yield (titles := ["file", *self.batch.format.object_columns])
+        for file, result in results.items():
+            for one in result["objects"] or ():
+                yield [storable(file), one["name"], one["score"], *one["point"], *one["box"], one["area"]][
+                    : len(titles)
+                ]
+
+    def _take(self, outcome: Outcome[Result]) -> None:
+        error = outcome.error
+        if outcome.bag and self.tabled:
+            self.state["bags"][outcome.bag["bag"]] = outcome.bag
+        try:
+            if outcome.value is not None:
+                self.add(outcome, outcome.value)
+                self.added += 1
+        except WslVizError as fault:
+            error = str(fault)
+        except OSError as fault:
+            if fault.errno in NO_ROOM:  # which every later image would meet too
+                raise
+            error = f"{outcome.source}: its results cannot be written in {self.folder.root} ({fault.strerror})."
+        if error:
+            self.batch.fail(error)
+        if self.tabled and error:
+            cause = error.removeprefix(f"{outcome.source}: ")
+            self.state["errors"][self.source_of(outcome)] = outcome.name.as_posix(), cause
+        elif self.tabled:
+            self.state["errors"].pop(self.source_of(outcome), None)

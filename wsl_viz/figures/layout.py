@@ -9,8 +9,9 @@ from PIL import Image
 
 from wsl_viz.colours import AGAINST, DISTINCT, DIVERGING, FOR, paint_heat, paint_mask, to_rgb
 from wsl_viz.data.files import storable
+from wsl_viz.evidence.captions import change_note, equation, signed_map
 from wsl_viz.evidence.evidence import ClassEvidence, Evidence
-from wsl_viz.figures.drawing import INK, PAPER, Box, Boxes, Mark, Picture, Strokes, Text
+from wsl_viz.figures.canvas import INK, PAPER, Box, Boxes, Picture, Shape, Strokes, Text
 from wsl_viz.masks.segmentation import Segmentation
 
 RANKED = 6
@@ -20,7 +21,7 @@ _LINE = 17  # from one row of a legend to the next
 _DOT, _DOT_STEP = 3, 7
 
 
-def figure_marks(evidence: Evidence, label: int, segmentation: Segmentation, zoom: float = 1) -> Iterator[Mark]:
+def figure_shapes(evidence: Evidence, label: int, segmentation: Segmentation, zoom: float = 1) -> Iterator[Shape]:
     """`zoom` is how many pixels the photos have for each of the figure's."""
     yield from _heading(evidence, label)
     yield from _map((24, 84, 660, 484), evidence, label, zoom)
@@ -29,7 +30,7 @@ def figure_marks(evidence: Evidence, label: int, segmentation: Segmentation, zoo
     yield from _modalities((24, 532, 660, 628), evidence, label, zoom)
 
 
-def frame_marks(evidence: Evidence, label: int, span: tuple[float, float]) -> Iterator[Mark]:
+def frame_shapes(evidence: Evidence, label: int, span: tuple[float, float]) -> Iterator[Shape]:
     """The map and the ranking alone, on an axis of this `span`."""
     yield from _heading(evidence, label)
     yield from _map((24, 84, 660, 606), evidence, label, 1)
@@ -43,33 +44,29 @@ def ranked(evidence: Evidence, label: int) -> list[ClassEvidence]:
 
 def span_of(shown: Sequence[ClassEvidence]) -> tuple[float, float]:
     """An axis that holds these classes' bars."""
-    values = [value for one in shown for value in (0, one.top, one.score, one.score - one.top)]
+    values = [value for one in shown for value in (0, one.top, one.score, _negative_part(one))]
     margin = 0.05 * float(np.ptp(values)) or 1
     return min(values) - margin, max(values) + margin
 
 
-def _heading(evidence: Evidence, label: int) -> Iterator[Mark]:
-    found, pooling = evidence[label], evidence.pooling
+def _heading(evidence: Evidence, label: int) -> Iterator[Shape]:
+    found, model, changes = evidence[label], evidence.model, change_note(evidence)
     title = f"{short(found.name, 54)}  {found.probability:.0%}"
-    if evidence.model.config.finding:
-        if not evidence.present:
-            title = f"{short(evidence.answer)}, not {short(found.name)} ({found.probability:.0%})"
-    elif not evidence.present or evidence.unfamiliar:
+    if not evidence.present and model.config.normal_class:
+        title = f"{short(evidence.answer)}, not {short(found.name)} ({found.probability:.0%})"
+    elif not evidence.present or (evidence.unfamiliar and evidence.novelty is None):  # a fault is always unfamiliar
         doubt = "Unlike anything it learned" if evidence.present else "No class is present"
         title = f"{doubt}  ({short(found.name, 36)} {found.probability:.0%})"
-    yield Text(24, 27, title, 24, bold=True)
-    equation = f"score {found.score:.2f} = h+ {found.top:.2f} + {pooling.alpha:.2g} × h− {found.low:.2f}"
-    yield Text(
-        24,
-        59,
-        f"{equation}     ({short(evidence.model.name)}; {pooling}{'; approximate maps' * evidence.approximate})",
-        15,
-    )
+    yield Text(24, 20 if changes else 27, title, 24, bold=True)
+    setting = f"{short(model.name)}; {evidence.pooling}{'; approximate maps' * evidence.approximate}"
+    yield Text(24, 47 if changes else 59, f"{equation(evidence, label)}     ({setting})", 15)
+    if changes:
+        yield Text(24, 69, short(changes, 115), 13, bold=True)
 
 
-def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
-    limit, box = float(np.abs(evidence.class_maps).max()) or 1.0, _fitted(room, evidence)
-    yield Picture(box, _heated(_photo(evidence, box, zoom), evidence, evidence.class_maps[label] / limit))
+def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Shape]:
+    box = fitted(room, evidence)
+    yield Picture(box, overlay(evidence, label, photo_in(evidence, box, zoom)))
     left, top, right, bottom = box
     grid, corner = evidence.grid.over(right - left, bottom - top), np.array([left, top] * 2)
     for place, regions in enumerate(evidence.regions(label)):
@@ -83,7 +80,7 @@ def _map(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mar
             yield Text(key[0] + 28, key[1], ("best regions, h+", "worst regions, h−")[place], _SMALL)
     x, y = grid.centres(evidence.regions(label)[0][0]) + corner[:2]
     yield Boxes(_thick(np.array([[x - 7, y, x + 7, y], [x, y - 7, x, y + 7]]), 3), INK)
-    yield from _colour_scale((right + 16, room[1] + 64, right + 30, room[3] - 64), limit)
+    yield from _colour_scale((right + 16, room[1] + 64, right + 30, room[3] - 64), colour_limit(evidence.class_maps))
 
 
 def by_sign(class_map: np.ndarray, regions: np.ndarray) -> dict[str, np.ndarray]:
@@ -112,7 +109,7 @@ def _dotted(lines: np.ndarray) -> np.ndarray:
     return np.tile((starts + shares[..., None] * runs).reshape(-1, 2), 2)
 
 
-def _colour_scale(box: Box, limit: float) -> Iterator[Mark]:
+def _colour_scale(box: Box, limit: float) -> Iterator[Shape]:
     (left, top, right, bottom), colours = box, np.array([to_rgb(colour) for colour in DIVERGING])
     levels = np.linspace(len(colours) - 1, 0, 256)
     ramp = np.stack([np.interp(levels, range(len(colours)), channel) for channel in colours.T], axis=-1)
@@ -123,7 +120,7 @@ def _colour_scale(box: Box, limit: float) -> Iterator[Mark]:
         yield Text(right + 10, y, _signed(f"{value:.1f}"))
 
 
-def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float] | None = None) -> Iterator[Mark]:
+def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float] | None = None) -> Iterator[Shape]:
     (left, top, right, bottom), shown = box, ranked(evidence, label)
     span, pitch = span or span_of(shown), (bottom - top - 12) / len(shown)
     height = round(min(0.36 * pitch, 28))
@@ -134,7 +131,7 @@ def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float]
     zero = place(0)
     for row, one in enumerate(shown):
         y = round(top + 6 + (row + 0.5) * pitch)
-        (x0, x1), (x2, x3) = (sorted((zero, place(value))) for value in (one.top, one.score - one.top))
+        (x0, x1), (x2, x3) = (sorted((zero, place(value))) for value in (one.top, _negative_part(one)))
         yield Boxes([(x0, y - height, x1, y)], FOR if one.top > 0 else AGAINST)
         yield from _hatched((x2, y, x3, y + height), FOR if one.low > 0 else AGAINST)
         yield Boxes([(left - 5, y, left, y + 1)], INK)
@@ -153,7 +150,7 @@ def _ranking(box: Box, evidence: Evidence, label: int, span: tuple[float, float]
         yield Text(right + x, y, text, _SMALL)
 
 
-def _hatched(box: Box, colour: str) -> Iterator[Mark]:
+def _hatched(box: Box, colour: str) -> Iterator[Shape]:
     """The part of h-, which must stand apart in black and white too."""
     left, top, right, bottom = box
     yield Boxes([box], colour)
@@ -162,9 +159,9 @@ def _hatched(box: Box, colour: str) -> Iterator[Mark]:
     yield Strokes([(a, bottom - 1 - a + x, b, bottom - 1 - b + x) for x, a, b in cuts if b > a], PAPER)
 
 
-def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
-    box = _fitted(room, segmentation.evidence)
-    image = _photo(segmentation.evidence, box, zoom)
+def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Shape]:
+    box = fitted(room, segmentation.evidence)
+    image = photo_in(segmentation.evidence, box, zoom)
     values = cv2.resize(segmentation.bounded, image.size, interpolation=cv2.INTER_NEAREST_EXACT)
     yield Picture(box, paint_mask(image, values))
     found = segmentation.found
@@ -182,24 +179,24 @@ def _mask(room: Box, segmentation: Segmentation, zoom: float) -> Iterator[Mark]:
     yield from rows
 
 
-def _framed_objects(box: Box, segmentation: Segmentation) -> Iterator[Mark]:
+def _framed_objects(box: Box, segmentation: Segmentation) -> Iterator[Shape]:
     scale = (box[2] - box[0]) / segmentation.evidence.photo.width
     for value, name in segmentation.found.items():
         boxes = np.array([one.box for one in segmentation.objects if one.name == name]) * scale + box[:2] * 2
         yield Boxes(_thick(outline(_thick(boxes, 2)), 1), DISTINCT[(value - 1) % len(DISTINCT)])
 
 
-def _modalities(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Mark]:
+def _modalities(room: Box, evidence: Evidence, label: int, zoom: float) -> Iterator[Shape]:
     (left, top, right, bottom), maps, gap = room, evidence.modality_maps(label), 4
-    x0, y0, x1, y1 = tile = _fitted((0, top, (right - left + gap) // len(maps) - gap, bottom), evidence)
-    image, limit, step = _photo(evidence, tile, zoom), float(np.abs(maps).max()) or 1.0, x1 - x0 + gap
+    x0, y0, x1, y1 = tile = fitted((0, top, (right - left + gap) // len(maps) - gap, bottom), evidence)
+    image, limit, step = photo_in(evidence, tile, zoom), colour_limit(maps), x1 - x0 + gap
     for index, one in enumerate(maps):
         x = (left + right - len(maps) * step + gap) // 2 + index * step
-        yield Picture((x, y0, x + x1 - x0, y1), _heated(image, evidence, one / limit))
+        yield Picture((x, y0, x + x1 - x0, y1), paint_heat(image, evidence.grid.upsample(one / limit, *image.size)))
     yield Text((left + right) / 2, top - 12, f"modalities (M = {len(maps)})", _SMALL, "center")
 
 
-def _fitted(room: Box, evidence: Evidence) -> Box:
+def fitted(room: Box, evidence: Evidence) -> Box:
     """The largest box of the photo's shape, in the middle of `room`."""
     (left, top, right, bottom), photo = room, evidence.photo
     scale = min((right - left) / photo.width, (bottom - top) / photo.height)
@@ -208,12 +205,24 @@ def _fitted(room: Box, evidence: Evidence) -> Box:
     return x, y, x + width, y + height
 
 
-def _photo(evidence: Evidence, box: Box, zoom: float) -> Image.Image:
+def photo_in(evidence: Evidence, box: Box, zoom: float) -> Image.Image:
     size = max(1, round((box[2] - box[0]) * zoom)), max(1, round((box[3] - box[1]) * zoom))
     return evidence.photo.pixels.resize(size, Image.Resampling.BILINEAR, reducing_gap=1)
 
 
-def _heated(image: Image.Image, evidence: Evidence, values: np.ndarray) -> Image.Image:
+def _negative_part(one: ClassEvidence) -> float:
+    """alpha * h-."""
+    return one.score - one.offset - one.top
+
+
+def colour_limit(maps: np.ndarray) -> float:
+    return float(np.abs(maps).max()) or 1.0
+
+
+def overlay(evidence: Evidence, label: int, image: Image.Image) -> Image.Image:
+    """Maps in the same unit share one colour scale, whose middle is 0."""
+    alike = evidence.model.task.same_unit(label, len(evidence.class_maps))
+    values = signed_map(evidence, label) / colour_limit(np.stack([signed_map(evidence, one) for one in alike]))
     return paint_heat(image, evidence.grid.upsample(values, *image.size))
 
 

@@ -39,7 +39,7 @@ def cause_of(error: BaseException, folder: Path) -> str:
 
 
 def cause_of_death(log: str) -> str:
-    """The cause for a process that ended before it could record one."""
+    """The likely cause of failure for a process that ended without recording one."""
     last_run = log.rpartition("Queued")[2]
     if is_out_of_memory(last_run) or "MemoryError" in last_run:
         return OUT_OF_MEMORY

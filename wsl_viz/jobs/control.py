@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 from pathvalidate import sanitize_filename
@@ -22,18 +22,23 @@ from wsl_viz.jobs.store import (
     DISK_OK,
     KINDS,
     LOG,
+    RESULT,
     Job,
-    changing,
+    control_lock,
     job_root,
     kept_models_folder,
     list_jobs,
     load_job,
     save,
     to_json,
+    write_json,
 )
 from wsl_viz.storage import PACKAGE, home
 
 _GRACE_SECONDS = 3
+_SPARE_SECONDS = 900  # that an unused worker holds its memory for
+
+_spares: dict[tuple[Path, str], tuple[str, Any]] = {}  # the token and the process, by home and kind of job
 
 
 def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
@@ -44,7 +49,7 @@ def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
     kind : {"train", "evaluate", "study", "audit", "export", "bags"}
         The work to do.
     title : str
-        What lists call it.
+        The name to show in lists of jobs.
     params : dict
         What the kind's `run` reads. It must be storable as JSON.
 
@@ -64,7 +69,7 @@ def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
         created=time.time(),
     )
     try:
-        with changing():
+        with control_lock():
             return _launch(job)
     except OSError as error:
         shutil.rmtree(job_root(job.id), ignore_errors=True)
@@ -74,7 +79,7 @@ def submit(kind: str, title: str, params: dict[str, Any]) -> Job:
 def submit_once(kind: str, title: str, params: dict[str, Any], prepare: Callable[[], dict[str, Any]] = dict) -> Job:
     """The queued or running job that has these `params`, or else a new one, with those that `prepare` adds."""
     asked = json.loads(to_json(params))
-    with changing():
+    with control_lock():
         for job in list_jobs([kind]):
             if job.active and job.title == title and asked.items() <= job.params.items():
                 return job
@@ -94,7 +99,7 @@ def resume(job_id: str) -> Job:
     Job
         As it is now: queued.
     """
-    with changing():
+    with control_lock():
         job = load_job(job_id)
         if not job.resumable:
             raise WslVizError(f"{job.title} cannot be resumed: {job.error or f'it is {job.status}.'}")
@@ -114,7 +119,7 @@ def cancel(job_id: str) -> Job:
     Job
         As it is once it has stopped.
     """
-    with changing():
+    with control_lock():
         job = load_job(job_id)
         if job.active:
             _stop(job)
@@ -125,6 +130,13 @@ def cancel(job_id: str) -> Job:
         return job
 
 
+def finish(job: Job, result: dict[str, Any]) -> None:
+    """Record a stopped job as done, once its work so far has been kept."""
+    with control_lock():
+        write_json(job_root(job.id) / RESULT, result)
+        save(job.model_copy(update={"status": "done", "error": None}))
+
+
 def delete(job_id: str) -> None:
     """Stop a job and remove its folder. A model that it trained is kept.
 
@@ -133,11 +145,49 @@ def delete(job_id: str) -> None:
     job_id : str
         The job's `id`.
     """
-    with changing():
+    with control_lock():
         _stop(job := load_job(job_id))
         if job.kind == "bags":  # the other kinds store their models outside the job
             _keep_models(job)
         shutil.rmtree(job_root(job_id))
+
+
+def prestart(kind: str) -> None:
+    """Start a worker that imports this kind's libraries now, so that the next such job begins at once."""
+    with control_lock():
+        if not (spare := _take_spare(kind)):
+            spare = _spawn(subprocess.DEVNULL, kind)
+            timer = threading.Timer(_SPARE_SECONDS, _dismiss, [spare[1]])
+            timer.daemon = True
+            timer.start()
+        _spares[home(), kind] = spare
+
+
+def _dismiss(spare: Any) -> None:
+    with control_lock():
+        spare.stdin.close()  # with no job to read, it leaves
+
+
+def _take_spare(kind: str) -> tuple[str, Any] | None:
+    spare = _spares.pop((home(), kind), None)
+    return spare if spare and spare[1].returncode is None and not spare[1].stdin.closed else None
+
+
+def _spawn(output: IO[str] | int, *preload: str) -> tuple[str, Any]:
+    """A worker's token and its process, which waits for a job's id on its standard input."""
+    token = secrets.token_hex(16)
+    process = subprocess.Popen(
+        [sys.executable, "-u", "-X", "utf8", "-X", "faulthandler", "-m", "wsl_viz.jobs.worker", token, *preload],
+        cwd=PACKAGE.parent,
+        env=os.environ | {"WSL_VIZ_HOME": str(home())},
+        stdin=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+        creationflags=_windows_flags(),
+    )
+    threading.Thread(target=process.wait, daemon=True).start()  # so that it leaves no zombie
+    return token, process
 
 
 def _keep_models(job: Job) -> None:
@@ -154,20 +204,11 @@ def _launch(job: Job) -> Job:
     (root / DISK_FULL).unlink(missing_ok=True)
     job.status, job.error, job.seconds_left, job.stage, job.done, job.total = "queued", None, None, "", 0, 0
     job.ticket = 1 + max((other.ticket for other in list_jobs()), default=0)
-    job.token = secrets.token_hex(16)
     with (root / LOG).open("a", encoding="utf-8") as log:
         print(time.strftime("%H:%M:%S"), "Queued", file=log, flush=True)
-        process = subprocess.Popen(
-            [sys.executable, "-u", "-X", "utf8", "-X", "faulthandler", "-m", "wsl_viz.jobs.worker", job.id, job.token],
-            cwd=PACKAGE.parent,
-            env=os.environ | {"WSL_VIZ_HOME": str(home())},
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            creationflags=_windows_flags(),
-        )
-    threading.Thread(target=process.wait, daemon=True).start()  # so that it leaves no zombie
+        job.token, process = _take_spare(job.kind) or _spawn(log)
+    with suppress(BrokenPipeError), process.stdin as pipe:  # a worker that has died shows as a failed job
+        pipe.write(job.id.encode())
     job.pid = process.pid
     _wait_until(lambda: bool(job.process()) or process.returncode is not None)  # its command line shows a moment late
     save(job)  # the worker waits for the lock that the caller holds, and leaves if its token was not saved
@@ -181,7 +222,7 @@ def _windows_flags() -> int:
 
 
 def _stop(job: Job) -> None:
-    """Ask the process to tidy up and leave, then kill whatever is left of it and its children."""
+    """Terminate the process, and after a grace period kill it and its children."""
     if not (process := job.process()):
         return
     family = [process]

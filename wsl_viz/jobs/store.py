@@ -24,7 +24,7 @@ KINDS = {
     "train": "wsl_viz.training.job",
     "evaluate": "wsl_viz.evaluation.job",
     "study": "wsl_viz.evaluation.study_job",
-    "audit": "wsl_viz.auditing.job",
+    "audit": "wsl_viz.audits.job",
     "export": "wsl_viz.exports.label_job",
     "bags": "wsl_viz.bags.job",
 }
@@ -124,7 +124,7 @@ class Job(BaseModel):
         return ""
 
     def process(self) -> psutil.Process | None:
-        """Find the job's process. A stranger that was given the same pid lacks the token on its command line.
+        """Find the job's process. Another process with the same pid lacks the token on its command line.
 
         Returns
         -------
@@ -152,7 +152,7 @@ def job_root(job_id: str) -> Path:
     return jobs_folder() / job_id
 
 
-def changing() -> BaseFileLock:
+def control_lock() -> BaseFileLock:
     """The lock held while a job is started, stopped or deleted. One thread may take it repeatedly."""
     return _lock(jobs_folder() / "control.lock")
 
@@ -168,11 +168,11 @@ def load_job(job_id: str) -> Job:
     Returns
     -------
     Job
-        One whose process died without a word, or whose state is damaged, comes back as failed, with the cause.
+        One whose process was killed, or whose state is damaged, comes back as failed, with the cause.
     """
     job = _read(job_id)
     if job.active and not job.process():
-        with suppress(OSError), changing():  # it may have just finished, or be in the middle of a cancel
+        with suppress(OSError), control_lock():  # it may have just finished, or be in the middle of a cancel
             job = _read(job_id)
         if job.active and not job.process():
             job.status, job.seconds_left = "failed", None

@@ -27,6 +27,7 @@ class Screen:
 
 SCREENS = (
     Screen(1, 1, "bag", "dogs"),
+    Screen(1, 2, "burst", None, ()),
     Screen(2, 1, "grids", None, ()),
     Screen(2, 2, "pooling", "wine"),
     Screen(3, 1, "flip", "cat", ("imagenet",)),

@@ -1,17 +1,17 @@
-"""The material of "Right for the wrong reason": the embedded example's head, and what it becomes when it is mended."""
+"""The data of the lesson "Right for the wrong reason": the embedded example, before and after a correction."""
 
 from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 
-from wsl_viz.auditing.audit import Audit
-from wsl_viz.auditing.corrections import Mute
-from wsl_viz.auditing.example import ground_concepts
+from wsl_viz.audits.audit import Audit
+from wsl_viz.audits.corrections import Mute
+from wsl_viz.audits.example import ground_concepts
 from wsl_viz.data.beetles import SIDE, beetle_mask
 from wsl_viz.data.splits import spread
 from wsl_viz.viewer import payload
-from wsl_viz.viewer.audit_pictures import Pictures
+from wsl_viz.viewer.audit_pictures import AuditPictures
 from wsl_viz.viewer.payload import Payload
 
 KINDS = ("shortcut", "reliance", "mending")
@@ -35,7 +35,7 @@ def shortcut_material(kind: str, audit: Audit) -> Payload:
 
 @lru_cache(maxsize=2 ** (LEADING_GROUNDS + BEETLE_PARTS + 1))
 def mended(audit: Audit, muted: frozenset[int]) -> Payload:
-    """The head refitted with these rows set aside, on the pictures whose grounds are swapped."""
+    """The results on the images with swapped backgrounds, after a refit with these rows' concepts muted."""
     concepts = [concept for row, some in enumerate(_rows(audit)) if row in muted for concept in some]
     corrected, swapped = audit.corrected(*(Mute(concept=one) for one in concepts)), _in_split(audit, "test")
     right = int(corrected.survey.right[swapped].sum())
@@ -44,7 +44,7 @@ def mended(audit: Audit, muted: frozenset[int]) -> Payload:
 
 @lru_cache(maxsize=1)
 def _rows(audit: Audit) -> list[list[int]]:
-    """A row each for the grounds that the head leans on most and the beetles' parts, and one for the other grounds."""
+    """The concepts in each row: the backgrounds that the head uses most, the beetles' parts, and then the rest."""
     leaned_on = audit.survey.plus.sum(axis=0)
     grounds = sorted(ground_concepts(audit), key=lambda concept: -leaned_on[concept])
     parts = [concept for concept in audit.concepts.ids if concept not in grounds][:BEETLE_PARTS]
@@ -54,7 +54,7 @@ def _rows(audit: Audit) -> list[list[int]]:
 
 @lru_cache(maxsize=1)
 def _concepts(audit: Audit) -> list[Payload]:
-    pictures, grounds = Pictures(audit), ground_concepts(audit)
+    pictures, grounds = AuditPictures(audit), ground_concepts(audit)
 
     def patches(concepts: list[int]) -> list[str]:
         places = spread([place for concept in concepts for place in audit.concepts.typical(concept)], PATCHES)
@@ -72,12 +72,12 @@ def _in_split(audit: Audit, split: str) -> list[int]:
 
 def _answers(audit: Audit, images: Sequence[int]) -> list[Payload]:
     return [
-        {"photo": payload.jpeg_url(audit.evidence(image).photo.within(THUMBNAIL_SIDE)), **_verdict(audit, image)}
+        {"photo": payload.jpeg_url(audit.evidence(image).photo.within(THUMBNAIL_SIDE)), **_outcome(audit, image)}
         for image in images
     ]
 
 
-def _verdict(audit: Audit, image: int) -> Payload:
+def _outcome(audit: Audit, image: int) -> Payload:
     return {"label": audit.images.samples[image].labels[0], "said": int(audit.survey.scores[image].argmax())}
 
 
@@ -96,5 +96,5 @@ def _evidence(audit: Audit, images: Sequence[int]) -> Payload:
     return {
         "shares": [[float(own[concepts].sum()) for concepts in _rows(audit.first)] for own in audit.survey.plus],
         "onBeetle": float(np.mean(np.concatenate(inside) > ON_BEETLE)),
-        "pictures": [{"scene": payload.scene(seen[image], SIDE), **_verdict(audit, image)} for image in shown],
+        "pictures": [{"scene": payload.scene(seen[image], SIDE), **_outcome(audit, image)} for image in shown],
     }

@@ -8,8 +8,8 @@ SAM = "sam"
 ALL_LEVELS = LEVELS | {SAM: "SAM"}
 SAM_MEGABYTES = 149
 SAM_NOTE = (
-    "SAM, a model that was trained on masks, sharpens the edges and parts touching objects. It is much slower, and is "
-    f"downloaded the first time ({SAM_MEGABYTES} MB)."
+    "SAM, a model that was trained on masks, sharpens the edges and separates touching objects. It is much slower, "
+    f"and is downloaded the first time ({SAM_MEGABYTES} MB)."
 )
 
 

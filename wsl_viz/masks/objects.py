@@ -9,17 +9,20 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 from scipy.special import expit
+from torch import Tensor
+from torch.nn import functional
 
 from wsl_viz.evidence.evidence import Evidence, Point, Rectangle
+from wsl_viz.masks.foreground import margins
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.outlines import coarse_outline, fine_outline
 from wsl_viz.masks.peaks import find_peaks
-from wsl_viz.models.config import Finding
+from wsl_viz.models.postprocessing import mean_embedding
 
-MOST_OBJECTS = 50_000
-MOST_CANDIDATES = 5_000
+MOST_CANDIDATES = 5_000  # unless the default threshold keeps more
 FAINTEST_CANDIDATE = 0.05
 CANVAS_SIDE = 4096
+TOP = 0.6  # of a peak's height: the regions above it show what the thing looks like
 SURROUNDINGS = 2  # regions round a blob, which show what the ground looks like
 
 
@@ -71,14 +74,16 @@ def found_object(
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
     zoom = evidence.photo.width / canvas[0], evidence.photo.height / canvas[1]
     centre = tuple(((corner + point + 0.5) * zoom).round(2).tolist())
-    patch, (left, top) = inside[y : y + height, x : x + width].copy(), corner.tolist()
+    patch = inside[y : y + height, x : x + width].copy()
+    left, top = corner.tolist()
     return FoundObject(evidence.model.classes[label], float(score), centre, patch, (left + x, top + y), canvas, zoom)
 
 
 def reshaped(one: FoundObject, inside: np.ndarray, corner: tuple[int, int] = (0, 0)) -> FoundObject:
     """The object with other pixels, of a part of the canvas from `corner` on. Its point moves only if it must."""
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
-    patch, corner = inside[y : y + height, x : x + width].copy(), (corner[0] + x, corner[1] + y)
+    patch = inside[y : y + height, x : x + width].copy()
+    corner = corner[0] + x, corner[1] + y
     column, row = np.divide(one.point, one.zoom).astype(int) - corner
     if not (0 <= row < height and 0 <= column < width and patch[row, column]):
         one = replace(one, point=tuple(((innermost(patch) + corner + 0.5) * one.zoom).round(2).tolist()))
@@ -103,27 +108,39 @@ def canvas_within(evidence: Evidence, side: int) -> tuple[int, int]:
 
 
 def candidates(evidence: Evidence, level: str = DEFAULT_LEVEL) -> list[FoundObject]:
-    """Every object that a threshold could keep, best first. None of them depends on the threshold or the pooling."""
-    search = Search(evidence)
-    return search.objects(min(FAINTEST_CANDIDATE, search.default_threshold), level, MOST_CANDIDATES)
+    """Every object that a threshold could keep, best first. None of them depends on the threshold."""
+    search = PeakDetector(evidence)
+    most = max(MOST_CANDIDATES, int((search.scores >= search.default_threshold).sum()))
+    return search.objects(min(FAINTEST_CANDIDATE, search.default_threshold), level, most)
 
 
 def default_threshold(evidence: Evidence) -> float:
-    return Search(evidence).default_threshold
+    return PeakDetector(evidence).default_threshold
 
 
-class Search:
-    """The peaks of one image. A place holds one object, of the class that scores highest there."""
+class PeakDetector:
+    """The peaks of one image. A place holds one object, of the present class that scores highest there.
+
+    The answer's own best region always lies in an object of its class, so that the objects agree with the answer.
+    """
 
     def __init__(self, evidence: Evidence) -> None:
-        self.evidence, config = evidence, evidence.model.config
-        self.finding = config.finding or Finding()
+        self.evidence = evidence
+        self.anomaly = evidence.model.config.anomaly
         canvas = canvas_within(evidence, min(CANVAS_SIDE, max(evidence.photo.pixels.size)))
         self.canvas = max(canvas[0], evidence.grid.columns), max(canvas[1], evidence.grid.rows)
         # Without normal images, nothing has told a class's map to stay low where the class is not.
-        self.labels = np.array(evidence.ranking if config.finding else evidence.present or evidence.ranking[:1])
-        self.maps = evidence.class_maps[self.labels]
-        self.peaks = find_peaks(self.maps.max(axis=0), self.finding.object_side, MOST_OBJECTS)
+        absent = evidence.ranking[:1] if evidence.novelty is None else evidence.ranking
+        self.labels = np.array(evidence.present or absent)
+        self.maps = self.unmarked = evidence.class_maps[self.labels]
+        self.ground = float(np.median(self.maps.max(axis=0)))
+        self.highest = float(self.maps.max()) - self.ground
+        if evidence.postprocessing.marks is not None:
+            self.maps = self.maps + self.highest * margins(evidence)[1]
+        if (valid := evidence.grid.valid) is not None:
+            lowest = evidence.grid.pooled(self.maps.reshape(len(self.maps), -1)).min()
+            self.maps = np.where(valid.reshape(evidence.grid.shape), self.maps, lowest)
+        self.peaks = find_peaks(self.maps.max(axis=0), self.anomaly.object_side)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -133,24 +150,31 @@ class Search:
     @property
     def default_threshold(self) -> float:
         """The stored one, moved if need be so that there are objects exactly when the model names a class."""
-        stored, best = self.finding.object_threshold, float(self.scores[0])
-        return min(stored, best) if self.evidence.present else max(stored, min(1.0, best + 1e-6))
+        if self.evidence.present:
+            return min(self.anomaly.object_threshold, float(self.scores[self._answer_peak]))
+        return max(self.anomaly.object_threshold, min(1.0, float(self.scores[0]) + 1e-6))
 
-    def objects(self, threshold: float, level: str, most: int = MOST_OBJECTS) -> list[FoundObject]:
+    @cached_property
+    def _answer_peak(self) -> int:
+        return max(0, int(self.peaks.owners.flat[self._class_peaks[0]]))
+
+    def objects(self, threshold: float, level: str, most: int | None = None) -> list[FoundObject]:
         """Those that score at least `threshold`, best first."""
-        return [self._object(peak, level) for peak in range(min(most, int((self.scores >= threshold).sum())))]
+        return [self._object(peak, level) for peak in np.flatnonzero(self.scores >= threshold)[:most].tolist()]
 
     @cached_property
     def _basins(self) -> list[tuple[slice, ...]]:
         return ndimage.find_objects(self.peaks.owners + 1)
 
     def _object(self, peak: int, level: str) -> FoundObject:
-        grid, summit = self.evidence.grid.over(*self.canvas), self.peaks.regions[peak]
+        grid = self.evidence.grid.over(*self.canvas)
         around = _widened(self._basins[peak], grid.shape)
         owned = self.peaks.owners[around] == peak
-        column = int(self.maps[:, *around][:, owned].max(axis=1).argmax())
-        values = np.maximum(self.maps[column][around], self.peaks.hollows[around]) - self.peaks.ground
-        height = values / max(values[owned].max(), 1e-6)
+        column = 0 if peak == self._answer_peak else int(self.maps[:, *around][:, owned].max(axis=1).argmax())
+        values = np.maximum(self.maps[column][around], self.peaks.hollows[around]) - self.ground
+        # Marks move a thing's heights against the level of its outline, so they must not move its unit as well.
+        unit = max(self.unmarked[column][around][owned].max() - self.ground, min(values[owned].max(), self.highest))
+        height = values / max(unit, 1e-6)
 
         # The pixels whose centres lie in those regions, so that no two objects share one.
         rows, columns = (
@@ -158,19 +182,36 @@ class Search:
             for part, cells in zip(around, self._cells, strict=True)
         )
         corner, size = np.array([columns[0], rows[0]]), (len(columns), len(rows))
-        mine = self.peaks.owners[np.ix_(self._cells[0][rows], self._cells[1][columns])] == peak
-        height = cv2.resize(height, size, interpolation=cv2.INTER_LINEAR)
+        cells = np.ix_(self._cells[0][rows], self._cells[1][columns])
+        mine = self.peaks.owners[cells] == peak
+        if grid.valid is not None:
+            mine &= grid.valid.reshape(grid.shape)[cells]
+        enlarged = cv2.resize(height, size, interpolation=cv2.INTER_LINEAR)
         if level == "argmax":
-            inside = coarse_outline(height, mine)
+            inside = coarse_outline(enlarged, mine)
         else:
-            inside = fine_outline(height, mine, self._pixels(corner, size), math.sqrt(mine.size / owned.size))
-        point = grid.centres(summit) - corner
+            similarity = cv2.resize(self._similarity(around, height, owned), size, interpolation=cv2.INTER_LINEAR)
+            region_side = math.sqrt(mine.size / owned.size)
+            inside = fine_outline(enlarged, similarity, mine, self._pixels(corner, size), region_side)
+        point = grid.centres(self.peaks.regions[peak]) - corner
         if self.peaks.owners.flat[best := self._class_peaks[column]] == peak:
             x, y = (grid.centres(best) - corner).astype(int)
             inside[y : y + 2, x : x + 2] |= mine[y : y + 2, x : x + 2]
         places = np.argwhere(inside)[:, ::-1]
         point = places[np.square(places + 0.5 - point).sum(axis=1).argmin()]
         return found_object(self.evidence, self.labels[column], self.scores[peak], self.canvas, inside, corner, point)
+
+    def _similarity(self, around: tuple[slice, ...], height: np.ndarray, owned: np.ndarray) -> np.ndarray:
+        """Each region's cosine with the top of the peak, on image-centred features, and 1 at its highest."""
+        centred = functional.normalize(self.evidence.features[around].float(), dim=-1) - self._mean_embedding
+        unit = functional.normalize(centred, dim=-1).numpy()
+        top = (height - TOP * height[owned].max()).clip(min=0) * owned
+        cosines = unit @ np.tensordot(top, unit)
+        return cosines / max(cosines[owned].max(), 1e-6)
+
+    @cached_property
+    def _mean_embedding(self) -> Tensor:
+        return mean_embedding(self.evidence.encoding)
 
     @cached_property
     def _class_peaks(self) -> np.ndarray:

@@ -15,22 +15,21 @@ from wsl_viz.encoders.sam import load_sam
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks import crf, refinement
+from wsl_viz.masks.foreground import LOGITS, THRESHOLDS, margins, normalised_cams, uses_peaks
 from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM, check_level
-from wsl_viz.masks.objects import FoundObject, Search, canvas_within, found_object
+from wsl_viz.masks.numbers import counted_objects, raising_mask
+from wsl_viz.masks.objects import CANVAS_SIDE, FoundObject, PeakDetector, canvas_within, found_object
 from wsl_viz.masks.sam.photos import photo_objects
-from wsl_viz.masks.sam.things import thing_objects
+from wsl_viz.masks.sam.small_objects import thing_objects
 from wsl_viz.models.config import FROM_WORDS
 from wsl_viz.progress import SILENT, Progress
 
-# The background's strength at each level, where a class's peak is 1. Chosen on the masks of VOC 2007 train.
-THRESHOLDS = {"argmax": 0.38, "crf": 0.3, "refined": 0.42}
-# An object's plainer parts score below zero, so a map's floor is this mix of its lowest, its mean and all maps' mean.
-FLOOR = {"lowest": 0.4, "mean": 0.1, "overall": 0.2}
 MAX_SEGMENTED = 20
 MASK_SIDE = 1024
 CRF_SIDE = 160
 CRF_SHARPNESS = 9.0
 UNSURE_BELOW = 0.5
+WHOLE = 0.95  # of the image
 SMALLEST_OBJECT = 0.05  # of the class's largest piece
 
 
@@ -94,6 +93,16 @@ class Segmentation:
             if value
         }
 
+    @property
+    def warning(self) -> str:
+        """A sentence, if the mask covers nearly the whole image or the model's labels could not place the things."""
+        if np.count_nonzero(self.bounded) > WHOLE * self.bounded.size:
+            return (
+                "The mask covers nearly the whole image, so it does not show where the class is. To teach that, train "
+                "with a few marks on and off the objects (--marks)."
+            )
+        return self.evidence.model.config.mask_caution
+
     def to_image(self) -> Image.Image:
         """Draw the mask in PASCAL VOC's colours.
 
@@ -120,8 +129,10 @@ class Segmentation:
 
     def _pieces(self, value: int, name: str) -> Iterator[FoundObject]:
         """Largest first. A piece scores its class's probability, times how near it comes to the class's peak."""
-        evidence, (height, width), label = self.evidence, self.bounded.shape, self.evidence.model.label(name)
-        strength = evidence.grid.upsample(strengths(evidence.class_maps, [label])[0], width, height)
+        evidence = self.evidence
+        label = evidence.model.label(name)
+        height, width = self.bounded.shape
+        strength = evidence.grid.upsample(normalised_cams(evidence.class_maps, [label])[0], width, height)
         _, pieces, stats, _ = cv2.connectedComponentsWithStats((self.bounded == value).astype(np.uint8))
         areas = stats[1:, cv2.CC_STAT_AREA]
         for piece in np.argsort(-areas, kind="stable")[: (areas >= SMALLEST_OBJECT * areas.max()).sum()] + 1:
@@ -159,20 +170,6 @@ def mask_labels(evidence: Evidence) -> tuple[str, ...]:
     return ("background", *(classes if len(classes) < 255 else [classes[c] for c in evidence.present[:MAX_SEGMENTED]]))
 
 
-def strengths(class_maps: np.ndarray, present: list[int]) -> np.ndarray:
-    """The present ones of the maps [C, h, w], each scaled from 0 at its floor to 1 at its peak."""
-    maps = class_maps[present]
-    peaks, lowest, means = (reduce(maps, axis=(1, 2), keepdims=True) for reduce in (np.max, np.min, np.mean))
-    floors = FLOOR["lowest"] * lowest + FLOOR["mean"] * means + FLOOR["overall"] * class_maps.mean()
-    floors = np.where(peaks > np.maximum(floors, 0), floors, lowest)
-    return (maps - floors) / np.maximum(peaks - floors, 1e-12)
-
-
-def uses_peaks(evidence: Evidence) -> bool:
-    """Whether a mask is made of separate small things. Otherwise it is refined as that of a photo's subject."""
-    return evidence.model.config.finding is not None or evidence.tiled
-
-
 def segment(
     evidence: Evidence,
     level: str = DEFAULT_LEVEL,
@@ -183,28 +180,43 @@ def segment(
     """A mask of the classes that are present, less those that are `hidden`."""
     hidden = {evidence.model.label(name) for name in hidden}
     check_level(level)
+    if evidence.estimates:
+        return _of_numbers(evidence, level, threshold)
     if level == SAM:
         return without(_sharpened(segment(evidence, DEFAULT_LEVEL, threshold), progress), hidden)
     if threshold is not None and not 0 <= threshold <= 1:
         raise WslVizError(f"The background threshold must be from 0 to 1, not {threshold}.")
     labels, present = mask_labels(evidence), evidence.present[:MAX_SEGMENTED]
-    unsure = bool(not evidence.model.config.multi_label and evidence.probabilities[present[0]] < UNSURE_BELOW)
+    unsure = bool(evidence.model.task.exclusive and evidence.probabilities[present[0]] < UNSURE_BELOW)
     if uses_peaks(evidence):
-        search = Search(evidence)
+        search = PeakDetector(evidence)
         threshold = search.default_threshold if threshold is None else threshold
         shown = set(labels[1:]) - {evidence.model.classes[label] for label in hidden}
         objects = [one for one in search.objects(threshold, level) if one.name in shown]
         empty = np.zeros(search.canvas[::-1], dtype=np.uint8)
         return made_of(Segmentation(evidence, labels, empty, level, unsure, threshold), objects)
-    threshold, size = THRESHOLDS[level] if threshold is None else threshold, canvas_within(evidence, MASK_SIDE)
+    threshold = THRESHOLDS[level] if threshold is None else threshold
+    size = canvas_within(evidence, MASK_SIDE)
     bounded = np.zeros(size[::-1], dtype=np.uint8)
     if present:
         places = _strongest(_planes(evidence, present, level, threshold, size), size)
-        if not places.any():  # refining can smooth a faint object away, though the model says that it is there
-            places = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
+        if not (places == 1).any():  # refining can smooth the answer's object away, or give it to another class
+            coarse = _strongest(_planes(evidence, present, "argmax", threshold, size), size)
+            places = np.where((coarse == 1) | ~places.any(), coarse, places)
         values = [0 if label in hidden else labels.index(evidence.model.classes[label], 1) for label in present]
         bounded = evidence.grid.cropped(np.array([0, *values], dtype=np.uint8)[places])
     return Segmentation(evidence, labels, bounded, level, unsure, threshold)
+
+
+def _of_numbers(evidence: Evidence, level: str, threshold: float | None) -> Segmentation:
+    """A count's points. For an amount or a grade, the regions that raise it, which are no objects."""
+    if level == SAM or threshold is not None:
+        evidence.model.refuse_numbers("SAM" if level == SAM else "a threshold")
+    canvas = canvas_within(evidence, CANVAS_SIDE if evidence.model.task.additive else MASK_SIDE)
+    empty = Segmentation(evidence, mask_labels(evidence), np.zeros(canvas[::-1], np.uint8), level, False, 0.0, [])
+    if evidence.model.task.additive:
+        return made_of(empty, counted_objects(evidence, canvas))
+    return replace(empty, bounded=raising_mask(evidence, canvas))
 
 
 def made_of(mask: Segmentation, objects: Iterable[FoundObject]) -> Segmentation:
@@ -228,7 +240,7 @@ def _sharpened(refined: Segmentation, progress: Progress) -> Segmentation:
             objects = thing_objects(sam, evidence, objects, progress)
         else:
             names = list(refined.found.values())
-            maps = strengths(evidence.class_maps, [evidence.model.label(name) for name in names])
+            maps = normalised_cams(evidence.class_maps, [evidence.model.label(name) for name in names])
             objects = photo_objects(sam, evidence, objects, dict(zip(names, maps, strict=True)))
     return made_of(replace(refined, level=SAM), objects)
 
@@ -244,16 +256,10 @@ def _strongest(planes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def _planes(evidence: Evidence, present: list[int], level: str, threshold: float, size: tuple[int, int]) -> np.ndarray:
-    """How strongly the background and each present class claim each pixel: [1 + K, height, width] at some size."""
-    maps = strengths(evidence.class_maps, present)
+    """Scores [1 + K, height, width] of the background and the present classes, at some size."""
+    maps = normalised_cams(evidence.class_maps, present)
     if level == "refined":
-        image, features = np.asarray(evidence.photo.within(refinement.SIDE)), evidence.features
-        votes = evidence.head.votes(features.flatten(0, 1), present)
-        size_seen = evidence.model.config.scales[evidence.scale].size
-        recipe = refinement.recipe_for(size_seen, evidence.grid, votes is not None and evidence.head.self_taught)
-        recipe = refinement.WORDS if evidence.model.config.method == FROM_WORDS else recipe
-        logits = refinement.refine(maps, threshold, features, votes, evidence.grid, image, recipe)
-        return refinement.follow_edges(logits.softmax(dim=0), image, recipe).numpy()
+        return _refined_planes(evidence, present, maps, threshold)
     image = np.asarray(evidence.photo.within(CRF_SIDE))
     width, height = size if level == "argmax" else image.shape[1::-1]
     upsampled = [evidence.grid.upsample(one, width, height) for one in maps]
@@ -261,3 +267,20 @@ def _planes(evidence: Evidence, present: list[int], level: str, threshold: float
     if level == "argmax":
         return planes
     return crf.mean_field(torch.from_numpy(planes) * CRF_SHARPNESS, image, crf.Kernels()).numpy()
+
+
+def _refined_planes(evidence: Evidence, present: list[int], maps: np.ndarray, threshold: float) -> np.ndarray:
+    image = np.asarray(evidence.photo.within(refinement.SIDE))
+    features, after = evidence.features, evidence.postprocessing
+    segmenter_logits = None if after.segmenter is None else after.segmenter(features.flatten(0, 1), present)
+    size_seen = evidence.model.config.scales[evidence.scale].size
+    recipe = refinement.refinement_config(size_seen, evidence.grid, segmenter_logits is not None)
+    recipe = refinement.WORDS if evidence.model.config.method == FROM_WORDS else recipe
+    prior = None
+    if after.foreground is not None:
+        recipe = refinement.SHARED
+        prior = LOGITS * (np.add(*margins(evidence)) + THRESHOLDS["refined"] - threshold)
+    elif after.marks is not None:
+        prior = recipe.marks * margins(evidence)[1]
+    logits = refinement.refine(maps, threshold, features, segmenter_logits, evidence.grid, image, recipe, prior)
+    return refinement.pamr(logits.softmax(dim=0), image, recipe).numpy()

@@ -6,15 +6,18 @@ import shutil
 import zipfile
 import zlib
 from pathlib import Path, PurePosixPath
+from typing import IO
 
+from wsl_viz.encoders.encoder import FEATURE_FILES
 from wsl_viz.encoders.hub import FILES, KNOWN_BACKBONES
 from wsl_viz.encoders.network import PREPROCESSOR
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.config import BUNDLED, read_config
 from wsl_viz.models.store import load_model
 
+PATCHES = "patches/"
 MEMBERS = re.compile(
-    r"(config|images)\.json|weights\.safetensors|README\.md|patches/\d+-\d+\.jpg"
+    r"(config|images|marks)\.json|weights\.safetensors|README\.md|patches/\d+-\d+\.jpg"
     r"|backbone/((preprocessor_)?config\.json|model\.safetensors)",
     re.ASCII,
 )
@@ -23,23 +26,29 @@ MAX_SMALL_FILE_BYTES = 16 * 2**20  # for all but the weights
 MAX_PACKING = 20  # real weights pack to about nine tenths of their size
 
 
-def pack_model(folder: Path) -> bytes:
-    """A model on any but a known backbone takes that backbone along, since no other machine may fetch it."""
-    config, buffer = read_config(folder), io.BytesIO()
-    files = {
-        name: path
-        for path in sorted(folder.rglob("*"))
-        if MEMBERS.fullmatch(name := path.relative_to(folder).as_posix())
-    }
-    with zipfile.ZipFile(buffer, "w") as archive:
-        if config.backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
+def pack_model(folder: Path, patches: bool = False) -> bytes:
+    write_archive(folder, buffer := io.BytesIO(), patches)
+    return buffer.getvalue()
+
+
+def write_archive(folder: Path, target: Path | IO[bytes], patches: bool = False) -> None:
+    """Zip a model. `patches` adds crops of its training photos. A backbone that is not public is included."""
+    config = read_config(folder)
+    names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")))
+    files = {name: folder / name for name in names if MEMBERS.fullmatch(name) and (patches or PATCHES not in name)}
+    with zipfile.ZipFile(target, "w") as archive:
+        if config.backbone not in (BUNDLED, FEATURE_FILES, *KNOWN_BACKBONES.values()):
             source = load_model(folder).encoders[0].load().folder
             files |= {f"backbone/{name}": source / name for name in (*FILES, PREPROCESSOR) if (source / name).exists()}
             archive.writestr("config.json", config.model_copy(update={"backbone": BUNDLED}).model_dump_json(indent=1))
             del files["config.json"]
         for name, path in files.items():
             archive.write(path, name)
-    return buffer.getvalue()
+
+
+def is_safetensors(start: bytes) -> bool:
+    """Whether a file starts as safetensors does: eight bytes of length, then JSON."""
+    return start[8:9] == b"{"
 
 
 def model_root(archive: zipfile.ZipFile) -> PurePosixPath | None:
@@ -53,7 +62,9 @@ def check_packing(archive: zipfile.ZipFile, source: str) -> None:
     members = archive.infolist()
     packed, unpacked = sum(info.compress_size for info in members), sum(info.file_size for info in members)
     if unpacked > 4 * MAX_SMALL_FILE_BYTES + MAX_PACKING * packed:
-        raise WslVizError(f"{source}: its {packed >> 10:,} KB unpack to {unpacked >> 20:,} MB, as no real weights do.")
+        raise WslVizError(
+            f"{source}: its {packed >> 10:,} KB unpack to {unpacked >> 20:,} MB, which is too much for real weights."
+        )
 
 
 def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, source: str) -> None:
@@ -68,19 +79,30 @@ def unpack_model(archive: zipfile.ZipFile, root: PurePosixPath, folder: Path, so
         raise WslVizError(f"{source}: it unpacks to more than the limit of {MAX_MODEL_BYTES >> 30} GB for a model.")
     check_packing(archive, source)
     try:
-        for name, info in members.items():
-            if info.file_size > MAX_SMALL_FILE_BYTES and not name.endswith(".safetensors"):
+        # The small files are checked before the large ones are read.
+        large = {name: info for name, info in members.items() if name.endswith(".safetensors")}
+        for name in members.keys() - large.keys():
+            if members[name].file_size > MAX_SMALL_FILE_BYTES:
                 raise WslVizError(f"its {name} is past the limit of {MAX_SMALL_FILE_BYTES >> 20} MB.")
-            (folder / name).parent.mkdir(exist_ok=True)
-            with archive.open(info) as packed, (folder / name).open("wb") as unpacked:
-                shutil.copyfileobj(packed, unpacked)
-        backbone = read_config(folder).backbone
-        if backbone not in (BUNDLED, *KNOWN_BACKBONES.values()):
+            _extract(archive, members[name], folder / name)
+        config = read_config(folder)
+        if (backbone := config.backbone) not in (BUNDLED, FEATURE_FILES, *KNOWN_BACKBONES.values()):
             raise WslVizError(f"an uploaded model must carry its backbone or name a known one, not {backbone!r}.")
-        if not {scale.guide for scale in read_config(folder).scales} <= {None, *KNOWN_BACKBONES.values()}:
+        if not {scale.guide for scale in config.scales} <= {None, *KNOWN_BACKBONES.values()}:
             raise WslVizError("an uploaded model's guide must be a known backbone.")
+        for name, info in large.items():
+            with archive.open(info) as packed:
+                if not is_safetensors(packed.read(9)):
+                    raise WslVizError(f"its weights cannot be read: {name} is not a safetensors file.")
+            _extract(archive, info, folder / name)
         model = load_model(folder)
         if backbone == BUNDLED:
             model.backbone()
     except (WslVizError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise WslVizError(f"{source}: {str(error).replace(str(folder), 'the model')}") from error
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, target: Path) -> None:
+    target.parent.mkdir(exist_ok=True)
+    with archive.open(member) as packed, target.open("wb") as unpacked:
+        shutil.copyfileobj(packed, unpacked)

@@ -1,13 +1,17 @@
 """The models on this machine, by name. Listing them loads no weights."""
 
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
 
 from pathvalidate import is_valid_filename
 
 from wsl_viz.errors import WslVizError
+from wsl_viz.jobs import list_jobs
 from wsl_viz.models.config import ModelConfig, read_config
 from wsl_viz.storage import APP_ROOT, home, remove_folder, replacing_folder
 
@@ -59,6 +63,8 @@ def check_new_name(name: str, overwrite: bool = False) -> Path:
             f"{name!r} cannot be a model's name: use up to 100 letters, digits, spaces and dashes, starting with a "
             "letter or digit."
         )
+    if name.casefold() in _reserved_names():
+        raise WslVizError(f"A model called {name!r} is already being trained: choose another name.")
     for folder in _folders():
         if folder.name.casefold() == name.casefold():
             if folder.parent == SHIPPED or not overwrite:
@@ -67,8 +73,16 @@ def check_new_name(name: str, overwrite: bool = False) -> Path:
     return home() / "models" / name
 
 
+def free_name(wanted: str) -> str:
+    """A valid name like `wanted` that no model has, or is about to have."""
+    stem = re.sub(r"[^\w -]+", "-", wanted)[:60].strip("- ") or "model"
+    taken = _reserved_names() | {folder.name.casefold() for folder in _folders()}
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(name for name in names if name.casefold() not in taken)
+
+
 @contextmanager
-def publishing(name: str, overwrite: bool = False) -> Iterator[Path]:
+def model_draft(name: str, overwrite: bool = False) -> Iterator[Path]:
     """Yield a hidden, empty folder, which becomes the model `name` if the block succeeds."""
     with replacing_folder(check_new_name(name, overwrite)) as draft:
         yield draft
@@ -97,3 +111,9 @@ def _folders() -> list[Path]:
         folder for root in (SHIPPED, home() / "models") for folder in sorted(root.glob("[!.]*")) if folder.is_dir()
     ]
     return sorted(found, key=lambda folder: folder.name != DEFAULT_MODEL)
+
+
+def _reserved_names() -> set[str]:
+    """The names of the queued and running training jobs, casefolded. A job sees only those that are ahead of it."""
+    queue = sorted((job for job in list_jobs(["train"]) if job.active), key=lambda job: job.ticket)
+    return {job.params["name"].casefold() for job in takewhile(lambda job: job.token not in sys.argv, queue)}

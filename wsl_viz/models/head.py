@@ -1,112 +1,103 @@
-"""The linear layer that scores every region for every class, and what is stored beside it."""
+"""A head scores every region for every class: a linear layer, then its terms."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from wsl_viz.encoders.encoding import Encoding
-from wsl_viz.models.familiar import Familiar
-from wsl_viz.models.muting import Muting
-from wsl_viz.models.novelty import Novelty
-from wsl_viz.models.objections import Objections
+from wsl_viz.bag import Bag
+from wsl_viz.layouts import Layout
+from wsl_viz.models.terms import TERMS, MutedConcepts, NegativePrompts, Term
 from wsl_viz.pooling.functional import pool
 from wsl_viz.pooling.presets import PRESETS
 from wsl_viz.pooling.settings import Pooling
+from wsl_viz.tasks import MultiClass, Task
+
+SomeTerm = TypeVar("SomeTerm", bound=Term)
 
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The multi-map transfer layer of section 6.2.2, with C classes and L maps a class, and its own pooling."""
+    """The multi-map transfer layer of section 6.2.2, with C classes and L maps per class, and its own pooling."""
 
     weight: Tensor = field(repr=False)  # [C, L, D]
     bias: Tensor = field(repr=False)  # [C, L]
     pooling: Pooling = PRESETS["wildcat"]
     pool_first: bool = False  # architecture B of Table 6.2: features are pooled before the classifier
-    multi_label: bool = False  # each class is a yes or no of its own, and not one of rivals
-    projection: Tensor | None = field(default=None, repr=False)  # [D, P]: the space that the prototypes live in
-    prototypes: Tensor | None = field(default=None, repr=False)  # [C, 136, P]: 1 for M = 1, 2 for M = 2, and so on
-    segmenter: Tensor | None = field(default=None, repr=False)  # [1 + C, D + 1]: the background, then each class
-    muting: Muting | None = None
-    novelty: Novelty | None = field(default=None, repr=False)
-    novelty_weight: Tensor | None = field(default=None, repr=False)  # [C]: how much of it each class's map takes in
-    objections: Objections | None = None
-    familiar: Familiar | None = None
-    self_taught: bool = False  # the segmenter learned from masks that it helped to draw; older ones did not
+    task: Task = field(default_factory=MultiClass)
+    terms: tuple[Term, ...] = ()
 
-    @cached_property
-    def _averaged(self) -> tuple[Tensor, Tensor]:
-        return self.weight.mean(dim=1), self.bias.mean(dim=1)
+    def maps(self, bag: Bag) -> Tensor:
+        """Each class's signed map: [C, rows, columns] for an image."""
+        scores = bag.each(lambda block: self._linear(block).T).T
+        for term in self.terms:
+            scores = term.apply(scores, bag, self._plain)
+        if bag.layout.valid is not None:
+            scores = scores.where(torch.from_numpy(bag.layout.valid), 0)
+        return scores.contiguous().unflatten(1, bag.layout.shape)
+
+    def scores(self, bag: Bag) -> Tensor:
+        """[C], under the head's own pooling."""
+        pooling = self.pooling_over(bag.layout)
+        if self.pool_first:
+            return self._linear(pool(bag.layout.pooled(self.shown(bag.regions).T), pooling)[None])[:, 0]
+        regions = bag.layout.pooled(self.maps(bag).flatten(1))
+        return self.task.extent(regions) * pool(regions, pooling)
+
+    def pooling_over(self, layout: Layout) -> Pooling:
+        return self.task.pooling_over(self.pooling, layout)
+
+    def region_scores(self, regions: Tensor) -> Tensor:
+        """Features [N, D] to [C, N]."""
+        return self.maps(Bag.of(regions))
+
+    def layer_maps(self, regions: Tensor, label: int) -> Tensor:
+        """Features [N, D] to one class's maps before class-wise pooling (Eq. 6.2), [L, N]."""
+        maps = self.weight[label] @ self.shown(regions).T + self.bias[label, :, None]
+        return maps + (self.region_scores(regions)[label] - maps.mean(dim=0)) if self.terms else maps
+
+    def term(self, kind: type[SomeTerm]) -> SomeTerm | None:
+        return next((term for term in self.terms if isinstance(term, kind)), None)
+
+    def with_terms(self, *terms: Term | None) -> Self:
+        """Add terms. Each replaces any term of the same type."""
+        by_kind = {type(term): term for term in (*self.terms, *terms) if term is not None}
+        return replace(self, terms=tuple(by_kind[kind] for kind in TERMS if kind in by_kind))
+
+    def without(self, kind: type[Term]) -> Self:
+        return replace(self, terms=tuple(term for term in self.terms if not isinstance(term, kind)))
+
+    def set_aside(self, regions: Tensor) -> Tensor:
+        """Features [N, D] to bool [N]: the regions of muted concepts."""
+        muted = self.term(MutedConcepts)
+        return torch.zeros(len(regions), dtype=torch.bool) if muted is None else muted.covers(regions)
+
+    def shown(self, regions: Tensor) -> Tensor:
+        """Features [N, D], with a blank in place of each muted region."""
+        muted = self.term(MutedConcepts)
+        return regions if muted is None else muted.blank.where(muted.covers(regions)[:, None], regions)
+
+    def only(self, labels: list[int]) -> Self:
+        """The head of a model that knows only these classes."""
+        terms = tuple(term.only(labels) for term in self.terms)
+        return replace(self, weight=self.weight[labels], bias=self.bias[labels], terms=terms)
 
     @property
     def offset_gain(self) -> float:
         """How far a score moves when 1 is added to the bias."""
         return 1 if self.pool_first else self.pooling.offset_gain
 
-    def maps(self, encoding: Encoding) -> Tensor:
-        """Each class's signed map, [C, rows, columns]."""
-        novelty = None if self.novelty is None else self.novelty.of(encoding)
-        scores = encoding.each(
-            lambda block, place: self.region_scores(block, None if novelty is None else novelty[place]).T
-        )
-        return scores.T.contiguous().unflatten(1, encoding.grid.shape)
+    @cached_property
+    def _averaged(self) -> tuple[Tensor, Tensor]:
+        """Class-wise pooling (Eq. 6.2) is a mean, so it can be applied to the weights."""
+        return self.weight.mean(dim=1), self.bias.mean(dim=1)
 
-    def scores(self, encoding: Encoding) -> Tensor:
-        """[C], under the head's own pooling."""
-        if self.pool_first:
-            weight, bias = self._averaged
-            return bias[:, None].addmm(weight, pool(self.shown(encoding.regions).T, self.pooling)[:, None])[:, 0]
-        return pool(self.maps(encoding).flatten(1), self.pooling)
-
-    def set_aside(self, regions: Tensor) -> Tensor:
-        """Features [regions, D] to bool [regions]: those that a correction said are not evidence."""
-        return torch.zeros(len(regions), dtype=torch.bool) if self.muting is None else self.muting.covers(regions)
-
-    def shown(self, regions: Tensor) -> Tensor:
-        """Features [regions, D] as the layer sees them, with a blank for each one that is set aside."""
-        return regions if self.muting is None else self.muting.blank.where(self.set_aside(regions)[:, None], regions)
-
-    def region_scores(self, regions: Tensor, novelty: Tensor | None = None) -> Tensor:
-        """Features [regions, D] to [C, regions]. Class-wise pooling (Eq. 6.2) is a mean, so it goes first."""
+    def _linear(self, regions: Tensor) -> Tensor:
         weight, bias = self._averaged
-        return self._finished(bias[:, None].addmm(weight, self.shown(regions).T), regions, slice(None), novelty)
+        return bias[:, None].addmm(weight, regions.T)
 
-    def layer_maps(self, regions: Tensor, label: int) -> Tensor:
-        """Features [regions, D] to one class's maps before class-wise pooling, [L, regions]."""
-        return self._finished(self.weight[label] @ self.shown(regions).T + self.bias[label, :, None], regions, label)
-
-    def _finished(self, scores: Tensor, regions: Tensor, labels: int | slice, novelty: Tensor | None = None) -> Tensor:
-        """The layer's scores with the terms that are not linear."""
-        if self.objections is not None:
-            scores = scores - self.objections(self.shown(regions))[labels]
-        if self.novelty is None or self.novelty_weight is None:
-            return scores
-        novelty = self.novelty(regions) if novelty is None else novelty
-        return scores + self.novelty_weight[labels, None] * novelty.masked_fill(self.set_aside(regions), 0)
-
-    def votes(self, regions: Tensor, labels: list[int]) -> Tensor | None:
-        """Features [regions, D] to the segmenter's shares [1 + K, regions] of the background and of K classes."""
-        return None if self.segmenter is None else self.segmenter[segmenter_rows(labels)] @ segmenter_inputs(regions).T
-
-    def only(self, labels: list[int]) -> "Head":
-        """The head of a model that knows only these classes."""
-        return replace(
-            self,
-            weight=self.weight[labels],
-            bias=self.bias[labels],
-            prototypes=None if self.prototypes is None else self.prototypes[labels],
-            segmenter=None if self.segmenter is None else self.segmenter[segmenter_rows(labels)],
-            novelty_weight=None if self.novelty_weight is None else self.novelty_weight[labels],
-            objections=self.objections and self.objections.only(labels),
-        )
-
-
-def segmenter_inputs(regions: Tensor) -> Tensor:
-    """[regions, D] to unit length, so that an object's plain parts count as much as its telling ones, and a 1."""
-    return functional.pad(functional.normalize(regions, dim=1), (0, 1), value=1)
-
-
-def segmenter_rows(labels: list[int]) -> list[int]:
-    return [0, *(label + 1 for label in labels)]
+    def _plain(self, regions: Tensor) -> Tensor:
+        prompts = self.term(NegativePrompts)
+        return self._linear(regions) - (0 if prompts is None else prompts(regions).T)

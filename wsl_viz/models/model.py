@@ -4,52 +4,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-import torch
-from pydantic import ValidationError
-from torch import Tensor
-
+from wsl_viz.bag import Bag
 from wsl_viz.data.images import ImageSource, Photo, read_photo
+from wsl_viz.data.mark_set import MarkSet
 from wsl_viz.encoders.backbone import Backbone
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.encoding import Encoding
 from wsl_viz.encoders.hub import canonical_name
+from wsl_viz.encoders.tiles import WHOLE_UP_TO
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MIN_SIZE
-from wsl_viz.models.config import FROM_WORDS, ModelConfig, Scale, first_fault
+from wsl_viz.models.config import FAR_LARGER, FROM_WORDS, ModelConfig, Scale, new_config
 from wsl_viz.models.head import Head
+from wsl_viz.models.module import ModelModule
+from wsl_viz.models.out_of_distribution import OutOfDistributionDetector, build_detector, is_blank_or_noise
+from wsl_viz.models.postprocessing import Postprocessing
+from wsl_viz.models.prediction import Fusion, NumberPrediction, Prediction, Predictor
 from wsl_viz.models.seen import SeenImages
+from wsl_viz.models.terms import MemoryBank
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.regression import regression_task
+from wsl_viz.tasks import Anomaly, MultiClass, MultiLabel, OneClass, Task
 
 # The fields that a Scale stores for its encoder, under the same names.
-ENCODER_FIELDS = (
-    "size",
-    "keep_aspect",
-    "layers",
-    "region_scale",
-    "crops",
-    "rounded",
-    "imagenet_colours",
-    "zoom",
-    "tile",
-    "classifier",
-    "guide",
-)
-FAR_LARGER = 2  # times a training image's side
+ENCODER_FIELDS = tuple(name for name in Scale.model_fields if name != "pooling")
+NOTHING = "nothing"  # the answer where no class is present, unless the data had a name for that
 UNRECORDED_SIDE = 3000  # photos are taken whole by a model that does not record the size of its own
 
 Tile = int | str | None
-
-
-class Fusion(NamedTuple):
-    """A linear layer on the scores of all scales."""
-
-    weight: Tensor  # [C, scales * C]
-    bias: Tensor  # [C]
-
-    def __call__(self, scores: Tensor) -> Tensor:
-        return torch.nn.functional.linear(scores, self.weight, self.bias)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,21 +52,30 @@ class Model:
         One for each scale.
     fusion : Fusion or None
         With several scales, the layer that joins their scores.
+    postprocessing : tuple of Postprocessing
+        For each scale: its segmenter, prototypes and class centres, if it has them.
     seen : SeenImages or None
         Which images it learned from and held out, by content.
     patches : dict
         The sheets of `patch_sheet`, until they are in `folder`.
     folder : Path or None
         Where it is stored.
+    marks : MarkSet
+        The points, boxes and masks that it was given, which a retrain keeps.
     """
 
     config: ModelConfig = field(repr=False)
     encoders: tuple[Encoder, ...] = field(repr=False)
     heads: tuple[Head, ...] = field(repr=False)
     fusion: Fusion | None = field(default=None, repr=False)
+    postprocessing: tuple[Postprocessing, ...] = field(default=(), repr=False)
     seen: SeenImages | None = field(default=None, repr=False)
     patches: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     folder: Path | None = None
+    marks: MarkSet = field(default_factory=MarkSet, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "postprocessing", self.postprocessing or (Postprocessing(),) * len(self.heads))
 
     @classmethod
     def of(
@@ -116,20 +109,17 @@ class Model:
         ]
         known: dict[str, Any] = {
             "method": "A linear head",
-            "backbone": canonical_name(encoders[0].backbone),
-            "backbone_sha256": encoders[0].load().weights_digest,
-            "multi_label": heads[0].multi_label,
+            "backbone": encoders[0].backbone if encoders[0].precomputed else canonical_name(encoders[0].backbone),
+            "backbone_sha256": "" if encoders[0].precomputed else encoders[0].load().digest,
+            "multi_label": not heads[0].task.exclusive,
             "layer_maps": heads[0].weight.shape[1],
             "pool_first": heads[0].pool_first,
         }
-        try:
-            return cls(ModelConfig(scales=tuple(scales), classes=tuple(classes), **known | facts), encoders, heads)
-        except ValidationError as error:
-            raise WslVizError(f"Cannot make this model: {first_fault(error)}.") from error
+        return cls(new_config(scales=tuple(scales), classes=tuple(classes), **known | facts), encoders, heads)
 
     @property
     def name(self) -> str:
-        """Its folder's, once it is stored."""
+        """The name of its folder, once it is stored."""
         if self.folder is not None:
             return self.folder.name
         return "typed words" if self.config.method == FROM_WORDS else "unsaved"
@@ -139,15 +129,73 @@ class Model:
         """The names, in the order of every array of scores or maps."""
         return self.config.classes
 
-    @property
-    def device(self) -> str | None:
-        """Where the backbone runs, or None for the best there is."""
-        return self.encoders[0].device
+    @cached_property
+    def task(self) -> Task:
+        """Its loss, decision rule, calibration and metrics."""
+        return configured_task(self.config)
+
+    def refuse_numbers(self, feature: str) -> None:
+        """Raise an error if the model predicts numbers, for a feature that needs classes.
+
+        Parameters
+        ----------
+        feature : str
+            What to name in the error, such as "a video".
+        """
+        if numbers := self.config.regression:
+            raise WslVizError(f"{self.name} predicts {numbers.kind}s, and {feature} needs a model of classes.")
 
     @property
-    def fast(self) -> bool:
-        """Whether the backbone may compute in 16 bits."""
-        return self.encoders[0].fast
+    def can_tell_unfamiliar(self) -> bool:
+        """Whether `Evidence.unfamiliar` is measured for this model."""
+        return self.task.exclusive or any(self.detectors)
+
+    def is_unfamiliar(self, photo: Photo, prediction: Prediction) -> bool:
+        """Tell whether an image is out of distribution.
+
+        Parameters
+        ----------
+        photo : Photo
+            The image.
+        prediction : Prediction
+            What `predict` made of it.
+
+        Returns
+        -------
+        bool
+            False for a model that cannot tell.
+        """
+        detector = self.detectors[prediction.scale]
+        return bool(
+            (self.screens_blanks and is_blank_or_noise(photo.pixels)) or (detector and detector(prediction.bag))
+        )
+
+    @property
+    def screens_blanks(self) -> bool:
+        """Whether blank images and noise count as unfamiliar, because the model would otherwise name a class."""
+        return self.task.exclusive and not any(after.class_centres for after in self.postprocessing)
+
+    @property
+    def needs_own_size(self) -> bool:
+        """Whether its scores hold only at the input size that it was trained at.
+
+        That is so for an imported classifier, a memory bank of normal regions, and the interval of a number.
+        """
+        return bool(self.encoders[0].classifier or self.heads[0].term(MemoryBank) or self.task.numeric)
+
+    @cached_property
+    def detectors(self) -> tuple[OutOfDistributionDetector | None, ...]:
+        """For each scale, the out-of-distribution detector, if the model stores what one needs."""
+        scales = zip(self.config.scales, self.encoders, self.heads, self.postprocessing, strict=True)
+        return tuple(
+            build_detector(self.config, head, after.class_centres, scale.size / encoder.size)
+            for scale, encoder, head, after in scales
+        )
+
+    @property
+    def device(self) -> str | None:
+        """Where the backbone runs, or None to choose automatically."""
+        return self.encoders[0].device
 
     def encoding_with(self, **changes: Any) -> Self:
         """Change how images are encoded.
@@ -187,14 +235,13 @@ class Model:
         if first.region_scale or first.load().network.window(first.size, first.size):
             raise WslVizError(f"The regions of {self.name} are overlapping windows, so it cannot read tiles.")
         if tile != "auto":
-            return self.encoding_with(tile=int(tile), zoom=None)
-        return self.encoding_with(tile=self._tile_side)
+            return self.encoding_with(tile=int(tile), zoom=None, whole_up_to=WHOLE_UP_TO)
+        return self if first.tile else self.encoding_with(tile=self._tile_side, whole_up_to=WHOLE_UP_TO)
 
     @property
     def _tile_side(self) -> int:
         """The side of the square that it sees at the scale that it was trained at."""
-        own = self.config.scales[self.config.default_scale]
-        return own.tile or (round(own.size / own.zoom) if own.zoom else self.config.image_side or own.size)
+        return self.config.scales[self.config.default_scale].tile_side(self.config.image_side)
 
     def is_large(self, width: int, height: int) -> bool:
         """Tell whether an image would lose detail that training had.
@@ -209,8 +256,12 @@ class Model:
         bool
             True if it is far larger than the training images, and would be shrunk rather than tiled.
         """
-        side = FAR_LARGER * self._tile_side if self.config.image_side else UNRECORDED_SIDE
-        return not self.encoders[0].full_size and width * height > side**2
+        return not self.encoders[0].full_size and width * height > self.large_side**2
+
+    @property
+    def large_side(self) -> int:
+        """The side of the largest square that is not far larger than the training images."""
+        return FAR_LARGER * self._tile_side if self.config.image_side else UNRECORDED_SIDE
 
     def read(self, source: ImageSource, name: str | None = None) -> Photo:
         """Decode an image, with as many of its pixels as the model looks at.
@@ -220,14 +271,14 @@ class Model:
         source : path, bytes, Pillow image or RGB array
             The image.
         name : str, optional
-            What messages call it. By default, its file's name.
+            The name to use in messages. By default, its file's name.
 
         Returns
         -------
         Photo
-            Upright, in 8-bit RGB.
+            Upright, in 8-bit RGB, through the model's intensity window.
         """
-        return read_photo(source, name, full_size=self.encoders[0].full_size)
+        return read_photo(source, name, full_size=self.encoders[0].full_size).windowed(self.encoders[0].intensity)
 
     @cached_property
     def _labels(self) -> dict[str, int]:
@@ -257,7 +308,7 @@ class Model:
         Parameters
         ----------
         progress : Progress, optional
-            Is told of the download.
+            Receives the download's progress.
 
         Returns
         -------
@@ -272,38 +323,59 @@ class Model:
                 raise WslVizError(f"{place}: its backbone needs a size of {backbone.network.min_size} px or more.")
         return backbone
 
-    def own_scores(self, encodings: Sequence[Encoding]) -> Tensor:
-        """Score an image as the model was trained to.
+    def encode(self, photos: Sequence[Photo], progress: Progress = SILENT) -> list[tuple[Encoding, ...]]:
+        """Run the backbone, which is the slow half of `predict`.
 
         Parameters
         ----------
-        encodings : list of Encoding
-            The image's, from each of `encoders`.
+        photos : list of Photo
+            Decoded images, as `read` gives them.
+        progress : Progress, optional
+            Receives a report after each tile.
 
         Returns
         -------
-        Tensor [C]
-            The scores, fused if there are several scales.
+        list of tuple of Encoding
+            For each image, one for each scale.
         """
-        scores = torch.cat([head.scores(encoding) for head, encoding in zip(self.heads, encodings, strict=True)])
-        return scores if self.fusion is None else self.fusion(scores)
+        self.backbone()
+        return list(zip(*(encoder.encode_all(photos, progress) for encoder in self.encoders), strict=True))
 
-    def probabilities(self, scores: Tensor) -> Tensor:
-        """Turn scores into probabilities.
+    def predict(self, source: ImageSource | Photo | Bag | Sequence[Bag], scale: int | None = None) -> Prediction:
+        """Score an image or a bag. Every score that wsl-viz shows or writes comes from here.
 
         Parameters
         ----------
-        scores : Tensor [..., C]
-            Pooled scores.
+        source : path, bytes, Pillow image, RGB array, Photo, Bag or list of Bag
+            An image, or what each of `encoders` made of it.
+        scale : int, optional
+            Which scale gives the maps, counted from 0. The scores are the same for each.
 
         Returns
         -------
-        Tensor [..., C]
-            The sigmoid of each for a multi-label model, and otherwise their softmax.
+        Prediction
+            Its `maps`, `scores` and `probabilities` as tensors, and its `answer`.
         """
-        return scores.sigmoid() if self.config.multi_label else scores.softmax(dim=-1)
+        if not isinstance(source, Bag | list | tuple):
+            source = self.encode([source if isinstance(source, Photo) else self.read(source)])[0]  # type: ignore[arg-type]
+        bags = [source] if isinstance(source, Bag) else source
+        if len(bags) != len(self.heads) or not all(isinstance(bag, Bag) for bag in bags):
+            raise WslVizError(f"{self.name} predicts one image, or a bag for each of its scales ({len(self.heads)}).")
+        return self._predictor(scale)(bags)
 
-    def to_module(self) -> torch.nn.Module:
+    def _predictor(self, scale: int | None = None) -> Predictor:
+        scale = self.config.default_scale if scale is None else scale
+        if not 0 <= scale < len(self.heads):
+            raise WslVizError(f"The scales of {self.name} are numbered 0 to {len(self.heads) - 1}, not {scale}.")
+        result = NumberPrediction if self.task.numeric else Prediction
+        return Predictor((*self.classes, self.no_class), self.task, scale, self.heads, self.fusion, result)
+
+    @property
+    def no_class(self) -> str:
+        """The answer for an image in which no class is present."""
+        return self.config.normal_class or NOTHING
+
+    def to_module(self) -> ModelModule:
         """Copy the model into one PyTorch module, with its resizing inside.
 
         Returns
@@ -311,9 +383,10 @@ class Model:
         nn.Module
             From an RGB image [H, W, 3] of bytes to `scores` [C], `probabilities` [C] and `maps` [C, rows, columns].
         """
-        from wsl_viz.models.module import ModelModule
-
-        return ModelModule(self)
+        if any(encoder.crops and encoder.region_scale for encoder in self.encoders):
+            raise WslVizError(f"{self.name} runs its backbone on each window separately, so it cannot be exported.")
+        self.backbone()
+        return ModelModule(self.encoders, self._predictor())
 
     def patch_sheet(self, scale: int, label: int) -> bytes | None:
         """Fetch the training patches that show what a class's modalities mean.
@@ -334,6 +407,14 @@ class Model:
         if self.folder is not None and (sheet := self.folder / name).is_file():
             return sheet.read_bytes()
         return self.patches.get(name)
+
+
+def configured_task(config: ModelConfig) -> Task:
+    if config.regression:
+        return regression_task(config.regression)
+    if config.finding:
+        return (OneClass if config.finding.one_class else Anomaly)(config.threshold, config.finding.tail_scale)
+    return MultiLabel(config.threshold) if config.multi_label else MultiClass()
 
 
 def patch_name(scale: int, label: int) -> str:

@@ -35,7 +35,7 @@ class SeenImages(BaseModel, frozen=True):
 
 
 def read_seen(folder: Path) -> SeenImages | None:
-    """Nothing for a model that was imported, or stored in format 1."""
+    """Read images.json. An imported model, or one in format 1, has none."""
     try:
         return SeenImages.model_validate_json((folder / FILE).read_bytes())
     except FileNotFoundError:

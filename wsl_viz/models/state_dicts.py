@@ -1,23 +1,17 @@
-"""Reading a checkpoint, and telling from its tensors' names and shapes which classifier it is."""
+"""Telling from a state dict's names and shapes which classifier it is."""
 
-import io
 import math
 import re
-import zipfile
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load
-from torch import Tensor
 
-from wsl_viz.encoders.classifiers.folders import TORCHVISION, blank
+from wsl_viz.encoders.classifiers.folders import TORCHVISION, build_classifier
 from wsl_viz.encoders.timm_networks import RESNETS
 from wsl_viz.errors import WslVizError
-from wsl_viz.models.archive import MAX_MODEL_BYTES, check_packing
+from wsl_viz.models.checkpoints import Weights
 
-Weights = dict[str, Tensor]
 Config = dict[str, Any]
 
 _DENSENETS = "densenet121", "densenet161", "densenet169", "densenet201"
@@ -51,35 +45,32 @@ _OF_TRANSFORMERS: tuple[Config, ...] = (
     *(_BASIC | {"depths": depths} for depths in ([2, 2, 2, 2], [3, 4, 6, 3])),
     *({"model_type": kind} for kind in ("convnext", "swin")),
 )
+_LUMA = 0.299, 0.587, 0.114  # ITU-R BT.601, as in Pillow's and torchvision's conversion to grey
 _NOT_THE_NETWORKS = re.compile(r"num_batches_tracked$|^(criterion|loss)\w*\.")
 
 
-def read_weights(content: bytes, source: str) -> Weights:
-    """The state dict in a safetensors file, or in a PyTorch file under any key. Nothing in it is run."""
-    if zipfile.is_zipfile(io.BytesIO(content)):
-        check_packing(zipfile.ZipFile(io.BytesIO(content)), source)
-    try:
-        # A safetensors file is eight bytes of length, then JSON.
-        found = load(content) if content[8:9] == b"{" else torch.load(io.BytesIO(content), "cpu", weights_only=True)
-        named = [found[key] for key in ("state_dict", "model", "model_state_dict") if isinstance(found.get(key), dict)]
-        weights = max(map(_tensors, named or [found, *found.values()]), key=len)
-    except Exception as error:  # torch raises whatever its zip and pickle readers do
-        raise WslVizError(
-            f"{source}: not a model's zip, or a checkpoint that holds weights and nothing to run. For a network that "
-            "was saved whole, save its state_dict() instead."
-        ) from error
-    if 4 * sum(tensor.numel() for tensor in weights.values()) > MAX_MODEL_BYTES:
-        raise WslVizError(f"{source}: its weights are past the limit of {MAX_MODEL_BYTES >> 30} GB for a model.")
-    return weights
+def as_rgb(weights: Weights, needed: Weights) -> tuple[Weights, bool]:
+    """The weights for an RGB input, and whether they were for a grey one.
+
+    A first convolution of one channel is spread over three by the luma weights, so it still sees the grey image.
+    """
+    stem = next((key for key, one in needed.items() if one.ndim == 4 and one.shape[1] == 3), "")
+    key = min((key for key in weights if f".{key}".endswith(f".{stem}")), key=len, default=None)
+    if key is None or weights[key].ndim != 4 or weights[key].shape[1] != 1:
+        return weights, False
+    return weights | {key: weights[key].float() * torch.tensor(_LUMA).view(1, 3, 1, 1)}, True
 
 
-def _tensors(entry: object) -> Weights:
-    pairs = entry.items() if isinstance(entry, dict) else ()
-    return {re.sub(r"^(module\.|_orig_mod\.)+", "", str(key)): one for key, one in pairs if isinstance(one, Tensor)}
+def blank_state(config: Config) -> Weights:
+    """The names and shapes that a config describes, with no memory behind them."""
+    with torch.device("meta"):
+        return {
+            key: one for key, one in build_classifier(config).state_dict().items() if not _NOT_THE_NETWORKS.search(key)
+        }
 
 
 def usual_architectures(weights: Weights) -> list[Config]:
-    """Those that these weights might be of."""
+    """The configs of the common architectures that these weights might belong to."""
     return [*_OF_TRANSFORMERS] + [
         {"architecture": library + name}
         for library, families in (("", _OF_TIMM), (TORCHVISION, _OF_TORCHVISION))
@@ -89,19 +80,17 @@ def usual_architectures(weights: Weights) -> list[Config]:
     ]
 
 
-def recognise(weights: Weights, candidates: Iterable[Config]) -> tuple[Config, Weights] | None:
-    """The first config that the weights fit, with its count of classes, and the weights under its names."""
+def recognise(weights: Weights, candidates: Iterable[Config]) -> tuple[Config, Weights, bool] | None:
+    """The first config that the weights fit, the weights under its names, and whether the network is a grey one."""
     weights = {key: tensor for key, tensor in weights.items() if not _NOT_THE_NETWORKS.search(key)}
     fits = ((_fit_by_name if "architecture" in config else _fit_by_shape)(weights, config) for config in candidates)
     return next(filter(None, fits), None)
 
 
-def _fit_by_name(weights: Weights, config: Config) -> tuple[Config, Weights] | None:
+def _fit_by_name(weights: Weights, config: Config) -> tuple[Config, Weights, bool] | None:
     """The network may lie inside a wrapper, and its last layer may have been replaced under any name."""
-    with torch.device("meta"):
-        needed = {
-            key: one.shape for key, one in blank(config).state_dict().items() if not _NOT_THE_NETWORKS.search(key)
-        }
+    weights, grey = as_rgb(weights, state := blank_state(config))
+    needed = {key: one.shape for key, one in state.items()}
     head = [key for key, shape in needed.items() if len(shape) > 1][-1].removesuffix("weight")
     body = {key: shape for key, shape in needed.items() if key not in (f"{head}weight", f"{head}bias")}
     first = next(iter(body))
@@ -121,10 +110,10 @@ def _fit_by_name(weights: Weights, config: Config) -> tuple[Config, Weights] | N
             "Build the network in Python, and call wsl_viz.explain(image, network)."
         )
     own = {f"{head}weight": weight, f"{head}bias": biases[0] if biases else torch.zeros(len(weight))}
-    return config | {"num_classes": len(weight)}, {key: weights[prefix + key] for key in body} | own
+    return config | {"num_classes": len(weight)}, {key: weights[prefix + key] for key in body} | own, grey
 
 
-def _fit_by_shape(weights: Weights, config: Config) -> tuple[Config, Weights] | None:
+def _fit_by_shape(weights: Weights, config: Config) -> tuple[Config, Weights, bool] | None:
     """transformers renames layers between its releases, and converts the names itself as it loads."""
     starts = (re.match(rf"(.*?)\b{re.escape(config['model_type'])}\.", key) for key in weights)
     if not (start := next(filter(None, starts), None)):
@@ -136,18 +125,9 @@ def _fit_by_shape(weights: Weights, config: Config) -> tuple[Config, Weights] | 
     if len(config.get("id2label", ())) != len(heads[0]):
         config = {key: value for key, value in config.items() if key not in ("id2label", "label2id")}
         config["num_labels"] = len(heads[0])
-    with torch.device("meta"):
-        needed = blank(config).state_dict()
-    return (config, own) if _matrices(needed) == _matrices(own) else None
+    own, grey = as_rgb(own, needed := blank_state(config))
+    return (config, own, grey) if _matrices(needed) == _matrices(own) else None
 
 
 def _matrices(weights: Weights) -> list[int]:
     return sorted(math.prod(one.shape) for one in weights.values() if one.ndim > 1 and one.is_floating_point())
-
-
-def weights_in(folder: Path) -> Weights:
-    """From the one file of weights that a folder holds."""
-    for name in ("model.safetensors", "pytorch_model.bin"):
-        if (folder / name).is_file():
-            return read_weights((folder / name).read_bytes(), str(folder / name))
-    raise WslVizError(f"{folder}: the folder has no model.safetensors and no pytorch_model.bin.")

@@ -4,25 +4,26 @@ import shutil
 from functools import lru_cache
 from pathlib import Path
 
+from wsl_viz.data import mark_set
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.errors import WslVizError
 from wsl_viz.models import seen
 from wsl_viz.models.card import model_card
-from wsl_viz.models.catalog import DEFAULT_MODEL, model_folder, publishing
+from wsl_viz.models.catalog import DEFAULT_MODEL, model_draft, model_folder
 from wsl_viz.models.config import BUNDLED, FORMAT, IN_MEMORY, read_config
 from wsl_viz.models.model import ENCODER_FIELDS, Model, patch_name
 from wsl_viz.models.weights import WEIGHTS, read_weights, weights_bytes, weights_digest
 
 
 def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, fast: bool = False) -> Model:
-    """Load a model, once a process. Its backbone waits for the first image.
+    """Load a model, once per process. Its backbone is loaded when it gets its first image.
 
     Parameters
     ----------
     model : str or Path, default="voc"
         A name that `wsl-viz models` lists, or a model's folder.
     device : str, optional
-        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, the best there is.
+        Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one.
     fast : bool, default=False
         Let the backbone compute in 16 bits where the processor can.
 
@@ -36,8 +37,12 @@ def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, 
     return _shared(folder, written, device, fast)
 
 
+def as_model(model: str | Path | Model) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
 def save_model(model: Model, name: str, *, overwrite: bool = False) -> Model:
-    """Store a model under WSL_VIZ_HOME, whole or not at all, so that every page and command can use it.
+    """Store a model under WSL_VIZ_HOME, atomically, so that every page and command can use it.
 
     Parameters
     ----------
@@ -53,7 +58,7 @@ def save_model(model: Model, name: str, *, overwrite: bool = False) -> Model:
     Model
         The stored model.
     """
-    with publishing(name, overwrite) as folder:
+    with model_draft(name, overwrite) as folder:
         write_model(folder, model)
     return load_model(name, device=model.device)
 
@@ -71,7 +76,9 @@ def write_model(folder: Path, model: Model) -> None:
                 (folder / patch_name(scale, label)).write_bytes(sheet)
     if model.seen is not None:
         (folder / seen.FILE).write_bytes(model.seen.to_bytes())
-    (folder / WEIGHTS).write_bytes(weights_bytes(model.heads, model.fusion))
+    if model.marks:
+        (folder / mark_set.FILE).write_bytes(model.marks.to_bytes())
+    (folder / WEIGHTS).write_bytes(weights_bytes(model))
     config = model.config.model_copy(update={"format": FORMAT, "weights_sha256": weights_digest(folder)})
     (folder / "config.json").write_text(config.model_dump_json(indent=1) + "\n", encoding="utf-8")
     (folder / "README.md").write_text(model_card(config), encoding="utf-8")
@@ -91,4 +98,5 @@ def _shared(folder: Path, written: tuple[int, ...], device: str | None, fast: bo
         )
         for scale in config.scales
     )
-    return Model(config, encoders, *read_weights(folder, config), seen.read_seen(folder), folder=folder)
+    weights, marks = read_weights(folder, config), mark_set.read_mark_set(folder / mark_set.FILE)
+    return Model(config, encoders, **weights, seen=seen.read_seen(folder), folder=folder, marks=marks)

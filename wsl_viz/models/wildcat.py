@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wsl_viz.encoders.timm_networks import timm_network
-from wsl_viz.encoders.weights import sound_copy
+from wsl_viz.encoders.weights import checked_copy
 from wsl_viz.errors import WslVizError
+from wsl_viz.models.checkpoints import Weights
 from wsl_viz.models.config import BUNDLED, ModelConfig, Scale
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
-from wsl_viz.models.state_dicts import Weights
 from wsl_viz.pooling.adjustment import Adjustment, check_modality_count
 from wsl_viz.pooling.settings import Pooling
 
@@ -60,6 +60,6 @@ def wildcat_model(
     network.load(body)
     network.save(folder)
     halved = 0.5 if pooling.counts(1)[1] and pooling.alpha else 1.0  # as wildcat.pytorch does
-    weight, bias = (halved * sound_copy(key, weights[key]) for key in ("classifier.0.weight", "classifier.0.bias"))
+    weight, bias = (halved * checked_copy(key, weights[key]) for key in ("classifier.0.weight", "classifier.0.bias"))
     head = Head(weight.reshape(len(classes), maps, network.width()), bias.reshape(len(classes), maps), pooling)
     return Model(config, (), (head,))

@@ -1,1 +1,1 @@
-"""The pooling that every model is a setting of: its settings, and the function."""
+"""The spatial pooling: its settings, and the function."""

@@ -1,4 +1,4 @@
-"""The one pooling that every model is a setting of (Eq. 6.3, and its smooth form Eq. 6.4)."""
+"""WILDCAT's spatial pooling (Eq. 6.3) and its smooth form (Eq. 6.4). Every model uses a setting of it."""
 
 import torch
 from torch import Tensor
@@ -21,8 +21,7 @@ def pool(scores: Tensor, pooling: Pooling) -> Tensor:
     Tensor [...]
         A score for each row.
     """
-    top, low = tails(scores, pooling)
-    return top + pooling.alpha * low
+    return pooling.score(*tails(scores, pooling))
 
 
 def tails(scores: Tensor, pooling: Pooling) -> tuple[Tensor, Tensor]:
@@ -40,7 +39,7 @@ def soft_mean(scores: Tensor, beta: float) -> Tensor:
 
 def _highest(scores: Tensor, k: int, beta: float | None) -> Tensor:
     if k == 0:
-        return scores[..., :0].sum(dim=-1)
+        return scores.new_zeros(scores.shape[:-1])  # onnxruntime-web gives an empty sum the wrong shape
     if beta is not None:
         return soft_mean(scores, beta)
     return (scores if k == scores.shape[-1] else scores.topk(k, sorted=False).values).mean(dim=-1)

@@ -1,12 +1,14 @@
 """The settings of the pooling."""
 
 import math
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from wsl_viz.errors import WslVizError
 
 Count = int | str  # a number of regions (3), or a share of them ("20%")
+Scores = TypeVar("Scores", bound=Any)  # a number, an array or a tensor
 
 MAX_ALPHA = 100
 MAX_BETA = 1000
@@ -22,12 +24,12 @@ def parse_count(value: Any, name: str = "k") -> Count:
             return int(text)
     except ValueError:
         pass
-    raise WslVizError(f"{name} must be a count such as 3 or a share such as 20%, not {text!r}.")
+    raise WslVizError(f"{name} must be a count such as 3 or a percentage such as 20%, not {text!r}.")
 
 
 def count_of(k: Count, regions: int) -> int:
     """How many of `regions` regions `k` selects. A share above 0% selects at least one; halves round up."""
-    if isinstance(k, int):
+    if not isinstance(k, str):
         return min(k, regions)
     share = float(k[:-1])
     return max(1, math.floor(share * regions / 100 + 0.5)) if share else 0
@@ -78,10 +80,42 @@ class Pooling:
         """
         return count_of(self.k_plus, regions), count_of(self.k_minus, regions)
 
+    def in_counts(self, regions: int) -> "Pooling":
+        """Fix the numbers of regions that its shares select.
+
+        Parameters
+        ----------
+        regions : int
+            How many regions the shares are of.
+
+        Returns
+        -------
+        Pooling
+            With counts in place of shares.
+        """
+        pooling = copy(self)  # not checked again, since the counts are symbolic while a model is exported
+        vars(pooling).update(zip(("k_plus", "k_minus"), self.counts(regions), strict=True))
+        return pooling
+
+    def score(self, top: Scores, low: Scores) -> Scores:
+        """Join the evidence for and against, by Eq. 6.3.
+
+        Parameters
+        ----------
+        top, low : number, array or tensor
+            h+ and h-.
+
+        Returns
+        -------
+        number, array or tensor
+            h+ + alpha * h-.
+        """
+        return top + self.alpha * low
+
     @property
     def offset_gain(self) -> float:
         """How far the score moves when 1 is added to every region: once through top, and alpha times through low."""
-        return 1 + self.alpha * self.counts(1)[1]
+        return self.score(1.0, self.counts(1)[1])
 
     def changed(self, **settings: Any) -> "Pooling":
         """Change some settings.

@@ -1,6 +1,7 @@
 """mi-SVM and MI-SVM (Andrews et al. 2003): an ordinary SVM, refitted until what it is given stops changing."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -8,9 +9,9 @@ from sklearn import config_context
 from sklearn.svm import SVC
 from sklearn.utils.extmath import safe_sparse_dot
 
+from wsl_viz.svm.bag_index import BagIndex, Matrix
 from wsl_viz.svm.base import BagClassifier
 from wsl_viz.svm.cutting_plane import minimise
-from wsl_viz.svm.packing import Layout, Matrix
 from wsl_viz.svm.spaces import KernelSpace, LinearSpace, Space
 
 # LIBSVM is exact, and quickest on few instances. Its time grows as their square, and the cutting plane's in proportion.
@@ -21,18 +22,13 @@ Fitted = tuple[np.ndarray, np.ndarray, bool]  # coefficients, intercept, and whe
 Trainer = Callable[[Matrix, np.ndarray], Fitted]
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _AlternatingSVM(BagClassifier):
     """Minimises ½|w|² + C / N Σ [1 - y s]₊ over a choice of examples; N is the number of bags."""
 
-    def __init__(
-        self, C: float = 100.0, *, kernel: str = "linear", gamma: float | None = None, max_rounds: int = 50
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.gamma = gamma
-        self.max_rounds = max_rounds
+    max_rounds: int = 50
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         large = layout.n_instances > MAX_LIBSVM_INSTANCES
         C = self.C / layout.n_bags
         train = _cutting_plane(space, C) if isinstance(space, LinearSpace) and large else _libsvm(space, C)
@@ -40,7 +36,7 @@ class _AlternatingSVM(BagClassifier):
         coef, intercept, converged = zip(*runs, strict=True)
         return np.array(coef), np.array(intercept), all(converged)
 
-    def _alternate(self, train: Trainer, space: Space, layout: Layout, positive: np.ndarray) -> Fitted:
+    def _alternate(self, train: Trainer, space: Space, layout: BagIndex, positive: np.ndarray) -> Fitted:
         examples, labels = self._first_examples(layout, positive)
         seen = set()
         for _ in range(self.max_rounds):
@@ -51,10 +47,10 @@ class _AlternatingSVM(BagClassifier):
                 return coef, intercept, solved
         return coef, intercept, False
 
-    def _first_examples(self, layout: Layout, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _first_examples(self, layout: BagIndex, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
         raise NotImplementedError
 
-    def _next_examples(self, layout: Layout, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _next_examples(self, layout: BagIndex, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
         raise NotImplementedError
 
 
@@ -74,10 +70,10 @@ class InstanceSVM(_AlternatingSVM):
         The most times that instances are chosen and the weights solved for.
     """
 
-    def _first_examples(self, layout: Layout, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _first_examples(self, layout: BagIndex, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
         return self._next_examples(layout, positive, np.ones(layout.n_instances))
 
-    def _next_examples(self, layout: Layout, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _next_examples(self, layout: BagIndex, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
         labels = layout.spread(positive) & (scores > 0)
         labels[layout.argmax(scores)[positive]] = True
         return _selection(np.arange(layout.n_instances), layout), labels
@@ -99,19 +95,19 @@ class WitnessSVM(_AlternatingSVM):
         The most times that instances are chosen and the weights solved for.
     """
 
-    def _first_examples(self, layout: Layout, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _first_examples(self, layout: BagIndex, positive: np.ndarray) -> tuple[Matrix, np.ndarray]:
         ends = np.append(layout.starts, layout.n_instances)
         means = sparse.csr_array((layout.uniform, np.arange(layout.n_instances), ends))
         negatives = _selection(np.flatnonzero(layout.spread(~positive)), layout)
         examples = sparse.vstack([means[positive], negatives], format="csr")
         return examples, np.arange(examples.shape[0]) < positive.sum()
 
-    def _next_examples(self, layout: Layout, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
+    def _next_examples(self, layout: BagIndex, positive: np.ndarray, scores: np.ndarray) -> tuple[Matrix, np.ndarray]:
         rows = np.append(layout.argmax(scores)[positive], np.flatnonzero(layout.spread(~positive)))
         return _selection(rows, layout), np.arange(len(rows)) < positive.sum()
 
 
-def _selection(rows: np.ndarray, layout: Layout) -> Matrix:
+def _selection(rows: np.ndarray, layout: BagIndex) -> Matrix:
     return sparse.csr_array((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), (len(rows), layout.n_instances))
 
 

@@ -1,6 +1,7 @@
 """What the estimators share: checks, labels, kernels, and the way from instance scores to a prediction."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -12,16 +13,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
+from wsl_viz.svm.bag_index import BagIndex, Bags, Matrix, pack
 from wsl_viz.svm.cccp import Rounds
-from wsl_viz.svm.kernels import KERNELS, WIDTHS, kernel_matrix
-from wsl_viz.svm.packing import Bags, Layout, Matrix, pack
-from wsl_viz.svm.spaces import KernelSpace, LandmarkSpace, Space, make_space
+from wsl_viz.svm.spaces import KERNELS, WIDTHS, KernelSpace, LandmarkSpace, Space, kernel_matrix, make_space
 
 
 class SingleClassWarning(UserWarning):
     """A fitted model gives all its training bags one label."""
 
 
+@dataclass(eq=False, repr=False)
 class BagClassifier(ClassifierMixin, BaseEstimator):
     """The base of the classifiers of bags. A bag is an array or sparse matrix [instances, D].
 
@@ -32,6 +33,16 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         rbf:     exp(-gamma_ |bag - support_vectors_|²) @ dual_coef_.T + intercept_
 
     and with "multi-rbf" the mean of the latter at 1, 2, 4, 8 and 16 times `gamma_`.
+
+    Parameters
+    ----------
+    C : float, default=100.0
+        The weight of the loss against ½|w|². Higher fits the training bags more closely.
+    kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
+        How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
+    gamma : float, optional
+        The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
+        of that for "multi-rbf".
 
     Attributes
     ----------
@@ -50,9 +61,10 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     """
 
     uses_minimum: ClassVar[bool] = False  # whether a bag's score is max + min, or max alone
-    C: float
-    kernel: str
-    gamma: float | None
+    C: float = 100.0
+    _: KW_ONLY
+    kernel: str = "linear"
+    gamma: float | None = None
 
     def fit(self, X: Bags, y: Any) -> Self:
         """Learn from bags' labels. Warns if the solver does not converge, or if every bag gets one class.
@@ -155,7 +167,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
         scores, layout = self._score(X)
         return (layout.argmax(scores) - layout.starts).T, (layout.argmin(scores) - layout.starts).T
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         """Coefficients [R, D] (with a kernel [R, n]), intercepts [R], and whether the solver converged."""
         raise NotImplementedError
 
@@ -200,7 +212,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
             raise WslVizError(f"Training needs 2 to {MAX_CLASSES:,} classes, and there are {len(self.classes_):,}.")
         return targets
 
-    def _score(self, X: Bags) -> tuple[np.ndarray, Layout]:
+    def _score(self, X: Bags) -> tuple[np.ndarray, BagIndex]:
         check_is_fitted(self, "intercept_")
         instances, layout = pack(X, self.n_features_in_)
         if self.kernel == "linear":
@@ -212,7 +224,7 @@ class BagClassifier(ClassifierMixin, BaseEstimator):
     def _expand(self, instances: Matrix) -> np.ndarray:
         return kernel_matrix(instances, self.support_vectors_, self.gamma_, WIDTHS[self.kernel]) @ self.dual_coef_.T
 
-    def _pool(self, scores: np.ndarray, layout: Layout) -> np.ndarray:
+    def _pool(self, scores: np.ndarray, layout: BagIndex) -> np.ndarray:
         """[R, n] -> [R, N]"""
         pooled = np.maximum.reduceat(scores, layout.starts, axis=-1)
         return pooled + np.minimum.reduceat(scores, layout.starts, axis=-1) if self.uses_minimum else pooled

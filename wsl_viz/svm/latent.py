@@ -1,33 +1,23 @@
 """The latent SVMs that score a bag by its best instance alone: LSVM and LSSVM."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from wsl_viz.svm.bag_index import BagIndex
 from wsl_viz.svm.base import BagClassifier
 from wsl_viz.svm.cccp import Rounds, cccp, centroid_scores, cutting_plane_solver
 from wsl_viz.svm.losses import LatentLoss, LssvmLoss, LsvmLoss
-from wsl_viz.svm.packing import Layout
 from wsl_viz.svm.spaces import Space
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class _MaxPooledSVM(BagClassifier):
-    def __init__(
-        self,
-        C: float = 100.0,
-        *,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        tol: float = 0.01,
-        max_rounds: int = 50,
-        max_planes: int = 1000,
-    ) -> None:
-        self.C = C
-        self.kernel = kernel
-        self.gamma = gamma
-        self.tol = tol
-        self.max_rounds = max_rounds
-        self.max_planes = max_planes
+    tol: float = 0.01
+    max_rounds: int = 50
+    max_planes: int = 1000
 
-    def _run(self, space: Space, layout: Layout, loss: LatentLoss, members: np.ndarray) -> Rounds:
+    def _run(self, space: Space, layout: BagIndex, loss: LatentLoss, members: np.ndarray) -> Rounds:
         """`members`, [N] or [K, N], marks the bags of each row's class."""
         solver = cutting_plane_solver(space, loss, self.C, self.tol, self.max_planes)
         anchors = [lambda: layout.uniform, lambda: loss.anchor(centroid_scores(space, layout, members))]
@@ -60,7 +50,7 @@ class LSVM(_MaxPooledSVM):
         As in SyMIL. BagClassifier lists the others.
     """
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         runs = [self._run(space, layout, LsvmLoss(layout, signs), signs > 0) for signs in self._one_versus_all(targets)]
         return self._keep_rounds(space, runs)
 
@@ -92,7 +82,7 @@ class LSSVM(_MaxPooledSVM):
         Holds one list, the objective after each round of CCCP. BagClassifier lists the other attributes.
     """
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         run = self._run(space, layout, LssvmLoss(layout, targets), np.arange(len(self.classes_))[:, None] == targets)
         self.objectives_ = [run.objectives]
         return *space.affine(run.weights[-1]), run.converged

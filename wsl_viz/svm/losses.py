@@ -11,8 +11,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit
 
-from wsl_viz.svm.packing import Layout
-from wsl_viz.svm.ranking import most_violated_ranking
+from wsl_viz.svm.bag_index import BagIndex
 
 
 class LatentLoss(Protocol):
@@ -33,7 +32,7 @@ class LabelProportion:
         """The most that a bag's term can change as its scores move by 1."""
         return self.weight * self.rho / 4
 
-    def __call__(self, scores: np.ndarray, layout: Layout, signs: np.ndarray) -> tuple[float, np.ndarray]:
+    def __call__(self, scores: np.ndarray, layout: BagIndex, signs: np.ndarray) -> tuple[float, np.ndarray]:
         flip = layout.spread(signs)
         agreeing = expit(self.rho * flip * scores)
         shortfall = np.maximum(0, self.target - layout.sum(agreeing) / layout.sizes)
@@ -50,7 +49,7 @@ class SymilLoss:
     which is  weight max(1, own) + lam max(1 - other, own) - (weight + lam) own:  convex less convex (Eq. 3.12).
     """
 
-    layout: Layout
+    layout: BagIndex
     signs: np.ndarray  # y [N], +1 or -1
     weights: np.ndarray  # [N]: N / N⁺ or N / N⁻, or 0 without constraints 1 and 2
     lam: float
@@ -86,7 +85,7 @@ class SymilLoss:
 class LsvmLoss:
     """The mean over bags of [1 - y max_h s_h]₊. Only the positive bags' terms are not convex."""
 
-    layout: Layout
+    layout: BagIndex
     signs: np.ndarray
 
     def anchor(self, scores: np.ndarray) -> np.ndarray:
@@ -103,7 +102,7 @@ class LsvmLoss:
 class LssvmLoss:
     """The mean over bags of max_y,h [Δ(y*, y) + s_yh] - max_h s_y*h, for scores [K, n] and the 0/1 loss Δ."""
 
-    layout: Layout
+    layout: BagIndex
     targets: np.ndarray  # y* [N], from 0 to K - 1
 
     def anchor(self, scores: np.ndarray) -> np.ndarray:
@@ -122,7 +121,7 @@ class LssvmLoss:
         return self.layout.spread(self.targets), np.arange(self.layout.n_instances)
 
 
-def mantra_multiclass(scores: np.ndarray, layout: Layout, targets: np.ndarray) -> tuple[float, np.ndarray]:
+def mantra_multiclass(scores: np.ndarray, layout: BagIndex, targets: np.ndarray) -> tuple[float, np.ndarray]:
     """Eq. 4.5, averaged over bags, for scores [K, n], classes `targets` [N] and the 0/1 loss."""
     extremes = layout.argmax(scores), layout.argmin(scores)
     pooled = sum(np.take_along_axis(scores, at, axis=1) for at in extremes)
@@ -135,7 +134,7 @@ def mantra_multiclass(scores: np.ndarray, layout: Layout, targets: np.ndarray) -
     return len(bags) / layout.n_bags + float(np.vdot(gradient, scores)), gradient
 
 
-def mantra_ranking(scores: np.ndarray, layout: Layout, positive: np.ndarray) -> tuple[float, np.ndarray]:
+def mantra_ranking(scores: np.ndarray, layout: BagIndex, positive: np.ndarray) -> tuple[float, np.ndarray]:
     """Eq. 4.5 with Δ = 1 - AP, for scores [n]. By Lemma 4.1 a bag is ranked by its max + min, whatever the ranking."""
     top, low = layout.argmax(scores), layout.argmin(scores)
     delta, coefficients = most_violated_ranking(scores[top] + scores[low], positive)
@@ -150,7 +149,41 @@ def most_violated_classes(pooled: np.ndarray, targets: np.ndarray) -> np.ndarray
     return (pooled + (np.arange(len(pooled))[:, None] != targets)).argmax(axis=0)
 
 
-def _one_hot(positions: np.ndarray, layout: Layout) -> np.ndarray:
+def _one_hot(positions: np.ndarray, layout: BagIndex) -> np.ndarray:
     weights = np.zeros(layout.n_instances)
     weights[positions] = 1
     return weights
+
+
+def most_violated_ranking(scores: np.ndarray, positive: np.ndarray) -> tuple[float, np.ndarray]:
+    """Find the ranking y that maximises 1 - AP(y) + Θ(y), where (Eq. 4.16)
+
+        Θ(y) = 1 / (|P| |N|) Σ_p Σ_n y_pn (scores[p] - scores[n]),   y_pn = +1 if p is ranked above n, else -1.
+
+    `scores` and the boolean `positive` have shape [N]. Returns `delta` = 1 - AP(y) and `coefficients` [N], such that
+    the structured hinge loss `delta + Θ(y) - Θ(y*)` is `delta + coefficients @ scores`. Both are zero if either class
+    is absent.
+    """
+    scores, positive = np.asarray(scores, dtype=float), np.asarray(positive, dtype=bool)
+    order = np.argsort(-scores, kind="stable")
+    positives, negatives = order[positive[order]], order[~positive[order]]
+    coefficients = np.zeros(len(scores))
+    if not len(positives) or not len(negatives):
+        return 0.0, coefficients
+
+    # Each class keeps its own order, and the j-th negative chooses alone how many of the lowest positives to pass.
+    # Passing the i-th positive lowers its precision from i / (i + j - 1) to i / (i + j).
+    pair_weight = 2 / (len(positives) * len(negatives))
+    i = np.arange(len(positives), 0, -1, dtype=float)
+    rank = i + np.arange(1, len(negatives) + 1)[:, None]
+    gains = np.zeros((len(negatives), len(positives) + 1))
+    step = (i / len(positives)) / (rank * (rank - 1))
+    step -= pair_weight * scores[positives[::-1]]
+    step += pair_weight * scores[negatives, None]
+    np.cumsum(step, axis=1, out=gains[:, 1:])
+    passed = gains.argmax(axis=1)
+
+    negatives_above = np.bincount(passed, minlength=len(positives) + 1)[:0:-1].cumsum()
+    coefficients[positives] = -pair_weight * negatives_above
+    coefficients[negatives] = pair_weight * passed
+    return float(1 - np.mean(i[::-1] / (i[::-1] + negatives_above))), coefficients

@@ -1,17 +1,19 @@
 """MANTRA: chapter 4 of the thesis."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
+from wsl_viz.svm.bag_index import BagIndex
 from wsl_viz.svm.base import BagClassifier
 from wsl_viz.svm.cutting_plane import Solution, minimise
 from wsl_viz.svm.losses import mantra_multiclass, mantra_ranking
-from wsl_viz.svm.packing import Layout
 from wsl_viz.svm.spaces import Risk, Space
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class MANTRA(BagClassifier):
     """Minimum-maximum latent structural SVM. A class's score s(x, y) is max + min of its instances' scores (Eq. 4.2).
 
@@ -23,15 +25,15 @@ class MANTRA(BagClassifier):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    loss : {"multiclass", "ap"}, default="multiclass"
-        The 0/1 loss, with a row of weights for each class; or 1 - average precision of the bags' ranking,
-        one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced accuracy on the
-        training bags is highest.
     kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
         How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
         The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
         of that for "multi-rbf".
+    loss : {"multiclass", "ap"}, default="multiclass"
+        The 0/1 loss, with a row of weights for each class; or 1 - average precision of the bags' ranking,
+        one-versus-all. A ranking ignores the intercept, so that is set afterwards, where the balanced accuracy on the
+        training bags is highest.
     tol : float, default=0.01
         The share of the objective below which a gain, or the cutting plane's gap, ends the search.
     max_planes : int, default=1000
@@ -45,28 +47,15 @@ class MANTRA(BagClassifier):
 
     uses_minimum = True
 
-    def __init__(
-        self,
-        C: float = 100.0,
-        *,
-        loss: str = "multiclass",
-        kernel: str = "linear",
-        gamma: float | None = None,
-        tol: float = 0.01,
-        max_planes: int = 1000,
-    ) -> None:
-        self.C = C
-        self.loss = loss
-        self.kernel = kernel
-        self.gamma = gamma
-        self.tol = tol
-        self.max_planes = max_planes
+    loss: str = "multiclass"
+    tol: float = 0.01
+    max_planes: int = 1000
 
     def _check_settings(self) -> None:
         super()._check_settings()
         self._require_choice("loss", "multiclass", "ap")
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         if self.loss == "multiclass":
             risk = partial(mantra_multiclass, layout=layout, targets=targets)
             runs = [self._run(space, layout, risk, np.zeros((len(self.classes_), space.dimension)))]
@@ -81,7 +70,7 @@ class MANTRA(BagClassifier):
         self.objectives_ = [run.objectives for run in runs]
         return coef, intercept, all(run.converged for run in runs)
 
-    def _run(self, space: Space, layout: Layout, risk: Risk, start: np.ndarray) -> Solution:
+    def _run(self, space: Space, layout: BagIndex, risk: Risk, start: np.ndarray) -> Solution:
         def risk_sharing_ties(scores: np.ndarray) -> tuple[float, np.ndarray]:
             """At w = 0 all instances tie: the first plane takes each bag's mean, not whichever comes first."""
             value, gradient = risk(scores)

@@ -1,4 +1,4 @@
-"""The spaces that a weight vector can live in. The solvers see only what they share.
+"""The kernels, and their feature spaces: linear, exact and Nyström. The solvers use only their common methods.
 
 A loss is a function of the instance scores, [n] or [K, n]. A space turns weights into those scores, and a gradient
 with respect to the scores into one with respect to the weights, so every loss works with any kernel.
@@ -9,13 +9,16 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from wsl_viz.errors import WslVizError
-from wsl_viz.svm.kernels import KERNELS, WIDTHS, kernel_matrix, mean_of_rbfs, usual_gamma
-from wsl_viz.svm.packing import Layout, Matrix
+from wsl_viz.svm.bag_index import BagIndex, Matrix
 
+KERNELS = {"linear": "linear", "rbf": "RBF", "multi-rbf": "multi-RBF"}
+# How many RBFs a kernel is the mean of. Each has twice the gamma of the last. Saved models rely on these numbers.
+WIDTHS = {"rbf": 1, "multi-rbf": 5}
 MAX_KERNEL_INSTANCES = 15_000  # the kernel matrix then takes 0.9 GB
 MAX_EXACT_INSTANCES = 8_000  # past this, the multi-RBF kernel is approximated through landmarks
 LANDMARKS = 1_024
@@ -24,6 +27,25 @@ _LIMITS = {"rbf": MAX_KERNEL_INSTANCES, "multi-rbf": MAX_LANDMARK_INSTANCES}
 
 # Instance scores -> the loss, and its subgradient with respect to those scores.
 Risk: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def usual_gamma(radius: float, widths: int) -> float:
+    """The inverse of the mean squared distance between instances. Of several RBFs, the second has that."""
+    return 1 / (2 * radius**2) / min(widths, 2)
+
+
+def mean_of_rbfs(exponents: np.ndarray, widths: int) -> np.ndarray:
+    """The mean of exp(e), exp(2e), exp(4e)... for exponents e = -gamma |a - b|², which it overwrites."""
+    rbf = np.exp(exponents, out=exponents)
+    total = rbf.copy()
+    for _ in range(widths - 1):
+        total += np.square(rbf, out=rbf)
+    return np.divide(total, widths, out=total)
+
+
+def kernel_matrix(these: Matrix, those: Matrix, gamma: float, widths: int) -> np.ndarray:
+    """[m, D] and [v, D] -> [m, v], in double precision."""
+    return mean_of_rbfs(-gamma * euclidean_distances(these.astype(float), those, squared=True), widths)
 
 
 def centre_and_radius(instances: Matrix) -> tuple[np.ndarray, float]:
@@ -133,7 +155,7 @@ class LandmarkSpace(LinearSpace):
     These landmarks are drawn evenly from the bags, so that a few large bags do not take them all.
     """
 
-    def __init__(self, instances: Matrix, layout: Layout, gamma: float | None, widths: int) -> None:
+    def __init__(self, instances: Matrix, layout: BagIndex, gamma: float | None, widths: int) -> None:
         self.gamma = gamma or usual_gamma(centre_and_radius(instances)[1], widths)
         count, chances = layout.n_instances, layout.uniform / layout.n_bags
         self._landmarks = instances[np.random.default_rng(0).choice(count, LANDMARKS, replace=False, p=chances)]
@@ -153,7 +175,7 @@ class LandmarkSpace(LinearSpace):
 Space: TypeAlias = LinearSpace | KernelSpace
 
 
-def make_space(kernel: str, instances: Matrix, layout: Layout, gamma: float | None) -> Space:
+def make_space(kernel: str, instances: Matrix, layout: BagIndex, gamma: float | None) -> Space:
     check_kernel_size(kernel, layout.n_instances)
     if kernel == "linear":
         return LinearSpace(instances)

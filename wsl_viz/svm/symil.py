@@ -1,18 +1,20 @@
 """SyMIL: chapter 3 and Appendix A of the thesis."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
 
 from wsl_viz.errors import WslVizError
+from wsl_viz.svm.bag_index import BagIndex
 from wsl_viz.svm.base import BagClassifier
-from wsl_viz.svm.cccp import ConvexSolver, Rounds, cccp, centroid_scores, cutting_plane_solver
+from wsl_viz.svm.cccp import ConvexSolver, Rounds, StochasticSolver, cccp, centroid_scores, cutting_plane_solver
 from wsl_viz.svm.losses import LabelProportion, SymilLoss
-from wsl_viz.svm.packing import Layout
-from wsl_viz.svm.sgd import StochasticSolver
 from wsl_viz.svm.spaces import LinearSpace, Space
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SyMIL(BagClassifier):
     """Symmetric multiple-instance learning. A bag's score is max + min of its instances' scores s (Eq. 3.3).
 
@@ -24,13 +26,13 @@ class SyMIL(BagClassifier):
     ----------
     C : float, default=100.0
         The weight of the loss against ½|w|². Higher fits the training bags more closely.
-    lam : float, default=1.0
-        The weight of the bags' own term, the third, against the instances' two.
     kernel : {"linear", "rbf", "multi-rbf"}, default="linear"
         How instances are compared. "multi-rbf" is the mean of five RBFs, each with twice the gamma of the last.
     gamma : float, optional
         The (first) RBF's coefficient. By default, the inverse of the mean squared distance between instances, or half
         of that for "multi-rbf".
+    lam : float, default=1.0
+        The weight of the bags' own term, the third, against the instances' two.
     solver : {"auto", "dual", "primal"}, default="auto"
         The 1-slack cutting plane, or SGD (linear kernel only). "auto" is dual, unless the label-proportion term needs
         primal.
@@ -74,44 +76,20 @@ class SyMIL(BagClassifier):
 
     uses_minimum = True
 
-    def __init__(
-        self,
-        C: float = 100.0,
-        *,
-        lam: float = 1.0,
-        kernel: str = "linear",
-        gamma: float | None = None,
-        solver: str = "auto",
-        instance_constraints: bool = True,
-        proportion_weight: float = 0.0,
-        proportion: float = 0.8,
-        rho: float = 2.0,
-        init: str = "auto",
-        tol: float = 0.01,
-        max_rounds: int = 50,
-        max_planes: int = 1000,
-        epochs: int = 50,
-        random_state: int | None = 0,
-        first_round_share: float = 0.0,
-        refit_intercept: bool = False,
-    ) -> None:
-        self.C = C
-        self.lam = lam
-        self.kernel = kernel
-        self.gamma = gamma
-        self.solver = solver
-        self.instance_constraints = instance_constraints
-        self.proportion_weight = proportion_weight
-        self.proportion = proportion
-        self.rho = rho
-        self.init = init
-        self.tol = tol
-        self.max_rounds = max_rounds
-        self.max_planes = max_planes
-        self.epochs = epochs
-        self.random_state = random_state
-        self.first_round_share = first_round_share
-        self.refit_intercept = refit_intercept
+    lam: float = 1.0
+    solver: str = "auto"
+    instance_constraints: bool = True
+    proportion_weight: float = 0.0
+    proportion: float = 0.8
+    rho: float = 2.0
+    init: str = "auto"
+    tol: float = 0.01
+    max_rounds: int = 50
+    max_planes: int = 1000
+    epochs: int = 50
+    random_state: int | None = 0
+    first_round_share: float = 0.0
+    refit_intercept: bool = False
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -126,7 +104,7 @@ class SyMIL(BagClassifier):
         if self.solver == "primal" and self.kernel != "linear":
             raise WslVizError("The primal solver needs the linear kernel.")
 
-    def _solve(self, space: Space, layout: Layout, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    def _solve(self, space: Space, layout: BagIndex, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
         runs = [self._solve_binary(space, layout, signs) for signs in self._one_versus_all(targets)]
         coef, intercept, converged = self._keep_rounds(space, runs, self.first_round_share)
         if self.refit_intercept and len(runs) == 1:
@@ -134,7 +112,7 @@ class SyMIL(BagClassifier):
             intercept = intercept - _even_odds(pooled, targets) / 2  # max and min each hold the intercept
         return coef, intercept, converged
 
-    def _solve_binary(self, space: Space, layout: Layout, signs: np.ndarray) -> Rounds:
+    def _solve_binary(self, space: Space, layout: BagIndex, signs: np.ndarray) -> Rounds:
         rng = check_random_state(self.random_state)
         class_share = np.where(signs > 0, np.mean(signs > 0), np.mean(signs < 0))
         extension = (

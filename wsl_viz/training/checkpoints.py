@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
+from wsl_viz.data.dataset import targets
 from wsl_viz.progress import Progress
 from wsl_viz.storage import write_file
 from wsl_viz.training.images import TrainingImages
@@ -38,7 +40,10 @@ class Checkpoints:
     def of(cls, workdir: Path | None, settings: TrainSettings, images: TrainingImages, backbone: str) -> "Checkpoints":
         """`backbone` is its fingerprint."""
         content = settings.model_dump_json() + backbone + "".join(sample.digest for sample in images.samples)
-        return cls(workdir, _name(content, images))
+        return cls(workdir, _name(content + str(images.groups.ids.tolist()), images.targets))
+
+
+NO_CHECKPOINTS = Checkpoints(None, "")
 
 
 def first_release_run(
@@ -48,12 +53,19 @@ def first_release_run(
 
     Its name says nothing of the images' content, so it counts only if no image or folder has changed since.
     """
-    paths = [sample.path for sample in images.samples]
+    samples = images.samples + images.reserved
+    paths, labels = [sample.path for sample in samples], targets(samples, len(images.dataset.classes))
     then = {"sizes": settings.sizes or (SIZE,), "pooling": settings.pooling or "wildcat"}
     run = _name(
-        settings.model_copy(update=then).model_dump_json(include=_FIRST_SETTINGS) + "".join(map(str, paths)), images
+        settings.model_copy(update=then).model_dump_json(include=_FIRST_SETTINGS) + "".join(map(str, paths)), labels
     )
-    if workdir is None or images.normal or not (found := list((workdir / "checkpoints").glob(f"* {run}.pt"))):
+    # A network that was tuned then has seen the images that are held out now.
+    if (
+        workdir is None
+        or images.normal
+        or settings.fine_tune
+        or not (found := list((workdir / "checkpoints").glob(f"* {run}.pt")))
+    ):
         return None
     root = Path(os.path.commonpath(paths))
     places = {place for path in paths for place in (path, *path.parents) if place.is_relative_to(root)}
@@ -91,5 +103,5 @@ def restore(path: Path | None, parts: dict[str, Any], progress: Progress) -> int
     return int(state["epoch"])
 
 
-def _name(content: str, images: TrainingImages) -> str:
-    return hashlib.sha256(content.encode(errors="replace") + images.targets.tobytes()).hexdigest()[:12]
+def _name(content: str, labels: np.ndarray) -> str:
+    return hashlib.sha256(content.encode(errors="replace") + labels.tobytes()).hexdigest()[:12]

@@ -2,29 +2,35 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
+from wsl_viz.data.groups import Groups
 from wsl_viz.encoders.encoding import Encodings
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CLASSES
 from wsl_viz.models.head import Head
+from wsl_viz.models.terms import Competition, MemoryBank
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.training.alternation import ROUNDS, alternate, can_alternate
+from wsl_viz.tasks import Anomaly, MultiClass, MultiLabel
+from wsl_viz.training.alternation import alternate, heads_that_fit
+from wsl_viz.training.anomaly.detector import fit_detector
+from wsl_viz.training.anomaly.normal_class import FEWEST_NORMAL
+from wsl_viz.training.calibration import OFFSET_SPREAD, calibrate
+from wsl_viz.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from wsl_viz.training.descent import descend
-from wsl_viz.training.finding.finder import fit_finder
-from wsl_viz.training.finding.normal_class import FEWEST_NORMAL
-from wsl_viz.training.latent import solve
-from wsl_viz.training.problem import Problem, Step
+from wsl_viz.training.distributed import DistributedContext
+from wsl_viz.training.folds import Folds
+from wsl_viz.training.latent_svm import fit_svm
+from wsl_viz.training.objective import Problem, Step
 from wsl_viz.training.settings import TrainSettings, train_settings
-from wsl_viz.training.team import Team
 from wsl_viz.training.trainable import TrainableHead
 
-WARM_ROUNDS = 3
+CPU = torch.device("cpu")
 OPTIONS = (
     "pooling", "k_plus", "k_minus", "alpha", "beta", "maps", "pool_first", "loss", "epochs", "learning_rate",
     "batch_size", "solver", "svm_c", "seed",
@@ -48,9 +54,10 @@ def fit(
     labels : array [images] or [images, classes]
         Each image's class, numbered from 0. Or, for several classes an image, 1 (present), 0 (absent) or -1 (unknown).
     start : Head, optional
-        A head to go on from, which takes fewer passes. Its pooling is the default.
+        A head to go on from, which takes fewer passes. Its pooling is the default, and its muted concepts and "not"
+        words are kept.
     progress : Progress, optional
-        Is told of each step, and of whatever is left out or looks wrong. By default nothing is shown.
+        Receives progress reports and warnings. By default nothing is shown.
     **options
         Those of `train` that concern the head: `pooling`, `k_plus`, `k_minus`, `alpha`, `beta`, `maps`, `pool_first`,
         `loss`, `epochs`, `learning_rate`, `batch_size`, `solver`, `svm_c` and `seed`.
@@ -65,46 +72,69 @@ def fit(
     if start is not None:
         own = {"pooling": start.pooling, "maps": start.weight.shape[1], "pool_first": start.pool_first}
         options = own | {name: value for name, value in options.items() if value is not None}
-    *_, last = fitting(_problem(encodings, np.asarray(labels), start), train_settings(**options), progress, start=start)
-    return last.head
+    problem, settings = _problem(encodings, np.asarray(labels), start), train_settings(**options)
+    if start and start.term(MemoryBank) and (~problem.targets.any(axis=1)).sum() >= FEWEST_NORMAL:
+        # The normal regions are taken afresh, as labels may have moved.
+        folds = Folds.of(problem.targets, Groups((), np.arange(len(problem))), by_presence=True)
+        *_, (*_, held_out) = fit_detector(replace(problem, task=Anomaly()), folds, settings, progress)
+        result = held_out()
+        return calibrate(result.scores, result.targets, Anomaly(), OFFSET_SPREAD).fold(result.head)
+    *_, last = fit_heads(problem, [np.arange(len(problem))], settings, progress)
+    return last.heads[0]
 
 
-def fitting(
+def fit_heads(
     problem: Problem,
+    subsets: Sequence[np.ndarray],
     settings: TrainSettings,
     progress: Progress = SILENT,
-    stage: str = "Fitting",
-    *,
-    start: Head | None = None,
-    team: Team | None = None,
-    checkpoint: Path | None = None,
+    label: str = "",
+    checkpoints: Checkpoints = NO_CHECKPOINTS,
 ) -> Iterator[Step]:
-    """The head after each epoch, by the method that the settings call for. An SVM has one step, numbered 0."""
-    pooling, loss = settings.chosen_pooling(), settings.chosen_loss(problem.multi_label)
-    if settings.solver:
-        yield Step(0, 0.0, solve(problem, settings, progress, stage))
-    elif start is not None and start.novelty is not None and (~problem.targets.any(axis=1)).sum() >= FEWEST_NORMAL:
-        finder = fit_finder(problem, pooling, progress)  # its normal regions are taken afresh, as labels may have moved
-        yield Step(1, finder.loss, finder.head)
-    elif not descends(problem, settings):
-        rounds = settings.epochs or (ROUNDS if start is None else WARM_ROUNDS)
-        for step in alternate(problem, pooling, loss, rounds, start, lambda *done: progress.step(stage, *done)):
-            # The layer's M maps are averaged, so the best of all that fit alike are M copies.
-            weight, bias = step.head.weight.repeat(1, settings.maps, 1), step.head.bias.repeat(1, settings.maps)
-            yield step._replace(head=replace(step.head, weight=weight, bias=bias))
-    else:
-        schedule, team = settings.schedule(len(problem), problem.multi_label), team or Team(torch.device("cpu"))
+    """A head for each subset of the images, after each epoch of the solver that the settings call for.
 
-        def features(batch: Sequence[int], _: int) -> list[torch.Tensor]:
-            return [problem.encodings[index].features for index in batch]
+    An SVM has one step, numbered 0. `label` ends the name of each stage.
+    """
+    settings.chosen_loss(problem.task)
+    shown, descent = problem.blanked(), descends(problem, settings)
 
-        trainable = TrainableHead(problem, settings, start)
-        yield from descend(trainable, features, problem, schedule, team, progress, stage, checkpoint)
+    def steps(parts: Sequence[np.ndarray], stage: str) -> Iterator[Step]:
+        part = shown.part(parts[0])
+        if settings.solver:
+            yield Step(0, 0.0, [fit_svm(part, settings, progress, stage)])
+        elif descent:
+            schedule, trainable = settings.schedule(len(problem), problem.task), TrainableHead(part, settings)
+
+            def features(batch: Sequence[int], _: int) -> list[torch.Tensor]:
+                return [part.encodings[index].features for index in batch]
+
+            yield from descend(
+                trainable, features, schedule, DistributedContext(CPU), progress, stage, checkpoints.path(stage)
+            )
+        else:
+            yield from alternate(shown, parts, settings, partial(progress.step, stage))
+
+    def finished(head: Head) -> Head:
+        # The layer's M maps are averaged, so the best of all that fit alike are M copies.
+        maps = 1 if settings.solver else settings.maps
+        weight, bias = head.weight.expand(-1, maps, -1).contiguous(), head.bias.expand(-1, maps).contiguous()
+        return replace(head, weight=weight, bias=bias).with_terms(*problem.head_terms)
+
+    together = 1 if settings.solver or descent or heads_that_fit(problem) < len(subsets) else len(subsets)
+    others = [
+        list(steps([subset], f"Cross-validating{label}, fold {fold}"))
+        for fold, subset in enumerate(subsets[together:], 1)
+    ]
+    for epoch, loss, heads in steps(subsets[:together], f"Training{label}"):
+        # A fit that resumed from a checkpoint lacks its earlier epochs.
+        alone = [next((step for step in fold if step.epoch == epoch), fold[-1]).heads[0] for fold in others]
+        yield Step(epoch, loss, list(map(finished, heads + alone)))
 
 
 def descends(problem: Problem, settings: TrainSettings) -> bool:
-    """Whether a head is fitted by gradient descent, and not by alternation or an SVM."""
-    return not settings.solver and (settings.asks_for_descent or not can_alternate(problem, settings.chosen_pooling()))
+    """Whether a head is fitted by gradient descent. Smooth pooling chooses no regions, so it cannot alternate."""
+    alternates = settings.chosen_pooling().beta is None and heads_that_fit(problem)
+    return not settings.solver and (settings.asks_for_descent or not alternates)
 
 
 def _problem(encodings: Encodings, labels: np.ndarray, start: Head | None) -> Problem:
@@ -127,4 +157,8 @@ def _problem(encodings: Encodings, labels: np.ndarray, start: Head | None) -> Pr
         raise WslVizError(f"The encodings are from several encoders: their widths are {sorted(widths)}.")
     if start is not None and (len(start.weight), start.weight.shape[-1]) != (targets.shape[1], *widths):
         raise WslVizError("The head to start from has other classes, or is for another encoder.")
-    return Problem(encodings, targets, labels.ndim == 2)
+    task, kept = (
+        MultiLabel() if labels.ndim == 2 else MultiClass(),
+        start.without(MemoryBank).without(Competition).terms if start else (),
+    )
+    return Problem(encodings, targets, task, start=start, head_terms=kept)

@@ -1,103 +1,107 @@
-"""Which images a run learns from, calibrates on and is scored on."""
+"""Which images a run learns from, and which it leaves for evaluation."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from wsl_viz.data.dataset import Dataset, Sample, targets
-from wsl_viz.data.files import some
+from wsl_viz.data.groups import Groups, group_by_name
 from wsl_viz.data.images import Photo
-from wsl_viz.data.splits import Samples, hold_out, split_warnings, training_split
+from wsl_viz.data.splits import VALIDATION_SHARE, Samples, hold_out, named_training_split, split_warnings, unseen_split
 from wsl_viz.encoders.encoding import Encodings
-from wsl_viz.encoders.stored import decode
+from wsl_viz.encoders.feature_store import decode
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
-from wsl_viz.training.finding.normal_class import FEWEST_NORMAL, Normal
-from wsl_viz.training.problem import Problem
+from wsl_viz.tasks import Anomaly, Task, task_of
+from wsl_viz.training.anomaly.normal_class import FEWEST_NORMAL, Normal, count_normal, with_normal
+from wsl_viz.training.objective import Problem
+from wsl_viz.training.regression_fit import check_settings, task_for
 from wsl_viz.training.settings import TrainSettings
-
-CALIBRATION_SHARE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingImages:
-    """An image is given by its index in `samples`, where those to learn from come first."""
-
     dataset: Dataset
-    training: Samples
-    validation: Samples
-    seed: int
-    normal: Normal | None = None
-
-    def __post_init__(self) -> None:
-        if len({sample.labels for sample in self.training}) < 2 and not (self.normal and self.normal.alone):
-            raise WslVizError(
-                f"{self.dataset.name}: every training image has the same labels, so there is nothing to learn."
-            )
+    groups: Groups  # of the images to learn from
+    normal: Normal | None
+    reserved: Samples  # for evaluation: the data's own val or test, or else a fifth of the groups
+    sets_aside: bool  # that fifth is still to be drawn
 
     @classmethod
-    def of(
-        cls, dataset: Dataset, settings: TrainSettings, progress: Progress, normal: Normal | None = None
-    ) -> "TrainingImages":
-        """Split the data, and say what the run leaves out or cannot do."""
-        # A finder holds out each of its images in turn, so it spares them only if nothing else could be evaluated.
-        tested = normal and settings.suits_a_finder and "test" in dataset.splits and "val" not in dataset.splits
-        validate = settings.validation and not tested and not (normal and normal.alone and "val" not in dataset.splits)
-        training, validation = training_split(dataset, settings.split, settings.seed, validate)
-        if normal and sum(not (sample.labels or sample.ignored) for sample in training) < FEWEST_NORMAL:
-            training, validation = training_split(dataset, settings.split, settings.seed, validate := False)
-        learned, warnings = {sample.digest for sample in training}, list(dataset.warnings)
-        if copies := [sample.path.name for sample in validation if sample.digest in learned]:
-            warnings.append(f"Not scored, as they are copies of training images: {some(copies)}.")
-            validation = tuple(sample for sample in validation if sample.digest not in learned)
-        if not (normal and normal.alone):
-            warnings += split_warnings(dataset.classes, training, validation if validate else None)
-        for warning in warnings:
+    def of(cls, dataset: Dataset, settings: TrainSettings, progress: Progress) -> "TrainingImages":
+        """Find the normal class and the groups, and say what the run leaves out or cannot do."""
+        dataset, normal = (dataset, None) if dataset.target else with_normal(dataset, settings, progress)
+        _, samples = named_training_split(dataset, settings.split)
+        if dataset.target:
+            check_settings(dataset, samples, settings)
+        reserved = unseen_split(dataset, samples, "val", "test") if settings.validation else ()
+        alone = bool(normal and normal.alone)
+        for warning in [*dataset.warnings, *([] if alone else split_warnings(dataset.classes, samples, None))]:
             progress.warn(warning)
-        return cls(dataset, training, validation, settings.seed, normal)
+        groups = group_by_name(samples, settings.group_by, dataset.root)
+        return cls(dataset, groups, normal, reserved, settings.validation and not reserved and not alone).checked()
 
-    @cached_property
+    @property
     def samples(self) -> Samples:
-        return self.training + self.validation
+        return self.groups.samples
+
+    @property
+    def single_images(self) -> Samples:
+        """The samples or, if they are bags, their images."""
+        return tuple(image for sample in self.samples for image in sample.images)
 
     @cached_property
     def targets(self) -> np.ndarray:
         return targets(self.samples, len(self.dataset.classes))
 
     @property
-    def learned(self) -> range:
-        return range(len(self.training))
-
-    @property
-    def scored(self) -> range:
-        return range(len(self.training), len(self.samples))
-
-    @cached_property
-    def calibration_split(self) -> tuple[list[int], list[int]]:
-        """(kept, held) of the images to learn from. Calibration never sees those whose scores are reported."""
-        return split_for_calibration(self.training, self.seed)
+    def task(self) -> Task:
+        if self.dataset.target:
+            return task_for(self.dataset, self.targets)
+        return Anomaly() if self.normal else task_of(self.dataset)
 
     def problem(self, encodings: Encodings) -> Problem:
-        """Of all the images, given their encodings."""
-        return Problem(encodings, self.targets, self.dataset.multi_label)
+        return Problem(encodings, self.targets, self.task)
 
-    def without(self, indices: Collection[int]) -> "TrainingImages":
-        training, validation = (
-            tuple(self.samples[index] for index in part if index not in indices) for part in (self.learned, self.scored)
-        )
-        return replace(self, training=training, validation=validation)
+    def part(self, indices: Sequence[int]) -> "TrainingImages":
+        return replace(self, groups=self.groups.part(indices))
+
+    def checked(self) -> "TrainingImages":
+        if self.dataset.target:
+            task_for(self.dataset, self.targets)  # refuses a column that cannot be learned
+            return self
+        if len({sample.labels for sample in self.samples}) < 2 and not (self.normal and self.normal.alone):
+            raise WslVizError(
+                f"{self.dataset.name}: every training image has the same labels, so there is nothing to learn."
+            )
+        if self.normal and count_normal(self.samples) < FEWEST_NORMAL:
+            raise WslVizError(f"{self.dataset.name}: fewer than {FEWEST_NORMAL} of the normal images can be read.")
+        return self
+
+    def set_aside(self, seed: int) -> "TrainingImages":
+        """Draw the fifth that `evaluate` scores, if the data has no split of its own for that."""
+        if not self.sets_aside:
+            return self
+        kept, held = hold_out(self.samples, VALIDATION_SHARE, seed, self.groups)
+        marked = {group for group, sample in zip(self.groups.ids, self.samples, strict=True) if sample.marks}
+        free = tuple(self.samples[i] for i in places(held, self.samples) if self.groups.ids[i] not in marked)
+        if 2 * len(free) >= len(held) > len(free):  # marks are learned from, unless too little would be left to score
+            aside = set(map(id, free))
+            kept, held = tuple(sample for sample in self.samples if id(sample) not in aside), free
+        if self.normal and count_normal(kept) < FEWEST_NORMAL:
+            kept, held = self.samples, ()
+        return replace(self.part(places(kept, self.samples)), reserved=held, sets_aside=False)
 
 
-def split_for_calibration(samples: Samples, seed: int = 0) -> tuple[list[int], list[int]]:
-    """(kept, held), as places in `samples`."""
-    held = {id(sample) for sample in hold_out(samples, CALIBRATION_SHARE, seed)[1]}
-    is_held = np.array([id(sample) in held for sample in samples])
-    return np.flatnonzero(~is_held).tolist(), np.flatnonzero(is_held).tolist()
+def places(some: Sequence[Sample], samples: Sequence[Sample]) -> list[int]:
+    """Where each of `some` stands among `samples`."""
+    place = {id(sample): index for index, sample in enumerate(samples)}
+    return [place[id(sample)] for sample in some]
 
 
-def photo_if_sound(sample: Sample) -> Photo | None:
+def try_decode(sample: Sample) -> Photo | None:
     """For work that can do without an image that has changed or gone since it was encoded."""
     try:
         return decode(sample)

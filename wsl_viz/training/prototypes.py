@@ -1,6 +1,6 @@
 """Learning each class's modality prototypes, for every M, and cutting out the patches that match them best."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -8,12 +8,13 @@ import torch
 from PIL import Image
 
 from wsl_viz.data.images import image_bytes
-from wsl_viz.encoders.stored import StoredEncodings
+from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.evidence.modalities import DIMENSIONS, describe, grow_prototypes, strong_regions
 from wsl_viz.limits import MAX_MAPS
 from wsl_viz.models.head import Head
+from wsl_viz.models.postprocessing import Prototypes
 from wsl_viz.progress import Progress
-from wsl_viz.training.images import photo_if_sound
+from wsl_viz.training.images import try_decode
 
 IMAGES_A_CLASS = 60
 REGIONS_AN_IMAGE = 48
@@ -30,10 +31,10 @@ class _Points:
     regions: np.ndarray
 
 
-def add_prototypes(
+def fit_prototypes(
     head: Head, encodings: StoredEncodings, targets: np.ndarray, progress: Progress, patches: bool
-) -> tuple[Head, dict[int, bytes]]:
-    """The head with prototypes and, if `patches` are wanted, a JPEG sheet of them for each class that has images."""
+) -> tuple[Prototypes, dict[int, bytes]]:
+    """The prototypes and, if `patches` are wanted, a JPEG sheet of them for each class that has images."""
     sheets = {}
     random = np.random.default_rng(0)
     shown = [random.permutation(np.flatnonzero(column > 0))[:IMAGES_A_CLASS].tolist() for column in targets.T]
@@ -47,7 +48,7 @@ def add_prototypes(
             if patches:
                 sheets[label] = image_bytes(_patch_sheet(points, grown, encodings), "JPEG", quality=80)
         progress.step("Finding modalities", label + 1, len(shown))
-    return replace(head, projection=projection, prototypes=prototypes), sheets
+    return Prototypes(prototypes, projection), sheets
 
 
 def _strong(head: Head, encodings: StoredEncodings, label: int, image: int) -> tuple[torch.Tensor, np.ndarray]:
@@ -92,7 +93,7 @@ def _patch_sheet(points: _Points, prototypes: np.ndarray, encodings: StoredEncod
 
     @cache
     def pixels(image: int) -> Image.Image | None:
-        photo = photo_if_sound(encodings.samples[image])
+        photo = try_decode(encodings.samples[image])
         return photo.within(400) if photo else None
 
     @cache

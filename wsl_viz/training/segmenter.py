@@ -4,6 +4,7 @@ One photo's map may spill onto the water round a boat. Over many photos water is
 learns that it is, and the masks that it helps to draw are a better teacher for the next round.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,15 +14,19 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from wsl_viz.encoders.encoding import BLOCK, Encoding
-from wsl_viz.encoders.lanes import in_lanes
-from wsl_viz.encoders.stored import StoredEncodings
-from wsl_viz.masks.refinement import follow_edges, recipe_for, refine
-from wsl_viz.masks.segmentation import THRESHOLDS, strengths
-from wsl_viz.models.head import Head, segmenter_inputs, segmenter_rows
+from wsl_viz.bag import BLOCK
+from wsl_viz.encoders.encoding import Encoding
+from wsl_viz.encoders.feature_store import StoredEncodings
+from wsl_viz.encoders.parallel import parallel_map
+from wsl_viz.linear import ridge_solve
+from wsl_viz.masks.foreground import THRESHOLDS, normalised_cams
+from wsl_viz.masks.refinement import pamr, refine, refinement_config
+from wsl_viz.models.head import Head
+from wsl_viz.models.postprocessing import Segmenter
 from wsl_viz.progress import Progress
-from wsl_viz.training.images import photo_if_sound
+from wsl_viz.training.images import try_decode
 
 IMAGES, BATCH = 400, 8
 EARLY_ROUNDS, EARLY_SHARE, FEWEST_EARLY = 2, 0.25, 24  # a rough layer is enough to draw the next round's masks
@@ -39,24 +44,24 @@ class Examples(NamedTuple):
     sureness: Tensor  # [N], from 0 to 1
 
 
-def add_segmenter(head: Head, encodings: StoredEncodings, targets: np.ndarray, progress: Progress) -> Head:
-    """The head with a new segmenter. Only the images' labels are used."""
+def fit_segmenter(head: Head, encodings: StoredEncodings, targets: np.ndarray, progress: Progress) -> Segmenter | None:
+    """Self-training on the head's own masks. Only the images' labels are used."""
     if encodings[0].grid.window is not None:
-        return head  # windows overlap, so none of them has one label
-    images, head, done = _balanced(targets), replace(head, segmenter=None, self_taught=False), 0
+        return None  # windows overlap, so none of them has one label
+    images, segmenter, done = balanced_sample(targets), None, 0
     early = max(FEWEST_EARLY, round(EARLY_SHARE * len(images)))
     rounds = [*(np.roll(images, -early * number)[:early].tolist() for number in range(EARLY_ROUNDS)), images]
     for chosen in rounds:
         regions = min(REGIONS, MOST_FEATURES // max(1, len(chosen) * head.weight.shape[-1]))
         found: list[Examples] = []
-        for more in in_lanes(partial(_examples, head, encodings, targets, regions), chosen, BATCH):
+        for more in parallel_map(partial(_examples, head, segmenter, encodings, targets, regions), chosen, BATCH):
             found += more
             progress.step("Learning masks", done + len(found), sum(map(len, rounds)))
         done += len(chosen)
         if found:
             examples = Examples(*map(torch.cat, zip(*found, strict=True)))
-            head = replace(head, segmenter=regression(examples, 1 + targets.shape[1]), self_taught=True)
-    return head
+            segmenter = Segmenter(regression(examples, 1 + targets.shape[1]))
+    return segmenter
 
 
 def regression(examples: Examples, labels: int) -> Tensor:
@@ -69,39 +74,53 @@ def regression(examples: Examples, labels: int) -> Tensor:
         weighted = (sureness * worth[own])[:, None] * inputs
         gram.addmm_(weighted.T, inputs.float())
         moments.index_add_(0, own, weighted)
-    gram.diagonal()[:-1] += RIDGE * gram.diagonal()[:-1].mean() + 1e-6
-    return torch.linalg.solve(gram.double(), moments.double().T).T.float()
+    penalty = functional.pad((RIDGE * gram.diagonal()[:-1].mean() + 1e-6).expand(width - 1), (0, 1))
+    return ridge_solve(gram.double(), moments.double().T, penalty).T.float()
 
 
 def _examples(
-    head: Head, encodings: StoredEncodings, targets: np.ndarray, regions: int, batch: Sequence[int]
+    head: Head,
+    segmenter: Segmenter | None,
+    encodings: StoredEncodings,
+    targets: np.ndarray,
+    regions: int,
+    batch: Sequence[int],
 ) -> list[Examples]:
     """Up to so many regions of each image, labelled by its mask."""
     found = []
     for image in batch:
-        if photo := photo_if_sound(encodings.samples[image]):
-            encoding, labels = encodings[image], np.flatnonzero(targets[image] > 0).tolist()
-            encoding, pixels = Encoding(encoding.features.float(), encoding.grid), np.asarray(photo.within(PHOTO_SIDE))
+        if photo := try_decode(encodings.samples[image]):
+            stored = encodings[image]
+            encoding = Encoding(stored.features.float(), stored.grid)
+            labels = np.flatnonzero(targets[image] > 0).tolist()
+            pixels = np.asarray(photo.within(PHOTO_SIDE))
             kept = torch.from_numpy(np.random.default_rng(image).permutation(encoding.grid.regions)[:regions])
-            share, place = _own_mask(head, encoding, labels, pixels, encodings.encoder.size)[:, kept].max(dim=0)
-            inputs, own = segmenter_inputs(encoding.regions[kept]).half(), torch.tensor(segmenter_rows(labels))[place]
+            shares = _own_mask(head, segmenter, encoding, labels, pixels, encodings.encoder.size)
+            share, place = shares[:, kept].max(dim=0)
+            inputs = Segmenter.inputs(encoding.regions[kept]).half()
+            own = 1 + torch.tensor([-1, *labels])[place]
             found.append(Examples(inputs, own, (2 * share - 1).clamp(min=0.01)))
     return found
 
 
-def _balanced(targets: np.ndarray) -> list[int]:
+def balanced_sample(targets: np.ndarray) -> list[int]:
     """Up to IMAGES images, taking one of each class in turn."""
     random = np.random.default_rng(0)
     turns = zip_longest(*(random.permutation(np.flatnonzero(column > 0)).tolist() for column in targets.T))
     return list(dict.fromkeys(image for turn in turns for image in turn if image is not None))[:IMAGES]
 
 
-def _own_mask(head: Head, encoding: Encoding, labels: list[int], pixels: np.ndarray, size: int) -> Tensor:
+def _own_mask(
+    head: Head, segmenter: Segmenter | None, encoding: Encoding, labels: list[int], pixels: np.ndarray, size: int
+) -> Tensor:
     """[1 + K, regions]: each region's share of the background and of the image's K labels."""
-    grid, maps = encoding.grid, strengths(head.maps(encoding).numpy(), labels)
-    votes, stride = head.votes(encoding.regions, labels), -(-grid.regions // REGIONS)
+    grid, maps = encoding.grid, normalised_cams(head.maps(encoding).numpy(), labels)
+    segmenter_logits = None if segmenter is None else segmenter(encoding.regions, labels)
+    stride = math.ceil(grid.regions / REGIONS)
     # A teacher's masks are not trimmed, or each round would trim them again.
-    recipe = replace(recipe_for(size, grid, head.self_taught), stride=stride, dilations=(1, 3), rounds=3, trim=1.0)
-    logits = refine(maps, THRESHOLDS["refined"], encoding.features, votes, grid, pixels, recipe)
-    beliefs = follow_edges(logits.softmax(dim=0), pixels, recipe)
+    recipe = replace(
+        refinement_config(size, grid, segmenter_logits is not None), stride=stride, dilations=(1, 3), rounds=3, trim=1.0
+    )
+    logits = refine(maps, THRESHOLDS["refined"], encoding.features, segmenter_logits, grid, pixels, recipe)
+    beliefs = pamr(logits.softmax(dim=0), pixels, recipe)
     return torch.from_numpy(np.stack([grid.downsample(one) for one in beliefs.numpy()])).flatten(1)

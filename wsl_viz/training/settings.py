@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_LAYERS, MAX_SIZE, MIN_SIZE
@@ -12,6 +13,7 @@ from wsl_viz.models.config import ModalityCount, first_fault
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.presets import PRESET_TITLES, PRESETS
 from wsl_viz.pooling.settings import Count, Pooling
+from wsl_viz.tasks import Task
 
 SOLVERS = {"symil": "SyMIL", "mantra": "MANTRA", "lssvm": "LSSVM"}
 # The name MANTRA is kept for its own solver: gradient descent on its pooling is another method.
@@ -20,6 +22,13 @@ LOSSES = {"cross-entropy": "Cross-entropy", "one-vs-all": "One versus all", "ap"
 LEARNING_RATE = 0.005
 MIN_STEPS = 300
 SIZE = 336  # unless the data calls for another
+OWN_MARKS, NO_MARKS = "own", "none"
+
+FileName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
+
+
+def _listed(names: object) -> object:
+    return (names,) if isinstance(names, str | Path) else names
 
 
 @dataclass(frozen=True)
@@ -46,9 +55,14 @@ class TrainSettings(BaseModel):
     ) = None
     keep_aspect: bool = True
     layers: Annotated[tuple[int, ...], Field(max_length=MAX_LAYERS)] = ()
+    mpp: Annotated[float, Field(ge=0.05, le=100)] | None = None
     split: str | None = None
+    target: Literal["class", "count", "amount", "grade"] | None = None
     validation: bool = True
-    normal_class: str | None = None
+    marks: FileName | None = None  # a table, a model's marks.json, OWN_MARKS or NO_MARKS
+    add: Annotated[tuple[FileName, ...], BeforeValidator(_listed)] = ()  # tables of images that were labelled later
+    group_by: str | None = None
+    normal_class: str | None = None  # "" for none; None takes a class with a name such as "good"
     false_alarms: Annotated[float, Field(gt=0, lt=100)] | None = None
     pooling: str | Pooling | None = None
     k_plus: Count | None = None
@@ -68,6 +82,7 @@ class TrainSettings(BaseModel):
     )
     crops: bool = False
     svm_c: Annotated[float, Field(gt=0)] = 100.0
+    fast: bool = False
     patches: bool = True
     description: str = ""
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
@@ -98,17 +113,33 @@ class TrainSettings(BaseModel):
         return bool(self.fine_tune or self.pool_first or self.loss == "ap" or self.learning_rate or self.batch_size)
 
     @property
-    def suits_a_finder(self) -> bool:
-        """Whether normal images may start the head. For any other method they are plain negatives."""
-        another = self.start or self.solver or self.asks_for_descent or self.chosen_pooling().beta
-        return not (another or len(self.sizes or ()) > 1)
+    def other_method(self) -> str:
+        """The setting, in words, that rules out the anomaly detector and makes normal images plain negatives."""
+        methods = {
+            "a model to start from": self.start,
+            "an SVM": self.solver,
+            "fine-tuning": self.fine_tune,
+            "pooling first": self.pool_first,
+            "the AP loss": self.loss == "ap",
+            "smooth pooling": self.chosen_pooling().beta,
+            "several sizes": len(self.sizes or ()) > 1,
+        }
+        return next((words for words, asked in methods.items() if asked), "")
+
+    @property
+    def detector_caution(self) -> str:
+        """What a run with normal images must say about its other settings."""
+        if self.other_method:
+            return f"With {self.other_method}, normal images are plain negatives, and the model has no novelty map."
+        unused = "The anomaly detector is not fitted by gradient descent, so it has no batch size or learning rate."
+        return unused * self.asks_for_descent
 
     @property
     def leaves_k_open(self) -> bool:
         return all(one is None for one in (self.solver, self.pooling, self.k_plus, self.k_minus, self.beta))
 
-    def schedule(self, images: int, multi_label: bool) -> Schedule:
-        loss = self.chosen_loss(multi_label)
+    def schedule(self, images: int, task: Task) -> Schedule:
+        loss = self.chosen_loss(task)
         batch_size = self.batch_size or (64 if loss == "ap" else 8 if self.fine_tune else 16)
         enough = min(30, max(5, math.ceil(MIN_STEPS / math.ceil(images / batch_size))))
         epochs = self.epochs or (10 if self.fine_tune else enough)
@@ -119,12 +150,12 @@ class TrainSettings(BaseModel):
             return PRESETS["max" if self.solver == "lssvm" else "mantra"]
         return Adjustment(self.pooling, self.k_plus, self.k_minus, self.alpha, self.beta).applied_to(usual)
 
-    def chosen_loss(self, multi_label: bool) -> str:
-        if multi_label and self.loss == "cross-entropy":
+    def chosen_loss(self, task: Task) -> str:
+        if self.loss == "cross-entropy" != task.loss_name:
             raise WslVizError(
-                "Cross-entropy needs one label an image, and this data has several: use one-vs-all or ap."
+                "Cross-entropy needs one label per image, and this data has several: use one-vs-all or ap."
             )
-        return self.loss or ("one-vs-all" if multi_label else "cross-entropy")
+        return self.loss or task.loss_name
 
 
 def train_settings(**options: Any) -> TrainSettings:

@@ -6,11 +6,18 @@ from pathlib import Path
 
 WEB = Path(__file__).with_name("web")
 VIEWER_SHEETS = (
-    "widgets/aim.css",
+    "widgets/cursor.css",
     "widgets/ranking.css",
-    *(f"explore/{name}.css" for name in ("side", "finding", "offers", "viewer")),
+    "numbers/panel.css",
+    *(f"explore/{name}.css" for name in ("side", "detections", "suggestions", "viewer")),
 )
-_IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./]+)";\n', re.MULTILINE)
+LESSON_SHEETS = (
+    "widgets/buttons.css",
+    "widgets/sheet.css",
+    *(f"learn/{name}.css" for name in ("course", "card", "stage")),
+    *(f"lessons/{name}.css" for name in ("pooling", "flip", "tables", "shortcut")),
+)
+_IMPORT = re.compile(r'^import \{[^}]*\} from "([\w./-]+)";\n', re.MULTILINE)
 
 
 @cache

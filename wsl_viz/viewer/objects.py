@@ -2,7 +2,8 @@
 
 import base64
 import math
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -19,14 +20,16 @@ CONTEXT = 1.4  # a picture spans this many times its object
 LEAST_SPAN = 40  # pixels of the original
 
 
-def listed(
-    evidence: Evidence, objects: Sequence[FoundObject], number: Callable[[int], int], outlined: bool = False
+def objects_payload(
+    evidence: Evidence, objects: Sequence[FoundObject], kept: list[int] | None, outlined: bool = False
 ) -> dict[str, Any]:
-    """`number` gives the browser's number for a class."""
+    """The objects and their pictures. With `kept`, only those classes are sent, and are numbered anew."""
+    numbers = {evidence.model.classes[label]: i for i, label in enumerate(kept or range(len(evidence.model.classes)))}
+    objects = [one for one in objects if one.name in numbers]
     size = np.array([evidence.photo.width, evidence.photo.height])
     entries = [
         {
-            "label": number(evidence.model.label(one.name)),
+            "label": numbers[one.name],
             "score": one.score,
             "point": (one.point / size).round(6).tolist(),
             "box": (one.box / np.tile(size, 2)).round(6).tolist(),
@@ -36,7 +39,7 @@ def listed(
         }
         for cell, one in enumerate(objects)
     ]
-    return {"objects": entries, "sheet": _sheet(evidence.photo, objects)}
+    return {"id": uuid.uuid4().hex, "objects": entries, "sheet": _sheet(evidence.photo, objects)}
 
 
 def _outline(one: FoundObject) -> str:

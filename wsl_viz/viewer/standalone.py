@@ -6,11 +6,12 @@ from pathlib import PurePath
 from string import Template
 
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.masks.segmentation import MAX_SEGMENTED, uses_peaks
+from wsl_viz.masks.foreground import uses_peaks
+from wsl_viz.masks.segmentation import MAX_SEGMENTED
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.assets import VIEWER_SHEETS, WEB, script, styles
-from wsl_viz.viewer.sight import Sight
-from wsl_viz.viewer.view import View
+from wsl_viz.viewer.modes import viewer_parts
+from wsl_viz.viewer.view import View, ViewState
 
 # With the photo, these keep a page under 5 MB.
 MAP_BYTES = 1_200_000
@@ -19,40 +20,41 @@ LEADING = 5
 PHOTO_SIDE, TILED_PHOTO_SIDE = 1024, 2560
 
 
-def standalone_page(evidence: Evidence, view: View | None = None) -> str:
-    return page_of(Sight(evidence, view or View.of(evidence)))
+def standalone_page(evidence: Evidence) -> str:
+    return page_of(ViewState(evidence, View.of(evidence)))
 
 
-def page_of(sight: Sight) -> str:
+def page_of(view_state: ViewState) -> str:
     """Maps for as many classes as fit and modalities for a few: the chosen class, then the leading ones."""
-    view, rival, trial = sight.view, sight.rival, sight.trial
-    evidence, name = sight.evidence, PurePath(sight.evidence.photo.name).name
+    view, rival, trial = view_state.view, view_state.rival, view_state.trial
+    evidence, name = view_state.evidence, PurePath(view_state.evidence.photo.name).name
     shown, regions = view.applied(evidence), evidence.grid.regions
     needed = [view.label, *(() if view.versus is None else (view.versus,)), *shown.present[:MAX_SEGMENTED]]
-    needed += [evidence.model.label(name) for name in sight.sharp.counts] if sight.sharp else []
-    kept = _fitting(shown, needed, MAP_BYTES // (4 if trial else 1))
+    needed += [evidence.model.label(name) for name in view_state.sam_mask.counts] if view_state.sam_mask else []
+    kept = _classes_within(shown, needed, MAP_BYTES // (4 if trial else 1))
     detailed = list(dict.fromkeys([view.label, *shown.ranking]))[: min(LEADING, MODALITY_BYTES // (350 * regions)) or 1]
+    parts = viewer_parts(evidence)
     data = {
         "scene": payload.scene(evidence, TILED_PHOTO_SIDE if evidence.tiled else PHOTO_SIDE, kept) | {"name": name},
-        "view": _standing_alone(sight, kept).model_dump(mode="json"),
+        "view": _offline_view(view_state, kept).model_dump(mode="json"),
         "modalities": [
             payload.modalities(evidence, label, False, view.maps if evidence.tiled else None)
             | {"label": kept.index(label)}
             for label in detailed
-            if label in kept
+            if label in kept and "modalities" in parts
         ],
         "trial": trial and payload.trial(trial, kept),
         **payload.CHOICES,
     }
     if uses_peaks(evidence):
         data["found"] = payload.found(shown, view, kept)
-    else:
+    elif "mask" in parts:
         data["mask"] = payload.mask(shown, view, kept)
-    if sight.sharp:
-        data["sharp"] = payload.sharp(sight.sharp, view, kept)
+    if view_state.sam_mask:
+        data["samMask"] = payload.sam_mask(view_state.sam_mask, view, kept)
     if rival:
         namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
-        scene = payload.scene(rival, payload.SIDE_BY_SIDE, _fitting(rival, namesake, MAP_BYTES // 2))
+        scene = payload.scene(rival, payload.SIDE_BY_SIDE, _classes_within(rival, namesake, MAP_BYTES // 2))
         data |= {"rival": scene | {"name": name}, "rivals": [rival.model.name]}
     return offline_page(f"{name} · {evidence.model.name}", "standalone/main.js", VIEWER_SHEETS, data)
 
@@ -73,22 +75,22 @@ def notebook_frame(evidence: Evidence) -> str:
     return f'<iframe title="wsl-viz" sandbox="allow-scripts" {size} srcdoc="{page}"></iframe>'
 
 
-def _fitting(evidence: Evidence, needed: list[int], room: int) -> list[int]:
+def _classes_within(evidence: Evidence, needed: list[int], room: int) -> list[int]:
     """The needed classes, and the best of the others whose maps fit in `room` bytes."""
     leading = list(dict.fromkeys([*needed, *evidence.ranking]))
     return sorted(leading[: max(2, len(set(needed)), room // (4 * evidence.grid.regions))])
 
 
-def _standing_alone(sight: Sight, kept: list[int]) -> View:
+def _offline_view(view_state: ViewState, kept: list[int]) -> View:
     """The view with the kept classes' new numbers, and without what only a server could show."""
-    view = sight.view
+    view = view_state.view
     changes = {
         "label": kept.index(view.label),
         "versus": None if view.versus is None else kept.index(view.versus),
         "hidden": tuple(kept.index(label) for label in view.hidden if label in kept),
-        "tab": "evidence" if view.tab == "whatif" and not sight.trial else view.tab,
-        "compare": "class" if view.compare == "model" and not sight.rival else view.compare,
-        "edits": sight.trial.edits if sight.trial else (),
+        "tab": "evidence" if view.tab == "whatif" and not view_state.trial else view.tab,
+        "compare": "class" if view.compare == "model" and not view_state.rival else view.compare,
+        "edits": view_state.trial.edits if view_state.trial else (),
         "rival": None,
         "tool": "paint",
     }

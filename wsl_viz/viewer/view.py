@@ -1,28 +1,24 @@
 """What the viewer shows. The browser sends this back, so every field is checked."""
 
-from dataclasses import asdict
-from typing import Annotated, Any, Literal, Self
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from wsl_viz.evidence.edits import Edit
-from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.evidence.edits import Edit, Share, Trial
+from wsl_viz.evidence.evidence import Change, Evidence
 from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL, SAM
+from wsl_viz.masks.segmentation import Segmentation, segment, without
 from wsl_viz.models.config import ModalityCount
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
+from wsl_viz.viewer.modes import viewer_parts
 
-Share = Annotated[float, Field(ge=0, le=1)]
+SomeEvidence = TypeVar("SomeEvidence", bound=Evidence)
 Window = tuple[Share, Share, Share, Share]  # x0, y0, x1, y1
-
-
-def unusual(evidence: Evidence) -> np.ndarray | None:
-    """The map of the novelty tab, above zero past the model's limit. A one-class model's is its evidence."""
-    finding = evidence.model.config.finding
-    if finding is None or finding.one_class or finding.novelty_threshold is None or evidence.novelty is None:
-        return None
-    return evidence.novelty - finding.novelty_threshold
 
 
 class View(BaseModel):
@@ -90,19 +86,62 @@ class View(BaseModel):
         return self.has_tab(evidence) and all(0 <= label < len(evidence.model.classes) for label in labels)
 
     def has_tab(self, evidence: Evidence) -> bool:
-        """Tiled evidence has no edits, each of which would read every tile again."""
-        if self.tab == "novelty":
-            return unusual(evidence) is not None
-        return self.tab != "whatif" or not evidence.tiled
+        parts = viewer_parts(evidence)
+        return self.tab in parts and ("modalities" in parts or not self.off)
 
     def comparable(self, evidence: Evidence) -> Self:
-        """A model's only class has no other to be compared with."""
+        """Compare settings instead of classes, if the model has only one class."""
         alone = self.compare == "class" and len(evidence.model.classes) == 1
         return self.model_copy(update={"compare": "setting"}) if alone else self
 
-    def pooled(self, evidence: Evidence) -> Evidence:
+    def pooled(self, evidence: SomeEvidence) -> SomeEvidence:
+        """The evidence under the sliders' settings, if it has sliders."""
+        if "sliders" not in viewer_parts(evidence):
+            return evidence
         return evidence.adjusted(Adjustment(self.pooling, maps=self.maps))
 
     def applied(self, evidence: Evidence) -> Evidence:
         """The evidence as it is on screen, without the modalities that are switched off."""
         return self.pooled(evidence).without_modalities(self.label, self.off)
+
+
+@dataclass(frozen=True)
+class ViewState:
+    """All that is on the viewer's screen at one moment, which is what a download is made from."""
+
+    evidence: Evidence  # under the model's own setting
+    view: View
+    rival: Evidence | None = None  # while two models are compared
+    trial: Trial | None = None  # while an edit is shown
+    sam_mask: Segmentation | None = None  # SAM's mask, once it has replaced the refined one
+
+    @cached_property
+    def shown(self) -> Evidence:
+        """The evidence under the view's settings. It is that of the edited photo if that is on screen."""
+        shown = self.view.pooled(self.trial.after) if self.trial else self.view.applied(self.evidence)
+        return replace(shown, changes=(*shown.changes, *self._changes()))
+
+    def _changes(self) -> Iterator[Change]:
+        view, classes = self.view, self.evidence.model.classes
+        if self.trial:
+            kinds, before = Counter(edit.kind for edit in self.trial.edits), view.pooled(self.evidence)[view.label]
+            made = ", ".join(f"{kind} × {count}" for kind, count in kinds.items())
+            text = f"Photo edited ({made}): {before.name} scored {before.score:.2f} before."
+            edits = [edit.model_dump(mode="json") for edit in self.trial.edits]
+            yield {"kind": "edits", "text": text, "class": before.name, "edits": edits, "score_before": before.score}
+        if hidden := [classes[label] for label in view.hidden]:
+            yield {"kind": "hidden", "text": f"Left out of the mask: {', '.join(hidden)}.", "classes": hidden}
+        if self.sam_mask and view.clicks and not self.trial:
+            yield {"kind": "clicks", "text": "The mask was changed by clicks.", "clicks": view.clicks}
+
+    def segmentation(self) -> Segmentation:
+        if "mask" not in viewer_parts(self.evidence):
+            return segment(self.evidence)
+        if self.sam_mask and not self.trial:
+            return without(replace(self.sam_mask, evidence=self.shown), self.view.hidden)
+        return segment(self.shown, self.view.quick_level, self.view.threshold, self.view.hidden)
+
+    def shows(self, label: int) -> bool:
+        """Whether the mask has this class, as far as is known without making it."""
+        clicked = {added for *_, added in self.view.clicks} if self.sam_mask and not self.trial else set()
+        return label in {*self.shown.present, *clicked} - set(self.view.hidden)

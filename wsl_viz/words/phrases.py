@@ -1,4 +1,4 @@
-"""Reading what was typed: "coffee cup, wolf, not snow" is two classes, and snow counts against the second."""
+"""Parsing typed names: "coffee cup, wolf, not snow" is two classes, and snow counts against the second."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Phrase(NamedTuple):
 
 
 def read_phrases(typed: str | Sequence[str], about: Phrase | None = None) -> list[Phrase]:
-    """In the order typed, and each once, in whatever case. A "not" that comes first is of the class it is `about`."""
+    """In the order typed, and each once, in whatever case. A leading "not" applies to the class `about`."""
     texts = [typed] if isinstance(typed, str) else list(typed)
     if not all(isinstance(text, str) for text in texts):
         raise WslVizError('Classes are given as words, such as ["coffee cup", "spoon"].')
@@ -36,13 +36,18 @@ def read_phrases(typed: str | Sequence[str], about: Phrase | None = None) -> lis
         if not _NOT.match(part):
             phrases.append(Phrase(part))
         elif phrases and (thing := _NOT.sub("", part, count=1)):
-            phrases[-1] = Phrase(phrases[-1].thing, tuple(dict.fromkeys([*phrases[-1].unlike, thing])))
+            if _stem(thing) != _stem(phrases[-1].thing):  # "dog, not dog" only spells out the class's own yes or no
+                phrases[-1] = Phrase(phrases[-1].thing, tuple(dict.fromkeys([*phrases[-1].unlike, thing])))
         else:
             raise WslVizError(f'{part!r} needs a class before it and a thing after "not", as in "wolf, not snow".')
     first: dict[str, Phrase] = {}
     for phrase in phrases:
         first.setdefault(str(phrase).casefold(), phrase)
     return list(first.values())
+
+
+def _stem(name: str) -> str:
+    return re.sub(r"^(an?|the) |e?s?$|[ _-]", "", name.casefold())
 
 
 def joined(earlier: Sequence[Phrase], added: Sequence[Phrase]) -> list[Phrase]:

@@ -1,8 +1,7 @@
-"""A model whose head is written from the names of its classes."""
+"""Zero-shot models: a head from the text embeddings of its classes' names."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 
 import torch
 
@@ -14,18 +13,22 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.models.config import FROM_WORDS
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
-from wsl_viz.models.objections import Objections
+from wsl_viz.models.terms import Competition, NegativePrompts
 from wsl_viz.pooling.settings import Pooling
 from wsl_viz.progress import SILENT, Progress, ProgressBars
+from wsl_viz.tasks import MultiLabel
 from wsl_viz.words.phrases import Phrase, class_names, read_phrases
 
 READER, GUIDE, SIZE = "google/siglip2-base-patch16-224", "facebook/dinov2-small", 448
-CAUTION = "It has seen no labelled image and has not been scored, so its probabilities are rough."
+CAUTION = "It has seen no labelled image and has not been scored, so its probabilities are uncalibrated."
 
 # Chosen on VOC 2007 train.
 POOLING = Pooling("2%", "20%", 0.25)
-GAIN, OFFSET = 2.43, 7.46  # from log-odds against the rivals to a map whose zero parts present from absent
-OBJECTION = 16.0  # puts a region that shows a "not" word among a map's lowest
+GAIN, OFFSET = 2.43, 7.46  # from log-odds against the background to a map that is positive where a thing is present
+NEGATIVE_COST = 16.0  # puts a region that shows a "not" word among a map's lowest
+CONTRAST = 4.0  # from the lead of a "not" word's map over its class's to log-odds
+# Things that occur together, such as a horse and its rider, overlap by up to 0.25, and near-synonyms by 0.6 or more.
+COMPETITION = Competition(overlap=torch.tensor([0.4, 0.6]), margin=torch.tensor([0.25]))
 
 
 def words_encoder(device: str | None = None, fast: bool = False) -> Encoder:
@@ -62,7 +65,7 @@ def from_words(
 ) -> Model:
     """Make a model of any classes, from their names alone.
 
-    Each class is a yes or no of its own, whatever others are named with it.
+    The model is multi-label. Names whose maps cover the same regions compete, and the better one wins.
 
     Parameters
     ----------
@@ -73,7 +76,7 @@ def from_words(
     download : bool, default=False
         Allow the backbone's download of 1.5 GB, if it is not on this machine yet.
     progress : Progress, optional
-        Is told of the download. By default a terminal shows a bar.
+        Receives the download's progress. By default a terminal shows a bar.
 
     Returns
     -------
@@ -85,7 +88,7 @@ def from_words(
         raise WslVizError(f"{notice} Allow it with download=True.")
     return Model.of(
         encoder,
-        worded_head(phrases, encoder, progress or (ProgressBars() if download else SILENT)),
+        zero_shot_head(phrases, encoder, progress or (ProgressBars() if download else SILENT)),
         class_names(phrases),
         method=FROM_WORDS,
         data="nothing but words",
@@ -94,16 +97,19 @@ def from_words(
     )
 
 
-def worded_head(phrases: Sequence[Phrase], encoder: Encoder, progress: Progress = SILENT) -> Head:
+def zero_shot_head(phrases: Sequence[Phrase], encoder: Encoder, progress: Progress = SILENT) -> Head:
     backbone = encoder.load(progress)
     if not isinstance(backbone, GuidedBackbone):
         raise WslVizError("Words need an encoder with a SigLIP backbone and a guide.")
-    unlike = list(dict.fromkeys(thing for phrase in phrases for thing in phrase.unlike))
-    network, names = backbone.network, [*(phrase.thing for phrase in phrases), *unlike]
-    weight = GAIN * network.log_odds(load_text(encoder.backbone, progress).embed(names, progress))
-    weights = weight.split([len(phrases), len(unlike)])
-    head = Head(weights[0][:, None], torch.full((len(phrases), 1), OFFSET), POOLING, multi_label=True)
-    if not unlike:
-        return head
-    cost = OBJECTION * torch.tensor([[thing in phrase.unlike for thing in unlike] for phrase in phrases])
-    return replace(head, objections=Objections(weights[1], torch.full((len(unlike),), OFFSET), cost))
+    network = backbone.network  # refuses any other model before its text encoder is fetched
+    pairs = [(label, thing) for label, phrase in enumerate(phrases) for thing in phrase.unlike]
+    names = [*(phrase.thing for phrase in phrases), *(thing for _, thing in pairs)]
+    embeddings = load_text(encoder.backbone, progress).embed(names, progress)
+    weight, negative = (GAIN * network.log_odds(embeddings)).split([len(phrases), len(pairs)])
+    head = Head(weight[:, None], torch.full((len(phrases), 1), OFFSET), POOLING, task=MultiLabel())
+    if pairs:
+        labels = torch.tensor([label for label, _ in pairs])
+        cost = NEGATIVE_COST * (torch.arange(len(phrases))[:, None] == labels)
+        contrast = CONTRAST * (negative - weight[labels])
+        head = head.with_terms(NegativePrompts(negative, torch.full((len(pairs),), OFFSET), cost, contrast))
+    return head.with_terms(COMPETITION) if len(phrases) > 1 else head

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from statistics import fmean
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import torch
 from PIL import Image
 from pydantic import BaseModel, Field
@@ -14,7 +16,7 @@ from wsl_viz.encoders.network import CONFIG, IMAGENET, PREPROCESSOR, WEIGHTS, De
 from wsl_viz.encoders.networks import building, read_json
 from wsl_viz.encoders.timm_networks import Side, TimmArguments, is_timm_model
 from wsl_viz.encoders.transformer_networks import MAX_BLOCKS, from_state
-from wsl_viz.encoders.weights import built_with
+from wsl_viz.encoders.weights import build_with_weights
 from wsl_viz.limits import MAX_MODEL_CLASSES, MAX_SIZE
 
 Preprocess = Callable[[Image.Image], Any]
@@ -23,8 +25,8 @@ TORCHVISION = "torchvision:"  # before an architecture's name, where timm's of t
 _NAMING_CODE = ("attn_implementation", "experts_implementation", "auto_map", "quantization_config", "backbone_config")
 
 
-class Framing(BaseModel):
-    """How an image is shown to a classifier, in timm's terms. By default all of it is, squeezed into a square."""
+class DataConfig(BaseModel):
+    """A classifier's preprocessing, as timm's data config. By default the whole image is resized to a square."""
 
     input_size: tuple[Literal[3], Side, Side] = (3, 224, 224)
     interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "bilinear"
@@ -33,44 +35,66 @@ class Framing(BaseModel):
     crop_pct: Annotated[float, Field(ge=0.25, le=2)] = 1
     crop_mode: Literal["center", "squash", "border"] = "squash"
 
+    def grey(self) -> Self:
+        """With one mean and one deviation for all channels."""
+        colours = {name: (round(fmean(getattr(self, name)), 6),) * 3 for name in ("mean", "std")}
+        return self.model_copy(update=colours)
+
     def transform(self) -> Preprocess:
         from timm.data import create_transform
 
         return create_transform(**self.model_dump())
 
 
-def timm_framing(own: Mapping[str, Any]) -> Framing:
+def timm_data_config(own: Mapping[str, Any]) -> DataConfig:
     """As timm reads a model's `pretrained_cfg`."""
     from timm.data import resolve_data_config
 
-    return Framing(**resolve_data_config(pretrained_cfg=dict(own) | {"crop_mode": own.get("crop_mode") or "center"}))
+    return DataConfig(**resolve_data_config(pretrained_cfg=dict(own) | {"crop_mode": own.get("crop_mode") or "center"}))
+
+
+def rgb_config(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The config or the preprocessing of a network with one input channel, for three. Any other is unchanged."""
+
+    def changed(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return rgb_config(value)
+        if key in ("in_chans", "num_channels") and value == 1:
+            return 3
+        if key == "input_size" and isinstance(value, list) and value[:1] == [1]:
+            return [3, *value[1:]]
+        if key in ("mean", "std", "image_mean", "image_std") and np.size(value) == 1 and value is not None:
+            return np.ravel(value).tolist() * 3
+        return value
+
+    return {key: changed(key, value) for key, value in config.items()}
 
 
 def read_classifier(folder: Path) -> tuple[nn.Module, Preprocess]:
     with building(folder, "classifier"):
         config, weights = read_json(folder / CONFIG), load_file(folder / WEIGHTS)
-        module = filled(config, weights)
+        module = _with_weights(config, weights)
         if "pretrained_cfg" in config or "architecture" in config:
             own = getattr(module, "pretrained_cfg", {})
-            return module, timm_framing(own | config.get("pretrained_cfg", config)).transform()
+            return module, timm_data_config(own | config.get("pretrained_cfg", config)).transform()
         return module, image_processor(folder)
 
 
 def check_classifier(folder: Path, name: str) -> None:
     """Refuse what could not be imported, before its weights are there."""
     with building(name, "classifier"), torch.device("meta"):
-        blank(read_json(folder / CONFIG))
+        build_classifier(rgb_config(read_json(folder / CONFIG)))
 
 
-def filled(config: dict[str, Any], weights: Mapping[str, Tensor]) -> nn.Module:
+def _with_weights(config: dict[str, Any], weights: Mapping[str, Tensor]) -> nn.Module:
     if "architecture" in config:
-        return built_with(lambda: blank(config), weights)
+        return build_with_weights(lambda: build_classifier(config), weights)
     with torch.device("meta"):
-        module = blank(config)
+        module = build_classifier(config)
     return from_state(module, weights)
 
 
-def blank(config: dict[str, Any]) -> Any:
+def build_classifier(config: dict[str, Any]) -> Any:
     """The module that a config describes, with any weights."""
     if "architecture" not in config:
         return _transformers_module(config)
@@ -86,7 +110,7 @@ def blank(config: dict[str, Any]) -> Any:
     import timm
 
     arguments = TimmArguments(**config.get("model_args", {})).model_dump(exclude_none=True)
-    size = Framing(input_size=config.get("pretrained_cfg", {}).get("input_size", (3, 224, 224))).input_size
+    size = DataConfig(input_size=config.get("pretrained_cfg", {}).get("input_size", (3, 224, 224))).input_size
     overlay = {"input_size": size} if "input_size" in config.get("pretrained_cfg", {}) else {}
     return timm.create_model(name, num_classes=classes, pretrained_cfg_overlay=overlay, **arguments).eval()
 

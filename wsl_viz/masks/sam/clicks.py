@@ -5,9 +5,10 @@ import numpy as np
 
 from wsl_viz.encoders.sam import INSIDE, Prompt, Sam
 from wsl_viz.evidence.evidence import Evidence
+from wsl_viz.masks.foreground import uses_peaks
 from wsl_viz.masks.objects import FoundObject, found_object, innermost, reshaped
-from wsl_viz.masks.sam.looking import Window, ask
-from wsl_viz.masks.segmentation import Segmentation, made_of, uses_peaks
+from wsl_viz.masks.sam.predictor import Window, ask
+from wsl_viz.masks.segmentation import Segmentation, made_of
 
 Click = tuple[float, float, int]  # x and y as shares of the image, and the class that it would add
 
@@ -19,7 +20,9 @@ SURROUNDINGS = 80  # pixels on each side of a click in a large scene, which SAM 
 
 def clicked(sam: Sam, mask: Segmentation, click: Click) -> Segmentation:
     """Scores stay the model's. A new object has its class's probability."""
-    evidence, (*place, label), canvas = mask.evidence, click, (mask.bounded.shape[1], mask.bounded.shape[0])
+    evidence = mask.evidence
+    *place, label = click
+    canvas = mask.bounded.shape[1], mask.bounded.shape[0]
     x, y = np.minimum(np.multiply(place, canvas).astype(int), np.subtract(canvas, 1)).tolist()
     piece, objects = _piece_at(sam, evidence, (x, y), canvas), list(mask.objects)
     if mask.bounded[y, x]:

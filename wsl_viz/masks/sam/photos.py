@@ -10,8 +10,8 @@ from scipy import ndimage
 from wsl_viz.encoders.sam import MASK_SIDE, TOP_LEFT, Sam
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.masks.objects import FoundObject, found_object, reshaped
-from wsl_viz.masks.sam.looking import Window, ask
 from wsl_viz.masks.sam.pieces import Naming, Pieces, name_pieces, separate
+from wsl_viz.masks.sam.predictor import Window, ask
 from wsl_viz.masks.sam.prompts import class_prompts, negative_points
 
 UNEXPLAINED = 0.7  # of a part of the refined mask, for it to stay
@@ -23,11 +23,11 @@ SHAPE = MASK_SIDE, MASK_SIDE
 
 
 def photo_objects(
-    sam: Sam, evidence: Evidence, parts: Sequence[FoundObject], strengths: Mapping[str, np.ndarray]
+    sam: Sam, evidence: Evidence, parts: Sequence[FoundObject], normalised_cams: Mapping[str, np.ndarray]
 ) -> list[FoundObject]:
     """From the refined mask's connected `parts`, and each class's map scaled to peak at 1. No two share a pixel."""
     window, names = Window.whole(parts[0].canvas), list(dict.fromkeys(part.name for part in parts))
-    maps = [evidence.grid.upsample(strengths[name], *window.size) for name in names]
+    maps = [evidence.grid.upsample(normalised_cams[name], *window.size) for name in names]
     prompts = [
         prompt
         for name, strength in zip(names, maps, strict=True)

@@ -16,7 +16,7 @@ CLAIM = 0.5  # times the share of it that the refined mask gives that class
 HULL = 0.4  # times the share that the class's parts span, as the frame of a screen spans the picture on it
 STRENGTH = 0.45  # times its mean in the class's map, which peaks at 1
 COVER = 0.15  # times the largest share that it covers of one of the class's parts
-STEADINESS = 0.45  # times how little it changes with SAM's threshold
+STABILITY = 0.45  # times how little it changes with SAM's threshold
 BOXED = -0.1  # if it answers a box, since it then resembles the part whether or not that is an object
 LEAST_FIT = 1.3
 ON_TOP = 0.1  # times the log of its area, against a piece that shares pixels with one of another class
@@ -44,12 +44,12 @@ class Pieces:
         return self.logits > 0
 
     @cached_property
-    def steadiness(self) -> np.ndarray:
+    def stability_score(self) -> np.ndarray:
         return (self.logits > 1).sum(axis=1) / (self.logits > -1).sum(axis=1).clip(min=1)
 
     @cached_property
     def certainty(self) -> np.ndarray:
-        return self.qualities * self.steadiness
+        return self.qualities * self.stability_score
 
     def are_groups(self, chosen: np.ndarray) -> np.ndarray:
         """bool, for the pieces with these numbers."""
@@ -73,18 +73,18 @@ class Naming:
     pixels: np.ndarray  # [pixels]: the class of the best fitting piece there, or -1
 
 
-def name_pieces(pieces: Pieces, parts: np.ndarray, owners: np.ndarray, strengths: np.ndarray) -> Naming:
-    """`parts` [P, pixels] are those of the refined mask, of the classes `owners` [P]. `strengths` is [K, pixels]."""
+def name_pieces(pieces: Pieces, parts: np.ndarray, owners: np.ndarray, normalised_cams: np.ndarray) -> Naming:
+    """`parts` [P, pixels] of the refined mask have the classes `owners` [P]. `normalised_cams` is [K, pixels]."""
     inside, rows = pieces.inside.astype(np.float32), np.arange(len(pieces.logits))
-    areas, shared, owned = inside.sum(axis=1).clip(min=1), inside @ parts.T, np.eye(len(strengths))[owners]
+    areas, shared, owned = inside.sum(axis=1).clip(min=1), inside @ parts.T, np.eye(len(normalised_cams))[owners]
     shares = shared @ owned / areas[:, None]
     classes = shares.argmax(axis=1)
     fits = (
         CLAIM * shares[rows, classes]
         + HULL * (inside @ _spanned(parts, owned).T)[rows, classes] / areas
-        + STRENGTH * (inside @ strengths.T)[rows, classes] / areas
+        + STRENGTH * (inside @ normalised_cams.T)[rows, classes] / areas
         + COVER * (shared / parts.sum(axis=1).clip(min=1) * (owners == classes[:, None])).max(axis=1)
-        + STEADINESS * pieces.steadiness
+        + STABILITY * pieces.stability_score
         + BOXED * pieces.boxed
     )
     named, pixels = fits > LEAST_FIT, np.full(inside.shape[1], -1)

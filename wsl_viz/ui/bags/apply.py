@@ -7,17 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from wsl_viz.bags import BagModel, load_model
-from wsl_viz.bags.job import Request, model_path
-from wsl_viz.bags.model import applied_rows, saved_title
-from wsl_viz.bags.scoring import accuracy
+from wsl_viz.bags.job import BagsJobParams, model_path
+from wsl_viz.bags.model import accuracy, applied_rows, saved_title
 from wsl_viz.data.tables import csv_text
 from wsl_viz.jobs import list_jobs
 from wsl_viz.jobs.store import kept_models_folder
-from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.bags.inspector import choose_bag, inspect_bag
 from wsl_viz.ui.bags.upload import Upload, upload_bags
-from wsl_viz.ui.jobs_panel import show_warnings
-from wsl_viz.ui.page import showing_errors
+from wsl_viz.ui.common.access import require_owner
+from wsl_viz.ui.common.page import showing_errors
+from wsl_viz.ui.common.widgets import download_button, show_warnings
 
 _FROM_FILE = "A saved model file"
 
@@ -39,7 +38,7 @@ def _choose_model() -> BagModel | None:
     jobs = list_jobs(["bags"])
     for number, job in zip(range(len(jobs), 0, -1), jobs, strict=True):
         if job.status == "done":
-            for index, recipe in enumerate(Request.model_validate(job.params).recipes):
+            for index, recipe in enumerate(BagsJobParams.model_validate(job.params).recipes):
                 trained[f"{number}. {job.title} · {recipe.title}"] = model_path(job.folder, index)
     kept = _kept_models()
     chosen = st.selectbox("Model", [*trained, *kept, _FROM_FILE])
@@ -64,8 +63,7 @@ def _kept_models() -> dict[str, Path]:
 
 def _offer(path: Path) -> None:
     with st.container(horizontal=True):
-        name = f"{saved_title(path)}.safetensors"
-        st.download_button("Save the model", path.read_bytes, name, icon=":material/download:", on_click="ignore")
+        download_button("Save the model", path.read_bytes, f"{saved_title(path)}.safetensors")
         with st.popover("Delete", icon=":material/delete:", key=f"bags-kept-{path.parent.name[:27]}-{path.stem}"):
             st.button("Delete this model", type="primary", on_click=path.unlink, kwargs={"missing_ok": True})
 
@@ -78,8 +76,7 @@ def _show_predictions(model: BagModel, upload: Upload, bag: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         correct = "" if share is None else f": {share:.1f}% correct"
         st.subheader(f"{model.title} on {len(rows):,} bags{correct}", anchor=False)
-        text = csv_text([header, *rows])
-        st.download_button("Predictions", text, "predictions.csv", icon=":material/download:", on_click="ignore")
+        download_button("Predictions", csv_text([header, *rows]), "predictions.csv")
     show_warnings(doubts)
     st.dataframe(pd.DataFrame(rows, columns=header), hide_index=True, height=180)
     inspect_bag(data, bag, predictions[bag], "bags-apply")

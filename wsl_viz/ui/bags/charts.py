@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
-import streamlit as st
 
-from wsl_viz.bags.model import Prediction
+from wsl_viz.bags.model import BagPrediction
 from wsl_viz.bags.toy import SEPARATIONS, Round
 from wsl_viz.colours import AGAINST, FOR
-from wsl_viz.ui.charts import ACCENT, NEUTRAL
+from wsl_viz.ui.common.charts import ACCENT, NEUTRAL
 
 _METHOD_LINES = {"SyMIL": (ACCENT, "solid", "circle"), "LSVM": (NEUTRAL, "dash", "square")}
 _CLASSES = ((1, "Positive", FOR, "triangle-up"), (-1, "Negative", AGAINST, "circle"))
@@ -25,16 +24,15 @@ def boundary_chart(bags: np.ndarray, signs: np.ndarray, state: Round) -> go.Figu
         x, y = bags[:_CLOUD_BAGS][signs[:_CLOUD_BAGS] == sign].reshape(-1, 2).T.round(2)
         marker = {"color": colour, "symbol": symbol, "size": 4, "opacity": 0.3}
         figure.add_scatter(x=x, y=y, mode="markers", marker=marker, showlegend=False, hoverinfo="skip")
-    ink = "#e9ecf1" if st.context.theme.type == "dark" else "#1c2127"
     for sign, name, colour, symbol in reversed(_CLASSES):
         x, y = state.selected[:_BAGS_DRAWN][signs[:_BAGS_DRAWN] == sign].T.round(2)
-        marker = {"color": colour, "symbol": symbol, "size": 8, "line": {"color": ink, "width": 0.7}}
+        marker = {"color": colour, "symbol": symbol, "size": 8, "line": {"color": "white", "width": 0.7}}
         figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name=name, hoverinfo="skip")
     if length := np.linalg.norm(state.coef):
         normal = state.coef / length
         for score in (0, 1, -1):
             x, y = ((score - state.intercept) / length * normal + np.outer([-20, 20], [-normal[1], normal[0]])).T
-            line = {"color": ink, "width": 1, "dash": "dot"} if score else {"color": ink, "width": 2}
+            line = {"color": ACCENT, "width": 1.5, "dash": "dot"} if score else {"color": ACCENT, "width": 3}
             legend = {"name": "±1" if score else "Score 0", "showlegend": score >= 0}
             figure.add_scatter(x=x, y=y, mode="lines", line=line, hoverinfo="skip", **legend)
     axis = {"range": [-_SPAN, _SPAN], "zeroline": False, "showgrid": False, "constrain": "domain", "dtick": 2}
@@ -75,7 +73,7 @@ def folds_chart(titles: Sequence[str], figures: Sequence[Mapping[str, Any]]) -> 
     )
 
 
-def instances_chart(prediction: Prediction) -> go.Figure:
+def instances_chart(prediction: BagPrediction) -> go.Figure:
     """A bar for each instance. Of a very large bag, only the highest and the lowest are drawn."""
     scores = prediction.instance_scores
     order = np.argsort(scores)

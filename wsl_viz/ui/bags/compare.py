@@ -2,26 +2,26 @@
 
 import hashlib
 import uuid
-from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
 from wsl_viz.bags import METHODS, BagSet, Recipe, load_model
-from wsl_viz.bags.job import FORMAT, PREDICTIONS, Request, job_bags, model_path, stage_upload
-from wsl_viz.bags.model import Prediction
+from wsl_viz.bags.job import FORMAT, PREDICTIONS, BagsJobParams, job_bags, model_path, stage_upload
+from wsl_viz.bags.model import BagPrediction
 from wsl_viz.bags.toy import toy_bags
 from wsl_viz.bags.validation import MAX_REPEATS, USUAL_FOLDS, chosen_kernels, make_folds
 from wsl_viz.data.tables import csv_text
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import Job, list_jobs, load_job
-from wsl_viz.ui.access import require_owner
 from wsl_viz.ui.bags.charts import folds_chart
 from wsl_viz.ui.bags.inspector import choose_bag, inspect_bag
 from wsl_viz.ui.bags.upload import Upload, upload_bags
-from wsl_viz.ui.charts import show
-from wsl_viz.ui.jobs_panel import jobs_panel, start_job
-from wsl_viz.ui.page import plain, showing_errors
+from wsl_viz.ui.common.access import require_owner
+from wsl_viz.ui.common.charts import show
+from wsl_viz.ui.common.jobs_panel import jobs_panel, start_job
+from wsl_viz.ui.common.page import plain, showing_errors
+from wsl_viz.ui.common.widgets import download_button
 
 _KERNELS = {"auto": "Auto", "linear": "Linear", "rbf": "RBF", "multi-rbf": "Multi-RBF"}
 _KERNEL_HELP = (
@@ -43,7 +43,7 @@ def compare_methods() -> None:
             _start(upload)
         else:
             st.caption("A row for each instance: its bag, the bag's label, then its features.")
-            st.code(_LAYOUT, language=None)
+            st.container(border=True).text(_LAYOUT)
             st.download_button("An example file", _example, "toy-bags.csv", "text/csv", icon=":material/download:")
     with results:
         if not list_jobs(["bags"]):
@@ -72,7 +72,7 @@ def _start(upload: Upload) -> None:
     if st.button("Cross-validate", type="primary", icon=":material/play_arrow:", disabled=not methods):
         recipes = [Recipe(method, kernel) for method in methods]
         make_folds(upload.data, recipes, folds, repeats, seed=0)  # refuses here what the job would fail on
-        request = Request(
+        request = BagsJobParams(
             upload=uuid.UUID(int=0),
             screened=True,
             name=upload.data.name,
@@ -92,7 +92,7 @@ def _results(job: Job) -> None:
         return
     if job.result.get("format") != FORMAT:
         raise WslVizError(f"These results are not in format {FORMAT}, which this version reads.")
-    request, figures = Request.model_validate(job.params), job.result["methods"]
+    request, figures = BagsJobParams.model_validate(job.params), job.result["methods"]
     titles = [recipe.title for recipe in request.recipes]
     accuracy, bags = st.tabs(["Accuracy", "Models and their instances"], key="bags-results", on_change="rerun")
     if not bags.open:
@@ -107,28 +107,25 @@ def _results(job: Job) -> None:
                 f"every method. Each model saw only its own training bags. {''.join(map(chosen_kernels, figures))} "
                 f"{plain(job.result['summary'])}"
             )
-            _download("Held-out predictions", job.folder / PREDICTIONS, PREDICTIONS)
+            download_button("Held-out predictions", (job.folder / PREDICTIONS).read_bytes, PREDICTIONS)
+            st.caption("To label new bags with one of these models, open the tab **Apply a model**.")
         return
     with bags:
         data = _bags(job.id)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             index = st.selectbox("Method", range(len(titles)), format_func=titles.__getitem__, key=f"{job.id}-method")
             bag = choose_bag(data, job.id)
-            _download("Save the model", model_path(job.folder, index), f"{titles[index]}.safetensors")
+            download_button("Save the model", model_path(job.folder, index).read_bytes, f"{titles[index]}.safetensors")
         inspect_bag(data, bag, _predictions(job.id, index)[bag], "bags-job")
         st.caption("This model was trained on all the bags, this one among them.")
-
-
-def _download(label: str, path: Path, name: str) -> None:
-    st.download_button(label, path.read_bytes, name, icon=":material/download:", on_click="ignore")
 
 
 @st.cache_resource(max_entries=1, show_spinner="Reading the bags")
 def _bags(job_id: str) -> BagSet:
     job = load_job(job_id)
-    return job_bags(Request.model_validate(job.params), job.folder)
+    return job_bags(BagsJobParams.model_validate(job.params), job.folder)
 
 
 @st.cache_resource(max_entries=8, show_spinner="Scoring the instances")
-def _predictions(job_id: str, index: int) -> list[Prediction]:
+def _predictions(job_id: str, index: int) -> list[BagPrediction]:
     return load_model(model_path(load_job(job_id).folder, index)).predict(_bags(job_id))

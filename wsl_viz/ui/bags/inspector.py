@@ -5,10 +5,10 @@ import streamlit as st
 from scipy.sparse import issparse
 
 from wsl_viz.bags import BagSet
-from wsl_viz.bags.model import Prediction
+from wsl_viz.bags.model import BagPrediction
 from wsl_viz.ui.bags.charts import instances_chart
-from wsl_viz.ui.charts import show
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.common.charts import show
+from wsl_viz.ui.common.page import plain
 
 _HEIGHT = 260
 _FEATURES_SHOWN = 300
@@ -18,7 +18,7 @@ def choose_bag(data: BagSet, key: str) -> int:
     return st.selectbox("Bag to inspect", range(len(data.ids)), format_func=data.ids.__getitem__, key=f"{key}-chosen")
 
 
-def inspect_bag(data: BagSet, index: int, prediction: Prediction, key: str) -> None:
+def inspect_bag(data: BagSet, index: int, prediction: BagPrediction, key: str) -> None:
     truth = f"; its label is **{plain(data.classes[data.targets[index]])}**" if data.classes else ""
     verdict = f"predicted **{plain(prediction.label)}** with a score of {prediction.score:+.2f}"
     st.markdown(f"Bag {plain(data.ids[index])}: {verdict}{truth}.")

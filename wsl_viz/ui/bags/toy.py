@@ -4,12 +4,12 @@ import streamlit as st
 
 from wsl_viz.bags.toy import MODELS, SEPARATIONS, toy_accuracy, toy_bags, training_rounds
 from wsl_viz.ui.bags.charts import accuracy_curve, boundary_chart
-from wsl_viz.ui.charts import show
+from wsl_viz.ui.common.charts import show
 
-_HEIGHT = 370
+_HEIGHT = 335
 _STORIES = {
-    "SyMIL": "A negative bag is represented by its **lowest** instance, h−: the one least like any positive bag's.",
-    "LSVM": "A negative bag is represented by its **highest** instance, h+, which lies among the positive ones.",
+    "SyMIL": "SyMIL, the thesis's model, takes a negative bag's **lowest** point (h−), which is least like a positive.",
+    "LSVM": "A latent SVM (LSVM) takes a negative bag's **highest** point (h+), which lies among the positives.",
 }
 _rounds = st.cache_data(show_spinner=False)(training_rounds)
 _accuracy = st.cache_data(show_spinner=False)(toy_accuracy)
@@ -28,12 +28,13 @@ def toy_experiment() -> None:
     runs = {method: _rounds(method, separation) for method in MODELS}
     last = max(2, *map(len, runs.values()))
     step = second.slider(
-        "CCCP round",
+        "Training round",
         1,
         last,
         last,
         key=f"toy-round-{separation}",
-        help="A round fixes each bag's instance and solves a convex problem. The objective can only fall.",
+        help="A round picks one point from each bag, and fits a line to those points. This is the concave-convex "
+        "procedure (CCCP), whose objective can only fall.",
     )
 
     *panels, curve = st.columns(3, gap="medium")
@@ -42,8 +43,8 @@ def toy_experiment() -> None:
         with panel:
             st.subheader(f"{method}: {state.accuracy:.1f}% correct on new bags", anchor=False)
             show(boundary_chart(*toy_bags(separation), state), f"toy-{method}", _HEIGHT)
-            ended = ", its last" * (step >= len(rounds))
-            st.caption(f"{_STORIES[method]} Round {min(step, len(rounds))}{ended}: objective {state.objective:,.0f}.")
+            unchanged = ", unchanged since it converged" * (step > len(rounds))
+            st.caption(f"{_STORIES[method]} Round {step}: objective {state.objective:,.0f}{unchanged}.")
     with curve:
         st.subheader("At every separation", anchor=False)
         with st.spinner("Training 100 models"):

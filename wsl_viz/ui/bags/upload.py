@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from wsl_viz.bags import BagModel, BagSet, Columns, read_bags
-from wsl_viz.bags.reading import BAG_SUFFIXES
+from wsl_viz.bags.readers import BAG_SUFFIXES
 from wsl_viz.limits import MAX_TABLE_BYTES
-from wsl_viz.ui.jobs_panel import show_warnings
-from wsl_viz.ui.page import plain
+from wsl_viz.ui.common.memo import memoize
+from wsl_viz.ui.common.page import plain
+from wsl_viz.ui.common.widgets import show_warnings
 
 _FORMATS = (
     "A CSV or spreadsheet with a row for each instance: its bag, the bag's label, and its features. "
@@ -41,11 +42,11 @@ def upload_bags(label: str, key: str, model: BagModel | None = None) -> Upload |
     columns = Columns(bag.strip(), target.strip(), [column for column in ignore.split(",") if column.strip()])
     readings = st.session_state.setdefault(key, {})
     upload = _read(readings, "as found", file, columns, None, model)
-    account = st.container()
+    summary = st.container()
     keep, positive = _choices(upload.data, model, f"{key}-{file.file_id}")
     if keep or positive:
         upload = _read(readings, "as chosen", file, replace(columns, keep=keep), positive, model)
-    with account:
+    with summary:
         st.caption(plain(upload.data.summary()))
         show_warnings(upload.data.warnings)
     return upload
@@ -78,11 +79,11 @@ def _read(
     positive: str | None,
     model: BagModel | None,
 ) -> Upload:
-    choices = file.file_id, columns, positive, model and (model.description, model.n_features)
-    if readings.get(slot, [None])[0] != choices:
+    def read() -> Upload:
         content = file.getvalue()
         with st.spinner("Reading"):
             data = (model.read if model else read_bags)(content, file.name, columns, positive)
-        readings[slot] = choices, Upload(content, columns, positive, data)
-    upload: Upload = readings[slot][1]
-    return upload
+        return Upload(content, columns, positive, data)
+
+    choices = file.file_id, columns, positive, model and (model.description, model.n_features)
+    return memoize(readings, slot, choices, read)

@@ -5,12 +5,11 @@ import streamlit as st
 from scipy.special import expit
 
 from wsl_viz.evaluation.cases import Case
-from wsl_viz.evaluation.report import Report
-from wsl_viz.evaluation.roc import Roc
-from wsl_viz.ui.charts import show
+from wsl_viz.evaluation.report import Report, Roc
+from wsl_viz.ui.common.charts import show
+from wsl_viz.ui.common.page import plain
 from wsl_viz.ui.evaluate import charts
 from wsl_viz.ui.evaluate.galleries import choose_cases, show_cases
-from wsl_viz.ui.page import plain
 
 _KINDS = {
     "Missed": ("The lowest scores come first.", "Nothing is missed."),

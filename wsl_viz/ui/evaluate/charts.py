@@ -7,11 +7,10 @@ import numpy as np
 import plotly.graph_objects as go
 
 from wsl_viz.colours import DISTINCT
-from wsl_viz.evaluation.cases import confusion
-from wsl_viz.evaluation.report import Report
-from wsl_viz.evaluation.roc import Roc
+from wsl_viz.evaluation.cases import answer_names, class_table, confusion
+from wsl_viz.evaluation.report import Report, Roc
 from wsl_viz.metrics import precision_recall
-from wsl_viz.ui.charts import ACCENT, NEUTRAL, bar_gap, chart_text
+from wsl_viz.ui.common.charts import ACCENT, NEUTRAL, bar_gap, chart_text
 
 MAX_CLASSES = 40
 _COLOURS = (ACCENT, *(colour for colour in DISTINCT if colour not in ("#009e73", "#f0e442")))
@@ -64,11 +63,11 @@ def roc_curve(roc: Roc) -> go.Figure:
 
 def confusion_matrix(report: Report) -> go.Figure:
     """Coloured by the share of each true class's images. Of very many classes, the most confused."""
-    counts, totals = confusion(report), (report.targets > 0).sum(axis=0)
+    counts, totals, answers = confusion(report), class_table(report)["images"], answer_names(report)
     involved = np.flatnonzero(totals + counts.sum(axis=0))
     errors = (counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal())[involved]
     labels = np.sort(involved[np.argsort(-errors, kind="stable")[:MAX_CLASSES]])
-    counts, names = counts[np.ix_(labels, labels)], [chart_text(report.classes[label]) for label in labels]
+    counts, names = counts[np.ix_(labels, labels)], [chart_text(answers[label]) for label in labels]
     heatmap = go.Heatmap(
         x=names,
         y=names,

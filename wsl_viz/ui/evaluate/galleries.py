@@ -1,44 +1,47 @@
 """A report's images: mistakes, cases of negative evidence, and masks. Each opens in Explore."""
 
-import os
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import streamlit as st
-from PIL import Image, ImageOps
+from PIL import Image
 
 from wsl_viz.colours import paint_mask
 from wsl_viz.data.files import some, storable
-from wsl_viz.data.images import read_photo
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.cases import Case, closest_calls, fixed_and_broken, worst_mistakes
+from wsl_viz.evaluation.numbers import NumberReport
 from wsl_viz.evaluation.report import Report
 from wsl_viz.masks.levels import ALL_LEVELS
-from wsl_viz.models.catalog import list_models
-from wsl_viz.ui.evaluate.bookmark import set_bookmark
-from wsl_viz.ui.evaluate.example import EXAMPLE, example_model
-from wsl_viz.ui.explore.session import open_in_explore
-from wsl_viz.ui.keeping import kept
-from wsl_viz.ui.page import plain, showing_errors
+from wsl_viz.ui.common.model_picker import model_configs
+from wsl_viz.ui.common.navigation import explore_button, open_in_explore
+from wsl_viz.ui.common.page import plain, showing_errors
+from wsl_viz.ui.common.pictures import bare_photo, evidence_tile, image_card, show_tile
+from wsl_viz.ui.common.widgets import kept, run_script
+from wsl_viz.ui.evaluate.example import EXAMPLE, example_evidence, example_model
 
-_PAGE, _TILE = 12, (360, 270)
+_PAGE = 12
+_KEY = "Orange is evidence for the class in bold, and blue is evidence against it."
 _WRONG = "Said", "Missed"
 
 
-def mistakes(report: Report, key: str) -> None:
+def answers(report: Report, key: str) -> None:
+    """The wrong answers and the right ones, each under its evidence."""
     wrong = worst_mistakes(report)
     failed = {case.image for case in wrong}
-    close = [case for case in closest_calls(report) if case.image not in failed][:_PAGE]
-    titles = {"wrong": f"Wrong: {len(wrong):,} of {len(report.paths):,}", "close": "Closest calls"}
+    order = dict.fromkeys([*(case.image for case in closest_calls(report)), *range(len(report.paths))])
+    right = [Case(image, int(report.scores[image].argmax())) for image in order if image not in failed]
+    titles = {"wrong": f"Wrong: {len(wrong):,}", "right": f"Right: {len(right):,}"}
     notes = {
-        "wrong": "The most confident come first." if wrong else "Every answer is right.",
-        "close": "The right answers that came nearest to being wrong." if close else "No answer is right.",
+        "wrong": f"The most confident come first. {_KEY}" if wrong else "Every answer is right.",
+        "right": f"The least confident come first. {_KEY}" if right else "No answer is right.",
     }
-    if choose_cases(titles, notes, "wrong" if wrong else "close", f"{key}-mistakes") == "wrong":
+    if choose_cases(titles, notes, "wrong" if wrong else "right", f"{key}-mistakes") == "wrong":
         show_cases(report, wrong, f"{key}-wrong", _wording(report, _WRONG))
     else:
-        show_cases(report, close, f"{key}-close", _wording(report, ("Next came", "Least sure of")))
+        show_cases(report, right, f"{key}-right", _wording(report, ("Did not say", "Said")))
 
 
 def find_a_case(report: Report, key: str) -> None:
@@ -62,7 +65,8 @@ def _near_cases(report: Report, key: str) -> None:
     wrong = {case.image for case in worst_mistakes(report)}
 
     def describe(case: Case) -> str:
-        verb = "Least sure of" if report.thresholded else "Said" if case.image in wrong else "Next came"
+        absent_verb = "Said" if case.image in wrong else "Next came"
+        verb = "Least sure of" if report.targets[case.image, case.label] > 0 else absent_verb
         return f"{verb} **{plain(report.classes[case.label])}**"
 
     show_cases(report, cases[:_PAGE], key, describe)
@@ -78,17 +82,21 @@ def masks(report: Report, key: str) -> None:
         **kept(f"{key}-level"),
     )
     grid = st.grid(2, min_column_width=420, gap="medium")
-    for image, (truth, *predicted) in zip(report.shown.tolist(), report.shown_masks, strict=True):
+    shown = zip(report.shown.tolist(), report.shown_masks, strict=True)
+    for image, (truth, *predicted) in sorted(shown, key=lambda one: not one[1].any()):  # empty masks come last
         with grid.cell(), showing_errors():
-            photo, mask = _photo(report.paths[image]), predicted[report.levels.index(level)]
+            photo, mask = bare_photo(report.model, Path(report.paths[image])), predicted[report.levels.index(level)]
             tiles = [
                 (photo, "Photo"),
                 (paint_mask(photo, mask), f"Predicted: {_names(report, np.unique(mask[mask > 0]) - 1)}"),
                 (paint_mask(photo, truth), f"True: {_names(report, np.unique(truth[truth > 0]) - 1)}"),
             ]
-            for column, (tile, caption) in zip(st.columns(3, gap="xsmall", wrap=False), tiles, strict=True):
-                column.image(_tile(tile), plain(caption), width="stretch", alt=caption)
-            _open_button(report, image, None, f"{key}-masks-{image}")
+            row = st.grid(3, min_column_width=80, gap="xsmall")
+            for tile, caption in tiles:
+                with row.cell():
+                    show_tile(tile, f"{key}-{image}-{caption[:3]}", caption, plain(caption))
+            if explore_button(button := f"{key}-masks-{image}", size="small"):
+                open_case(report, image, None, button)
 
 
 def choose_cases(titles: Mapping[str, str], notes: Mapping[str, str], default: str, key: str) -> str:
@@ -109,14 +117,26 @@ def choose_cases(titles: Mapping[str, str], notes: Mapping[str, str], default: s
 
 def show_cases(report: Report, cases: Sequence[Case], key: str, describe: Callable[[Case], str]) -> None:
     """`describe` gives the Markdown of what the model said."""
-    grid, pages = st.grid(6, min_column_width=160), -(-len(cases) // _PAGE)
+    grid, pages = st.grid(6, min_column_width=150), -(-len(cases) // _PAGE)
     page = st.pagination(pages, **kept(f"{key}-page")) if pages > 1 else 1
     for case in cases[(page - 1) * _PAGE : page * _PAGE]:
-        with grid.cell(), st.container(gap="xxsmall"), showing_errors():
-            path, truth = report.paths[case.image], np.flatnonzero(report.targets[case.image] > 0)
-            st.image(_tile(_photo(path)), width="stretch", alt=storable(Path(path).name))
-            st.caption(f"{describe(case)}  \nTrue: {plain(_names(report, truth))}  \n{plain(Path(path).name)}")
-            _open_button(report, case.image, report.classes[case.label], f"{key}-{case.image}")
+        with grid.cell(), showing_errors():
+            truth = _names(report, np.flatnonzero(report.targets[case.image] > 0))
+            case_card(report, case, key, f"{describe(case)}  \nTrue: {plain(truth)}")
+
+
+def case_card(report: Report | NumberReport, case: Case, key: str, caption: str) -> None:
+    """The image under its evidence, with a caption in Markdown and the file's name."""
+    file = storable(Path(report.paths[case.image]).name)
+    key = f"{key}-{case.image}"
+    if image_card(_evidence(report, case.image, case.label), key, file, f"{caption}  \n{plain(file)}"):
+        open_case(report, case.image, report.classes[case.label], key)
+
+
+def return_to_bookmark() -> None:
+    """Scroll to the case that was opened in Explore. Every run sends it, and the browser knows when it is spent."""
+    if bookmark := st.session_state.get("bookmark"):
+        run_script(Path(__file__).with_name("bookmark.js"), bookmark)
 
 
 def _wording(report: Report, verbs: tuple[str, str], condition: str = "") -> Callable[[Case], str]:
@@ -129,24 +149,35 @@ def _wording(report: Report, verbs: tuple[str, str], condition: str = "") -> Cal
     return describe
 
 
-def _open_button(report: Report, image: int, class_name: str | None, key: str) -> None:
-    if st.button("Open in Explore", icon=":material/center_focus_strong:", size="small", key=key):
-        if report.model not in [EXAMPLE, *(entry.name for entry in list_models())]:
-            raise WslVizError(f"The model {report.model} has since been renamed or deleted.")
-        set_bookmark(key)
-        model = example_model() if report.model == EXAMPLE else report.model
-        open_in_explore(model, Path(report.paths[image]), class_name, report.tile)
+def model_notices(report: Report | NumberReport) -> list[str]:
+    """A sentence if the model of that name is no longer the one that was evaluated."""
+    if not (config := model_configs().get(report.model)):
+        return [f"The model {report.model} has since been renamed or deleted."] * (report.model != EXAMPLE)
+    same_threshold = isinstance(report, NumberReport) or report.threshold == config.threshold
+    if report.weights_sha256 in ("", config.weights_sha256) and same_threshold:
+        return []
+    return [f"The model {report.model} was retrained after this evaluation, so its answers may now differ."]
+
+
+def open_case(report: Report | NumberReport, image: int, class_name: str | None, key: str) -> None:
+    """Switch to Explore. `key` is that of the widget to scroll to on the way back."""
+    if report.model not in [EXAMPLE, *model_configs()]:
+        raise WslVizError(*model_notices(report))
+    st.session_state["bookmark"] = {"key": key, "id": uuid.uuid4().hex}
+    model = example_model() if report.model == EXAMPLE else report.model
+    shown = list(map(Path, report.bags[image])) if report.bags else Path(report.paths[image])
+    open_in_explore(model, shown, class_name, report.tile, model_notices(report))
 
 
 def _names(report: Report, labels: np.ndarray) -> str:
     return some((report.classes[label] for label in labels), 3) or report.normal_class or "nothing"
 
 
-def _tile(image: Image.Image) -> Image.Image:
-    """The whole image, so that nothing that the model saw is cut off."""
-    return ImageOps.pad(image, _TILE, color="#59616b")
-
-
-@st.cache_resource(max_entries=48, ttl=600, show_spinner=False, hash_funcs={str: os.fsencode})  # any file name
-def _photo(path: str) -> Image.Image:
-    return read_photo(path, Path(path).name).within(max(_TILE))
+def _evidence(report: Report | NumberReport, image: int, label: int) -> Image.Image:
+    """Of a bag, that of its best image. A model that has changed since can no longer show its evidence."""
+    if isinstance(report, Report) and report.model == EXAMPLE:
+        return example_evidence(report, image, label)
+    path = Path(report.bags[image][0] if report.bags else report.paths[image])
+    if model_notices(report):
+        return bare_photo(report.model, path)
+    return evidence_tile(report.model, path, report.classes[label], tiled=bool(report.tile))

@@ -1,35 +1,47 @@
 """A finished evaluation: its figures, and a tab for each way to look at it."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import streamlit as st
 
-from wsl_viz.evaluation.cases import worst_mistakes
+from wsl_viz.audits.audit import Audit
+from wsl_viz.audits.inputs import AuditInputs
+from wsl_viz.data.options import Reading
+from wsl_viz.data.reading import read_dataset
+from wsl_viz.data.slides import is_slide_or_features
+from wsl_viz.evaluation.cases import answer_names, class_table, worst_mistakes
 from wsl_viz.evaluation.detection import detection_precisions
-from wsl_viz.evaluation.places import MAX_BOX_IMAGES
+from wsl_viz.evaluation.localisation_metrics import MAX_BOX_IMAGES
+from wsl_viz.evaluation.numbers import NumberReport
 from wsl_viz.evaluation.report import Report, load_report
 from wsl_viz.evaluation.titles import FIGURES
+from wsl_viz.exports.audit_report import images_csv, report_html
 from wsl_viz.jobs import Job
 from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL
 from wsl_viz.metrics import average_precisions
-from wsl_viz.models.catalog import list_models
-from wsl_viz.ui.audit.downloads import report_downloads
-from wsl_viz.ui.charts import show
+from wsl_viz.ui.common.charts import show
+from wsl_viz.ui.common.navigation import apply_button, open_in_audit
+from wsl_viz.ui.common.page import page, plain
+from wsl_viz.ui.common.scores import show_scores, written
+from wsl_viz.ui.common.widgets import download_menu, kept, kept_tabs, show_notices
 from wsl_viz.ui.evaluate import charts, galleries
 from wsl_viz.ui.evaluate.alarms import caught_and_missed
 from wsl_viz.ui.evaluate.example import STORIES
-from wsl_viz.ui.keeping import kept, kept_tabs
-from wsl_viz.ui.page import page, plain
-from wsl_viz.ui.scores import show_scores, written
+from wsl_viz.ui.evaluate.numbers import show_numbers
 
 # The last tab has every metric.
 _HEADLINES = ("map", "accuracy", "balanced_accuracy", "localization_map", "detection_map", "corloc", "miou")
-_FINDING_HEADLINES = ("auroc", "caught", "false_alarms", "map", "pixel_auroc", "mask_iou", "object_f1", "count_error")
+_FINDING_HEADLINES = ("auroc", "caught", "false_alarms", "mask_iou", "object_f1", "count_error")
 _ALPHAS = [step / 10 for step in range(16)]
 _HEIGHT = 245
+_DOWNLOADS: dict[str, tuple[str, Callable[[Audit], bytes | str]]] = {
+    "HTML report": ("report.html", report_html),
+    "CSV": ("images.csv", images_csv),
+}
 
 Curves = dict[str, dict[float, dict[str, float]]]
 
@@ -37,13 +49,18 @@ Curves = dict[str, dict[float, dict[str, float]]]
 def show_evaluation(job: Job) -> None:
     if job.status == "done":
         report = _report(job.folder)
-        _show_report(report, job.id, partial(_downloads, job, report))
+        with st.container():
+            show_notices(galleries.model_notices(report))
+        if isinstance(report, NumberReport):
+            show_numbers(report, job.id)
+        else:
+            _show_report(report, job.id, partial(_next_steps, job, report))
 
 
 def show_example(report: Report) -> None:
     with st.container(border=True):
-        st.markdown(f"**The example on beetles, {report.split}.** {STORIES[report.split]}")
-        audit = partial(st.page_link, page("Audit"), label="See what it learned", icon=":material/fact_check:")
+        st.markdown(f"**An example.** {STORIES[report.split]}")
+        audit = partial(st.page_link, page("Audit"), label="Correct it in Audit", icon=":material/fact_check:")
         _show_report(report, f"example-{report.split}", audit)
 
 
@@ -57,24 +74,22 @@ def _show_report(report: Report, key: str, actions: Callable[[], object]) -> Non
     with st.container(horizontal=True, gap="medium"):
         right = len(report.paths) - len(worst_mistakes(report))
         meaning = "The images on which the model names the true classes, and no others."
-        st.metric("Images right", f"{right:,} of {len(report.paths):,}", help=meaning, width="content")
+        st.metric(f"{report.unit.title()} right", f"{right:,} of {len(report.paths):,}", help=meaning, width="content")
         show_scores(headlines, report.figures.get("baseline_accuracy"))
         st.space("stretch")
         actions()
     # Each view is given the start of its widgets' keys, so that every report has its own place.
-    views: dict[str, Callable[[Report, str], None]] = {}
+    views: dict[str, Callable[[Report, str], None]] = {"Images": galleries.answers}
     if report.roc:
         views["Caught and missed"] = partial(caught_and_missed, report.roc)
     views["Classes"] = _classes
-    if len(report.classes) > 1:
+    if len(answer_names(report)) > 1:
         views["Confusion"] = _confusion
     if len(report.overlaps):
         views["Points and boxes"] = _localisation
     if report.levels:
         views["Masks"] = _masks
-    views |= {"Worst mistakes": galleries.mistakes, "Find me a case": galleries.find_a_case}
-    views["Re-pooled"] = _repooled
-    views["All metrics"] = _figures
+    views |= {"Effect of h−": galleries.find_a_case, "Other k and α": _repooled, "All metrics": _figures}
     for tab, view in zip(kept_tabs(list(views), f"{key}-view"), views.values(), strict=True):
         if tab.open:
             with tab:
@@ -82,18 +97,31 @@ def _show_report(report: Report, key: str, actions: Callable[[], object]) -> Non
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
-def _report(folder: Path) -> Report:
+def _report(folder: Path) -> Report | NumberReport:
     return load_report(folder)
 
 
+def _next_steps(job: Job, report: Report) -> None:
+    with st.container(horizontal=True, gap="xsmall", width="content"):
+        can_audit = not galleries.model_notices(report) and not is_slide_or_features(Path(report.paths[0]))
+        if can_audit and st.button(
+            "Audit", icon=":material/fact_check:", help="See what it relies on, and correct it."
+        ):
+            open_in_audit(report.model, job.params["data"], job.params.get("reading"))
+        apply_button(report.model)
+        _downloads(job, report)
+
+
 def _downloads(job: Job, report: Report) -> None:
-    with st.popover("Download", icon=":material/download:"), st.container(width=300):
-        if report.model not in [entry.name for entry in list_models()]:
-            st.caption(f"The model {plain(report.model)} has since been renamed or deleted.")
-            return
-        whole = " Both read each image whole, without tiles." * bool(report.tile)
-        st.caption(f"An audit that opens offline, and a table with a row an image. Each is made on the click.{whole}")
-        report_downloads(report.model, job.params["data"], job.params.get("reading", {}), report.split, job.id)
+    @cache
+    def audit() -> Audit:
+        dataset = read_dataset(job.params["data"], reading=Reading(**job.params.get("reading", {})))
+        return Audit.of(AuditInputs.of(dataset, report.model, report.split))
+
+    note = "The report is an audit that opens offline. The CSV has a row for each image."
+    note += " Both read each image whole, without tiles." * bool(report.tile)
+    notices = galleries.model_notices(report)
+    download_menu(report.model, {} if notices else _DOWNLOADS, audit, note=plain(notices[0]) if notices else note)
 
 
 def _figures(report: Report, _key: str) -> None:
@@ -103,7 +131,8 @@ def _figures(report: Report, _key: str) -> None:
 
 
 def _classes(report: Report, key: str) -> None:
-    precisions, (bars, curves) = average_precisions(report.scores, report.targets), st.columns([3, 2], gap="medium")
+    precisions = average_precisions(report.scores, report.targets)
+    bars, curves = st.columns([3, 2], gap="medium")
     with bars:
         show(charts.class_bars(report.classes, {"AP": precisions}, "Average precision (%)"), "ap", _HEIGHT)
         st.caption("A class reaches 100% if every image that shows it scores above every image that does not.")
@@ -119,30 +148,36 @@ def _classes(report: Report, key: str) -> None:
 
 def _confusion(report: Report, _key: str) -> None:
     figure = charts.confusion_matrix(report)
-    with st.container(width=min(1100, 320 + 70 * len(figure.data[0].x))):
-        show(figure, "confusion", max(_HEIGHT, 120 + 20 * len(figure.data[0].x)))
-    if report.multi_label:
+    matrix, table = st.columns(2, gap="medium")
+    height = max(_HEIGHT, 120 + 20 * len(figure.data[0].x))
+    with matrix:
+        show(figure, "confusion", height)
+    columns = {"class": list(map(plain, answer_names(report)))} | class_table(report)
+    frame = pd.DataFrame(columns).rename(columns=str.capitalize).set_index("Class")
+    with table.container(height=height if len(frame) > 6 else "content", border=False):
+        st.table(frame.style.format("{:.1f}%", ["Precision", "Recall"], na_rep="–"), border="horizontal")
+    if not report.one_answer:
         st.caption("An image may have several classes: a class that is wrongly named counts against each true one.")
 
 
 def _localisation(report: Report, _key: str) -> None:
     scores, targets = report.scores[report.boxed], report.targets[report.boxed]
     points = {
-        "Found": average_precisions(scores, targets),
-        "Found and pointed at": average_precisions(scores, targets, report.hits[report.boxed]),
+        "Classification": average_precisions(scores, targets),
+        "Point localisation": average_precisions(scores, targets, report.hits[report.boxed]),
     }
     labels, *overlaps = report.overlaps.T
     boxes = {
         title: {int(label): 100 * float(values[labels == label].mean()) for label in np.unique(labels)}
-        for title, values in zip(("IoU with a true box", "Share inside a true box"), overlaps, strict=True)
+        for title, values in zip(("Box IoU", "Share inside a true box"), overlaps, strict=True)
     }
     if detected := detection_precisions(report.detections, report.owed):
-        points["Each object boxed"] = detected
+        points["Detection"] = detected
     left, right = st.columns(2, gap="medium")
     with left:
         show(charts.class_bars(report.classes, points, "Average precision (%)"), "points", _HEIGHT)
     with right:
-        show(charts.class_bars(report.classes, boxes, "Box overlap (%)"), "boxes", _HEIGHT)
+        show(charts.class_bars(report.classes, boxes, "Per cent"), "boxes", _HEIGHT)
     st.caption(
         f"{report.figures['box_hits']:.1f}% of {len(labels):,} boxes reach 0.5 IoU. There is one for each true class "
         f"of up to {MAX_BOX_IMAGES} images, and a class that the model missed counts as 0."

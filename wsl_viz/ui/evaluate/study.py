@@ -7,10 +7,10 @@ import streamlit as st
 from wsl_viz.evaluation.study import PARTS, SYMBOLS, Variant, load_study
 from wsl_viz.evaluation.titles import FIGURES
 from wsl_viz.jobs import Job
-from wsl_viz.ui.charts import show
+from wsl_viz.ui.common.charts import show
+from wsl_viz.ui.common.page import plain
+from wsl_viz.ui.common.widgets import kept_tabs
 from wsl_viz.ui.evaluate import charts
-from wsl_viz.ui.keeping import kept_tabs
-from wsl_viz.ui.page import plain
 
 _CORRELATION = "map_correlation"
 _SOURCES = {

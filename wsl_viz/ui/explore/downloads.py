@@ -4,55 +4,67 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import PurePath
 
-import streamlit as st
-from pathvalidate import sanitize_filename
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from wsl_viz.colours import class_colour, to_rgb
 from wsl_viz.data.images import image_bytes
+from wsl_viz.evidence.captions import change_note
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.exports.explanation import evidence_json
-from wsl_viz.ui.explore.session import Explorer
-from wsl_viz.viewer.sight import Sight
+from wsl_viz.exports.geojson import CLASS_MAPS, GEOJSON, class_maps_tiff, geotiff_geojson
+from wsl_viz.ui.common.widgets import download_menu
+from wsl_viz.ui.explore.session import ExploreState
+from wsl_viz.viewer.modes import viewer_parts
 from wsl_viz.viewer.standalone import page_of
+from wsl_viz.viewer.view import ViewState
 
 PRINT_DPI = 200
 
 
-def _figure(kind: str, sight: Sight) -> bytes:
+def _figure(kind: str, view_state: ViewState) -> bytes:
     from wsl_viz.figures.figure import figure_bytes
     from wsl_viz.ui.explore.tab_figures import tab_figure
 
-    return figure_bytes(tab_figure(sight), kind, PRINT_DPI)
+    return figure_bytes(tab_figure(view_state), kind, PRINT_DPI)
 
 
-def _sweep(over: str, sight: Sight) -> bytes:
-    from wsl_viz.figures.animation import sweep_animation
+def _sweep(over: str, view_state: ViewState) -> bytes:
+    from wsl_viz.figures.figure import sweep_animation
 
-    return sweep_animation(sight.shown, sight.view.label, over)
+    return sweep_animation(view_state.shown, view_state.view.label, over)
 
 
-def _mask(sight: Sight) -> bytes:
+def _mask(view_state: ViewState) -> bytes:
     """With the values of `explain`'s mask, in the screen's colours."""
-    segmentation = sight.segmentation()
+    segmentation = view_state.segmentation()
     palette: list[tuple[int, ...]] = [(0, 0, 0)] * 256
     for value, name in segmentation.found.items():
-        palette[value] = to_rgb(class_colour(sight.shown.model.label(name)))
+        palette[value] = to_rgb(class_colour(view_state.shown.model.label(name)))
     image = segmentation.to_image()
     image.putpalette([part for colour in palette for part in colour])
-    return image_bytes(image)
+    return _png(image, view_state)
 
 
-def _cut_out(sight: Sight) -> bytes:
-    return image_bytes(sight.segmentation().cut_out(sight.view.label))
+def _cut_out(view_state: ViewState) -> bytes:
+    return _png(view_state.segmentation().cut_out(view_state.view.label), view_state)
 
 
-def _json(sight: Sight) -> bytes:
-    ranking = sight.shown.ranking
-    places = [ranking.index(label) + 1 for label in (sight.view.label, sight.view.versus) if label is not None]
-    return evidence_json(sight.shown, max(20, *places), sight.segmentation())
+def _png(image: Image.Image, view_state: ViewState) -> bytes:
+    notes = PngInfo()
+    notes.add_text("Comment", change_note(view_state.shown))
+    return image_bytes(image, pnginfo=notes)
 
 
-DOWNLOADS: dict[str, tuple[str, Callable[[Sight], bytes | str]]] = {
+def _json(view_state: ViewState) -> bytes:
+    ranking = view_state.shown.ranking
+    places = [
+        ranking.index(label) + 1 for label in (view_state.view.label, view_state.view.versus) if label is not None
+    ]
+    return evidence_json(view_state.shown, max(20, *places), view_state.segmentation())
+
+
+DOWNLOADS: dict[str, tuple[str, Callable[[ViewState], bytes | str]]] = {
     "Figure (PNG)": ("figure.png", partial(_figure, "png")),
     "Figure (SVG)": ("figure.svg", partial(_figure, "svg")),
     "Figure (PDF)": ("figure.pdf", partial(_figure, "pdf")),
@@ -63,25 +75,21 @@ DOWNLOADS: dict[str, tuple[str, Callable[[Sight], bytes | str]]] = {
     "Sweep over α (GIF)": ("alpha.gif", partial(_sweep, "alpha")),
     "Sweep over k (GIF)": ("k.gif", partial(_sweep, "k")),
 }
+NEEDED_PARTS = {"cut-out.png": "mask", "alpha.gif": "sliders", "k.gif": "sliders"}  # of the viewer, by download
+GEOTIFF_DOWNLOADS: dict[str, tuple[str, Callable[[ViewState], bytes | str]]] = {
+    "For a GIS (GeoJSON)": (GEOJSON, lambda view_state: geotiff_geojson(view_state.segmentation())),
+    "Class maps (GeoTIFF)": (CLASS_MAPS, lambda view_state: class_maps_tiff(view_state.shown)),
+}
 
 
-def downloads(state: Explorer, evidence: Evidence) -> None:
-    def sight() -> Sight:
-        return Sight(state.evidence or evidence, state.view, state.rival, state.trial, state.sharpener.mask)
+def downloads(state: ExploreState, evidence: Evidence) -> None:
+    def view_state() -> ViewState:
+        return ViewState(state.evidence or evidence, state.view, state.rival, state.trial, state.sam_mask.mask)
 
-    def content(make: Callable[[Sight], bytes | str]) -> bytes | str:
-        return make(sight())
-
-    stem = sanitize_filename(PurePath(evidence.photo.name).stem, platform="universal", max_len=100) or "photo"
-    absent = not sight().shows(state.view.label)
-    with st.popover("Download", icon=":material/download:"), st.container(gap=None):
-        for title, (ending, make) in DOWNLOADS.items():
-            st.download_button(
-                title,
-                partial(content, make),
-                f"{stem}{'-edited' if state.trial else ''}-{ending}",
-                on_click="ignore",
-                type="tertiary",
-                disabled=make is _cut_out and absent,
-                key=ending,
-            )
+    stem = (PurePath(evidence.photo.name).stem[:90] or "photo") + "-edited" * bool(state.trial)
+    files = {
+        title: (ending, make)
+        for title, (ending, make) in ((GEOTIFF_DOWNLOADS if evidence.photo.georeference else {}) | DOWNLOADS).items()
+        if ending not in NEEDED_PARTS or NEEDED_PARTS[ending] in viewer_parts(evidence)
+    }
+    download_menu(stem, files, view_state, disabled=[] if view_state().shows(state.view.label) else ["cut-out.png"])

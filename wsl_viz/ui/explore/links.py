@@ -1,63 +1,69 @@
 """Links to a view. The browser keeps the address up to date, so Python reads it only on arrival."""
 
 from collections.abc import Container
+from pathlib import Path
 
 import streamlit as st
+from xxhash import xxh32_hexdigest
 
+from wsl_viz.data.files import storable
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
+from wsl_viz.ui.common.gallery import gallery, upload_token
+from wsl_viz.ui.common.page import arriving
+from wsl_viz.ui.common.widgets import run_script
 from wsl_viz.ui.explore.address import ALWAYS_WRITTEN, FIELDS, TOO_MANY, view_fields, with_field
-from wsl_viz.ui.explore.session import Explorer, Link, explorer
-from wsl_viz.ui.gallery import gallery
-from wsl_viz.ui.page import arriving, page
+from wsl_viz.ui.explore.session import ExploreState, Link, view_donors
 from wsl_viz.words.typed import phrases_of
 
+MODEL_COOKIE = "wsl_viz_model"
 NO_PHOTO = "This view was of an uploaded photo, which is not here: a link holds no photo."
 
 
-def follow_in_explore(link: Link, photo_id: str | None = None) -> None:
-    """Switch to Explore as if by this link, on one of this tab's uploads if that is given."""
-    upload = gallery().uploads.get(photo_id or "")
-    explorer().link = link | {"upload": _mark(upload.digest)} if upload else link
-    st.switch_page(page("Explore"))
+def remember_model(state: ExploreState) -> None:
+    """A cookie tells a reload from somebody else's link, whose model does not become the visitor's choice."""
+    if state.chosen_model:
+        run_script(Path(__file__).with_name("cookie.js"), f"{MODEL_COOKIE}={_model_token(state.chosen_model)}")
 
 
-def catch_up(state: Explorer, models: list[str]) -> Evidence:
+def _model_token(name: str) -> str:
+    return xxh32_hexdigest(storable(name).encode())
+
+
+def update_evidence(state: ExploreState, models: list[str]) -> Evidence:
     """Bring the evidence in line with a link, a new upload, and the models that there are now."""
     address, photos = st.query_params.to_dict(), gallery()
-    if arriving():
-        state.held = ()
-        if address.keys() & {"example", "upload", "model", "class", "scale", *FIELDS}:
-            state.link = None if address == state.address else address  # Back, from another page, changes nothing
+    if arriving() and address.keys() & {"example", "upload", "model", "class", "scale", *FIELDS}:
+        state.link = None if address == state.address else address  # Back, from another page, changes nothing
     if photos.arrived:
         state.choose_photo(photos.arrived)
         state.notices, photos.arrived = [], None
-        if state.link_to_upload and _upload_in(state.link_to_upload):
-            state.link, state.link_to_upload = state.link_to_upload, None
+        if any(map(photos.find, state.missing_uploads)):
+            state.link = state.link_to_upload
     state.forget_missing(models)
     evidence = state.refresh() if state.link is None else _follow(state, state.link, models)
     state.link, state.address = None, _link_to(state, evidence)
     return evidence
 
 
-def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
+def _follow(state: ExploreState, link: Link, models: list[str]) -> Evidence:
     def refuse(name: str) -> None:
-        fault = (
+        error = (
             "were too many for an address" if link[name] == TOO_MANY else f"(“{link[name][:60]}”) cannot be used here"
         )
-        state.notices.append(f"The link's {name} {fault}, so the default is shown.")
+        state.notices.append(f"The link's {name} {error}, so the default is shown.")
 
     def known(name: str, choices: Container[str]) -> bool:
         if name in link and link[name] not in choices:
             refuse(name)
         return name in link and link[name] in choices
 
-    state.start_afresh()
+    state.reset_view()
     # A link from before `upload` was written has every other field.
     of_upload = "upload" in link or ("example" not in link and link.keys() >= {"model", "class", *ALWAYS_WRITTEN})
-    upload = _upload_in(link)
+    upload = gallery().find(link.get("upload", ""))
+    state.link_to_upload = link
     if of_upload and not upload:
-        state.link_to_upload = link
         state.notices.append(NO_PHOTO + " Upload the same file to see it again." * ("upload" in link))
         link = {name: link[name] for name in ("model", "scale", "beta", *ALWAYS_WRITTEN) if name in link}
     photo = upload or (link["example"] if known("example", EXAMPLES) else FIRST_EXAMPLE)
@@ -65,7 +71,9 @@ def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
     state.choose_photo(photo)
     # Only a listed name: an address must not be able to point at a folder of the server's.
     if known("model", models):
-        if not of_upload and "example" not in link:  # a link to a model alone is for the visitor's photos
+        # A link to a model alone is for the visitor's photos. So is a reload under the model that they chose.
+        is_reload = st.context.cookies.get(MODEL_COOKIE) == _model_token(link["model"])
+        if is_reload or not (of_upload or "example" in link):
             state.chosen_model = link["model"]
         elif photo in EXAMPLES and link["model"] != EXAMPLES[photo].model:
             state.linked_model = link["model"]
@@ -85,26 +93,19 @@ def _follow(state: Explorer, link: Link, models: list[str]) -> Evidence:
     classes = evidence.model.classes
     label = classes.index(link["class"]) if known("class", classes) else view.pooled(evidence).ranking[0]
     state.view, state.edits[photo] = view.model_copy(update={"label": label}), view.edits
+    needed = [state.link_to_upload.get("upload", ""), *view_donors(view)]
+    state.missing_uploads = [token for token in needed if token and not gallery().find(token)]
     # The link's sliders are for its model: they are not the visitor's own, to be carried to another.
     state.opened_with = {name: getattr(view, name) for name in state.opened_with}
     return evidence
 
 
-def _link_to(state: Explorer, evidence: Evidence) -> Link:
+def _link_to(state: ExploreState, evidence: Evidence) -> Link:
     view, config = state.view, evidence.model.config
-    link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": _mark(gallery()[view.photo].digest)}
+    link = {"example": view.photo} if view.photo in EXAMPLES else {"upload": upload_token(gallery()[view.photo])}
     link |= {"model": state.model, "class": config.classes[view.label]}
     if not evidence.model.folder and (phrases := phrases_of(evidence.model)):
         link["words"] = ",".join(map(str, phrases))
     if len(config.scales) > 1:
         link["scale"] = str(evidence.scale)
     return link | view_fields(view, evidence)
-
-
-def _upload_in(link: Link) -> str | None:
-    uploads = reversed(gallery().uploads.items())
-    return next((photo_id for photo_id, photo in uploads if _mark(photo.digest) == link.get("upload")), None)
-
-
-def _mark(digest: str) -> str:
-    return digest[:10]

@@ -5,15 +5,15 @@ from xxhash import xxh3_64_hexdigest
 
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_EXPLORED_NAMES
-from wsl_viz.models.catalog import list_models
+from wsl_viz.models.catalog import free_name
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import save_model
-from wsl_viz.ui.access import classroom, require_owner
-from wsl_viz.ui.bar import Bar
-from wsl_viz.ui.explore.session import Explorer
-from wsl_viz.ui.explore.wishes import Wish, Wishes
-from wsl_viz.ui.models.names import check_not_promised, free_name
-from wsl_viz.ui.page import plain, showing_errors
+from wsl_viz.ui.common.access import classroom, require_owner
+from wsl_viz.ui.common.model_picker import model_configs
+from wsl_viz.ui.common.page import plain, showing_errors
+from wsl_viz.ui.common.widgets import ProgressBar
+from wsl_viz.ui.explore.session import ClassRequest, ExploreState
+from wsl_viz.ui.explore.toolbar import show_saved
 from wsl_viz.viewer.payload import Payload
 from wsl_viz.words.phrases import Phrase, joined, read_phrases
 from wsl_viz.words.typed import download_notice, from_words, is_ready, phrases_of, words_encoder
@@ -23,30 +23,31 @@ NOT_HERE = "This server does not have the model that turns words into classes, a
 
 def catalog() -> Payload:
     """Every installed model's classes, and whether new ones can be made."""
-    models = {entry.name: entry.config.classes for entry in list_models() if entry.config}
+    models = {name: config.classes for name, config in model_configs().items()}
     content = {"models": models, "words": not classroom() or is_ready(words_encoder())}
     return content | {"id": xxh3_64_hexdigest(repr(content).encode())}
 
 
-def follow_wishes(state: Explorer) -> None:
-    """Choose the model that a link or the class search asked for. A fault is a notice, and the view stays as it was."""
-    pending = state.wishes.pending
+def follow_class_requests(state: ExploreState) -> None:
+    """Choose the model that a link or the class search asked for. An error becomes a notice, and the view stays."""
+    pending = state.class_requests
     try:
         _follow_link(state)
-        while pending and (pending[0].model or _may_download(state.wishes)):
-            wish = pending[0]
-            if not wish.model:
-                _open_words(state, wish)
-            elif wish.model in state.models():
-                state.choose_model(wish.model)
-                state.wanted_class = wish.name
-            pending.remove(wish)
+        while pending and (pending[0].model or _may_download(state)):
+            request = pending[0]
+            if not request.model:
+                _open_words(state, request)
+            elif request.model in state.models():
+                state.choose_model(request.model)
+                state.wanted_class = request.name
+            pending.remove(request)
     except (WslVizError, OSError) as error:
         pending.clear()
-        state.wishes.agreed, state.notices = False, [str(error)]
+        state.may_download_words = False
+        state.notices = [str(error)]
 
 
-def words_menu(state: Explorer, model: Model) -> None:
+def words_menu(state: ExploreState, model: Model) -> None:
     """For a model of typed classes that is not stored."""
     if model.folder or not (phrases := phrases_of(model)):
         return
@@ -54,9 +55,12 @@ def words_menu(state: Explorer, model: Model) -> None:
     with st.popover("Words", icon=":material/edit_note:"), showing_errors():
         key = f"typed-{typed}"
         st.text_input(
-            "Classes", typed, key=key, help="Commas part them. “wolf, not snow” counts snow against wolf.",
-            on_change=lambda: state.wishes.pending.append(Wish(words=st.session_state[key], afresh=True)),
-        )  # fmt: skip
+            "Classes",
+            typed,
+            key=key,
+            help="Put commas between them. “wolf, not snow” counts snow against wolf.",
+            on_change=lambda: state.class_requests.append(ClassRequest(words=st.session_state[key], afresh=True)),
+        )
         if classroom():
             st.caption("In a classroom, your classes live in this tab and cannot be saved.")
             return
@@ -66,64 +70,59 @@ def words_menu(state: Explorer, model: Model) -> None:
                 _save(state, model, name or free_name(" and ".join(model.classes)))
 
 
-def _follow_link(state: Explorer) -> None:
+def _follow_link(state: ExploreState) -> None:
     """A link never starts a download."""
     words = st.query_params.get("words") if st.session_state.get("arriving") else None
     if words and words != state.address.get("words") and is_ready(words_encoder()):
         state.unsaved = _model_of(read_phrases(words))
 
 
-def _may_download(wishes: Wishes) -> bool:
+def _may_download(state: ExploreState) -> bool:
     """True too if nothing is missing. Otherwise the owner is asked."""
     encoder = words_encoder()
     if classroom() and not is_ready(encoder):
         raise WslVizError(NOT_HERE)
-    if wishes.agreed or not (notice := download_notice(encoder)):
+    if state.may_download_words or not (notice := download_notice(encoder)):
         return True
 
-    @st.dialog("Classes from words", on_dismiss=wishes.pending.clear)
+    @st.dialog("Classes from words", on_dismiss=state.class_requests.clear)
     def question() -> None:
         st.write(plain(f"{notice} It is downloaded once. Your photos and words stay on this machine."))
         with st.container(horizontal=True):
-            wishes.agreed = st.button("Download it", type="primary", icon=":material/download:")
-            st.button("Not now", on_click=wishes.pending.clear)
-        if wishes.agreed or not wishes.pending:
+            state.may_download_words = st.button("Download it", type="primary", icon=":material/download:")
+            st.button("Not now", on_click=state.class_requests.clear)
+        if state.may_download_words or not state.class_requests:
             st.rerun()
 
     question()
     return False
 
 
-def _open_words(state: Explorer, wish: Wish) -> None:
+def _open_words(state: ExploreState, request: ClassRequest) -> None:
     """New names join the typed classes that are on screen, or else those that this tab typed last."""
-    models = () if wish.afresh else (state.evidence and state.evidence.model, state.unsaved)
+    models = () if request.afresh else (state.evidence and state.evidence.model, state.unsaved)
     earlier = next((phrases for model in models if model and (phrases := phrases_of(model))), [])
     # "not snow" alone is about the class that is chosen.
-    chosen = state.evidence and phrases_of(state.evidence.model) and not wish.afresh
-    added = read_phrases(wish.words, earlier[state.view.label] if chosen else None)
+    chosen = state.evidence and phrases_of(state.evidence.model) and not request.afresh
+    added = read_phrases(request.words, earlier[state.view.label] if chosen else None)
     phrases = joined(earlier, added)
     state.unsaved = model = _model_of(phrases)
     if state.model != model.name:
         state.choose_model(model.name)
     if len(earlier) == 1 < len(phrases):  # a lone class could only be compared with its own settings
         state.view = state.view.model_copy(update={"compare": "class"})
-    state.notices, state.wanted_class = [], None if wish.afresh else model.classes[phrases.index(added[0])]
+    state.notices, state.wanted_class = [], None if request.afresh else model.classes[phrases.index(added[0])]
 
 
 def _model_of(phrases: list[Phrase]) -> Model:
     if sum(1 + len(phrase.unlike) for phrase in phrases) > MAX_EXPLORED_NAMES:
         raise WslVizError(f"Explore holds up to {MAX_EXPLORED_NAMES} typed names: take some away, under Words.")
-    bar = Bar()
-    with st.spinner("Reading the words…"):
-        model = from_words(list(map(str, phrases)), download=True, progress=bar)
-    bar.slot.empty()
-    return model
+    with ProgressBar() as bar, st.spinner("Reading the words…"):
+        return from_words(list(map(str, phrases)), download=True, progress=bar)
 
 
-def _save(state: Explorer, model: Model, name: str) -> None:
+def _save(state: ExploreState, model: Model, name: str) -> None:
     require_owner()
-    check_not_promised(name)
-    saved, state.unsaved = save_model(model, name), None
-    state.choose_model(saved.name)
-    st.toast(plain(f"Saved as the model “{saved.name}”."), icon=":material/check:")
+    show_saved(state, save_model(model, name))
+    state.unsaved = None
     st.rerun()

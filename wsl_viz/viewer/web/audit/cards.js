@@ -1,8 +1,8 @@
-// The cards that an audit's shelves hold. An item has an `image` of the album, and more as its card needs.
+// The cards that an audit's grids hold. An item has an `image` of the image set, and more as its card needs.
 
-import { el, percent, setText, show } from "../core/dom.js";
+import { el, percent, pushButton, setText, show } from "../core/dom.js";
 import { Overlay } from "./overlay.js";
-import { answerOf, namesOf, pushButton } from "./words.js";
+import { answerOf, namesOf } from "./text.js";
 
 const TILE_DETAIL = 64;
 export const NARROW_CARD = { width: 160, height: 212 };
@@ -23,9 +23,10 @@ class Panel {
   }
 
   /** Without a `name`, the photo is bare. */
-  draw(image, verdict, name, text, right = null) {
-    Object.assign(this, { image, name });
-    this.overlay.showClass(this.app.album, image, verdict, name);
+  draw(image, prediction, name, text, right = null) {
+    this.image = image;
+    this.name = name;
+    this.overlay.showClass(this.app.imageSet, image, prediction, name);
     this.say(text, right);
   }
 
@@ -47,19 +48,22 @@ function fileLine() {
 }
 
 export function imageCard(app) {
-  const [panel, file, label] = [new Panel(app), fileLine(), el("p.line.note")];
+  const panel = new Panel(app);
+  const file = fileLine();
+  const label = el("p.line.note");
   const explore = pushButton("Explore", () => app.explore(panel.image, panel.name), ".explore");
   const node = el(".card", { "data-testid": "tile" }, panel.node, label, file, app.host ? explore : "");
   const draw = ({ image }) => {
-    const [{ album, findings, view }, verdict] = [app, app.verdict(image)];
-    Object.assign(panel, { image, name: Object.hasOwn(verdict.maps, view.name) ? view.name : verdict.best });
-    if (view.concept) panel.overlay.showConcept(album, image, view.concept);
-    else panel.overlay.showClass(album, image, verdict, panel.name);
-    panel.say(answerOf(album, verdict), verdict.right);
+    const { imageSet, findings, view } = app;
+    const prediction = app.prediction(image);
+    Object.assign(panel, { image, name: Object.hasOwn(prediction.maps, view.name) ? view.name : prediction.best });
+    if (view.concept) panel.overlay.showConcept(imageSet, image, view.concept);
+    else panel.overlay.showClass(imageSet, image, prediction, panel.name);
+    panel.say(answerOf(imageSet, prediction), prediction.right);
     const excluded = findings.excluded.includes(image.index);
     setText(
       label,
-      `${excluded ? "Excluded" : "Label"}: ${namesOf(album, findings.labels[image.index])} · ${image.split}`,
+      `${excluded ? "Excluded" : "Label"}: ${namesOf(imageSet, findings.labels[image.index])} · ${image.split}`,
     );
     file.draw(image.file);
     node.classList.toggle("excluded", excluded);
@@ -84,12 +88,14 @@ function offer(button, title, onclick, visible = true) {
 
 export function suspectCard(app) {
   return pairCard(app, "suspect", ({ image, suggested, doubt }, { left, right, file, buttons }) => {
-    const [{ album }, verdict, labels] = [app, app.verdict(image), app.findings.labels[image.index]];
+    const { imageSet } = app;
+    const prediction = app.prediction(image);
+    const labels = app.findings.labels[image.index];
     const disputed = [...suggested, ...labels].find((name) => suggested.includes(name) !== labels.includes(name));
-    const other = namesOf(album, suggested);
-    left.draw(image, verdict, undefined, `Labelled ${namesOf(album, labels)}`);
+    const other = namesOf(imageSet, suggested);
+    left.draw(image, prediction, undefined, `Labelled ${namesOf(imageSet, labels)}`);
     const text = disputed ? `Looks like ${other}, ${percent(doubt)}` : `Probably right, ${percent(1 - doubt)}`;
-    right.draw(image, verdict, disputed ?? verdict.best, text, disputed ? false : null);
+    right.draw(image, prediction, disputed ?? prediction.best, text, disputed ? false : null);
     file.draw(image.file);
     offer(buttons[0], `Label it ${other}`, () => app.relabel(image, suggested), disputed !== undefined);
     offer(buttons[1], "Exclude", () => app.exclude(image));
@@ -99,8 +105,9 @@ export function suspectCard(app) {
 export function duplicateCard(app) {
   return pairCard(app, "duplicate", ({ pair, likeness }, { left, right, file, buttons }) => {
     [left, right].forEach((panel, side) => {
-      const [image, excluded] = [pair[side], app.findings.excluded.includes(pair[side].index)];
-      panel.draw(image, app.verdict(image), undefined, `${excluded ? "Excluded" : image.split} · ${image.file}`);
+      const image = pair[side];
+      const excluded = app.findings.excluded.includes(pair[side].index);
+      panel.draw(image, app.prediction(image), undefined, `${excluded ? "Excluded" : image.split} · ${image.file}`);
       offer(buttons[side], `Exclude ${side ? "right" : "left"}`, () => app.exclude(image), !excluded);
     });
     const leak = pair[0].split !== pair[1].split;
@@ -113,12 +120,18 @@ export function duplicateCard(app) {
 
 export function changeCard(app) {
   return pairCard(app, "change", ({ image }, { left, right, file, buttons }) => {
-    const { album, findings } = app;
+    const { imageSet, findings } = app;
     [left, right].forEach((panel, side) => {
-      const verdict = (side ? findings.now : findings.other).images[image.index];
-      panel.draw(image, verdict, verdict.best, `${app.contenders[side]}: ${answerOf(album, verdict)}`, verdict.right);
+      const prediction = (side ? findings.now : findings.other).images[image.index];
+      panel.draw(
+        image,
+        prediction,
+        prediction.best,
+        `${app.modelNames[side]}: ${answerOf(imageSet, prediction)}`,
+        prediction.right,
+      );
     });
-    file.draw(`${image.file} · labelled ${namesOf(album, findings.labels[image.index])}`);
+    file.draw(`${image.file} · labelled ${namesOf(imageSet, findings.labels[image.index])}`);
     for (const button of buttons) show(button, false);
   });
 }

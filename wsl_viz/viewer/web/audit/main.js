@@ -1,29 +1,37 @@
-// The audit as a Streamlit component. Its album and findings are large, so they are fetched, and only when they change.
+// The audit as a Streamlit component. Its images and findings are large, so they are fetched, and only when they change.
 
 import { asComponent } from "../core/component.js";
 import { Auditor } from "./auditor.js";
 
-const KEPT = "wsl-viz-audit"; // the tab's place and corrections, which outlive a visit to Explore and a reload
-
 class LiveAudit {
   constructor(parent, data, report) {
-    Object.assign(this, { parent, report, fetched: {} });
+    this.parent = parent;
+    this.report = report;
+    this.fetched = {};
     this.keep = () => this.remember();
+    // Another tab may have stored corrections while this one was hidden.
+    this.refresh = () => !document.hidden && this.data.stored && this.auditor && this.send();
     window.addEventListener("pagehide", this.keep);
+    document.addEventListener("visibilitychange", this.refresh);
     for (const type of ["click", "change", "scrollend"]) parent.addEventListener(type, this.keep, type === "scrollend");
     this.update(data);
   }
 
   async update(data) {
     this.data = data;
-    const [album, findings] = await Promise.all([this.fetch("album"), this.fetch("findings")]);
-    if (data !== this.data || !album || !findings) return;
-    Object.assign(this, { rivals: data.rivals, photo: data.photo });
-    if (this.opening !== data.opening) this.start(album, findings);
+    const [imageSet, findings] = await Promise.all([this.fetch("imageSet"), this.fetch("findings")]);
+    if (data !== this.data || !imageSet || !findings) return;
+    this.rivals = data.rivals;
+    this.photo = data.photo;
+    const starting = this.opening !== data.opening;
+    if (starting) this.start(imageSet, findings);
     const { auditor } = this;
-    auditor.findings = findings;
-    // Once Python has answered the last wish, what it shows is the truth: it may have refused.
-    if (data.heard === this.serial || !this.serial) auditor.wanted = data.wanted;
+    Object.assign(auditor, { findings, sentences: data.sentences, failed: data.failed });
+    auditor.history.known = data.corrections;
+    if (starting) auditor.against = data.against;
+    // A visitor's edits are stored nowhere else, so they stay pending.
+    if (data.stored && this.serial && data.acknowledged === this.serial) auditor.history.pending = [];
+    if (starting && auditor.history.pending.length) this.send();
     auditor.draw();
     this.remember();
   }
@@ -32,36 +40,44 @@ class LiveAudit {
   fetch(part) {
     const address = this.data[part];
     if (this.fetched[part]?.address !== address) {
-      const content = fetch(`.${address}`).then((response) => (response.ok ? response.json() : null));
+      const content = fetch(`.${address}`)
+        .then((response) => (response.ok ? response.json() : null))
+        .catch(() => {
+          this.fetched[part] = null; // the connection broke, so the next update tries again
+        });
       this.fetched[part] = { address, content };
     }
     return this.fetched[part].content;
   }
 
-  start(album, findings) {
-    const { key, opening, name, tab, heard } = this.data;
-    const stored = JSON.parse(sessionStorage.getItem(KEPT));
-    const kept = stored?.key === key ? stored : null;
+  start(imageSet, findings) {
+    const { key, opening, name, tab } = this.data;
+    // Each audit's place and Undo history outlive a visit to another page and a reload.
+    const kept = JSON.parse(sessionStorage.getItem(`wsl-viz-audit-${key}`));
     this.auditor?.node.remove();
-    Object.assign(this, { key, opening, serial: null });
-    this.auditor = new Auditor(this.parent, { name, album, findings }, this, kept?.place ?? { tab });
-    if (!heard && kept?.wanted.corrections.length) this.auditor.wish(kept.wanted);
+    this.key = key;
+    this.opening = opening;
+    this.serial = kept?.serial;
+    this.auditor = new Auditor(this.parent, { name, imageSet, findings }, this, kept?.place ?? { tab }, kept?.history);
   }
 
-  send(wanted) {
+  send(more = {}) {
+    const { history, against, view } = this.auditor;
     this.serial = Date.now() + Math.random();
     this.remember();
-    this.report({ ...wanted, key: this.key, serial: this.serial, opened: this.auditor.view.opened ?? null });
+    const opened = view.opened ?? null;
+    this.report({ edits: [...history.pending], against, opened, key: this.key, serial: this.serial, ...more });
   }
 
   remember() {
     if (!this.auditor?.node.isConnected) return;
-    const { place, wanted } = this.auditor;
-    sessionStorage.setItem(KEPT, JSON.stringify({ key: this.key, place, wanted }));
+    const { place, history } = this.auditor;
+    sessionStorage.setItem(`wsl-viz-audit-${this.key}`, JSON.stringify({ place, history, serial: this.serial }));
   }
 
   close() {
     window.removeEventListener("pagehide", this.keep);
+    document.removeEventListener("visibilitychange", this.refresh);
   }
 }
 

@@ -5,9 +5,12 @@ import { decode } from "../core/dom.js";
 import { Grid } from "../core/grid.js";
 import { Picture } from "../widgets/picture.js";
 
-const ASIDE_LEVEL = -128;
+const MUTED_LEVEL = -128;
 // As a canvas's pixels: dark round a concept that is lit, and faint over what is set aside.
-const [DARK_SHADE, FAINT_SHADE] = [0xe6201a16, 0x70463f3a];
+const DARK_SHADE = 0xe6201a16;
+const FAINT_SHADE = 0x70463f3a;
+const ORANGE_TINT = 0xc00161e6;
+const BLUE_TINT = 0xc0d07020;
 
 /** The numbers of the regions that hold `value`. */
 function regionsWith(values, value) {
@@ -16,36 +19,45 @@ function regionsWith(values, value) {
 
 export class Overlay extends Picture {
   /** `layout` is that of the map to come: another model may cut the image up otherwise. */
-  showImage(album, image, layout, photo = image.photo) {
+  showImage(imageSet, image, layout, photo = image.photo) {
     if (this.scene?.photo === photo && this.layout === layout) return;
     this.layout = layout;
     const { width, height } = image;
-    this.setScene({ photo, width, height, grid: new Grid(layout), colours: album.colours }, image.file);
+    this.setScene({ photo, width, height, grid: new Grid(layout), colours: imageSet.colours }, image.file);
   }
 
   /** Orange for the class and blue against, with the regions that are set aside in shade. */
-  showClass(album, image, verdict, name, photo) {
-    this.showImage(album, image, verdict.grid, photo);
-    const packed = Object.hasOwn(verdict.maps, name) && verdict.maps[name];
+  showClass(imageSet, image, prediction, name, photo) {
+    this.showImage(imageSet, image, prediction.grid, photo);
+    const packed = Object.hasOwn(prediction.maps, name) && prediction.maps[name];
     this.layer([packed], this.detail, this.detail, (pixels) => {
       if (!packed) return;
       const levels = decode(packed, Int8Array);
-      const values = Float32Array.from(levels, (level) => (level === ASIDE_LEVEL ? 0 : level));
+      const values = Float32Array.from(levels, (level) => (level === MUTED_LEVEL ? 0 : level));
       this.frame.classList.add("heated");
       colourise(pixels, this.scene.grid.upsample(values, this.detail, this.detail), 127, this.table);
-      if (levels.includes(ASIDE_LEVEL)) this.shade(pixels, FAINT_SHADE, (region) => levels[region] === ASIDE_LEVEL);
+      if (levels.includes(MUTED_LEVEL)) this.shade(pixels, FAINT_SHADE, (region) => levels[region] === MUTED_LEVEL);
     });
     this.mark();
   }
 
   /** Everything but the concept in shade. */
-  showConcept(album, image, concept, photo) {
-    this.showImage(album, image, image.grid, photo);
+  showConcept(imageSet, image, concept, photo) {
+    this.showImage(imageSet, image, image.grid, photo);
     const members = decode(image.members, Uint8Array);
     this.layer([concept], this.detail, this.detail, (pixels) => {
       this.shade(pixels, DARK_SHADE, (region) => members[region] !== concept);
     });
     this.mark({ boxes: this.scene.grid.outline(regionsWith(members, concept)) });
+  }
+
+  /** The concept tinted, and no outline: at a thumbnail's size, that would hide the photo. */
+  tintConcept(imageSet, image, concept, against) {
+    this.showImage(imageSet, image, image.grid);
+    const members = decode(image.members, Uint8Array);
+    this.layer([concept], this.detail, this.detail, (pixels) => {
+      this.shade(pixels, against ? BLUE_TINT : ORANGE_TINT, (region) => members[region] === concept);
+    });
   }
 
   shade(pixels, colour, isShaded) {

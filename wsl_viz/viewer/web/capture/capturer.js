@@ -1,7 +1,7 @@
 // Recording each class's examples from the camera. It owns the list of classes, and tells Python all of it.
 
-import { el, keepChildren, setAttribute, setText, show } from "../core/dom.js";
-import { Webcam } from "../motion/camera.js";
+import { el, keepChildren, pushButton, setAttribute, setText, show } from "../core/dom.js";
+import { Webcam } from "../stream/camera.js";
 
 const CAPTURED_SIDE = 320;
 const FRAME_MS = 200;
@@ -9,13 +9,15 @@ const ADVICE = "Record each class, and move it about: near, far and turned. Keep
 
 export class Capturer {
   constructor(parent, data, report) {
-    Object.assign(this, { report, classes: structuredClone(data.classes), fresh: {} });
+    this.report = report;
+    this.classes = structuredClone(data.classes);
+    this.fresh = {};
     this.camera = new Webcam(() => this.draw());
     this.rows = el(".captured");
     this.note = el("p.note", { role: "status" });
-    this.retry = el("button", { type: "button", onclick: () => this.camera.start() }, "Try again");
+    this.retry = pushButton("Try again", () => this.camera.start());
     const add = () => this.change(() => this.classes.push({ name: `class ${this.classes.length + 1}`, takes: [] }));
-    this.add = el("button", { type: "button", onclick: add }, "Add a class");
+    this.add = pushButton("Add a class", add);
     const advice = el(".advice", {}, this.note, this.retry, this.add);
     parent.append(el(".wsl", {}, el(".capture", { "data-testid": "capture" }, this.camera.video, advice, this.rows)));
     this.update(data);
@@ -60,18 +62,19 @@ export class Capturer {
       onkeydown: (event) => event.stopPropagation(), // Streamlit has single-key shortcuts
     });
     name.value = one().name;
-    const record = el("button.record", { type: "button", onclick: () => this.record(one()) });
+    const record = pushButton("", () => this.record(one()), ".record");
     return el(".row", {}, name, record, el(".takes"), el("span.note"));
   }
 
   draw() {
     const { camera, classes, recording } = this;
     const { limits, thumbnails } = this.data;
-    setText(this.note, camera.fault || (camera.ready ? ADVICE : "Waiting for the camera…"));
-    show(this.retry, camera.fault);
+    setText(this.note, camera.errorText || (camera.ready ? ADVICE : "Waiting for the camera…"));
+    show(this.retry, camera.errorText);
     show(this.add, classes.length < limits.classes);
     keepChildren(this.rows, classes.length, (index) => this.row(index)).forEach((row, index) => {
-      const [one, [, record, takes, count]] = [classes[index], row.children];
+      const one = classes[index];
+      const [, record, takes, count] = row.children;
       const mine = recording?.one === one;
       record.disabled = !camera.ready || Boolean(recording) || one.takes.length >= limits.takes;
       record.classList.toggle("recording", mine);

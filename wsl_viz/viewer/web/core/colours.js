@@ -37,10 +37,8 @@ export function tint(pixels, values, map, limit, { positive, negative }) {
     const strongest = 255 * (0.4 + 0.45 * Math.min(1, Math.abs(end) / limit));
     return { colour: packedRgb(colour), from, span: end - from, strongest };
   };
-  const [above, below] = [
-    side(positive, Math.max(0, quartile(0.75)), map.peak),
-    side(negative, Math.min(0, quartile(0.25)), map.lowest),
-  ];
+  const above = side(positive, Math.max(0, quartile(0.75)), map.peak);
+  const below = side(negative, Math.min(0, quartile(0.25)), map.lowest);
   for (let i = 0; i < values.length; i++) {
     const { colour, from, span, strongest } = values[i] > 0 ? above : below;
     const standing = Math.abs(values[i]) > Math.abs(from) ? Math.min(1, (1.3 * (values[i] - from)) / span) : 0;
@@ -48,6 +46,6 @@ export function tint(pixels, values, map, limit, { positive, negative }) {
   }
 }
 
-export function classColour(scene, label) {
+export function classColour(/** @type {Scene} */ scene, label) {
   return scene.colours.distinct[(scene.kept?.labels[label] ?? label) % scene.colours.distinct.length];
 }

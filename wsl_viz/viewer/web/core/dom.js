@@ -76,11 +76,44 @@ export function toggled(list, item) {
   return list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
 }
 
-export function decode(base64, Type) {
-  const text = atob(base64);
+/** Python packs an array in base64. A web site makes its own, which need no decoding. */
+export function decode(packed, Type) {
+  if (packed instanceof Type) return packed;
+  const text = atob(packed);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new Type(bytes.buffer);
+}
+
+export function listed(items) {
+  return new Intl.ListFormat("en-GB").format(items.map(String));
+}
+
+export function plural(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function pushButton(title, onclick, kind = "") {
+  return el(`button${kind}`, { type: "button", onclick }, title);
+}
+
+/** A labelled list. `offer` takes [value, title] pairs and the chosen value, all as text. */
+export function picker(name, choose) {
+  const select = el("select", { "aria-label": name, onchange: () => choose(select.value) });
+  let offered = "";
+  select.offer = (pairs, chosen) => {
+    if (offered !== JSON.stringify(pairs)) {
+      offered = JSON.stringify(pairs);
+      select.replaceChildren(...pairs.map(([value, title]) => el("option", { value }, title)));
+    }
+    select.value = chosen;
+  };
+  return select;
+}
+
+/** A button that shows only a sign, and so needs its title for a screen reader. */
+export function iconButton(title, sign, onclick) {
+  return el("button", { type: "button", title, "aria-label": title, onclick }, sign);
 }
 
 /** A row of buttons of which one is pressed. `choices` maps each value to its title. */
@@ -92,6 +125,13 @@ export function chooser(name, choices, choose) {
   node.press = (chosen) => {
     for (const button of buttons) setPressed(button, button.value === chosen);
   };
+  return node;
+}
+
+/** A chooser that switches between the views of a page. */
+export function tabBar(name, choices, choose) {
+  const node = chooser(name, choices, choose);
+  node.classList.replace("chooser", "tabs");
   return node;
 }
 

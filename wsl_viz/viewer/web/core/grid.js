@@ -1,13 +1,19 @@
-// Where each region lies, in shares of the image. This mirrors grid.py, and a browser test holds them equal.
+// Where each region lies, in shares of the image. This mirrors grid.py, and tests/viewer holds them equal.
 // Nothing else converts between regions and pixels.
 
 const MAX_LINES = 3000; // more would bury the picture, and take too long to draw
 const MAX_LAYER_SIDE = 1024;
 
 export class Grid {
-  /** `span` is a region's [width, height]. Regions are numbered row by row, may overlap, and lie in `crop`. */
-  constructor({ rows, columns, span, crop = [0, 0, 1, 1] }) {
-    Object.assign(this, { rows, columns, span, crop, count: rows * columns });
+  edges;
+
+  /** Regions are numbered row by row, may overlap, and lie in `crop`. */
+  constructor(/** @type {GridLayout} */ { rows, columns, span, crop = [0, 0, 1, 1] }) {
+    this.rows = rows;
+    this.columns = columns;
+    this.span = span;
+    this.crop = crop;
+    this.count = rows * columns;
     this.lengths = [columns, rows];
     this.extent = [crop[2] - crop[0], crop[3] - crop[1]];
     this.step = this.lengths.map((length, axis) => (length > 1 ? (this.extent[axis] - span[axis]) / (length - 1) : 1));
@@ -64,7 +70,8 @@ export class Grid {
     this.edges ??= this.lengths.map((n, axis) =>
       Array.from({ length: n + 1 }, (_, i) => withinImage(this.crop[axis] + (this.extent[axis] * i) / n).toFixed(5)),
     );
-    const [[xs, ys], lines] = [this.edges, []];
+    const [xs, ys] = this.edges;
+    const lines = [];
     for (let y = 0; y <= rows && lines.length <= MAX_LINES; y++) {
       const differs = (x) => inside[y * wide + x + 1] !== inside[(y + 1) * wide + x + 1];
       eachRun(columns, differs, (from, to) => lines.push(`M${xs[from]} ${ys[y]}H${xs[to]}`));
@@ -94,7 +101,9 @@ export class Grid {
 
   /** A map as [height, width] values, interpolated between the regions' centres. */
   upsample(values, width, height) {
-    const [xs, ys, row] = [this.places(width, 0), this.places(height, 1), new Float32Array(this.columns + 1)];
+    const xs = this.places(width, 0);
+    const ys = this.places(height, 1);
+    const row = new Float32Array(this.columns + 1);
     const result = new Float32Array(width * height);
     for (let y = 0; y < height; y++) {
       this.blendRows(values, ys[y], row);
@@ -105,7 +114,9 @@ export class Grid {
 
   /** Which of some maps is highest at each of [height, width] places. Only the leaders to its left and right compete. */
   highest(maps, width, height) {
-    const [xs, ys, leaders] = [this.places(width, 0), this.places(height, 1), new Uint8Array(this.columns + 1)];
+    const xs = this.places(width, 0);
+    const ys = this.places(height, 1);
+    const leaders = new Uint8Array(this.columns + 1);
     const rows = maps.map(() => new Float32Array(this.columns + 1));
     const result = new Uint8Array(width * height);
     for (let y = 0; y < height; y++) {
@@ -141,7 +152,9 @@ export class Grid {
   blendRows(values, place, row) {
     const { columns } = this;
     const above = Math.floor(place);
-    const [first, second, down] = [above * columns, Math.min(above + 1, this.rows - 1) * columns, place - above];
+    const first = above * columns;
+    const second = Math.min(above + 1, this.rows - 1) * columns;
+    const down = place - above;
     for (let x = 0; x < columns; x++) row[x] = values[first + x] * (1 - down) + values[second + x] * down;
   }
 }
@@ -164,6 +177,7 @@ function along(row, place) {
   return row[left] + (row[left + 1] - row[left]) * (place - left);
 }
 
-export function boxPath([x0, y0, x1, y1]) {
+export function boxPath(box) {
+  const [x0, y0, x1, y1] = box;
   return `M${x0} ${y0}H${x1}V${y1}H${x0}Z`;
 }

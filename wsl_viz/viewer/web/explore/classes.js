@@ -1,15 +1,15 @@
 // The ranking under its search box, and what the search offers for a name that the model lacks.
 
 import { el, setText, show, whenChanged } from "../core/dom.js";
-import { Offers } from "./offers.js";
+import { Suggestions } from "./suggestions.js";
 import { Ranking } from "../widgets/ranking.js";
 
 const RANKED_ROWS = 12;
 const LISTED_WHOLE = 30;
 
 export class Classes {
-  /** `choose(label)` is for a class of this model, and `wish` for anything that only Python can get. */
-  constructor(choose, wish) {
+  /** `choose(label)` is for a class of this model, and `requestClass` for anything that only Python can get. */
+  constructor(choose, requestClass) {
     this.ranking = new Ranking(choose);
     this.search = el("input", {
       type: "search",
@@ -22,19 +22,19 @@ export class Classes {
         else this.ranking.chooseFirst();
       },
     });
-    this.offers = new Offers((wanted) => {
+    this.offers = new Suggestions((wanted) => {
       const { scene } = this.frame;
       this.search.value = "";
       if (wanted.model === scene.model) return choose(scene.classes.indexOf(wanted.name));
       this.draw(this.frame);
-      wish(wanted);
+      requestClass(wanted);
     });
     this.remark = el("p.note");
     this.node = el(".classes", {}, this.search, el(".listed", {}, this.ranking.node, this.remark, this.offers.node));
     this.sceneChanged = whenChanged();
   }
 
-  draw(frame) {
+  draw(/** @type {Frame} */ frame) {
     this.frame = frame;
     const { scene, view, result, data } = frame;
     this.sceneChanged([data.scene.id], () => this.invite(scene, data.catalog));
@@ -44,7 +44,7 @@ export class Classes {
     if (query) {
       shown = shown
         .filter((one) => name(one).includes(query))
-        .sort((a, b) => (name(b) === query) - (name(a) === query));
+        .sort((a, b) => Number(name(b) === query) - Number(name(a) === query));
     }
     shown = shown.slice(0, query || shown.length > LISTED_WHOLE ? RANKED_ROWS : undefined);
     const chosen = result.byLabel[view.label];
@@ -56,7 +56,7 @@ export class Classes {
     this.offers.draw(this.search.value.trim(), scene, data.catalog, listed);
   }
 
-  invite(scene, catalog) {
+  invite(/** @type {Scene} */ scene, catalog) {
     if (!scene.typed) this.search.value = ""; // else the next name may be half typed
     const search = `Search ${scene.classes.length.toLocaleString("en")} ${scene.classes.length > 1 ? "classes" : "class"}`;
     const invitation = scene.typed ? "Type another class" : `${search}, or type any other`;

@@ -1,25 +1,21 @@
 // The four sliders under the sum that they change, and a drawer with the other settings.
 
 import { Curve } from "../widgets/curve.js";
-import { checkbox, chooser, el, setAttribute, setText, show } from "../core/dom.js";
+import { checkbox, chooser, el, pushButton, setAttribute, setText, show } from "../core/dom.js";
 import { Equation } from "../widgets/equation.js";
-import { SLIDERS, Slider } from "../widgets/sliders.js";
+import { poolingSliders, Slider, SLIDERS } from "../widgets/sliders.js";
 
 export class Controls {
   constructor(change, { presets, presetTitles }) {
     this.choices = presets;
     this.unfolded = false;
-    const { kPlus, kMinus, alpha, maps, beta, opacity } = SLIDERS;
+    const { maps, beta, opacity } = SLIDERS;
     // M changes only the parts, so moving it brings them on screen.
     const split = (values, settled) =>
       change(this.view.tab === "evidence" && values.maps ? { ...values, tab: "modalities" } : values, settled);
-    this.main = [
-      new Slider({ ...kPlus, title: "k+ best regions that count" }, change),
-      new Slider({ ...kMinus, title: "k− worst regions that count" }, change),
-      new Slider({ ...alpha, title: "α weight of the worst regions" }, change),
-      new Slider({ ...maps, title: "M parts to tell apart" }, split),
-    ];
-    [this.beta, this.opacity] = [beta, opacity].map((spec) => new Slider(spec, change));
+    this.main = [...poolingSliders(change), new Slider({ ...maps, title: "M parts to tell apart" }, split)];
+    this.beta = new Slider(beta, change);
+    this.opacity = new Slider(opacity, change);
     this.equation = new Equation();
     this.presets = chooser("Published settings", presetTitles, (name) => change(presets[name]));
     this.wholeMap = checkbox("Colour the whole map", (whole_map) => change({ whole_map }));
@@ -30,7 +26,7 @@ export class Controls {
       this.unfolded = !this.unfolded;
       change({}, false);
     };
-    this.more = el("button.more", { type: "button", onclick: unfold }, "More settings");
+    this.more = pushButton("More settings", unfold, ".more");
     this.node = el(
       ".controls",
       {},
@@ -62,9 +58,10 @@ export class Controls {
     );
   }
 
-  draw({ scene, view, map, regions, result, reduced }) {
-    Object.assign(this, { scene, view });
-    this.equation.draw(scene.classes[view.label], result.byLabel[view.label], view, regions, scene.scope);
+  draw(/** @type {Frame} */ { scene, view, map, regions, result, reduced }) {
+    this.scene = scene;
+    this.view = view;
+    this.equation.draw(scene, view.label, result.byLabel[view.label], view, regions);
     for (const slider of [...this.main, this.beta, this.opacity]) slider.draw(scene, view);
     this.drawCalibration(scene, scene.samePooling(scene.own, view) && !reduced && !scene.scope);
     setAttribute(this.more, "aria-expanded", String(this.unfolded));
@@ -76,7 +73,7 @@ export class Controls {
     this.curve.draw(map, regions);
   }
 
-  drawCalibration(scene, own) {
+  drawCalibration(/** @type {Scene} */ scene, own) {
     const setting = scene.typed ? "the setting made for words" : "its trained setting";
     const doubt = `${scene.scope ? "These are not the model's own answer" : `Not ${setting}`}: percentages are uncalibrated.`;
     this.calibration.classList.toggle("warning", !own);

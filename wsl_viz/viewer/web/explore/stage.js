@@ -1,17 +1,17 @@
 // The large picture under one of its tabs, and what that tab shows below it.
 
 import { Compare } from "./compare.js";
-import { checkbox, chooser, el, setText, show, signed, toggled } from "../core/dom.js";
-import { Findings } from "./findings.js";
+import { checkbox, chooser, el, setText, show, signed, tabBar, toggled } from "../core/dom.js";
+import { Detections } from "./detections.js";
 import { boxPath } from "../core/grid.js";
 import { MaskLegend, paintMask } from "../widgets/masks.js";
-import { Multiples, paintModalities } from "../widgets/modalities.js";
+import { ModalityMaps, paintModalities } from "../widgets/modalities.js";
 import { boxesOf, visibleObjects } from "../widgets/objects.js";
 import { Legend, Picture } from "../widgets/picture.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 import { Tags } from "./tags.js";
 import { WhatIf } from "./whatif.js";
-import { ZoomPicture } from "../widgets/zooming.js";
+import { ZoomPicture } from "../widgets/zoom.js";
 
 const TABS = {
   evidence: "Evidence",
@@ -22,10 +22,12 @@ const TABS = {
   whatif: "What if?",
 };
 
+const PHONE_PIXELS = 65_000_000; // as in limits.py
+
 export class Stage {
   /** Without a server (`live` false) there is no model to run again, and only the refined mask that was exported. */
   constructor(change, levels, live) {
-    this.tabs = chooser("View", TABS, (tab) => change({ tab }));
+    this.tabs = tabBar("View", TABS, (tab) => change({ tab }));
     this.picture = new ZoomPicture(192, (window, settled) => change({ window }, settled)).hoverable();
     this.picture.node.dataset.testid = "stage";
     this.tags = new Tags(this.picture);
@@ -35,7 +37,8 @@ export class Stage {
     this.sections = { compare: new Compare(change), whatif: new WhatIf(change) };
 
     this.level = chooser("Mask level", levels, (level) => change({ level, threshold: null }));
-    show(this.level, live);
+    this.refines = "refined" in levels; // a web site has only the arg-max mask, and no objects from its pieces
+    show(this.level, live && this.refines);
     this.threshold = new Slider(SLIDERS.threshold, change);
     this.switches = {
       outline: checkbox("Outline", (outline) => change({ outline })),
@@ -44,12 +47,12 @@ export class Stage {
     };
     this.maskLegend = new MaskLegend((label) => change({ hidden: toggled(this.view.hidden, label) }));
     this.maskTitle = el("span", { "data-testid": "mask-level" });
-    this.likeness = el("span.note", { "data-testid": "correlation" });
+    this.correlation = el("span.note", { "data-testid": "correlation" });
     this.resolution = el("span.resolution");
     this.maskNote = el("p.note", {}, this.maskTitle, this.resolution);
     this.tools = {
       novelty: el("p.note", {}, "Orange regions are unlike every normal region that it saw in training."),
-      modalities: el(".tools", {}, this.switches.layer, this.likeness),
+      modalities: el(".tools", {}, this.switches.layer, this.correlation),
       mask: el(
         ".tools",
         {},
@@ -62,12 +65,12 @@ export class Stage {
       compare: this.sections.compare.tools,
       whatif: this.sections.whatif.tools,
     };
-    this.multiples = new Multiples((m) => change({ off: toggled(this.view.off, m) }));
-    this.published = new Multiples();
+    this.multiples = new ModalityMaps((m) => change({ off: toggled(this.view.off, m) }));
+    this.published = new ModalityMaps();
     this.missing = el("p.note");
     this.parts = el(".parts", {}, this.multiples.node, this.published.node, this.missing);
-    this.findings = new Findings(change);
-    this.strip = el(".strip", {}, this.parts, this.findings.node);
+    this.detections = new Detections(change);
+    this.strip = el(".strip", {}, this.parts, this.detections.node);
     this.tiles = checkbox("Read in tiles", (tile) => change({ tile }));
     this.size = el("span.note", { "data-testid": "size-note" });
     this.tiling = el(".tiling", {}, this.size, this.tiles);
@@ -77,7 +80,7 @@ export class Stage {
     this.under = el(".under", {}, ...Object.values(this.tools), this.maskNote, this.tiling);
   }
 
-  draw(frame) {
+  draw(/** @type {Frame} */ frame) {
     const { scene, view, data, map, mask, modalities } = frame;
     this.view = view;
     this.tabs.press(view.tab);
@@ -91,16 +94,14 @@ export class Stage {
     for (const [tab, { node }] of Object.entries(this.sections)) show(node, tab === view.tab);
     for (const [field, node] of Object.entries(this.switches)) node.input.checked = view[field];
     show(this.picture.node, !section);
-    const counting = view.tab === "mask" || (scene.peaks && view.tab === "evidence");
+    const counting = scene.peaks ? ["mask", "evidence"].includes(view.tab) : view.tab === "mask" && this.refines;
     show(this.strip, counting || view.tab === "modalities");
     show(this.parts, view.tab === "modalities");
-    show(this.findings.node, counting);
+    show(this.detections.node, counting);
     show(this.legend.node, section || view.tab === "evidence");
     show(this.maskNote, view.tab === "mask");
-    setText(
-      this.maskTitle,
-      `Mask · ${mask.level === "sam" ? "SAM" : (data.levels[mask.level]?.toLowerCase() ?? "coarse")}`,
-    );
+    const level = this.refines ? mask.level : "argmax";
+    setText(this.maskTitle, `Mask · ${level === "sam" ? "SAM" : (data.levels[level]?.toLowerCase() ?? "coarse")}`);
     show(this.overview.node, view.window && !section);
     if (section) {
       this.legend.draw(scene, section.draw(frame));
@@ -111,45 +112,49 @@ export class Stage {
     picture.look(view.window);
     picture.sharpen(data.closeUp);
     if (view.window) this.drawOverview(frame);
-    if (counting) this.findings.draw(frame);
+    if (counting) this.detections.draw(frame);
     if (view.tab === "modalities") this.drawModalities(frame);
     this.tags.draw(frame);
-    picture.setPath("chosen", counting && this.findings.chosen ? boxPath(this.findings.chosen.box) : "");
+    picture.setPath("chosen", counting && this.detections.chosen ? boxPath(this.detections.chosen.box) : "");
     if (view.tab === "mask") this.drawMask(frame);
     else if (view.tab === "novelty") this.drawNovelty(scene);
     else if (view.tab === "modalities" && modalities) paintModalities(picture, modalities, view.maps, view.off);
     else {
       const boxes = counting ? boxesOf(visibleObjects(mask, view)) : "";
-      picture.washed = view.whole_map;
+      picture.wholeMap = view.whole_map;
       picture.evidence(map, view, scene.limit, { boxes });
       this.legend.draw(scene, scene.limit, { ...picture.outlines, boxes: counting }, view.whole_map);
     }
   }
 
   /** The whole mask, small, with the part that is zoomed in on. */
-  drawOverview({ scene, view, mask }) {
+  drawOverview(/** @type {Frame} */ { scene, view, mask }) {
     this.overview.setScene(scene);
     paintMask(this.overview, mask, { ...view, objects: view.objects && !scene.peaks });
     this.overview.setPath("hover", boxPath(this.picture.shown));
   }
 
-  drawTiling({ scene, view, data, live }) {
-    show(this.tiling, (scene.tiled || scene.sizeWarning || data.canTile) && !this.sections[view.tab]);
+  drawTiling(/** @type {Frame} */ { scene, view, data, live }) {
+    const hasRoom = view.tab !== "modalities" && !this.sections[view.tab];
+    show(this.tiling, (scene.tiled || scene.sizeWarning || data.canTile) && hasRoom);
     show(this.tiles, live && data.canTile);
     this.tiles.input.checked = view.tile ?? scene.tiled;
-    this.size.classList.toggle("warning", Boolean(scene.sizeWarning));
+    // Shrinking a camera's photo is the usual thing, unless the model looks for small things.
+    const warning = scene.anomaly || scene.width * scene.height > PHONE_PIXELS ? scene.sizeWarning : "";
+    this.size.classList.toggle("warning", Boolean(warning));
     const size = `${scene.width.toLocaleString("en")} × ${scene.height.toLocaleString("en")} px`;
-    setText(this.size, scene.sizeWarning || `${size}, in ${scene.count.toLocaleString("en")} regions`);
+    const read = scene.sizeWarning ? "shrunk to" : "in";
+    setText(this.size, warning || `${size}, ${read} ${scene.count.toLocaleString("en")} regions`);
   }
 
-  drawNovelty({ novelty }) {
+  drawNovelty(/** @type {Scene} */ { novelty }) {
     this.picture.heat(novelty.values, Math.max(novelty.peak, -novelty.lowest / 2) || 1);
     this.picture.mark();
     this.picture.readout = (region) =>
       `${signed(novelty.values[region])} · ${novelty.values[region] > 0 ? "unusual" : "usual"}`;
   }
 
-  drawMask({ scene, view, mask, result }) {
+  drawMask(/** @type {Frame} */ { scene, view, mask, result }) {
     paintMask(this.picture, mask, view);
     this.maskLegend.draw(
       scene,
@@ -157,7 +162,9 @@ export class Stage {
       view,
     );
     this.level.press(view.level);
-    show(this.level.querySelector("[value=crf]"), !scene.peaks || view.level === "crf"); // no different from refined
+    // For peaks, it is no different from the refined level.
+    if (this.refines) show(this.level.querySelector("[value=crf]"), !scene.peaks || view.level === "crf");
+    show(this.switches.objects, this.refines || scene.peaks);
     show(this.threshold.node, !scene.peaks);
     this.threshold.draw(scene, view);
     show(this.resolution, !scene.peaks && view.level !== "sam");
@@ -168,7 +175,7 @@ export class Stage {
     );
   }
 
-  drawModalities({ scene, view, regions, modalities, live }) {
+  drawModalities(/** @type {Frame} */ { scene, view, regions, modalities, live }) {
     const hasLayer = modalities?.layer.length > 1;
     setText(
       this.missing,
@@ -194,6 +201,6 @@ export class Stage {
       ours !== null && `Correlation ${signed(ours)}${modalities.stored ? "" : ", clustered within this image"}.`,
       hasLayer && view.layer && `The published layer's (lower row): ${signed(modalities.layerCorrelation ?? 1, 4)}.`,
     ];
-    setText(this.likeness, notes.filter(Boolean).join(" "));
+    setText(this.correlation, notes.filter(Boolean).join(" "));
   }
 }

@@ -22,18 +22,23 @@ export class Tags {
     picture.frame.append(...Object.values(this.tags), this.credit);
   }
 
-  draw({ scene, view, data, map, regions }) {
+  draw(/** @type {Frame} */ { scene, view, data, map, regions }) {
     const shown = view.tab === "evidence" && !scene.peaks && !view.window; // they would cover small things
     show(this.tags.for, shown && map.peak > 0);
     show(this.tags.against, shown && map.lowest < 0 && regions.minus.length && view.alpha);
     setText(this.credit, data.credit ?? "");
     show(this.credit, data.credit);
-    this.changed([scene, map], () => {
+    const both = !this.tags.for.hidden && !this.tags.against.hidden;
+    this.changed([scene, map, both], () => {
       const count = Math.ceil(PATCH * scene.count);
-      const patches = { for: map.order.slice(0, count), against: map.order.slice(-count).reverse() };
+      const [above, below] = [map.positive, scene.count - map.positive].map((n) => Math.min(count, n) || 1);
+      const patches = { for: map.order.slice(0, above), against: map.order.slice(-below).reverse() };
+      const places = { for: abovePatch(scene.grid, patches.for), against: abovePatch(scene.grid, patches.against) };
+      const upper = places.for[1] <= places.against[1] ? "for" : "against";
       for (const [side, tag] of Object.entries(this.tags)) {
-        const [x, y] = abovePatch(scene.grid, patches[side]);
-        tag.style.cssText = `--x:${x};--y:${y}`;
+        const [x, y] = places[side];
+        tag.style.cssText = `--x:${x};--y:${y};--upper-y:${both ? places[upper][1] : y}`;
+        tag.classList.toggle("lower", both && side !== upper);
         setText(tag, `${side} ${scene.classes[view.label]}`);
       }
     });

@@ -5,12 +5,12 @@ import { Controls } from "./controls.js";
 import { el, whenChanged } from "../core/dom.js";
 import { Gallery } from "./gallery.js";
 import { Headline } from "./headline.js";
-import { Held } from "../core/held.js";
+import { NumberPanel } from "../numbers/panel.js";
 import { coarseMask, maskRecipe, receivedMask, recipeOf } from "../widgets/masks.js";
 import { Modalities } from "../widgets/modalities.js";
-import { reaching } from "../widgets/objects.js";
+import { aboveThreshold } from "../widgets/objects.js";
 import { Scene } from "../core/scene.js";
-import { Sharpening } from "./sharpening.js";
+import { SamControls } from "./sam.js";
 import { Stage } from "./stage.js";
 
 const REPORT_DELAY_MS = 60; // a held arrow key settles at every step
@@ -21,37 +21,42 @@ export class Viewer {
   constructor(parent, data, report) {
     this.report = report;
     this.page = location.pathname;
-    this.held = new Held();
+    /** @type {NumberPanel} Made when a model of numbers is first shown. */
+    this.numbers = null;
     const change = (values, settled = true) => this.change(values, settled);
-    const wish = (wanted) => {
-      this.wish = { ...wanted, serial: performance.now() };
-      this.tell();
+    const requestClass = (wanted) => {
+      this.classRequest = { ...wanted, serial: performance.now() };
+      this.sendReport();
     };
-    this.headline = new Headline(change);
-    this.classes = new Classes((label) => change({ label, off: [] }), wish);
+    this.headline = new Headline(change, {
+      model: (model) => requestClass({ model }),
+      words: () => this.classes.search.focus(),
+    });
+    this.classes = new Classes((label) => change({ label, off: [] }), requestClass);
     this.controls = new Controls(change, data);
     this.stage = new Stage(change, data.levels, Boolean(report));
-    this.sharpening = new Sharpening(this.stage.picture, change, () => this.tell());
-    this.stage.maskNote.append(this.sharpening.node);
-    this.gallery = new Gallery((photo) => change({ photo }));
+    this.sam = new SamControls(this.stage.picture, change, () => this.sendReport());
+    this.stage.maskNote.append(this.sam.node);
+    const remove = (photo) => {
+      this.removal = { photo, serial: Date.now() };
+      this.sendReport();
+    };
+    this.gallery = new Gallery((photo) => change({ photo }), remove);
     const { headline, classes, controls, stage, gallery } = this;
-    this.node = el(
-      ".viewer",
-      { "data-testid": "viewer" },
+    this.columns = [
       el(".side", {}, headline.node, classes.node, controls.node),
       controls.drawer,
       el(".centre", {}, stage.bar, stage.main, stage.under, stage.strip),
-      gallery.node,
-    );
+    ];
+    this.node = el(".viewer", { "data-testid": "viewer" }, ...this.columns, gallery.node);
     parent.append(el(".wsl", {}, this.node));
-    [this.poolingChanged, this.receivedChanged, this.coarseChanged] = [whenChanged(), whenChanged(), whenChanged()];
+    this.poolingChanged = whenChanged();
+    this.receivedChanged = whenChanged();
+    this.coarseChanged = whenChanged();
     this.update(data);
   }
 
-  update(received) {
-    if (received.sent < this.data?.sent) return; // Streamlit's calls can overtake one another
-    const data = this.held.complete(received);
-    if (!data) return this.report({ held: [] });
+  update(/** @type {ViewerData} */ data) {
     this.data = data;
     if (data.scene.id !== this.scene?.id) {
       this.scene = new Scene(data.scene);
@@ -82,7 +87,7 @@ export class Viewer {
   }
 
   change(values, settled) {
-    this.view = { ...this.view, ...this.sharpening.amended(values, this.view, this.data) };
+    this.view = { ...this.view, ...this.sam.amended(values, this.view, this.data) };
     this.draw();
     clearTimeout(this.pending);
     if (settled) this.settle("window" in values ? WHEEL_DELAY_MS : REPORT_DELAY_MS);
@@ -90,20 +95,21 @@ export class Viewer {
 
   settle(delay) {
     clearTimeout(this.pending);
-    if (this.report) this.pending = setTimeout(() => this.tell(), delay);
+    if (this.report) this.pending = setTimeout(() => this.sendReport(), delay);
   }
 
-  tell() {
+  sendReport() {
     this.report({
       scene: this.scene.id,
       view: this.view,
-      held: this.held.ids,
-      wish: this.wish,
-      sam: this.sharpening.request,
+      classRequest: this.classRequest,
+      removal: this.removal,
+      sam: this.sam.request,
     });
   }
 
-  draw() {
+  /** Everything that follows from the scene and the view. */
+  frame() {
     const { scene, view, data } = this;
     const sent = this.modalities.get(view.label);
     const modalities = sent?.has(view.maps) ? sent : undefined;
@@ -112,18 +118,35 @@ export class Viewer {
     this.poolingChanged([maps, view.k_plus, view.k_minus, view.alpha, view.beta], () => {
       this.result = scene.rank(view, maps);
     });
-    const [map, result] = [maps[view.label], this.result];
-    const [regions, threshold] = [map.regions(view), view.threshold ?? data.found?.threshold ?? 0.5];
-    const sharp = this.sharpening.mask(view, data, result.present);
-    const mask = sharp ?? (scene.peaks ? reaching(data.found, threshold) : this.mask(maps, result.present));
+    const map = maps[view.label];
+    const result = this.result;
+    const regions = map.regions(view);
+    const threshold = view.threshold ?? data.found?.threshold ?? 0.5;
+    const samMask = this.sam.mask(view, data, result.present);
+    const mask = samMask ?? (scene.peaks ? aboveThreshold(data.found, threshold) : this.mask(maps, result.present));
     const live = Boolean(this.report);
-    const frame = { scene, view, data, maps, map, regions, result, mask, threshold, modalities, reduced, live };
+    return { scene, view, data, maps, map, regions, result, mask, threshold, modalities, reduced, live };
+  }
 
+  draw() {
+    const frame = this.frame();
+    const { scene, view, data } = frame;
     this.node.style.setProperty("--opacity", view.opacity);
     this.node.classList.toggle("loading", view.photo !== data.view.photo);
+    if (this.drawNumbers(frame)) return;
     this.node.classList.toggle("peaks", Boolean(scene.peaks));
     this.node.classList.toggle("unfolded", this.controls.unfolded);
-    for (const part of [this.headline, this.classes, this.controls, this.stage, this.sharpening]) part.draw(frame);
+    for (const part of [this.headline, this.classes, this.controls, this.stage, this.sam]) part.draw(frame);
+  }
+
+  /** A model of numbers has columns of its own, in place of the usual ones. */
+  drawNumbers(/** @type {Frame} */ frame) {
+    const { numbers } = frame.scene;
+    if (numbers) this.numbers ??= new NumberPanel((values, settled = true) => this.change(values, settled));
+    const columns = numbers ? [this.numbers.side, this.numbers.centre] : this.columns;
+    if (columns[0].parentNode !== this.node) this.node.replaceChildren(...columns, this.gallery.node);
+    if (numbers) this.numbers.draw(frame);
+    return Boolean(numbers);
   }
 
   /** Python's mask for as long as it is the mask of what is on screen, else a coarse one, if a mask is in sight. */
@@ -132,7 +155,7 @@ export class Viewer {
     const labels = present.toSorted((a, b) => a - b);
     const wanted = maskRecipe(view, present, view.level === "sam" ? "refined" : view.level);
     if (received && recipeOf(received) === wanted) return received;
-    if (view.tab !== "mask" && !view.window) return { level: "coarse" };
+    if (scene.numbers || (view.tab !== "mask" && !view.window)) return { level: "coarse" };
     this.coarseChanged([scene, wanted, maps[view.label]], () => {
       this.coarse = coarseMask(scene, maps, labels, view.threshold ?? scene.thresholds.argmax);
     });

@@ -1,9 +1,9 @@
 // "What if?": edit the photo, and Python runs the real model on it again.
 
-import { aimWithKeys } from "../widgets/aim.js";
-import { chooser, el, percent, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
+import { addKeyboardCursor } from "../widgets/cursor.js";
+import { chooser, el, percent, pushButton, rounded, setText, show, signed, whenChanged } from "../core/dom.js";
 import { boxPath } from "../core/grid.js";
-import { Picture, Plate } from "../widgets/picture.js";
+import { Picture, Figure } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
 
 const PATCH_SHARE = 0.4;
@@ -16,7 +16,8 @@ function placeOn(picture, event) {
 }
 
 /** What an edit and its control did to a score, from the numbers under the pictures. */
-function outcome(name, [before, after, control], edits) {
+function outcome(name, scores, edits) {
+  const [before, after, control] = scores;
   const moved = (score) => {
     const by = rounded(rounded(score) - rounded(before));
     return by ? `${by < 0 ? "lowers" : "raises"} it by ${signed(Math.abs(by))}` : "leaves it as it was";
@@ -29,19 +30,15 @@ function outcome(name, [before, after, control], edits) {
 export class WhatIf {
   constructor(change) {
     this.add = (edit) => this.view.edits.length < MAX_EDITS && change({ edits: [...this.view.edits, edit] });
-    this.plates = [new Plate(), new Plate(), new Plate()];
+    this.subplots = [new Figure(), new Figure(), new Figure()];
     this.sentence = el("p.sentence", { "data-testid": "what-if" });
     this.tool = chooser("Tool", { paint: "Paint", patch: "Paste" }, (tool) => change({ tool }));
     const erase = (side, title) => {
       const onclick = () => this.add({ kind: "erase", regions: this.erasable[side], grid: this.layout });
-      return el("button", { type: "button", onclick }, title);
+      return pushButton(title, onclick);
     };
     this.erasers = { plus: erase("plus", "Erase h+"), minus: erase("minus", "Erase h−") };
-    this.undo = el(
-      "button",
-      { type: "button", onclick: () => change({ edits: this.view.edits.slice(0, -1) }) },
-      "Undo",
-    );
+    this.undo = pushButton("Undo", () => change({ edits: this.view.edits.slice(0, -1) }));
     this.tools = el(".tools", {}, this.tool, this.erasers.plus, this.erasers.minus, this.undo);
 
     this.sources = el("select", { "aria-label": "The photo to paste from", onchange: () => change({}) });
@@ -52,71 +49,72 @@ export class WhatIf {
       change({});
     };
     this.source.frame.onpointerdown = (event) => take(placeOn(this.source, event));
-    aimWithKeys(this.source.frame, "Pick a patch.", take);
-    this.donor = el("figure.plate", {}, this.source.node, el("figcaption", {}, el("b", {}, "Source"), this.sources));
+    addKeyboardCursor(this.source.frame, "Pick a patch.", take);
+    this.donor = el("figure.subplot", {}, this.source.node, el("figcaption", {}, el("b", {}, "Source"), this.sources));
     this.node = el(
-      ".trio",
+      ".side-by-side",
       {},
-      el(".plates", {}, this.donor, ...this.plates.map((plate) => plate.figure)),
+      el(".subplots", {}, this.donor, ...this.subplots.map((subplot) => subplot.figure)),
       this.sentence,
     );
-    [this.resultChanged, this.galleryChanged] = [whenChanged(), whenChanged()];
-    this.listen(this.plates[1]);
+    this.resultChanged = whenChanged();
+    this.galleryChanged = whenChanged();
+    this.listen(this.subplots[1]);
   }
 
-  listen(plate) {
+  listen(subplot) {
     let points = null;
-    plate.frame.classList.add("editable");
+    subplot.frame.classList.add("editable");
     const paste = (target) =>
       this.add({ kind: "patch", photo: this.sources.value, source: this.taken, target, size: PATCH_SHARE });
     const paint = (stroke) => this.add({ kind: "paint", points: stroke, radius: BRUSH_SHARE });
-    aimWithKeys(plate.frame, "Edit the photo.", (aim) => {
-      const place = aim.map((share) => rounded(share, 3));
+    addKeyboardCursor(subplot.frame, "Edit the photo.", (point) => {
+      const place = point.map((share) => rounded(share, 3));
       return this.view.tool === "patch" ? paste(place) : paint([place]);
     });
-    plate.frame.onpointerdown = (event) => {
+    subplot.frame.onpointerdown = (event) => {
       if (this.view.tool === "patch") {
-        paste(placeOn(plate, event));
+        paste(placeOn(subplot, event));
         return;
       }
-      points = [placeOn(plate, event)];
-      plate.frame.setPointerCapture(event.pointerId);
-      const { width, height } = plate.frame.getBoundingClientRect();
-      plate.frame.style.setProperty("--brush", `${2 * BRUSH_SHARE * Math.min(width, height)}px`);
+      points = [placeOn(subplot, event)];
+      subplot.frame.setPointerCapture(event.pointerId);
+      const { width, height } = subplot.frame.getBoundingClientRect();
+      subplot.frame.style.setProperty("--brush", `${2 * BRUSH_SHARE * Math.min(width, height)}px`);
     };
-    plate.frame.onpointermove = (event) => {
+    subplot.frame.onpointermove = (event) => {
       if (!points || points.length >= 2000) return;
-      points.push(placeOn(plate, event));
-      plate.setPath("hover", `M${points.map((point) => point.join(" ")).join("L")}`);
+      points.push(placeOn(subplot, event));
+      subplot.setPath("hover", `M${points.map((point) => point.join(" ")).join("L")}`);
     };
-    plate.frame.onpointerup = () => {
+    subplot.frame.onpointerup = () => {
       if (points) paint(points);
       points = null;
     };
   }
 
-  draw({ scene, view, data, live }) {
+  draw(/** @type {Frame} */ { scene, view, data, live }) {
     this.view = view;
     this.tool.press(view.tool);
     this.undo.disabled = !view.edits.length;
-    this.plates[1].frame.inert = !live;
+    this.subplots[1].frame.inert = !live;
     if (live) this.drawDonor(scene, view, data.gallery.photos);
     show(this.donor, view.tool === "patch");
     const trial = view.edits.length ? data.trial : null;
     this.resultChanged([scene, trial?.id], () => {
       this.results = [trial?.before, trial?.after, trial?.control].map((payload) => payload && new Scene(payload));
-      this.plates[1].setPath("hover", "");
+      this.subplots[1].setPath("hover", "");
     });
     const waiting = JSON.stringify(trial?.edits ?? []) !== JSON.stringify(view.edits);
     const [before, after, control] = this.results;
     const scenes = [before ?? scene, after ?? scene, ...(control ? [control] : [])];
     this.node.classList.toggle("waiting", waiting);
-    show(this.plates[2].figure, control);
+    show(this.subplots[2].figure, control);
     const titles = [before ? "Before the last edit" : "Before", "After", "The same area, at random"];
     const scores = scenes.map((one, i) => {
       const found = one.rank(view).byLabel[view.label];
-      this.plates[i].describe(one, titles[i], `${signed(found.score)} · ${percent(found.probability)}`);
-      this.plates[i].evidence(one.maps[view.label], view, scene.limit);
+      this.subplots[i].describe(one, titles[i], `${signed(found.score)} · ${percent(found.probability)}`);
+      this.subplots[i].evidence(one.maps[view.label], view, scene.limit);
       return found.score;
     });
     this.drawErasers(scenes[1], view, waiting);
@@ -126,15 +124,16 @@ export class WhatIf {
         ? "Paint on “After”, or erase h+ or h−."
         : "Click “Source” to pick a patch, then “After” to paste it.";
     const said = after && !waiting ? outcome(name, scores, view.edits.length) : hint;
-    setText(this.sentence, waiting ? (data.fault ?? "Running the model again…") : said);
+    setText(this.sentence, waiting ? (data.errorText ?? "Running the model again…") : said);
     return scene.limit;
   }
 
   /** The erasers take what is outlined on “After”, less what is gone already. */
-  drawErasers(scene, view, waiting) {
+  drawErasers(/** @type {Scene} */ scene, view, waiting) {
     this.layout = scene.grid.layout;
     const alike = view.edits.filter((edit) => JSON.stringify(edit.grid) === JSON.stringify(this.layout));
-    const [gone, outlined] = [new Set(alike.flatMap((edit) => edit.regions)), scene.maps[view.label].regions(view)];
+    const gone = new Set(alike.flatMap((edit) => edit.regions));
+    const outlined = scene.maps[view.label].regions(view);
     this.erasable = {};
     for (const [side, button] of Object.entries(this.erasers)) {
       this.erasable[side] = outlined[side].filter((region) => !gone.has(region)).sort((a, b) => a - b);
@@ -143,9 +142,10 @@ export class WhatIf {
     }
   }
 
-  drawDonor(scene, view, gallery) {
+  drawDonor(/** @type {Scene} */ scene, view, gallery) {
     this.galleryChanged([gallery.map((one) => one.id).join(), view.photo], () => {
       const others = gallery.filter((one) => one.id !== view.photo);
+      show(this.tool, others.length);
       this.sources.replaceChildren(...others.map((one) => el("option", { value: one.id }, one.name)));
     });
     const chosen = gallery.find((one) => one.id === this.sources.value);

@@ -1,6 +1,6 @@
 // One screen's frame: predict, try, see. The answer stays hidden until the control has been where it shows.
 
-import { el, keepChildren, setPressed, setText, show } from "../core/dom.js";
+import { el, keepChildren, pushButton, setPressed, setText, show } from "../core/dom.js";
 import { Slider } from "../widgets/sliders.js";
 
 const NUDGES_ACROSS = 20;
@@ -12,13 +12,16 @@ export class Card {
    * - `start`, its first state, `solution`, a state that shows the answer, and `reached(state)`, true of any such;
    * - `draw(state, revealed)`, which returns its words: `title`, `idea`, `question`, `choices`, the indices of
    *   the `correct` ones, `hint`, `answer`, and `links`, a list of {title, page, query};
+   * - optionally `typed`, the fields of the state that the learner types, and `nudge(state, direction)`, for ↑ and ↓;
    * - if a state can need Python, `want(state)`, which says what for, and `receive(trial)`.
    *
    * `progress` is how far the learner has got. The card writes in it, and a later card can take it up.
-   * `course` has `leave(exit)`, and `drawn()`, which hears of every change.
+   * `course` has `leave(exit)`, if there is an app to leave for, and `drawn()`, which hears of every change.
    */
   constructor(build, photoQuery, progress, course) {
-    Object.assign(this, { photoQuery, progress, course });
+    this.photoQuery = photoQuery;
+    this.progress = progress;
+    this.course = course;
     this.lesson = build((values) => this.change(values));
     this.words = {
       title: el("h2"),
@@ -29,7 +32,10 @@ export class Card {
     this.choices = el(".choices", { role: "group", "aria-label": "Your prediction" });
     this.outcome = el("b", { "data-testid": "outcome" });
     this.answer = el("span", { "data-testid": "answer" });
-    this.solver = el("button", { type: "button", onclick: () => (progress.revealed ? this.restart() : this.solve()) });
+    this.solveButton = el("button", {
+      type: "button",
+      onclick: () => (progress.revealed ? this.restart() : this.solve()),
+    });
     this.links = el("span.links");
     const step = (kind, name, ...children) => el(`.step.${kind}`, {}, el("h3", {}, name), ...children);
     this.node = el(
@@ -37,21 +43,25 @@ export class Card {
       { "data-testid": "lesson" },
       el(".lead", {}, this.words.title, this.words.idea),
       step("predict", "Predict", this.words.question, this.choices),
-      el(".scenery", {}, this.lesson.stage),
-      step("try", "Try", this.words.hint, el(".knobs", {}, ...this.lesson.controls.map((one) => one.node ?? one))),
+      el(".lesson-stage", {}, this.lesson.stage),
+      step("try", "Try", this.words.hint, el(".inputs", {}, ...this.lesson.controls.map((one) => one.node ?? one))),
       step(
         "see",
         "See",
         el("p", { role: "status" }, this.outcome, this.answer),
-        el(".onward", {}, this.solver, this.links),
+        el(".onward", {}, this.solveButton, this.links),
       ),
     );
     if (progress.state) this.draw();
     else this.restart();
   }
 
-  restart() {
-    Object.assign(this.progress, { state: this.lesson.start, guess: null, revealed: false });
+  /** `kept` names the fields of the state that stay as they are. */
+  restart(kept = []) {
+    const { lesson, progress } = this;
+    const state = { ...lesson.start, ...Object.fromEntries(kept.map((field) => [field, progress.state[field]])) };
+    const touched = kept.some((field) => state[field] !== lesson.start[field] && !lesson.typed?.includes(field));
+    Object.assign(progress, { state, touched, guess: null, revealed: false });
     this.draw();
   }
 
@@ -60,18 +70,16 @@ export class Card {
     this.change(this.lesson.solution);
   }
 
-  /** Undo `solve`. What else the learner has changed, such as a bag's numbers, stays. */
+  /** Undo `solve`, and nothing else that the learner has changed. */
   conceal() {
-    const { lesson, progress } = this;
-    const undone = Object.fromEntries(Object.keys(lesson.solution).map((key) => [key, lesson.start[key]]));
-    Object.assign(progress, { state: { ...progress.state, ...undone }, guess: null, revealed: false });
-    this.draw();
+    this.restart(Object.keys(this.progress.state).filter((field) => !(field in this.lesson.solution)));
   }
 
   change(values) {
     if (!Object.keys(values).length) return;
     const { progress } = this;
     progress.state = { ...progress.state, ...values };
+    progress.touched = true;
     progress.revealed ||= this.lesson.reached(progress.state);
     this.draw();
   }
@@ -88,6 +96,7 @@ export class Card {
 
   /** Move the slider that has the focus, or else the first control, one step that an audience can see. */
   nudge(direction, focused) {
+    if (this.lesson.nudge) return this.lesson.nudge(this.progress.state, direction);
     const { controls } = this.lesson;
     const control = controls.find((one) => one.input === focused) ?? controls[0];
     if (control instanceof Slider) {
@@ -102,21 +111,21 @@ export class Card {
 
   draw() {
     const { progress } = this;
-    const told = this.lesson.draw(progress.state, progress.revealed);
+    const text = this.lesson.draw(progress.state, progress.revealed);
     // A prediction was of the question as it stood.
-    const asked = `${told.question} ${told.correct}`;
+    const asked = `${text.question} ${text.correct}`;
     if (asked !== progress.asked) Object.assign(progress, { asked, guess: null });
-    for (const [name, node] of Object.entries(this.words)) setText(node, told[name]);
-    this.drawChoices(told);
+    for (const [name, node] of Object.entries(this.words)) setText(node, text[name]);
+    this.drawChoices(text);
     const { revealed, guess } = progress;
     setText(
       this.outcome,
-      !revealed || guess === null ? "" : told.correct.includes(guess) ? "As you predicted. " : "Not quite. ",
+      !revealed || guess === null ? "" : text.correct.includes(guess) ? "As you predicted. " : "Not quite. ",
     );
-    setText(this.answer, revealed ? told.answer : guess === null ? "Make a prediction, then try it." : "Now try it.");
-    setText(this.solver, revealed ? "Start again" : "Show me");
+    setText(this.answer, revealed ? text.answer : guess === null ? "Make a prediction, then try it." : "Now try it.");
+    setText(this.solveButton, revealed ? "Start again" : "Show me");
     this.node.classList.toggle("revealed", revealed);
-    this.drawLinks(told.links ?? []);
+    this.drawLinks((this.course.leave && text.links) ?? []);
     this.course.drawn();
   }
 
@@ -127,7 +136,7 @@ export class Card {
         if (!this.progress.revealed) this.progress.guess = i;
         this.draw();
       };
-      return el("button", { type: "button", onclick: choose });
+      return pushButton("", choose);
     };
     keepChildren(this.choices, choices.length, make).forEach((button, i) => {
       setText(button, choices[i]);

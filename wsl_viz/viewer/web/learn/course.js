@@ -27,8 +27,8 @@ export class Course {
     this.back = button(".turn", { "aria-label": "Back", onclick: () => this.turnTo(this.place.screen - 1) }, "←");
     const onward = () => this.turnTo(this.place.screen + 1);
     this.next = button(".turn.leading", { "aria-label": "Next", onclick: onward }, "→");
-    this.present = button(".present", { onclick: () => this.go({ presenting: !this.place.presenting }) });
-    this.hider = button("", { hidden: "", onclick: () => this.hideAnswers() }, "Hide answers");
+    this.present = button(".present", { onclick: () => this.togglePresenting() });
+    this.hideButton = button("", { hidden: "", onclick: () => this.hideAnswers() }, "Hide answers");
     this.position = el("span.position", { "data-testid": "position" });
     this.photos = el(".photos", { role: "group", "aria-label": "Repeat on another photo" });
     this.credit = el("span.note.credit");
@@ -42,7 +42,7 @@ export class Course {
       el(
         ".foot",
         {},
-        el(".pager", {}, this.hider, this.present, this.back, this.position, this.next),
+        el(".pager", {}, this.hideButton, this.present, this.back, this.position, this.next),
         this.photos,
         this.credit,
         el("span.note.keys", {}, "← → screens · ↑ ↓ control · A answer · H hide all · Esc leave"),
@@ -54,7 +54,8 @@ export class Course {
   }
 
   update(data) {
-    const [moved, { material }] = [data.moves !== this.data?.moves, data];
+    const moved = data.moves !== this.data?.moves;
+    const { material } = data;
     this.data = data;
     if (moved) this.place = data.place;
     if (material && !this.cards.has(`${material.screen} ${material.photo}`)) this.keep(material);
@@ -81,10 +82,10 @@ export class Course {
     const id = `${screen} ${photo}`;
     if (!progressOf.has(id)) progressOf.set(id, {});
     const drawn = () => {
-      this.drawHider();
+      this.drawHideButton();
       if (this.card?.wanted) this.ask();
     };
-    const course = { leave: (exit) => this.ask(exit), drawn };
+    const course = { leave: this.data.withoutApp ? null : (exit) => this.ask(exit), drawn };
     this.cards.set(
       id,
       new Card(build, photo in this.data.credits ? { example: photo } : {}, progressOf.get(id), course),
@@ -93,14 +94,28 @@ export class Course {
     if (this.cards.size > KEPT_CARDS) this.cards.delete(oldest);
   }
 
-  /** On every screen, as a teacher needs after a rehearsal. */
+  /** Every screen's controls go back to their start, as a teacher needs after a rehearsal. Typed numbers stay. */
   hideAnswers() {
+    this.restartAll((lesson) => lesson.typed);
+    this.answersHidden = !this.place.presenting;
+    this.slot.focus({ preventScroll: true });
+  }
+
+  /** `kept(lesson)` names the fields of its state that stay. */
+  restartAll(kept) {
     for (const id of progressOf.keys()) {
-      if (this.cards.has(id)) this.cards.get(id).conceal();
+      const card = this.cards.get(id);
+      if (card) card.restart(kept(card.lesson));
       else progressOf.delete(id);
     }
-    this.drawHider();
-    this.slot.focus({ preventScroll: true });
+    this.drawHideButton();
+  }
+
+  /** Straight after Hide answers the lecture begins afresh. Otherwise it goes on from the screen that is open. */
+  togglePresenting() {
+    if (!this.answersHidden) return this.go({ presenting: !this.place.presenting });
+    this.restartAll(() => []);
+    this.go({ presenting: true, screen: 0, photo: null });
   }
 
   toggleAnswer() {
@@ -108,10 +123,10 @@ export class Course {
     else this.card?.solve();
   }
 
-  drawHider() {
+  drawHideButton() {
     show(
-      this.hider,
-      [...progressOf.values()].some((progress) => progress.revealed),
+      this.hideButton,
+      [...progressOf.values()].some((progress) => progress.revealed || progress.touched),
     );
   }
 
@@ -126,7 +141,7 @@ export class Course {
 
   go(values) {
     this.place = { ...this.place, ...values };
-    this.failed = false;
+    this.failed = this.answersHidden = false;
     this.draw();
     this.ask();
   }
@@ -145,7 +160,8 @@ export class Course {
 
   /** Left and right turn the page, unless an input needs them. While presenting, a slider has up and down instead. */
   pressed(event) {
-    const [[focused], { presenting }] = [event.composedPath(), this.place];
+    const [focused] = event.composedPath();
+    const { presenting } = this.place;
     const typing = focused.type === "number" && !/^(Page|Escape)/.test(event.key);
     const turning = /^Arrow(Left|Right)/.test(event.key) && this.node.contains(focused) && !focused.matches("input");
     if (!(presenting || turning) || typing || event.altKey || event.ctrlKey || event.metaKey) return;
@@ -205,10 +221,10 @@ export class Course {
   writeAddress(screen, photo) {
     const query = new URLSearchParams({ lesson: screen.lesson });
     if (screen.part > 1) query.set("part", screen.part);
-    if (photo !== screen.example && photo in this.data.credits) query.set("example", photo);
-    if (this.place.presenting) query.set("present", 1);
+    if (photo !== screen.example) query.set(photo in this.data.credits ? "example" : "upload", photo);
+    if (this.place.presenting) query.set("present", "1");
     // A late update must not write on the address of the page that the learner has moved on to.
-    if (/\/learn\/?$/.test(location.pathname) && location.search !== `?${query}`) {
+    if (/\/learn(\/|\.html)?$/.test(location.pathname) && location.search !== `?${query}`) {
       history.replaceState(history.state, "", `?${query}`);
     }
   }

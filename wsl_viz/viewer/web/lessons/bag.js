@@ -1,26 +1,16 @@
 // Lesson 1: the photo's regions leave their places and line up by score, and the class's score does not notice.
 
 import { colourise } from "../core/colours.js";
-import { el, percent, signed } from "../core/dom.js";
-import {
-  TRENDS,
-  countAboveZero,
-  exploreLink,
-  plateRow,
-  plural,
-  scored,
-  shareSlider,
-  subjectOf,
-  trend,
-} from "./parts.js";
-import { Legend, Plate } from "../widgets/picture.js";
-import { ClassMap } from "../core/scene.js";
+import { el, percent, plural, signed } from "../core/dom.js";
+import { TRENDS, exploreLink, figureRow, scored, shareSlider, BestClassLesson, trend } from "./parts.js";
+import { Legend, Figure } from "../widgets/picture.js";
+import { ClassMap } from "../core/pooling.js";
 import { Slider } from "../widgets/sliders.js";
 
 const SHEET_SIDE = 448;
 
-function whatLeads({ scene, map, name, present }) {
-  const above = countAboveZero(map);
+function sortingSentence({ scene, map, name, present }) {
+  const above = map.positive;
   if (!above) return `No region is above zero, so nothing here speaks for ${name}.`;
   if (above === scene.count) return "Every region is above zero, so none is singled out.";
   const leaders = `the ${plural(above, "region")} above zero (${percent(above / scene.count)}) to the front`;
@@ -29,19 +19,21 @@ function whatLeads({ scene, map, name, present }) {
     : `Sorting brings ${leaders}, but that is too little for the model to say ${name}.`;
 }
 
-export class BagLesson {
+export class BagLesson extends BestClassLesson {
   constructor({ scenes }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
+    this.inOrder = new ClassMap(this.map.ascending.toReversed(), this.map.offset).pool(this.scene.own).score;
     this.start = { sorted: 0 };
     this.solution = { sorted: 1 };
     this.controls = [new Slider(shareSlider("sorted", "Sort the regions", percent), change)];
-    this.plates = [new Plate(), new Plate()];
+    this.subplots = [new Figure(), new Figure()];
     this.legend = new Legend();
     this.legend.draw(this.scene, this.limit);
-    this.stage = el(".loose.scale-only", {}, plateRow(this.scene, this.plates), this.legend.node);
+    this.stage = el(".loose.scale-only", {}, figureRow(this.scene, this.subplots), this.legend.node);
     const { lengths } = this.scene.grid;
     this.tile = Math.ceil(SHEET_SIDE / Math.max(...lengths));
-    this.size = lengths.map((length) => length * this.tile);
+    /** @type {[number, number]} */
+    this.size = [lengths[0] * this.tile, lengths[1] * this.tile];
     const photo = el("img", { src: this.scene.photo });
     photo.onload = () => {
       const context = new OffscreenCanvas(...this.size).getContext("2d");
@@ -63,7 +55,8 @@ export class BagLesson {
     const corner = (place) => scene.grid.cell(place).map((at) => at * tile);
     for (let rank = scene.count - 1; rank >= 0; rank--) {
       const region = map.order[rank];
-      const [[x0, y0], [x1, y1]] = [corner(region), corner(rank)];
+      const [x0, y0] = corner(region);
+      const [x1, y1] = corner(rank);
       const to = Math.round(y0 + (y1 - y0) * sorted) * stride + Math.round(x0 + (x1 - x0) * sorted);
       // A pixel is left clear between tiles, which draws the grid.
       for (let row = 0; row < tile - 1; row++) paint(region, (y0 + row) * stride + x0, to + row * stride, tile - 1);
@@ -72,7 +65,7 @@ export class BagLesson {
 
   drawTiles(sorted) {
     const { size, pixels, map, limit } = this;
-    const [regions, scores] = this.plates;
+    const [regions, scores] = this.subplots;
     this.sorted = sorted;
     regions.layer([sorted, pixels], ...size, (sheet) => {
       if (!pixels) return;
@@ -90,20 +83,19 @@ export class BagLesson {
   }
 
   draw(state) {
-    const { scene, map, name, found } = this;
-    this.inOrder ??= new ClassMap(Float32Array.from(map.order, (region) => map.values[region])).pool(scene.own).score;
+    const { scene, name, found } = this;
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, plural(scene.count, "region"), `${scene.grid.columns} × ${scene.grid.rows}`);
-    this.plates[1].describe(scene, `Each one's score for ${name}`, `together: ${signed(found.score)}`);
+    this.subplots[0].describe(scene, plural(scene.count, "region"), `${scene.grid.columns} × ${scene.grid.rows}`);
+    this.subplots[1].describe(scene, `Each one's score for ${name}`, `together: ${signed(found.score)}`);
     this.drawTiles(state.sorted);
     return {
       title: "An image is a bag of regions",
-      idea: `This model learnt from labels such as “${name}”, never from boxes. It scores every region, then pools those scores into one.${this.caveat}`,
+      idea: `This model learned from labels such as “${name}”, never from boxes. It scores every region, then pools those scores into one.${this.caveat}`,
       question: `The photo scores ${signed(found.score)} for ${name}. Move the scored regions out of their places: what happens to that score?`,
       choices: TRENDS,
       correct: [trend(found.score, this.inOrder)],
       hint: "Drag all the way, to line them up from best to worst.",
-      answer: `Sorted, ${scored(name, this.inOrder)}: pooling ignores where a region is. ${whatLeads(this)}`,
+      answer: `Sorted, ${scored(name, this.inOrder)}: pooling ignores where a region is. ${sortingSentence(this)}`,
       links: [exploreLink(scene, name, scene.own)],
     };
   }

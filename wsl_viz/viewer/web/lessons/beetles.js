@@ -2,12 +2,12 @@
 
 import { el, percent, setText, show } from "../core/dom.js";
 import { extent } from "./parts.js";
-import { Legend, Plate } from "../widgets/picture.js";
+import { Legend, Figure } from "../widgets/picture.js";
 import { Scene } from "../core/scene.js";
 
 export const AUDIT_LINK = { title: "Open in Audit", page: "Audit" };
 
-export function verdictOf(classes, { label, said }) {
+export function predictionText(classes, { label, said }) {
   return `${said === label ? "✓" : "✕"} ${classes[said]}`;
 }
 
@@ -24,14 +24,14 @@ export class ConceptStage {
       return Object.assign(el(".concept", { "data-testid": "concept" }, el("b", {}, letter), ...images, bar), { bar });
     });
     this.heading = el("p.note");
-    this.plates = pictures.map(() => new Plate(64));
+    this.subplots = pictures.map(() => new Figure(64));
     this.legend = new Legend();
     this.scenes = new WeakMap();
     this.node = el(
       ".concepts-beside",
       {},
       el(".concept-rows", {}, this.heading, ...this.rows),
-      el(".beetle-plates", {}, ...this.plates.map((plate) => plate.figure), this.legend.node),
+      el(".beetle-subplots", {}, ...this.subplots.map((subplot) => subplot.figure), this.legend.node),
     );
   }
 
@@ -39,15 +39,16 @@ export class ConceptStage {
   drawRows(heading, shares, muted = []) {
     setText(this.heading, heading);
     this.concepts.forEach(({ id }, i) => {
-      const [row, aside] = [this.rows[i], muted.includes(id)];
-      row.classList.toggle("aside-now", aside);
-      row.bar.firstChild.style.width = `${shares && !aside ? 100 * shares[id] : 0}%`;
-      setText(row.bar.lastChild, aside ? "set aside" : shares ? percent(shares[id]) : "?");
+      const row = this.rows[i];
+      const isMuted = muted.includes(id);
+      row.classList.toggle("muted", isMuted);
+      row.bar.firstChild.style.width = `${shares && !isMuted ? 100 * shares[id] : 0}%`;
+      setText(row.bar.lastChild, isMuted ? "ignored" : shares ? percent(shares[id]) : "?");
     });
   }
 
-  /** `told(picture)` gives a plate's title and caption, and the label whose map it shows, if any. */
-  drawPlates(pictures, told) {
+  /** `captionOf(picture)` gives a subplot's title and caption, and the label whose map it shows, if any. */
+  drawSubplots(pictures, captionOf) {
     if (!this.scenes.has(pictures))
       this.scenes.set(
         pictures,
@@ -56,12 +57,14 @@ export class ConceptStage {
     const scenes = this.scenes.get(pictures);
     const limit = extent(...scenes.flatMap((scene) => scene.maps));
     const mapped = pictures.map((picture, i) => {
-      const [plate, scene, [title, caption, label]] = [this.plates[i], scenes[i], told(picture)];
-      plate.describe(scene, title, caption);
-      if (label !== null) plate.evidence(scene.maps[label], { ...scene.own, k_minus: 0 }, limit);
+      const subplot = this.subplots[i];
+      const scene = scenes[i];
+      const [title, caption, label] = captionOf(picture);
+      subplot.describe(scene, title, caption);
+      if (label !== null) subplot.evidence(scene.maps[label], { ...scene.own, k_minus: 0 }, limit);
       else {
-        plate.layer([], 1, 1, () => {});
-        plate.mark();
+        subplot.layer([], 1, 1, () => {});
+        subplot.mark();
       }
       return label !== null;
     });

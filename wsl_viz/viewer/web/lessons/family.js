@@ -2,25 +2,31 @@
 
 import { chooser, el, setText, signed } from "../core/dom.js";
 import { Equation } from "../widgets/equation.js";
-import { TRENDS, exploreLink, plateRow, subjectOf, trend } from "./parts.js";
-import { Plate } from "../widgets/picture.js";
+import { TRENDS, exploreLink, figureRow, BestClassLesson, trend } from "./parts.js";
+import { Figure } from "../widgets/picture.js";
 
 const FAMILY = [
-  { name: "SyMIL", preset: "mantra", adds: "An SVM for two classes, where h− is the best region of the other class." },
+  {
+    name: "SyMIL",
+    preset: "mantra",
+    adds: "A support vector machine (SVM) for two classes. h− is the best region of the other class.",
+  },
   { name: "MANTRA", preset: "mantra", adds: "An SVM for many classes or a ranking, where h− is evidence against." },
-  { name: "WELDON", preset: "weldon", adds: "A network trained end to end, with k regions a side in place of one." },
+  { name: "WELDON", preset: "weldon", adds: "A network trained end to end, where h+ and h− each average k regions." },
   { name: "WILDCAT", preset: "wildcat", adds: "Gives h− its own weight α, and each class M maps." },
 ];
 
-export class FamilyLesson {
+export class FamilyLesson extends BestClassLesson {
   constructor({ scenes, presets }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
     this.poolings = FAMILY.map(({ preset }) => presets[preset]);
     this.start = { model: 0, tried: [0] };
     this.solution = { model: FAMILY.length - 1, tried: [...FAMILY.keys()] };
     const choose = (value) => change({ model: Number(value), tried: [...new Set([...this.tried, Number(value)])] });
     this.controls = [chooser("Model", { ...FAMILY.map(({ name }) => name) }, choose)];
-    [this.plate, this.equation, this.adds] = [new Plate().hoverable(), new Equation(), el("p.adds")];
+    this.subplot = new Figure().hoverable();
+    this.equation = new Equation();
+    this.adds = el("p.adds");
     this.rows = FAMILY.map(({ name }, i) => {
       const { k_plus, k_minus, alpha } = this.poolings[i];
       const cells = [k_plus, k_minus, alpha, ""].map((value) => el("td", {}, String(value)));
@@ -29,7 +35,12 @@ export class FamilyLesson {
     const head = el("tr", {}, ...["Model", "k+", "k−", "α", "score"].map((text) => el("th", { scope: "col" }, text)));
     const table = el("table.family", { "data-testid": "family" }, head, ...this.rows);
     const side = el(".aside", {}, table, this.adds);
-    this.stage = el(".loose", {}, this.equation.node, el(".beside.even", {}, plateRow(this.scene, [this.plate]), side));
+    this.stage = el(
+      ".loose",
+      {},
+      this.equation.node,
+      el(".beside.even", {}, figureRow(this.scene, [this.subplot]), side),
+    );
   }
 
   reached({ tried }) {
@@ -38,19 +49,21 @@ export class FamilyLesson {
 
   draw({ model, tried }) {
     const { scene, map, name, poolings } = this;
-    const [pooling, scores] = [poolings[model], poolings.map((one) => map.pool(one).score)];
+    const pooling = poolings[model];
+    const scores = poolings.map((one) => map.pool(one).score);
     this.tried = tried;
     this.controls[0].press(String(model));
-    this.plate.describe(scene, `As ${FAMILY[model].name} pools it`, `for ${name}`);
-    this.plate.evidence(map, pooling, this.limit);
-    this.equation.draw(name, map.pool(pooling), pooling, map.regions(pooling));
+    this.subplot.describe(scene, `As ${FAMILY[model].name} pools it`, `for ${name}`);
+    this.subplot.evidence(map, pooling, this.limit);
+    this.equation.draw(scene, this.found.label, map.pool(pooling), pooling, map.regions(pooling));
     setText(this.adds, FAMILY[model].adds);
     this.rows.forEach((row, i) => {
       row.classList.toggle("now", i === model);
       setText(row.lastChild, tried.includes(i) ? signed(scores[i]) : "?");
     });
     const [, mantra, weldon, wildcat] = scores;
-    const [{ low }, [before, after]] = [map.pool(poolings[2]), poolings.slice(2).map((one) => one.alpha)];
+    const { low } = map.pool(poolings[2]);
+    const [before, after] = poolings.slice(2).map((one) => one.alpha);
     const change = trend(weldon, wildcat);
     const effect =
       change === 1

@@ -2,32 +2,31 @@
 
 import { sum } from "../widgets/equation.js";
 import { DOT, el, percent, signed, whenChanged } from "../core/dom.js";
-import { coverage, exploreLink, extent, offZero, plateRow, scored, subjectOf } from "./parts.js";
+import { coverage, exploreLink, extent, offZero, figureRow, scored, BestClassLesson } from "./parts.js";
 import { MaskLegend, coarseMask, paintMask } from "../widgets/masks.js";
-import { Legend, Plate } from "../widgets/picture.js";
+import { Legend, Figure } from "../widgets/picture.js";
+import { scoreAt } from "../core/pooling.js";
 import { Scene } from "../core/scene.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const STRICT_THRESHOLD = 0.9;
 
-export class MaskLesson {
+export class MaskLesson extends BestClassLesson {
   constructor({ scenes }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
     this.start = { threshold: this.scene.thresholds.argmax };
     this.solution = { threshold: this.present ? STRICT_THRESHOLD : 0 };
     this.controls = [new Slider({ ...SLIDERS.threshold, title: "Background threshold" }, change)];
-    this.plates = [new Plate().hoverable(), new Plate()];
+    this.subplots = [new Figure().hoverable(), new Figure()];
     const legend = new Legend();
     legend.draw(this.scene, this.limit);
     this.stage = el(
       this.present ? ".loose.no-tails" : ".loose.scale-only",
       {},
-      plateRow(this.scene, this.plates),
+      figureRow(this.scene, this.subplots),
       legend.node,
     );
-    [this.loose, this.usual, this.strict] = [{ threshold: 0 }, this.start, this.solution].map((state) =>
-      coverage(this.mask(state)),
-    );
+    this.coverages = [{ threshold: 0 }, this.start, this.solution].map((state) => coverage(this.mask(state)));
   }
 
   mask({ threshold }) {
@@ -42,16 +41,16 @@ export class MaskLesson {
     const { scene, name, map, present } = this;
     const mask = this.mask(state);
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, present ? "The point" : "No point", `the ${present ? "peak" : "map"} of ${name}`);
-    this.plates[0].heat(map.values, this.limit);
-    this.plates[0].mark(present ? { points: `M${scene.grid.centre(map.order[0]).join(" ")}${DOT}` } : {});
-    this.plates[0].readout = (region) => signed(map.values[region]);
-    this.plates[1].describe(
+    this.subplots[0].describe(scene, present ? "The point" : "No point", `the ${present ? "peak" : "map"} of ${name}`);
+    this.subplots[0].heat(map.values, this.limit);
+    this.subplots[0].mark(present ? { points: `M${scene.grid.centre(map.order[0]).join(" ")}${DOT}` } : {});
+    this.subplots[0].readout = (region) => signed(map.values[region]);
+    this.subplots[1].describe(
       scene,
       present ? "The mask" : "No mask",
       present ? `covers ${percent(coverage(mask))}` : "",
     );
-    paintMask(this.plates[1], mask);
+    paintMask(this.subplots[1], mask);
     return {
       title: "From scores to points and masks",
       idea: `A class's peak gives a point. Its mask is wherever its map beats a threshold, on a scale where the peak is 1.${this.caveat}`,
@@ -61,13 +60,13 @@ export class MaskLesson {
   }
 
   shrinking() {
-    const { loose, usual, strict } = this;
+    const [loose, usual, strict] = this.coverages;
     const kept = usual ? strict / usual : 0;
-    const told = Math.round(kept * 100);
+    const keptPercent = Math.round(kept * 100);
     return {
       question: `Raise the threshold from ${this.start.threshold} to ${STRICT_THRESHOLD}. How much of the mask is left?`,
       choices: ["Under a third", "In between", "Over two thirds"],
-      correct: [told <= 33 ? 0 : told <= 66 ? 1 : 2],
+      correct: [keptPercent <= 33 ? 0 : keptPercent <= 66 ? 1 : 2],
       hint: "Raise it, then lower it to 0.",
       answer: `${percent(kept)} of it is left at ${STRICT_THRESHOLD}; at 0 it takes in ${percent(loose)} of the photo. A label rewards the most telling part, not the outline, so the threshold is a compromise. And a class has one peak, however many objects.`,
     };
@@ -97,35 +96,38 @@ export class GateLesson {
     const scene = new Scene(scenes[0]);
     const { ranked, present } = scene.rank(scene.own);
     const absent = ranked.filter((one) => !present.includes(one.label));
-    Object.assign(this, { scene, truth });
+    this.scene = scene;
+    this.truth = truth;
     this.doubtful = absent.reduce((best, one) => (one.top > best.top ? one : best), ranked.at(-1));
     this.start = { ...scene.own };
     this.solution = { alpha: 0 };
     this.controls = [new Slider(SLIDERS.alpha, change)];
-    this.plates = [new Plate().hoverable(), new Plate()];
+    this.subplots = [new Figure().hoverable(), new Figure()];
     this.key = new MaskLegend();
     this.key.node.classList.add("mask-key");
-    this.stage = el(".loose", {}, plateRow(scene, this.plates), this.key.node);
+    this.stage = el(".loose", {}, figureRow(scene, this.subplots), this.key.node);
     this.presentChanged = whenChanged();
   }
 
   reached({ alpha }) {
-    return alpha <= 0.05 || this.doubtful.top + alpha * this.doubtful.low > 0;
+    return alpha <= 0.05 || scoreAt(this.doubtful, alpha) > 0;
   }
 
   draw(state) {
     const { scene } = this;
     const { label, top, low } = this.doubtful;
-    const [name, map, { byLabel, present }] = [scene.classes[label], scene.maps[label], scene.rank(state)];
+    const name = scene.classes[label];
+    const map = scene.maps[label];
+    const { byLabel, present } = scene.rank(state);
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, name, sum(byLabel[label]));
-    this.plates[0].evidence(map, state, extent(map));
+    this.subplots[0].describe(scene, name, sum(byLabel[label]));
+    this.subplots[0].evidence(map, state, extent(map));
     this.presentChanged([present.join()], () => {
-      this.plates[1].describe(scene, "The mask", "every class above zero");
+      this.subplots[1].describe(scene, "The mask", "every class above zero");
       // The doubtful class gets the first and loudest colour, as its own may be a grey.
       const { distinct } = scene.colours;
       const colourOf = (_, c) => distinct[c === label ? 0 : 1 + (present.indexOf(c) % (distinct.length - 1))];
-      paintMask(this.plates[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax), { colourOf });
+      paintMask(this.subplots[1], coarseMask(scene, scene.maps, present, scene.thresholds.argmax), { colourOf });
       this.key.draw(scene, { present, byLabel }, { colourOf });
     });
     return {

@@ -1,33 +1,34 @@
 // Lesson 5: M maps whose mean is the class's map, and why M maps that are simply averaged in training end up as one.
 
+import { meanCorrelation } from "../core/vectors.js";
 import { el, percent, setText, signed } from "../core/dom.js";
-import { TRENDS, exploreLink, extent, plateRow, scored, shareSlider, subjectOf, trend } from "./parts.js";
-import { Modalities, Multiples, paintModalities } from "../widgets/modalities.js";
-import { Plate } from "../widgets/picture.js";
-import { ClassMap } from "../core/scene.js";
+import { TRENDS, exploreLink, extent, figureRow, scored, shareSlider, BestClassLesson, trend } from "./parts.js";
+import { Modalities, ModalityMaps, paintModalities } from "../widgets/modalities.js";
+import { Figure } from "../widgets/picture.js";
+import { ClassMap } from "../core/pooling.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MOST_SHOWN_MAPS = 8;
 const ALIKE_ABOVE = 0.95;
 const PACKING_ERROR = 0.002; // the shares arrive as 16-bit numbers, which must not move a score's last decimal
 
-function howTheyDiffer(likeness) {
-  if (likeness === null) return "";
-  const [kind, link] = likeness > ALIKE_ABOVE ? ["are much alike", "and"] : ["differ", "but"];
-  return `The maps ${kind} (correlation ${signed(likeness)}), ${link} their mean is the same map. `;
+function howTheyDiffer(correlation) {
+  if (correlation === null) return "";
+  const [kind, link] = correlation > ALIKE_ABOVE ? ["are much alike", "and"] : ["differ", "but"];
+  return `The maps ${kind} (correlation ${signed(correlation)}), ${link} their mean is the same map. `;
 }
 
-export class ModalitiesLesson {
+export class ModalitiesLesson extends BestClassLesson {
   constructor({ scenes, modalities }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
     this.modalities = new Modalities(modalities, this.map);
     this.start = { maps: 1 };
     this.solution = { maps: 4 };
     this.controls = [new Slider({ ...SLIDERS.maps, range: () => [1, MOST_SHOWN_MAPS, 1] }, change)];
-    this.plates = [new Plate().hoverable(), new Plate().hoverable()];
-    this.multiples = new Multiples();
+    this.subplots = [new Figure().hoverable(), new Figure().hoverable()];
+    this.multiples = new ModalityMaps();
     this.scene.limit = this.limit; // the small maps share the scale of their mean, not that of all classes
-    this.stage = el(".loose.parts", {}, plateRow(this.scene, this.plates), this.multiples.node);
+    this.stage = el(".loose.parts", {}, figureRow(this.scene, this.subplots), this.multiples.node);
   }
 
   reached({ maps }) {
@@ -40,12 +41,12 @@ export class ModalitiesLesson {
     const pooled = mean.pool(scene.own).score;
     const score = Math.abs(pooled - found.score) < PACKING_ERROR ? found.score : pooled;
     this.controls[0].draw(scene, state);
-    this.plates[0].describe(scene, `M = ${state.maps}`, "a colour for each map");
-    paintModalities(this.plates[0], modalities, state.maps, []);
-    this.plates[1].describe(scene, "Their mean", scored(name, score));
-    this.plates[1].heat(mean.values, this.limit);
+    this.subplots[0].describe(scene, `M = ${state.maps}`, "a colour for each map");
+    paintModalities(this.subplots[0], modalities, state.maps, []);
+    this.subplots[1].describe(scene, "Their mean", scored(name, score));
+    this.subplots[1].heat(mean.values, this.limit);
     this.multiples.draw(scene, modalities.split(state.maps));
-    const likeness = modalities.correlations[state.maps - 1];
+    const correlation = modalities.correlations[state.maps - 1];
     return {
       title: "Modalities: one class, several maps",
       idea: `WILDCAT gives a class M maps, so that each can follow one part. They are averaged into one map before pooling.${this.caveat}`,
@@ -53,41 +54,30 @@ export class ModalitiesLesson {
       choices: TRENDS,
       correct: [trend(found.score, score)],
       hint: "Raise M, and watch both pictures.",
-      answer: `With M = ${state.maps}, ${scored(name, score)}. ${howTheyDiffer(likeness)}Here M changes what you can see, not what the model decides.`,
+      answer: `With M = ${state.maps}, ${scored(name, score)}. ${howTheyDiffer(correlation)}Here M changes what you can see, not what the model decides.`,
       links: [exploreLink(scene, name, scene.own, { tab: "modalities", maps: state.maps })],
     };
   }
 }
 
-/** The mean correlation between the pairs of maps, as in evidence/modalities.py. */
-function meanCorrelation(maps) {
-  const units = maps.map((values) => {
-    const mean = values.reduce((total, value) => total + value, 0) / values.length;
-    const length = Math.sqrt(values.reduce((total, value) => total + (value - mean) ** 2, 0)) || 1;
-    return Float64Array.from(values, (value) => (value - mean) / length);
-  });
-  const pairs = units.flatMap((a, i) => units.slice(i + 1).map((b) => a.reduce((dot, v, r) => dot + v * b[r], 0)));
-  return pairs.reduce((total, value) => total + value, 0) / pairs.length;
-}
-
-export class CollapseLesson {
+export class CollapseLesson extends BestClassLesson {
   constructor({ scenes, modalities }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
     this.layer = new Modalities(modalities, this.map).layer;
-    this.trained = meanCorrelation(this.layer);
+    this.trained = meanCorrelation(this.layer) ?? 1;
     this.start = { learnt: 0 };
     this.solution = { learnt: 1 };
     // The shared part soon swamps the rest, so the slider gives its first few per cent most of the room.
     this.share = (learnt) => learnt ** 4;
     const spec = shareSlider("learnt", "What training added", (learnt) => percent(this.share(learnt)));
     this.controls = [new Slider(spec, change)];
-    this.plates = this.layer.map(() => new Plate(96));
-    this.likeness = el("b", { "data-testid": "correlation" });
+    this.subplots = this.layer.map(() => new Figure(96));
+    this.correlation = el("b", { "data-testid": "correlation" });
     this.stage = el(
       ".beside.wide",
       {},
-      plateRow(this.scene, this.plates, Math.ceil(Math.sqrt(this.plates.length))),
-      el(".aside", {}, el("p.readout", {}, this.likeness, el("span", {}, "correlation between the maps"))),
+      figureRow(this.scene, this.subplots, Math.ceil(Math.sqrt(this.subplots.length))),
+      el(".aside", {}, el("p.readout", {}, this.correlation, el("span", {}, "correlation between the maps"))),
     );
   }
 
@@ -102,16 +92,16 @@ export class CollapseLesson {
     const maps = layer.map((values) => values.map((value, region) => value - removed * map.values[region]));
     const limit = extent(...maps.map((values) => new ClassMap(values)));
     this.controls[0].draw(scene, state);
-    this.plates.forEach((plate, m) => {
-      plate.describe(scene, `Map ${m + 1}`, "");
-      plate.heat(maps[m], limit);
+    this.subplots.forEach((subplot, m) => {
+      subplot.describe(scene, `Map ${m + 1}`, "");
+      subplot.heat(maps[m], limit);
     });
-    setText(this.likeness, signed(meanCorrelation(maps), 4));
+    setText(this.correlation, signed(meanCorrelation(maps) ?? 1, 4));
     const alike = trained > ALIKE_ABOVE;
     const cause = alike ? "so nothing pulls them apart" : "so they differ here only by their random starts";
     return {
       title: "Why averaged maps collapse",
-      idea: `As published, the ${layer.length} maps of “${name}” start at random and are trained only through their average.${this.caveat}`,
+      idea: `As published, the ${layer.length} maps of “${name}” start at random and are trained only through their average. Training moves each map along its gradient, the direction that most changes the error.${this.caveat}`,
       question:
         "At 0%, only what is left of those random starts shows. Add what training taught them: what does each map show?",
       choices: ["Something of its own", "The same thing"],

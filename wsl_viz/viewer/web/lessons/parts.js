@@ -16,13 +16,18 @@ export function offZero(value) {
 }
 
 /** A scene with its best class, which most lessons are about. */
-export function subjectOf(payload) {
-  const scene = new Scene(payload);
-  const { ranked, present } = scene.rank(scene.own);
-  const [found] = ranked;
-  const [name, map] = [scene.classes[found.label], scene.maps[found.label]];
-  const caveat = present.length ? "" : ` The model finds none of its classes here; “${name}” comes closest.`;
-  return { scene, found, name, map, caveat, present: present.length > 0, limit: extent(map) };
+export class BestClassLesson {
+  /** @param {ScenePayload} payload */
+  constructor(payload) {
+    this.scene = new Scene(payload);
+    const { ranked, present } = this.scene.rank(this.scene.own);
+    this.found = ranked[0];
+    this.name = this.scene.classes[this.found.label];
+    this.map = this.scene.maps[this.found.label];
+    this.present = present.length > 0;
+    this.caveat = this.present ? "" : ` The model finds none of its classes here; “${this.name}” comes closest.`;
+    this.limit = extent(this.map);
+  }
 }
 
 /** The end of a colour scale that holds all of these maps. */
@@ -30,20 +35,8 @@ export function extent(...maps) {
   return Math.max(1e-6, ...maps.flatMap((map) => [map.peak, -map.lowest]));
 }
 
-export function plural(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
 export function scored(name, score) {
   return `${name} scores ${offZero(score)}`;
-}
-
-export function listed(items) {
-  return new Intl.ListFormat("en-GB").format(items.map(String));
-}
-
-export function countAboveZero(map) {
-  return map.values.filter((value) => value > 0).length;
 }
 
 /** The share of a mask's pixels that belong to any class. */
@@ -53,14 +46,14 @@ export function coverage({ values }) {
   return inside / values.length;
 }
 
-/** Plates side by side. The row is no taller than they need, so their captions stay beside them. */
-export function plateRow(scene, plates, across = plates.length) {
-  const row = el(".plate-row", {}, ...plates.map((plate) => plate.figure));
-  row.style.cssText = `--ratio:${scene.width / scene.height};--across:${across};--down:${plates.length / across}`;
+/** Subplots side by side. The row is no taller than they need, so their captions stay beside them. */
+export function figureRow(/** @type {Scene} */ scene, subplots, across = subplots.length) {
+  const row = el(".subplot-row", {}, ...subplots.map((subplot) => subplot.figure));
+  row.style.cssText = `--ratio:${scene.width / scene.height};--across:${across};--down:${subplots.length / across}`;
   return row;
 }
 
-export function exploreLink(scene, name, { k_plus, k_minus, alpha }, others = {}) {
+export function exploreLink(/** @type {Scene} */ scene, name, { k_plus, k_minus, alpha }, others = {}) {
   const query = { model: scene.model, class: name, k_plus, k_minus, alpha, ...others };
   return { title: "Open in Explore", page: "Explore", query };
 }

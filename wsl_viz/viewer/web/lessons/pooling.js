@@ -1,10 +1,10 @@
 // Lesson 2: max, top-k and average, on three small bags that can be edited and then on a photo.
 
 import { Curve } from "../widgets/curve.js";
-import { el, percent, rounded, setText, signed } from "../core/dom.js";
-import { countAboveZero, exploreLink, listed, offZero, plateRow, plural, scored, subjectOf } from "./parts.js";
-import { Plate } from "../widgets/picture.js";
-import { ClassMap } from "../core/scene.js";
+import { el, listed, percent, plural, rounded, setText, signed } from "../core/dom.js";
+import { exploreLink, offZero, figureRow, scored, BestClassLesson } from "./parts.js";
+import { Figure } from "../widgets/picture.js";
+import { ClassMap } from "../core/pooling.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const SMALL_BAGS = [
@@ -38,7 +38,7 @@ function atWhichK(ks) {
 }
 
 /** What max, the average and the ks between do with the bags. `leaders` names, for each k, the bags that come first. */
-function contestOfBags(leaders) {
+function bagComparison(leaders) {
   const won = leaders.flatMap((names, i) => (names.join() === "B" ? [i + 1] : []));
   const [byMax, byAverage] = [1, SMALL_SCENE.count].map((k) => won.includes(k));
   const picks = (names) => `${names.length > 1 ? "ties" : "picks"} ${listed(names)}`;
@@ -56,6 +56,7 @@ export class GridsLesson {
   constructor(_, change) {
     this.start = { k_plus: 1, bags: SMALL_BAGS.map((bag) => bag.values) };
     this.solution = { k_plus: SMALL_SCENE.count };
+    this.typed = ["bags"];
     this.controls = [new Slider(K_SLIDER, change)];
     this.bags = SMALL_BAGS.map(({ name, values }, b) => {
       const cells = values.map((_, region) => {
@@ -84,7 +85,9 @@ export class GridsLesson {
         });
         return cell;
       });
-      const [score, note, story] = [el("b", { "data-testid": `bag-${name}` }), el("span"), el("span")];
+      const score = el("b", { "data-testid": `bag-${name}` });
+      const note = el("span");
+      const story = el("span");
       const title = el("p", {}, el("b", {}, name), " ", story);
       const node = el(".small-bag", {}, title, el(".cells", {}, ...cells), el("p.pooled", {}, note, score));
       return { node, cells, score, note, story };
@@ -121,7 +124,7 @@ export class GridsLesson {
       idea: "Pooling takes the mean of a bag's k best regions. With k = 1 that is the max; with all of them, the average.",
       question: "Suppose that only bag B holds the object. Which pooling puts it first?",
       hint: `Raise k to ${count}. Then type your own numbers into the bags.`,
-      ...contestOfBags(leaders),
+      ...bagComparison(leaders),
     };
   }
 
@@ -143,27 +146,29 @@ export class GridsLesson {
 }
 
 /** Why the average says what it says. `lastYes` is the largest k whose score is above zero. */
-function vote(map, lastYes) {
-  const [above, count] = [countAboveZero(map), map.values.length];
+function averageSentence(map, lastYes) {
+  const above = map.positive;
+  const count = map.values.length;
   if (!above) return "No region is above zero, so no k says yes.";
   if (above === count) return "Every region is above zero, so every k says yes.";
   const side = `${plural(above, "region")} (${percent(above / count)}) ${above === 1 ? "is" : "are"} above zero`;
   return lastYes === count
     ? `${side}, which is enough to outweigh the rest.`
-    : `${side}, but beyond k = ${lastYes} the rest win the vote.`;
+    : `${side}, but beyond k = ${lastYes} the rest win the averageSentence.`;
 }
 
-export class PoolingLesson {
+export class PoolingLesson extends BestClassLesson {
   constructor({ scenes }, change) {
-    Object.assign(this, subjectOf(scenes[0]));
+    super(scenes[0]);
     this.start = topK(1);
     this.solution = topK(this.scene.count);
     this.controls = [new Slider(K_SLIDER, change)];
-    [this.plate, this.curve] = [new Plate().hoverable(), new Curve()];
+    this.subplot = new Figure().hoverable();
+    this.curve = new Curve();
     this.score = el("b", { "data-testid": "class-score" });
     this.reading = el("span");
     const side = el(".aside", {}, el("p.readout", {}, this.score, this.reading), this.curve.node);
-    this.stage = el(".beside", {}, plateRow(this.scene, [this.plate]), side);
+    this.stage = el(".beside", {}, figureRow(this.scene, [this.subplot]), side);
     // The mean of the k best can only fall as k grows.
     this.lastYes = this.map.order.findLastIndex((_, i) => this.map.pool(topK(i + 1)).score > 0) + 1;
   }
@@ -174,10 +179,11 @@ export class PoolingLesson {
 
   draw(state) {
     const { scene, map, name, lastYes } = this;
-    const [{ score }, average] = [map.pool(state), map.pool(this.solution).score];
+    const { score } = map.pool(state);
+    const average = map.pool(this.solution).score;
     this.controls[0].draw(scene, state);
-    this.plate.describe(scene, name, `${plural(state.k_plus, "region")} outlined`);
-    this.plate.evidence(map, state, this.limit);
+    this.subplot.describe(scene, name, `${plural(state.k_plus, "region")} outlined`);
+    this.subplot.evidence(map, state, this.limit);
     this.curve.draw(map, map.regions(state));
     setText(this.score, offZero(score));
     setText(this.reading, `${poolingName(state.k_plus, scene.count)}: ${score > 0 ? name : `no ${name}`}`);
@@ -188,7 +194,7 @@ export class PoolingLesson {
       choices: ["Yes", "No"],
       correct: [average > 0 ? 0 : 1],
       hint: "Raise k until every region counts.",
-      answer: `On average ${scored(name, average)}. ${vote(map, lastYes)}`,
+      answer: `On average ${scored(name, average)}. ${averageSentence(map, lastYes)}`,
       links: [exploreLink(scene, name, state)],
     };
   }

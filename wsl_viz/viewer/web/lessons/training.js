@@ -1,16 +1,18 @@
 // Lesson 4: two heads on one network, trained without and with h-, with their masks and their measured scores.
 
 import { chooser, el, percent, setText, signed, whenChanged } from "../core/dom.js";
-import { coverage, exploreLink, extent, offZero, plateRow, subjectOf } from "./parts.js";
+import { coverage, exploreLink, extent, offZero, figureRow, BestClassLesson } from "./parts.js";
 import { coarseMask, paintMask } from "../widgets/masks.js";
-import { Plate } from "../widgets/picture.js";
+import { Figure } from "../widgets/picture.js";
 import { SLIDERS, Slider } from "../widgets/sliders.js";
 
 const MEASURES = [
-  { key: "map", title: "Naming", unit: "mAP" },
-  { key: "localization_map", title: "Pointing", unit: "mAP" },
+  { key: "map", title: "Classification", unit: "mAP" },
+  { key: "localization_map", title: "Localisation", unit: "mAP" },
   { key: "miou", title: "Masks", unit: "mIoU" },
 ];
+const UNITS =
+  "mAP (mean average precision) is 100 if every photo of a class ranks above all the others. For localisation, the peak must also lie on the object. mIoU (mean intersection over union) is the masks' overlap with the true ones.";
 const TRAINED_WITH = ["max", "max + min"];
 
 /** What the two heads make of this photo. A head that does not find the class draws no mask. */
@@ -24,9 +26,12 @@ function bothMasks(name, finds, covered) {
 
 export class TrainingLesson {
   constructor({ scenes, measured, scoredOn }, change) {
-    const subjects = scenes.map((one) => subjectOf(one));
+    const subjects = scenes.map((one) => new BestClassLesson(one));
     const { scene, found, name } = subjects.findLast((one) => one.present) ?? subjects[1];
-    Object.assign(this, { name, measured, label: found.label, scenes: subjects.map((one) => one.scene) });
+    this.name = name;
+    this.measured = measured;
+    this.label = found.label;
+    this.scenes = subjects.map((one) => one.scene);
     this.finds = this.scenes.map((one) => one.rank(one.own).present.includes(found.label));
     this.start = { shown: "maps", threshold: scene.thresholds.argmax };
     this.solution = { shown: "masks" };
@@ -35,7 +40,7 @@ export class TrainingLesson {
       chooser("Show", { maps: "Maps", masks: "Masks" }, (shown) => change({ shown })),
       new Slider(threshold, change),
     ];
-    this.plates = [new Plate().hoverable(), new Plate().hoverable()];
+    this.subplots = [new Figure().hoverable(), new Figure().hoverable()];
     this.bars = MEASURES.map(() => TRAINED_WITH.map(() => el("span.bar", {}, el("i"), el("b"))));
     const row = ({ title, unit }, i) =>
       el(
@@ -46,7 +51,7 @@ export class TrainingLesson {
       );
     const head = el("tr", {}, ...[scoredOn, ...TRAINED_WITH].map((text) => el("th", { scope: "col" }, text)));
     const table = el("table.measures", { "data-testid": "measures" }, head, ...MEASURES.map(row));
-    this.stage = el(".loose", {}, plateRow(scene, this.plates), table);
+    this.stage = el(".loose", {}, figureRow(scene, this.subplots), table, el("p.note", {}, UNITS));
     this.thresholdChanged = whenChanged();
   }
 
@@ -63,12 +68,13 @@ export class TrainingLesson {
     });
     const covered = this.masks.map((mask) => percent(coverage(mask)));
     scenes.forEach((scene, i) => {
-      const [plate, map] = [this.plates[i], scene.maps[label]];
+      const subplot = this.subplots[i];
+      const map = scene.maps[label];
       const mask = finds[i] ? `covers ${covered[i]}` : "has no mask";
       const caption = state.shown === "masks" ? mask : offZero(map.pool(scene.own).score);
-      plate.describe(scene, `Trained with ${TRAINED_WITH[i]}`, `${name} ${caption}`);
-      if (state.shown === "masks") paintMask(plate, this.masks[i]);
-      else plate.evidence(map, scene.own, extent(map));
+      subplot.describe(scene, `Trained with ${TRAINED_WITH[i]}`, `${name} ${caption}`);
+      if (state.shown === "masks") paintMask(subplot, this.masks[i]);
+      else subplot.evidence(map, scene.own, extent(map));
     });
     MEASURES.forEach(({ key }, row) => {
       this.bars[row].forEach((bar, i) => {
@@ -83,8 +89,8 @@ export class TrainingLesson {
     ).join(", ");
     return {
       title: "Why train with negative evidence",
-      idea: "Two heads learnt from the same network and labels. Max corrects a class's best region; max + min also its worst.",
-      question: "Over many unseen photos, which score gains the most points from training with h−?",
+      idea: "A head is the last layer of a model, which scores each region. These two learned from the same network and labels. With max, training corrects only a class's best region. With max + min, it also corrects the worst.",
+      question: "Over many unseen photos, which score gains the most from training with h−?",
       choices: MEASURES.map(({ title }) => title),
       correct: [gains.indexOf(Math.max(...gains))],
       hint: finds.every(Boolean) ? "Switch to masks, and compare them at several thresholds." : "Switch to masks.",

@@ -1,8 +1,8 @@
 // The camera in Explore. The picture on screen is the very frame that the evidence is of.
 
-import { checkbox, el, setText, show } from "../core/dom.js";
-import { Webcam } from "../motion/camera.js";
-import { Feed } from "../motion/feed.js";
+import { checkbox, el, pushButton, setText, show } from "../core/dom.js";
+import { Webcam } from "../stream/camera.js";
+import { Feed } from "../stream/feed.js";
 
 const SENT_SIDE = 640;
 const TIMED_FRAMES = 8;
@@ -15,7 +15,9 @@ export class LiveCamera extends Feed {
       this.draw();
     });
     const restart = () => {
-      [this.paused, this.fault, this.arrivals] = [false, "", []];
+      this.paused = false;
+      this.errorText = "";
+      this.arrivals = [];
       this.camera.start();
       this.draw();
     };
@@ -25,9 +27,9 @@ export class LiveCamera extends Feed {
       this.camera.stop();
       this.draw();
     };
-    this.retry = el("button", { type: "button", onclick: restart }, "Try again");
+    this.retry = pushButton("Try again", restart);
     this.banner.append(this.retry);
-    this.pause = el("button.play", { type: "button", onclick: pause });
+    this.pause = pushButton("", pause, ".play");
     this.follow = checkbox("Follow the best class", (follow) => {
       this.picked = !follow;
       this.draw();
@@ -41,7 +43,10 @@ export class LiveCamera extends Feed {
 
   restart() {
     if (this.paused) this.camera.start(); // another model has no frame to keep
-    Object.assign(this, { frame: null, arrivals: [], seconds: null, paused: false });
+    this.frame = null;
+    this.arrivals = [];
+    this.seconds = null;
+    this.paused = false;
   }
 
   next() {
@@ -58,7 +63,8 @@ export class LiveCamera extends Feed {
     const now = performance.now();
     frame.scene.photo = request.frame;
     this.seconds = (now - Math.max(this.arrivals.at(-1) ?? 0, this.started - 100)) / 1000;
-    [this.frame, this.arrivals] = [frame, [...this.arrivals, now].slice(-TIMED_FRAMES)];
+    this.frame = frame;
+    this.arrivals = [...this.arrivals, now].slice(-TIMED_FRAMES);
     this.rate.dataset.frames = ++this.count;
     this.rate.dataset.age = Math.round(now - this.started);
   }
@@ -69,9 +75,9 @@ export class LiveCamera extends Feed {
 
   draw() {
     const { frame, arrivals, camera } = this;
-    const fault = this.fault || camera.fault;
-    this.announce(fault || (!frame && (camera.ready ? "Looking…" : "Waiting for the camera…")));
-    show(this.retry, fault);
+    const errorText = this.errorText || camera.errorText;
+    this.announce(errorText || (!frame && (camera.ready ? "Looking…" : "Waiting for the camera…")));
+    show(this.retry, errorText);
     if (!frame) return;
     this.showFrame(frame, this.picked || frame.scene.rank(this.viewer.view).ranked[0].label);
     this.follow.input.checked = !this.picked;

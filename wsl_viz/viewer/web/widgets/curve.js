@@ -17,8 +17,9 @@ export class Curve {
   }
 
   draw(map, { plus, minus }) {
-    const n = map.values.length;
-    const [high, low] = [Math.max(map.peak, 0), Math.min(map.lowest, 0)];
+    const n = map.ascending.length;
+    const high = Math.max(map.peak, 0);
+    const low = Math.min(map.lowest, 0);
     const y = (value) => (0.03 + (0.94 * (high - value)) / (high - low || 1)).toFixed(3);
     const steps = (from, to) => {
       const stride = Math.ceil((to - from) / 120);
@@ -30,7 +31,8 @@ export class Curve {
     };
     const tail = (from, to) => (to > from ? `M${from / n} ${y(0)}${steps(from, to)}V${y(0)}Z` : "");
     // Each tail is coloured by its regions' signs, which change at `zero`.
-    const [zero, ends] = [map.positive, [0, plus.length, Math.max(plus.length, n - minus.length), n]];
+    const zero = map.positive;
+    const ends = [0, plus.length, Math.max(plus.length, n - minus.length), n];
     const tails = (cut) => tail(cut(ends[0]), cut(ends[1])) + tail(cut(ends[2]), cut(ends[3]));
     for (const [i, cut] of [Math.min, Math.max].entries())
       setAttribute(

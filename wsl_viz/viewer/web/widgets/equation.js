@@ -1,22 +1,24 @@
 // Eq. 6.3 with one class's numbers in it.
 
-import { el, percent, rounded, setAttribute, setText, signed } from "../core/dom.js";
+import { el, percent, rounded, setAttribute, setText, show, signed } from "../core/dom.js";
 
-/** A pooled score and its two parts at two decimals. The last takes up the rounding, so that they add up. */
+/** A pooled score and its terms at two decimals. α h− takes up the rounding, so that they add up. */
 export function printed(found) {
-  const [score, top] = [rounded(found.score), rounded(found.top)];
-  return { score, top, against: rounded(score - top) };
+  const [score, top, offset] = [found.score, found.top, found.offset].map((value) => rounded(value));
+  return { score, top, offset, against: rounded(score - top - offset) };
 }
 
 export function sum(found) {
-  const { score, top, against } = printed(found);
-  return `${signed(score)} = ${signed(top)} ${against < 0 ? "−" : "+"} ${signed(Math.abs(against))}`;
+  const { score, top, against, offset } = printed(found);
+  const added = (value) => ` ${value < 0 ? "−" : "+"} ${signed(Math.abs(value))}`;
+  return `${signed(score)} = ${signed(top)}${added(against)}${offset ? added(offset) : ""}`;
 }
 
 export class Equation {
   constructor() {
     const term = (kind, note, attributes = {}) => {
-      const [value, label] = [el("b", attributes), el("small", {}, note)];
+      const value = el("b", attributes);
+      const label = el("small", {}, note);
       return { value, label, node: el(`span.term.${kind}`, {}, value, label) };
     };
     this.name = el("strong", { "data-testid": "class-name" });
@@ -25,24 +27,33 @@ export class Equation {
     this.top = term("best", "");
     this.alpha = term("weight", "α");
     this.low = term("worst", "");
+    this.offset = term("offset", "", { "data-testid": "offset" });
+    this.beforeOffset = el("span", {}, "+");
+    const terms = [this.score.node, "=", this.top.node, "+", this.alpha.node, "×", this.low.node];
     this.node = el(
       ".equation",
       { "data-testid": "equation" },
       el("span.subject", {}, this.name, this.chance),
-      el("span.terms", {}, this.score.node, "=", this.top.node, "+", this.alpha.node, "×", this.low.node),
+      el("span.terms", {}, ...terms, this.beforeOffset, this.offset.node),
     );
   }
 
-  /** `scope` says what the score is of, where it is not the model's own answer. */
-  draw(name, found, pooling, { plus, minus }, scope = "") {
+  draw(/** @type {Scene} */ scene, label, found, pooling, { plus, minus }) {
     // As in wording.py, h+ takes up the rounding, so that the numbers add up as printed.
-    const [score, low, alpha] = [rounded(found.score, 3), rounded(found.low, 3), rounded(pooling.alpha, 6)];
-    setText(this.score.label, scope || "score");
-    setText(this.name, name);
+    const score = rounded(found.score, 3);
+    const low = rounded(found.low, 3);
+    const alpha = rounded(pooling.alpha, 6);
+    const offset = rounded(found.offset, 3);
+    for (const node of [this.beforeOffset, this.offset.node]) show(node, scene.offsetName);
+    this.node.classList.toggle("with-offset", Boolean(scene.offsetName));
+    setText(this.offset.label, scene.offsetName);
+    setText(this.offset.value, signed(offset, 3));
+    setText(this.score.label, scene.scope ?? "score");
+    setText(this.name, scene.classes[label]);
     setText(this.chance, found.probability === undefined ? "" : percent(found.probability));
     // A plain hyphen, so that the score can be copied as a number.
     setText(this.score.value, signed(score, 3).replace("−", "-"));
-    setText(this.top.value, signed(score - alpha * low, 3));
+    setText(this.top.value, signed(score - alpha * low - offset, 3));
     setText(this.alpha.value, alpha === rounded(alpha) ? alpha.toFixed(2) : String(alpha));
     setText(this.low.value, signed(low, 3));
     setAttribute(this.top.node, "data-sign", String(Math.sign(found.top)));

@@ -7,7 +7,7 @@ import { boxesOf, paintObjects } from "./objects.js";
 const COARSE_SIDE = 160;
 
 /** segmentation.py's "argmax" level. Value 0 is the background, and value i is `present[i - 1]`. */
-export function coarseMask(scene, maps, present, threshold) {
+export function coarseMask(/** @type {Scene} */ scene, maps, present, threshold) {
   const values = new Uint8Array(COARSE_SIDE ** 2);
   const best = new Float32Array(values.length).fill(threshold);
   present.forEach((label, i) => {
@@ -31,8 +31,8 @@ function claim(values, best, strengths, value) {
   }
 }
 
-/** The fields of payload.py's `mask`, with its runs expanded. */
-export function receivedMask(payload) {
+/** With its runs expanded. */
+export function receivedMask(/** @type {MaskPayload} */ payload) {
   const values = new Uint8Array(payload.width * payload.height);
   payload.starts.forEach((start, run) => {
     values.fill(payload.runs[run], start, payload.starts[run + 1]);
@@ -52,7 +52,7 @@ export function maskRecipe(view, present, level) {
 }
 
 /** RGBA pixels of a mask, with each class's edge opaque. */
-function maskPixels(scene, { values, width, height, present }, hidden, outline, colourOf) {
+function maskPixels(/** @type {Scene} */ scene, { values, width, height, present }, hidden, outline, colourOf) {
   const [background, fill] = outline ? [0, 0] : [130 << 24, 190 << 24];
   const colours = Int32Array.from([-1, ...present], (label) =>
     label < 0 || hidden.includes(label) ? -1 : packedRgb(colourOf(scene, label)),
@@ -103,7 +103,7 @@ export class MaskLegend {
     this.node = el(".mask-legend", { "data-testid": "mask-legend" }, this.chips, this.note);
   }
 
-  draw(scene, { present, byLabel }, { hidden = [], colourOf = classColour }) {
+  draw(/** @type {Scene} */ scene, { present, byLabel }, { hidden = [], colourOf = classColour }) {
     const chip = () => {
       if (!this.toggle) return el("span.chip");
       const node = el("button.chip", { type: "button", title: "Show or hide", onclick: () => this.toggle(node.label) });
@@ -117,6 +117,9 @@ export class MaskLegend {
     });
     const unsure = !scene.multiLabel && present.length && byLabel[present[0]].probability < 0.5;
     const nothing = scene.peaks ? "Nothing found." : "No class is present.";
-    setText(this.note, !present.length ? nothing : unsure ? "The model is unsure." : "");
+    const doubt = scene.maskInDoubt
+      ? "Its labels did not show which part is the object. A few clicks in Improve can."
+      : "";
+    setText(this.note, !present.length ? nothing : unsure ? "The model is unsure." : doubt);
   }
 }

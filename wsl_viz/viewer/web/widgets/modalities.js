@@ -3,15 +3,22 @@
 import { packedRgb } from "../core/colours.js";
 import { decode, el, keepChildren, percent, setPressed, setText, show } from "../core/dom.js";
 import { Picture } from "./picture.js";
-import { ClassMap } from "../core/scene.js";
+import { ClassMap } from "../core/pooling.js";
 
 /** The fields of payload.py's `modalities`, for one class's map. */
 export class Modalities {
-  constructor(payload, map) {
-    Object.assign(this, payload);
+  constructor(/** @type {ModalitiesPayload} */ payload, /** @type {ClassMap} */ map) {
+    const { id, only, correlations, stored, layerCorrelation, patches } = payload;
+    this.id = id;
+    this.only = only;
+    this.correlations = correlations;
+    this.stored = stored;
+    this.layerCorrelation = layerCorrelation;
+    this.patches = patches;
     this.map = map;
     this.packed = decode(payload.shares, Uint16Array);
-    const [layer, n] = [decode(payload.layer, Float32Array), map.values.length];
+    const layer = decode(payload.layer, Float32Array);
+    const n = map.values.length;
     this.layer = Array.from({ length: layer.length / n }, (_, m) => layer.subarray(m * n, (m + 1) * n));
     this.splits = new Map();
   }
@@ -24,7 +31,8 @@ export class Modalities {
   /** For each of M modalities, its `share` of every region and that share of the class's map, `values`. */
   split(maps) {
     if (!this.splits.has(maps)) {
-      const [n, first] = [this.map.values.length, (maps * (maps - 1)) / 2];
+      const n = this.map.values.length;
+      const first = (maps * (maps - 1)) / 2;
       const part = (_, m) => {
         const start = ((this.only ? 0 : first) + m) * n;
         const share = new Float32Array(this.packed.subarray(start, start + n)).map((v) => v / 65535);
@@ -36,7 +44,7 @@ export class Modalities {
   }
 
   /** How strongly the class is at each of [height, width] places, from 0 to 255. */
-  opacity(scene, width, height) {
+  opacity(/** @type {Scene} */ scene, width, height) {
     if (this.opaque?.length !== width * height) {
       const { values, peak, lowest } = this.map;
       const floor = peak > 0 ? 0 : lowest;
@@ -52,7 +60,7 @@ export class Modalities {
     if (this.reduced?.key !== key) {
       const kept = this.split(maps).filter((_, m) => !off.includes(m));
       const values = this.map.values.map((_, region) => kept.reduce((sum, part) => sum + part.values[region], 0));
-      this.reduced = { key, map: new ClassMap(values) };
+      this.reduced = { key, map: new ClassMap(values, this.map.offset, this.map.valid) };
     }
     return this.reduced.map;
   }
@@ -63,7 +71,8 @@ export function paintModalities(picture, modalities, maps, off) {
   const { scene, layerSize } = picture;
   picture.layer([modalities, maps, off.join()], ...layerSize, (pixels) => {
     const shares = modalities.split(maps).map((part) => part.share);
-    const [leaders, opacity] = [scene.grid.highest(shares, ...layerSize), modalities.opacity(scene, ...layerSize)];
+    const leaders = scene.grid.highest(shares, ...layerSize);
+    const opacity = modalities.opacity(scene, ...layerSize);
     const colours = Int32Array.from(scene.colours.distinct, (colour, m) => (off.includes(m) ? -1 : packedRgb(colour)));
     for (let i = 0; i < pixels.length; i++) {
       if (colours[leaders[i]] >= 0) pixels[i] = colours[leaders[i]] | (opacity[i] << 24);
@@ -77,7 +86,7 @@ export function paintModalities(picture, modalities, maps, off) {
   };
 }
 
-export class Multiples {
+export class ModalityMaps {
   /** `toggle(m)` switches a modality off or on. Without it the maps are only shown. */
   constructor(toggle) {
     this.toggle = toggle;
@@ -86,7 +95,7 @@ export class Multiples {
   }
 
   /** `parts` are those of `Modalities.split`, or only {values} for the published layer's maps. */
-  draw(scene, parts, { off = [], regions, patches } = {}) {
+  draw(/** @type {Scene} */ scene, parts, { off = [], regions = null, patches = null } = {}) {
     const mean = (share, among) => percent(among.reduce((sum, region) => sum + share[region], 0) / among.length);
     while (this.tiles.length < parts.length) this.tiles.push(this.tile(this.tiles.length));
     keepChildren(this.node, parts.length, (m) => this.tiles[m]).forEach((tile, m) => {

@@ -9,7 +9,7 @@ const CONTEXT = 4; // a close look is this many times an object's size
 const LEAST_CONTEXT_PX = 200;
 
 /** The candidates of payload.py's `found` that reach a threshold, in the shape of a mask. */
-export function reaching(found, threshold) {
+export function aboveThreshold(/** @type {ObjectsPayload} */ found, threshold) {
   const objects = found?.objects.filter((one) => one.score >= threshold) ?? [];
   return { objects, present: [...new Set(objects.map((one) => one.label))], level: found?.level, sheet: found?.sheet };
 }
@@ -36,7 +36,7 @@ export function paintObjects(picture, mask, view) {
 }
 
 /** A window that shows an object with some of its surroundings. */
-export function windowOn(scene, { box }) {
+export function windowOn(/** @type {Scene} */ scene, { box }) {
   const size = [scene.width, scene.height];
   const half = size.map(
     (length, axis) => Math.max(CONTEXT * (box[axis + 2] - box[axis]), LEAST_CONTEXT_PX / length) / 2,
@@ -48,7 +48,9 @@ export function windowOn(scene, { box }) {
 /** Only the cards in sight exist, so that thousands of objects follow a threshold. */
 export class ObjectStrip {
   constructor(choose) {
-    Object.assign(this, { choose, left: 0, pitch: 70 });
+    this.choose = choose;
+    this.left = 0;
+    this.pitch = 70;
     this.cards = el(".cards");
     this.empty = el("p.note");
     const attributes = { role: "group", "aria-label": "Found objects", "data-testid": "objects" };
@@ -63,7 +65,7 @@ export class ObjectStrip {
   }
 
   /** `chosen` is one of `objects`, or nothing. `nothing` is said in place of an empty strip. */
-  draw(scene, objects, sheet, chosen, nothing) {
+  draw(/** @type {Scene} */ scene, objects, sheet, chosen, nothing) {
     if (sheet && sheet !== this.sheet) {
       this.sheet = sheet;
       URL.revokeObjectURL(this.address);
@@ -75,7 +77,9 @@ export class ObjectStrip {
     }
     if (scene !== this.scene) this.left = this.node.scrollLeft = 0;
     if (this.left) this.left = this.node.scrollLeft; // hiding the strip rewinds it with no event
-    Object.assign(this, { scene, objects, chosen });
+    this.scene = scene;
+    this.objects = objects;
+    this.chosen = chosen;
     this.cards.style.width = `calc(${objects.length} * var(--pitch))`; // a variable would restyle every card
     setText(this.empty, nothing);
     show(this.empty, !objects.length);
@@ -108,14 +112,16 @@ export class ObjectStrip {
   drawCards() {
     const { scene, objects, sheet, pitch } = this;
     const first = Math.max(0, Math.floor(this.left / pitch) - CARDS_BEYOND);
-    const inSight = objects.slice(first, first + Math.ceil(screen.width / pitch) + 2 * CARDS_BEYOND);
-    keepChildren(this.cards, inSight.length, () => this.card()).forEach((card, i) => {
-      const one = inSight[i];
+    const visible = objects.slice(first, first + Math.ceil(screen.width / pitch) + 2 * CARDS_BEYOND);
+    keepChildren(this.cards, visible.length, () => this.card()).forEach((card, i) => {
+      const one = visible[i];
       setPressed(card, one === this.chosen);
       if (card.object === one && card.place === first + i) return;
       Object.assign(card, { object: one, place: first + i });
-      const [name, score] = [scene.classes[one.label], one.score.toFixed(2)];
-      const [column, row] = [one.cell % sheet.columns, Math.floor(one.cell / sheet.columns)];
+      const name = scene.classes[one.label];
+      const score = one.score.toFixed(2);
+      const column = one.cell % sheet.columns;
+      const row = Math.floor(one.cell / sheet.columns);
       card.style.cssText = `--place:${first + i};--column:${column};--row:${row};--colour:${classColour(scene, one.label)}`;
       const facts = [`${name} ${first + i + 1}`, `score ${score}`, `${one.area.toLocaleString("en")} px²`];
       setAttribute(card, "title", facts.join(" · "));

@@ -6,20 +6,23 @@ import { boxPath } from "../core/grid.js";
 
 // The last is on top. Colour follows sign, so the regions of h+ below zero and of h− above it have marks of their own.
 const MARKS = ["grid", "minus-above", "minus", "plus-below", "plus", "boxes", "points", "chosen", "hover"];
-const INTRICATE = [4000, 15000]; // letters of a path: about 170 and 650 lines
+const COMPLEX_PATH_LENGTHS = [4000, 15000]; // letters of a path: about 170 and 650 lines
 const FAINT = 0.22; // nearly all of a searched image speaks against, and must stay visible
 
 export class Picture {
   constructor(detail = 128) {
     this.detail = detail;
-    this.washed = true; // whether `evidence` colours the whole map, or only what stands out
+    this.wholeMap = true; // whether `evidence` colours the whole map, or only what stands out
     this.image = el("img", { draggable: "false", alt: "" });
     this.canvas = el("canvas");
     this.tip = el(".tip", { hidden: "" });
     this.frame = el(".frame", {}, this.image, this.canvas);
     this.node = el(".picture", {}, this.frame);
     this.outlines = {};
-    [this.layerChanged, this.plusChanged, this.minusChanged] = [whenChanged(), whenChanged(), whenChanged()];
+    this.paths = null;
+    this.layerChanged = whenChanged();
+    this.plusChanged = whenChanged();
+    this.minusChanged = whenChanged();
   }
 
   setScene(scene, alt = "") {
@@ -41,15 +44,15 @@ export class Picture {
     for (const [side, edge] of grid.crop.entries()) this.frame.style.setProperty(`--crop${side}`, `${edge * 100}%`);
   }
 
-  /** Hatching over the regions that a corrected model sets aside. */
+  /** Hatching over the regions that a corrected model has muted. */
   hatch() {
-    const { setAside, grid } = this.scene;
+    const { muted, grid } = this.scene;
     this.hatching?.remove();
-    if (!setAside) return;
+    if (!muted) return;
     // One polygon, which goes out to each box and back along the same line.
-    const corners = grid.cover(setAside).flatMap(([x0, y0, x1, y1]) => [0, 0, x0, y0, x1, y0, x1, y1, x0, y1, x0, y0]);
+    const corners = grid.cover(muted).flatMap(([x0, y0, x1, y1]) => [0, 0, x0, y0, x1, y0, x1, y1, x0, y1, x0, y0]);
     const points = corners.map((share, i) => `${i % 2 ? " " : ","}${(100 * share).toFixed(3)}%`);
-    this.hatching = el(".set-aside", { style: `clip-path: polygon(${points.join("").slice(1)})` });
+    this.hatching = el(".hatching", { style: `clip-path: polygon(${points.join("").slice(1)})` });
     this.canvas.after(this.hatching);
   }
 
@@ -84,19 +87,19 @@ export class Picture {
     });
   }
 
-  /** To the layer's size, with nothing where regions are set aside. */
+  /** To the layer's size, with nothing where regions are muted. */
   upsampled(values) {
-    const { grid, setAside } = this.scene;
-    const counted = setAside ? values.map((value, region) => (setAside[region] ? 0 : value)) : values;
+    const { grid, muted } = this.scene;
+    const counted = muted ? values.map((value, region) => (muted[region] ? 0 : value)) : values;
     return grid.upsample(counted, ...this.layerSize);
   }
 
   /** Set the named marks' SVG paths, and clear the others. */
-  mark({ shapes = [], ...marks } = {}) {
+  mark(marks = {}) {
     for (const name of MARKS) {
       if (name !== "hover" && name !== "chosen") this.setPath(name, marks[name] ?? "");
     }
-    this.shapes(shapes);
+    this.shapes(marks.shapes ?? []);
   }
 
   /** Coloured outlines under the marks, each a {path, colour, filled}. */
@@ -112,10 +115,10 @@ export class Picture {
   setPath(name, path) {
     if (path) this.paths ??= this.addPaths();
     // Dashes and wide strokes cost more than all else in a frame, and would bury an intricate outline.
-    const intricacy = String(INTRICATE.filter((letters) => path.length > letters).length);
+    const complexity = String(COMPLEX_PATH_LENGTHS.filter((letters) => path.length > letters).length);
     for (const node of this.paths?.[name] ?? []) {
       setAttribute(node, "d", path);
-      setAttribute(node, "data-intricacy", intricacy);
+      setAttribute(node, "data-complexity", complexity);
     }
   }
 
@@ -130,8 +133,9 @@ export class Picture {
 
   /** A class's map with h+ and h−, and any further `marks`. */
   evidence(map, pooling, limit = this.scene.limit, marks = {}) {
-    const [{ grid, peaks, setAside }, { plus, minus }] = [this.scene, map.regions(pooling)];
-    if (this.washed) this.heat(map.values, limit);
+    const { grid, peaks, muted } = this.scene;
+    const { plus, minus } = map.regions(pooling);
+    if (this.wholeMap) this.heat(map.values, limit);
     else this.tint(map, limit);
     const { positive } = map;
     this.plusChanged([map, plus.length], () => {
@@ -139,7 +143,7 @@ export class Picture {
       this.outlines["plus-below"] = grid.outline(plus.slice(positive));
     });
     this.minusChanged([map, minus.length], () => {
-      const above = Math.max(0, positive - (grid.count - minus.length)); // its best regions come first
+      const above = Math.max(0, positive - (map.ascending.length - minus.length)); // its best regions come first
       this.outlines.minus = grid.outline(minus.slice(above));
       this.outlines["minus-above"] = grid.outline(minus.slice(0, above));
     });
@@ -151,7 +155,7 @@ export class Picture {
     });
     this.readout = (region) => {
       const sides = [plus.includes(region) && "h+", minus.includes(region) && "h−"].filter(Boolean);
-      return [signed(map.values[region]), ...sides, ...(setAside?.[region] ? ["set aside"] : [])].join(" · ");
+      return [signed(map.values[region]), ...sides, ...(muted?.[region] ? ["ignored"] : [])].join(" · ");
     };
   }
 
@@ -186,12 +190,12 @@ export class Picture {
 }
 
 /** A picture with a caption under it. */
-export class Plate extends Picture {
+export class Figure extends Picture {
   constructor(detail) {
     super(detail);
     this.title = el("b");
     this.caption = el("span");
-    this.figure = el("figure.plate", {}, this.node, el("figcaption", {}, this.title, this.caption));
+    this.figure = el("figure.subplot", {}, this.node, el("figcaption", {}, this.title, this.caption));
   }
 
   describe(scene, title, caption) {
@@ -215,14 +219,14 @@ export class Legend {
       minus: key("minus", ""),
       point: key("point", "peak"),
       found: key("found", "found"),
-      aside: key("aside", "set aside"),
+      muted: key("muted", "ignored"),
       unseen: key("unseen", "cropped off"),
     };
     this.node = el(".legend", { "data-testid": "legend" }, this.scale, ...Object.values(this.keys));
   }
 
-  /** `outlines` and `washed` are those of the picture that it explains. */
-  draw(scene, limit = scene.limit, outlines = {}, washed = true) {
+  /** `outlines` and `wholeMap` are those of the picture that it explains. */
+  draw(/** @type {Scene} */ scene, limit = scene.limit, outlines = {}, wholeMap = true) {
     const titles = [
       ["plus", "plus-below", "best (h+)"],
       ["minus", "minus-above", "worst (h−)"],
@@ -231,11 +235,11 @@ export class Legend {
       const scattered = outlines[side] === null || outlines[other] === null;
       setText(this.keys[side].lastChild, scattered ? `${title}: too scattered to outline` : title);
     }
-    show(this.scale, washed);
-    for (const side of ["for", "against"]) show(this.keys[side], !washed);
+    show(this.scale, wholeMap);
+    for (const side of ["for", "against"]) show(this.keys[side], !wholeMap);
     show(this.keys.point, !scene.peaks);
     show(this.keys.found, outlines.boxes);
-    show(this.keys.aside, scene.setAside);
+    show(this.keys.muted, scene.muted);
     setAttribute(this.scale, "title", limit === scene.limit ? "One scale for every class of this image" : "");
     show(this.keys.unseen, scene.grid.cropped);
     setText(this.ends[0], `against ${signed(-limit, 1)}`);

@@ -15,8 +15,10 @@ class Bars {
     const best = (sign) => (one, row) => span(row, 0, one.top, sign);
     // Parts of one sign are stacked; otherwise each starts from zero.
     const worst = (sign) => (one, row) =>
-      one.top * one.against > 0 ? span(row, one.top, one.score, sign) : span(row, 0, one.against, sign);
-    const parts = [best(1), best(-1), worst(1), worst(-1), (one, row) => `M${at(one.score)} ${row}.24v.52`];
+      one.top * one.against > 0 ? span(row, one.top, one.top + one.against, sign) : span(row, 0, one.against, sign);
+    // A tick at the score, and a line to it that spans the offset.
+    const net = (one, row) => `M${at(one.score)} ${row}.24v.52M${at(one.score - one.offset)} ${row}.5H${at(one.score)}`;
+    const parts = [best(1), best(-1), worst(1), worst(-1), net];
     setAttribute(this.node, "viewBox", `0 0 1 ${entries.length}`);
     this.node.style.setProperty("--rows", entries.length);
     for (const [i, path] of this.paths.entries()) setAttribute(path, "d", entries.map(parts[i]).join(""));
@@ -28,7 +30,8 @@ export class Ranking {
     this.choose = choose;
     this.rows = el("div");
     // The chosen row sticks to the edge when it is scrolled away, so it carries a bar of its own.
-    [this.bars, this.chosenBar] = [new Bars(), new Bars()];
+    this.bars = new Bars();
+    this.chosenBar = new Bars();
     const attributes = { role: "group", "aria-label": "Classes, best first", "data-testid": "ranking" };
     this.node = el(".ranking", attributes, this.rows, this.bars.node);
     // The list is one stop of the Tab key, and the arrows move within it.
@@ -41,9 +44,10 @@ export class Ranking {
   }
 
   /** `shown` are entries of `Scene.rank`. */
-  draw(scene, shown, chosen) {
-    const ends = shown.flatMap((one) => [one.top, one.against, one.score]);
-    const [left, right] = [Math.min(0, ...ends), Math.max(1e-9, ...ends)];
+  draw(/** @type {Scene} */ scene, shown, chosen) {
+    const ends = shown.flatMap((one) => [one.top, one.against, one.top + one.against, one.score]);
+    const left = Math.min(0, ...ends);
+    const right = Math.max(1e-9, ...ends);
     const at = (value) => ((value - left) / (right - left)).toFixed(3);
     this.bars.draw(shown, at);
     const chosenRow = shown.findIndex((one) => one.label === chosen);

@@ -1,7 +1,11 @@
 // The sliders. `change(values, settled)` is called at every step of a drag, and once more when it ends.
 
 import { el, percent, setAttribute, setText } from "../core/dom.js";
-import { countOf } from "../core/scene.js";
+import { countOf } from "../core/pooling.js";
+
+function twoDecimals(value) {
+  return value.toFixed(2);
+}
 
 function regionSlider(field, id, title, min) {
   return {
@@ -28,12 +32,7 @@ function plainSlider(field, title, range, text, also = {}) {
 export const SLIDERS = {
   kPlus: regionSlider("k_plus", "k-plus", "k+ best regions", 1),
   kMinus: regionSlider("k_minus", "k-minus", "k− worst regions", 0),
-  alpha: plainSlider(
-    "alpha",
-    "α weight of h−",
-    (_, view) => [0, Math.max(1, view.alpha), 0.01],
-    (v) => v.toFixed(2),
-  ),
+  alpha: plainSlider("alpha", "α weight of h−", (_, view) => [0, Math.max(1, view.alpha), 0.01], twoDecimals),
   maps: plainSlider("maps", "M modalities", () => [1, 16, 1], String, { off: [] }),
   opacity: plainSlider("opacity", "Overlay", () => [0, 1, 0.05], percent),
   beta: {
@@ -45,21 +44,11 @@ export const SLIDERS = {
     text: (value) => String(Number((10 ** value).toPrecision(3))),
   },
   threshold: {
-    ...plainSlider(
-      "threshold",
-      "Background",
-      () => [0, 1, 0.01],
-      (value) => value.toFixed(2),
-    ),
+    ...plainSlider("threshold", "Background", () => [0, 1, 0.01], twoDecimals),
     read: (view, scene) => view.threshold ?? scene.thresholds[view.level],
   },
   objectThreshold: {
-    ...plainSlider(
-      "threshold",
-      "Threshold",
-      () => [0, 1, 0.01],
-      (value) => value.toFixed(2),
-    ),
+    ...plainSlider("threshold", "Threshold", () => [0, 1, 0.01], twoDecimals),
     id: "object-threshold",
   },
 };
@@ -75,7 +64,10 @@ export class Slider {
       oninput: () => change(spec.write(this.input.valueAsNumber), false),
       onchange: () => change({}, true),
     });
-    this.node = el(`label.slider.${spec.id}`, {}, el("span", {}, spec.title), this.value, this.input);
+    // A narrow layout shows only the first two words.
+    const [, name, detail] = spec.title.match(/^(\S+ ?\S*)(.*)$/);
+    const title = el("span", {}, name, el("span.detail", {}, detail));
+    this.node = el(`label.slider.${spec.id}`, {}, title, this.value, this.input);
   }
 
   draw(scene, view) {
@@ -88,4 +80,13 @@ export class Slider {
     setText(this.value, this.spec.text(value, scene));
     setAttribute(this.input, "aria-valuetext", this.value.textContent);
   }
+}
+
+/** k+, k− and α, with the longer titles that Explore has room for. */
+export function poolingSliders(change) {
+  return [
+    new Slider({ ...SLIDERS.kPlus, title: "k+ best regions that count" }, change),
+    new Slider({ ...SLIDERS.kMinus, title: "k− worst regions that count" }, change),
+    new Slider({ ...SLIDERS.alpha, title: "α weight of the worst regions" }, change),
+  ];
 }

@@ -1,0 +1,3 @@
+from tests.training.tiny import multi, single
+
+__all__ = ["multi", "single"]

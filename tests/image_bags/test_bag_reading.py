@@ -1,0 +1,136 @@
+import numpy as np
+import pytest
+import tifffile
+
+from tests.data.synthetic import said, write
+from tests.image_bags.synthetic import burst
+from tests.video.synthetic import film, story
+from wsl_viz.data.contact_sheet import Picture
+from wsl_viz.data.image_bags import as_trained, hinted
+from wsl_viz.data.images import read_photo
+from wsl_viz.data.reading import Reading, read_dataset
+from wsl_viz.errors import WslVizError
+from wsl_viz.grid import Grid
+from wsl_viz.layouts import Stack
+
+
+def read(source, bag_by="folder", **reading):
+    return read_dataset(source, reading=Reading(bag_by=bag_by, **reading))
+
+
+def bags(dataset):
+    return {
+        bag.path.relative_to(dataset.root).as_posix(): (*(dataset.classes[n] for n in bag.labels), len(bag.members))
+        for split in dataset.splits.values()
+        for bag in split
+    }
+
+
+def test_each_innermost_folder_is_a_bag_and_an_empty_one_is_named(tmp_path):
+    write(tmp_path, "0/0/a.jpg", "0/0/b.jpg", "0/p/1/a.jpg", "1/0/images/a.jpg", "1/loose.jpg")
+    write(tmp_path, files={"1/broken/a.jpg": b"no"})
+    (tmp_path / "0" / "nothing").mkdir()
+    dataset = read(tmp_path)
+    assert bags(dataset) == {"0/0": ("0", 2), "0/p/1": ("0", 1), "1/0/images": ("1", 1), "1/loose.jpg": ("1", 1)}
+    assert "no image that can be read: 0/nothing, 1/broken." in said(dataset)
+    assert "a separate bag" in said(dataset) and "outer folders" not in said(dataset)
+
+
+def test_the_hint_comes_only_where_labels_go_by_the_bag(tmp_path):
+    nested = write(tmp_path / "nested", *(f"{kind}/{bag}/{n}.jpg" for kind in "ab" for bag in "xy" for n in (1, 2)))
+    assert hinted(read_dataset(nested)) == "folder"
+    assert not hinted(read(nested))
+    assert not hinted(read_dataset(write(tmp_path / "flat", *(f"{kind}/{n}.jpg" for kind in "abcd" for n in (1, 2)))))
+
+
+def table(root, labels):
+    rows = [f"{n}.jpg,P{n // 2},{label}" for n, label in enumerate(labels.split())]
+    return write(root, *(row.split(",")[0] for row in rows), files={"t.csv": "\n".join(["file,patient,label", *rows])})
+
+
+def test_rows_that_share_a_value_are_a_bag(tmp_path):
+    plain = read_dataset(table(tmp_path / "same", "a a a a b b b b"))
+    assert hinted(plain) == "patient"
+    dataset = read(plain.root, "Patient")
+    assert bags(dataset) == {"P0": ("a", 2), "P1": ("a", 2), "P2": ("b", 2), "P3": ("b", 2)}
+    assert bags(as_trained(plain, dataset.bag_by)) == bags(dataset)
+    with pytest.raises(WslVizError, match="cannot make bags by 'case', as its columns are file, patient, label"):
+        read(plain.root, "case")
+
+
+def test_rows_that_disagree(tmp_path):
+    assert bags(read(table(tmp_path / "normal", "normal a normal normal"), "patient"))["P0"] == ("a", 2)
+    mixed = table(tmp_path / "mixed", "a b a a b b b b")
+    assert not hinted(read_dataset(mixed))
+    with pytest.raises(WslVizError, match=r"the bag P0 have different labels \(a, b\)"):
+        read(mixed, "patient")
+    assert bags(read(mixed, "patient", multi_label=True))["P0"] == ("a", "b", 2)
+
+
+def test_videos_are_bags_unasked_unless_they_lie_among_photos(tmp_path):
+    (tmp_path := tmp_path / "clips").mkdir()
+    for kind in "ab":
+        (tmp_path / kind).mkdir()
+        film(tmp_path / kind / "clip.mp4", story())
+    write(tmp_path, files={"b/broken.mp4": b"no video"})
+    dataset = read_dataset(tmp_path)
+    assert bags(dataset) == {"a/clip.mp4": ("a", 6), "b/clip.mp4": ("b", 6)}
+    assert "broken.mp4: not an MP4" in said(dataset)
+    frames = dataset.splits["all"][0].members
+    assert [np.argmax(read_photo(one.path).pixels.getpixel((40, 40))) for one in frames] == [0, 0, 1, 1, 2, 2]
+    plain = read_dataset(write(tmp_path, "a/1.jpg", "a/2.jpg", "b/1.jpg", "b/2.jpg"))
+    assert (plain.bag_by, hinted(plain), len(plain.splits["all"])) == ("", "folder", 4)
+    assert bags(as_trained(plain, "folder"))["a/clip.mp4"] == ("a", 6)
+
+
+@pytest.mark.parametrize("axes", ["ZYX", "ZCYX", "series"])
+def test_a_tiffs_pages_are_a_bag_and_keep_their_depth(tmp_path, axes):
+    (tmp_path := tmp_path / "stacks").mkdir()
+    deep = np.random.default_rng(0).integers(0, 5000, (3, 2, 20, 30), dtype=np.uint16)
+    deep = deep if axes == "ZCYX" else deep[:, 0]
+    (tmp_path / "a").mkdir(), (tmp_path / "b").mkdir()
+    for part in deep if axes == "series" else [deep]:
+        options = {"append": True} if axes == "series" else {"imagej": True, "metadata": {"axes": axes}}
+        tifffile.imwrite(tmp_path / "a" / "deep.tif", part, **options)
+    first, *others = pages = burst("red", 1)
+    first.save(tmp_path / "b" / "plain.tif", save_all=True, append_images=others)
+    stack, plain = read(tmp_path).splits["all"]
+    stored = [read_photo(one.path).raster.values.transpose(2, 0, 1).squeeze() for one in stack.members]
+    np.testing.assert_array_equal(stored, deep)
+    np.testing.assert_array_equal([read_photo(one.path).pixels for one in plain.members], pages)
+
+
+def test_a_contact_sheet_shows_each_region_on_its_own_image():
+    picture = Picture.of(Stack((Grid(2, 2, 10, 10), Grid(2, 2, 10, 10), Grid(1, 2, 20, 10))))
+    shown = picture.show(np.arange(10), blank=-1).tolist()
+    assert shown == [[0, 1, 4, 5], [2, 3, 6, 7], [8, 9, -1, -1], [8, 9, -1, -1]]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["P1,a", "p1,a", "2,b", "2.0,b"],
+        ["P1,a", ",", "2,b", ","],  # merged cells, saved as text
+        ["P1,a", ",a", "2,b", ",b"],
+        ["P1,a", "P1,", "2,b", "2,"],
+    ],
+)
+def test_a_bags_rows_as_people_type_them(tmp_path, rows):
+    text = "file,patient,label\n" + "\n".join(f"{number}.jpg,{row}" for number, row in enumerate(rows))
+    write(tmp_path, *(f"{number}.jpg" for number in range(4)), files={"labels.csv": text})
+    assert bags(read(tmp_path, "patient")) == {"P1": ("a", 2), "2": ("b", 2)}
+
+
+def test_a_tiffs_thumbnail_is_not_one_of_its_pages(tmp_path):
+    page = np.zeros((48, 64), np.uint8)
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        with tifffile.TiffWriter(tmp_path / name / "1.tif") as file:
+            for pixels in (page, page[::4, ::4], page):
+                file.write(pixels, subfiletype=int(pixels is not page), metadata=None)
+    assert bags(read(tmp_path)) == {"a/1.tif": ("a", 2), "b/1.tif": ("b", 2)}
+
+
+def test_rows_whose_bag_is_unknown_do_not_share_one(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", files={"labels.csv": "file,patient,label\n1.jpg,NA,a\n2.jpg,NA,b"})
+    assert bags(read(tmp_path, "patient")) == {"1.jpg": ("a", 1), "2.jpg": ("b", 1)}

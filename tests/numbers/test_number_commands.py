@@ -1,0 +1,197 @@
+"""A model of numbers through the commands and their files."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import wsl_viz
+from tests.numbers.synthetic import SIDE, dot_set, dotted
+from tests.slides.synthetic import patches, write_geotiff, write_h5
+from tests.training.tiny import BACKBONE
+from wsl_viz.cli.main import main
+from wsl_viz.data.reading import Reading, read_dataset
+from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.report import load_report
+from wsl_viz.evidence.captions import number_equation
+from wsl_viz.metrics import matched_within
+from wsl_viz.progress import Progress
+
+TINY = {"backbone": str(BACKBONE), "sizes": (SIDE,)}
+
+
+@pytest.fixture(scope="module")
+def dots(tmp_path_factory):
+    return dot_set(tmp_path_factory.mktemp("numbers") / "dots")
+
+
+@pytest.fixture
+def counter(dots):
+    return wsl_viz.train(dots, "counter", target="count", **TINY)
+
+
+def run(*arguments):
+    return main(list(map(str, arguments)))
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def test_counts_alone_give_points(dots, counter, capsys, tmp_path):
+    assert not run("evaluate", dots, "--model", "counter", "--points", dots.parent / "test-points.csv", "--json")
+    figures, truth = json.loads(capsys.readouterr().out), np.arange(30) * 5 % 7
+    assert figures["baseline_mae"] == pytest.approx(np.abs(truth[24:] - np.median(truth[:24])).mean(), rel=1e-3)
+    assert figures["mae"] < 0.5 and figures["spearman"] > 90 and figures["point_f1"] > 90
+    (report := wsl_viz.evaluate(dots, counter)).save(tmp_path)
+    assert load_report(tmp_path).figures == report.figures and "point_f1" not in report.figures
+
+
+def test_the_tables_and_the_geojson_hold_as_many_points_as_the_count(dots, counter, tmp_path):
+    image, centres = dotted(5, 101)
+    shutil.copytree(dots / "test", tmp_path / "in")
+    write_geotiff(tmp_path / "in" / "map.tif", np.asarray(image))
+    write_geotiff(tmp_path / "in" / "bare.tif", np.asarray(dotted(0, 100)[0]))
+    out = tmp_path / "out"
+    assert not run("explain", tmp_path / "in", "--model", "counter", "--out", out)
+    results, objects = rows_of(out / "results.csv"), rows_of(out / "objects.csv")
+    assert list(results[0]) == ["file", "value", "low", "high", "error"]
+    assert [sum(one["file"] == row["file"] for one in objects) for row in results] == [
+        int(row["value"]) for row in results
+    ]
+    points = np.array([(float(one["x"]), float(one["y"])) for one in objects if one["file"] == "map.tif"])
+    assert matched_within(points, centres, 7) == len(points) == 5
+    [target] = json.loads((out / "map.tif" / "evidence.json").read_text())["targets"]
+    assert target["points"] == points.tolist()
+    for name, count in {"map.tif": 5, "bare.tif": 0}.items():
+        features = json.loads((out / name / "evidence.geojson").read_text())["features"]
+        assert [one["geometry"]["type"] for one in features] == ["Point"] * count
+
+
+def test_a_count_carries_over_to_a_scene_in_tiles(counter):
+    scene = np.vstack([np.hstack([dotted(4, 2 * (3 * row + column))[0] for column in range(3)]) for row in range(2)])
+    evidence, alone = wsl_viz.explain(scene, counter), wsl_viz.explain(dotted(4, 0)[0], counter)
+    assert evidence.tiled and evidence.estimates["dots"].value == pytest.approx(24, abs=2)
+    assert evidence.scores[0] == pytest.approx(evidence.class_maps.sum(), rel=1e-4)
+    assert np.ptp(evidence.estimates["dots"][:3]) >= np.ptp(alone.estimates["dots"][:3])
+
+
+def test_marks_move_the_map_onto_the_marked_things(dots, tmp_path):
+    """The marks lie on the ground beside each dot, which no count could have told."""
+    shifted = [
+        f"{row['file']},{(float(row['x']) + 14) % SIDE},{row['y']}" for row in rows_of(dots.parent / "train-points.csv")
+    ]
+    (tmp_path / "beside.csv").write_text("\n".join(["file,x,y", *shifted]))
+    image, centres = dotted(5, 100)
+
+    def on_dots(marks):
+        evidence = wsl_viz.explain(image, wsl_viz.train(dots, "m", overwrite=True, target="count", marks=marks, **TINY))
+        return evidence.class_maps[0].ravel()[evidence.grid.region_at(centres)].sum()
+
+    assert on_dots(tmp_path / "beside.csv") < 0.6 * on_dots(dots.parent / "train-points.csv")
+
+
+def test_several_amounts_are_named_and_their_equations_add_up(dots, tmp_path):
+    shutil.copytree(dots, data := tmp_path / "shares")
+    rows = [f"{row['file']};{int(row['dots']) * 2},5%;{-int(row['dots'])}" for row in rows_of(dots / "labels.csv")]
+    (data / "labels.csv").write_text("\n".join(["file;red;balance (g)", *rows]))
+    model = wsl_viz.train(data, "shares", **TINY)
+    assert {"mae:red", "mae:balance"} <= set(model.config.scores)
+    assert not run("explain", data / "test", "--model", "shares", "--out", tmp_path / "out", "--html")
+    row = rows_of(tmp_path / "out" / "results.csv")[0]  # of one dot
+    assert [float(row[f"{name} value"]) for name in model.classes] == pytest.approx([2.5, -1], abs=0.7)
+    assert float(row["red low"]) <= float(row["red value"]) <= float(row["red high"])
+    evidence = wsl_viz.explain(data / "test" / row["file"], model)
+    score, median, raises, lowers = (float(word) for word in number_equation(evidence, 0).split() if word[-1].isdigit())
+    assert score == pytest.approx(median + raises - lowers) == pytest.approx(evidence.scores[0], abs=0.01)
+    assert raises == pytest.approx((evidence.class_maps[0] - median).clip(0).mean(), abs=0.02)
+
+
+def test_the_audit_suspects_a_wrong_count_first(dots, counter, tmp_path):
+    shutil.copytree(dots, data := tmp_path / "wrong")
+    (data / "labels.csv").write_text((dots / "labels.csv").read_text().replace("train/07.png,0", "train/07.png,6"))
+    assert not run("audit", data, "--model", "counter", "--out", tmp_path / "out")
+    first = rows_of(tmp_path / "out" / "images.csv")[0]
+    assert (first["file"], float(first["label"])) == ("train/07.png", 6) and float(first["residual"]) > 4
+
+
+def test_feature_files_are_counted(tmp_path, capsys):
+    rows = ["slide_id,split,cells"]
+    for index in range(30):
+        features, coords = patches(False, index, count=40 + index)
+        features[: index % 10, :4] += 6
+        write_h5(tmp_path / "h5" / f"s{index}.h5", features, coords)
+        rows.append(f"s{index},{'test' if index > 23 else 'train'},{index % 10}")
+    (table := tmp_path / "labels.csv").write_text("\n".join(rows))
+    assert not run("train", table, "--features", tmp_path / "h5", "--target", "count", "--name", "cells")
+    assert not run("explain", tmp_path / "h5", "--model", "cells", "--out", tmp_path / "out")
+    found = {row["file"]: int(row["value"]) for row in rows_of(tmp_path / "out" / "results.csv")}
+    assert np.mean([abs(found[f"s{index}.h5"] - index % 10) for index in range(24, 30)]) < 1.2
+
+    assert (
+        wsl_viz.evaluate(read_dataset(table, reading=Reading(features=tmp_path / "h5")), "cells").figures["mae"] < 1.2
+    )
+
+
+def test_a_bag_of_images_has_one_count(tmp_path):
+    rows = ["file,plot,split,dots"]
+    for plot in range(18):
+        counts = [(plot * 5 + 3 * image) % 7 for image in range(1 + plot % 3)]
+        for image, count in enumerate(counts):
+            dotted(count, 3 * plot + image)[0].save(tmp_path / f"p{plot}-{image}.png")
+            rows.append(f"p{plot}-{image}.png,{plot},{'test' if plot > 13 else 'train'},{sum(counts)}")
+    (table := tmp_path / "labels.csv").write_text("\n".join(rows))
+    model = wsl_viz.train(table, "plots", target="count", bag_by="plot", **TINY)
+    report = wsl_viz.evaluate(read_dataset(table, reading=Reading(bag_by="plot")), model)
+    assert len(report.paths) == 4 and report.figures["mae"] < 1
+    assert not run("explain", *report.bags[0], "--model", "plots", "--out", tmp_path / "out", "--no-figure")
+    [row] = rows_of(tmp_path / "out" / "bags.csv")
+    assert [float(row[f"dots {part}"]) for part in ("value", "low", "high")] == report.estimates[0, 0].tolist()
+
+
+def test_what_needs_classes_is_refused_by_name(dots, counter, tmp_path, capsys):
+    out, image = ("--out", tmp_path / "out"), dots / "test" / "24.png"
+    for arguments, cause in [
+        (("label", image, "--model", "counter", *out), "a labelled set"),
+        (("explain", image, "--model", "counter", "--k-plus", 3, *out), "another pooling"),
+        (("correct", dots, "--model", "counter", "--name", "new", "--mute", 1), "corrections"),
+        (("train", dots, "--target", "count", "--name", "new", "--fine-tune"), "--fine-tune"),
+        (("train", dots, "--target", "grade", "--name", "new", "--marks", dots.parent / "train-points.csv"), "--marks"),
+    ]:
+        assert run(*arguments) and cause in capsys.readouterr().err
+
+
+def test_evaluate_leaves_out_regions_without_data_as_explain_does(counter, tmp_path):
+    for count in (3, 6):
+        pixels = np.array(dotted(count, 100)[0])
+        pixels[:, : SIDE // 3] = 0
+        write_geotiff(tmp_path / f"{count}.tif", pixels, nodata=0)
+    (tmp_path / "labels.csv").write_text("file,dots\n3.tif,3\n6.tif,6\n")
+    report = wsl_viz.evaluate(tmp_path, counter)
+    seen = wsl_viz.explain(report.paths, counter)
+    assert not any(one.grid.valid.all() for one in seen)
+    np.testing.assert_allclose(report.scores, [one.scores for one in seen], atol=1e-3)
+
+
+def test_evaluate_reports_its_progress(counter, tmp_path):
+    steps = {}
+
+    class Steps(Progress):
+        def step(self, stage, done, total):
+            steps[stage] = done, total
+
+    for count in (3, 6):
+        dotted(count, 200)[0].save(tmp_path / f"{count}.png")
+    (tmp_path / "labels.csv").write_text("file,dots\n3.png,3\n6.png,6\n")
+    wsl_viz.evaluate(tmp_path, counter, progress=Steps())
+    assert steps[f"Extracting features at {counter.encoders[0].size} px"] == steps["Evaluating"] == (2, 2)
+
+
+def test_a_grade_without_levels_is_a_damaged_config(counter):
+    path = counter.folder / "config.json"
+    path.write_text(path.read_text("utf-8").replace('"kind": "count"', '"kind": "grade"'), "utf-8")
+    with pytest.raises(WslVizError, match=r"config is damaged .*a grade needs its levels"):
+        wsl_viz.load_model("counter")

@@ -1,0 +1,140 @@
+"""Columns of numbers, as spreadsheets write them."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.data.synthetic import write
+from tests.training.tiny import OPTIONS, squares
+from wsl_viz import WslVizError, train
+from wsl_viz.data.dataset import targets
+from wsl_viz.data.reading import Reading, read_dataset
+from wsl_viz.data.targets import as_target
+
+
+@pytest.fixture
+def table(tmp_path):
+    def read(header, cells, **reading):
+        for index in range(len(cells)):
+            Image.new("RGB", (20, 20), (9 * index, 0, 0)).save(tmp_path / f"p{index}.png")
+        rows = [f"file;{header}", *(f"p{index}.png;{cell}" for index, cell in enumerate(cells))]
+        (tmp_path / "labels.csv").write_text("\n".join(rows), encoding="utf-8")
+        return read_dataset(tmp_path, reading=Reading(**reading))
+
+    return read
+
+
+def values(dataset):
+    return [sample.values for sample in dataset.splits["all"]]
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "target"),
+    [
+        ("trees", [7 * n for n in range(12)], "amount"),
+        ("label", [7 * n for n in range(12)], "amount"),
+        ("cover", ["0", "0", "0", "0", "0", "0", "0,35", "0,5"], "amount"),
+        ("grade", [0, 1, 2, 3] * 2, "grade"),
+        ("trees", [0, 1, 2, 3] * 2, None),
+        ("label", [*range(12)] * 2, None),
+        ("class_id", [7 * n for n in range(12)], None),
+    ],
+)
+def test_what_a_column_is_taken_for_is_said(table, title, cells, target):
+    dataset = table(title, cells)
+    assert dataset.target == target
+    assert any(title in warning and "(--target)" in warning for warning in dataset.warnings)
+
+
+@pytest.mark.parametrize(
+    ("title", "cells", "name", "unit"),
+    [
+        ("area (mm²)", ["1,5", "", "1.234,5", "n/a", "0"], "area", "mm²"),
+        ("area", ["1.5%", " ", "1,234.5 %", "-", "0"], "area", "%"),
+        ("area [cm]", ["1,5 cm", "", "1234,5 cm", "", "0 cm"], "area", "cm"),
+    ],
+)
+def test_decimal_commas_units_and_blanks(table, title, cells, name, unit):
+    dataset = table(title, cells, target="amount")
+    assert (dataset.classes, dataset.units, values(dataset)) == ((name,), (unit,), [(1.5,), (1234.5,), (0,)])
+    assert any("no label: p1.png, p3.png" in warning for warning in dataset.warnings)
+
+
+@pytest.mark.parametrize(
+    ("cells", "target", "unit"),
+    [
+        (["$987.00", "$1,204.00", "$1.00"], "amount", "$"),
+        (["987,00 €", "1.204,00 €", "1,00 €"], "amount", "€"),
+        (["'987", "'1204", "'1"], "amount", ""),
+        (["987", "1.204", "1"], "count", ""),
+        (["987", "1,204", "1"], "count", ""),
+        (["987 trees", "1204 trees", "1 tree"], "count", "trees"),
+    ],
+)
+def test_currencies_thousands_and_plurals(table, cells, target, unit):
+    dataset = table("total", cells, target=target)
+    assert (dataset.units, values(dataset)) == ((unit,), [(987,), (1204,), (1,)])
+
+
+def test_a_point_that_may_mark_thousands_is_not_guessed(table):
+    with pytest.raises(WslVizError, match=r"row 3, .*the point in '1.204' may mark decimals or thousands"):
+        table("area", ["987", "1.204", "2.500"], target="amount")
+    assert values(table("count", ["4", "3.333", "2.667"], target="count")) == [(4,), (3.333,), (2.667,)]
+
+
+def test_a_number_that_the_separator_split_is_refused(table):
+    with pytest.raises(WslVizError, match=r"row 3, column 2 \(cells\): the row has more cells than the header"):
+        table("cells", ["900", "1;200", "40"], target="count")
+
+
+def test_many_numbers_among_text_are_never_classes(table):
+    with pytest.raises(WslVizError, match=r"row 2, .*'lost' is not a number"):
+        table("area", [7.5 * n if n % 2 else "lost" for n in range(24)])
+
+
+@pytest.mark.parametrize("target", [None, "count"])
+def test_places_dates_and_remarks_are_not_targets(table, target):
+    cells = [f"{3 * n};{48 + n / 7:.4f};{2020 + n % 2};north;fine" for n in range(12)]
+    dataset = table("count;lat;year;site;Remarks", cells, target=target)
+    assert (dataset.classes, values(dataset)) == (("count",), [(3 * n,) for n in range(12)])
+
+
+def test_folders_may_be_named_by_grouped_numbers(tmp_path):
+    write(tmp_path, "1 000/a.jpg", "2,5/b.jpg")
+    assert values(read_dataset(tmp_path, reading=Reading(target="amount"))) == [(1000,), (2.5,)]
+
+
+def test_several_columns_are_several_targets(table):
+    dataset = table("oaks;pines;notes", ["30;1,5;", "41;;fog", "0;2,25;", "17;3;"])
+    assert dataset.classes == ("oaks", "pines")
+    np.testing.assert_equal(targets(dataset.splits["all"], 2), [[30, 1.5], [41, np.nan], [0, 2.25], [17, 3]])
+
+
+@pytest.mark.parametrize(
+    ("cells", "target", "message"),
+    [
+        ([3, 5, -2, 8], "count", r"row 4, column 2 \(trees\): a count cannot be negative"),
+        ([3, 5, "many", 8], "count", r"row 4, column 2 \(trees\): 'many' is not a number"),
+        ([30, 51, "12 or so", 80, 22], None, r"row 4, column 2 \(trees\): '12 or so' is not a number"),
+        (["3%", "5%", "0.2", "8%"], "amount", r"row 2, column 2 \(trees\)"),
+        ([5] * 6, "count", "the column 'trees' is 5 in every training image"),
+        ([5] * 6, None, "the column 'trees' is 5 in every training image"),
+    ],
+)
+def test_a_bad_column_is_named(table, cells, target, message):
+    with pytest.raises(WslVizError, match=message):
+        train(table("trees", cells, target=target), "bad", **OPTIONS)
+
+
+def test_grades_and_classes_turn_into_each_other(table):
+    grades = table("grade", [0, 2, 3, 2])
+    classes = as_target(grades, "class")
+    assert classes.classes == table("grade", [0, 2, 3, 2], target="class").classes == ("0", "2", "3")
+    assert values(as_target(classes, "grade")) == values(grades) == [(0,), (2,), (3,), (2,)]
+
+
+def test_boxes_give_counts_and_nothing_else(tmp_path):
+    boxed = read_dataset(squares(tmp_path / "squares", multi_label=True))
+    assert [sample.values for sample in as_target(boxed, "count").splits["train"][:2]] == [(1, 0, 0), (0, 1, 1)]
+    with pytest.raises(WslVizError, match="its labels are classes"):
+        as_target(boxed, "amount")

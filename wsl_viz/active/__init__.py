@@ -1,0 +1,1 @@
+"""Active learning: which masks to mark, and which images to label next."""

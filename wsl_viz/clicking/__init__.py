@@ -1,1 +1,0 @@
-"""A class from a few clicks: one more way to get a head."""

@@ -1,0 +1,1 @@
+"""A class from a few clicks."""

@@ -1,0 +1,123 @@
+"""A labelled set whose samples are slides or files of features. Its table or class folders are read as images' are."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from wsl_viz.data.dataset import Dataset, Listing, Sample
+from wsl_viz.data.files import IMAGE_SUFFIXES, Tree, absolute, folded, path_parts
+from wsl_viz.data.groups import column_titles
+from wsl_viz.data.mask_folders import MaskFiles
+from wsl_viz.data.names import words
+from wsl_viz.data.options import Reading
+from wsl_viz.data.path_resolution import ImageTree
+from wsl_viz.data.slides import (
+    FEATURE_SUFFIXES,
+    SLIDE_SUFFIXES,
+    TIFF_SUFFIXES,
+    is_feature_file,
+    is_slide,
+    sampled_digest,
+)
+from wsl_viz.errors import WslVizError
+
+SLIDE_KINDS = ("feature file", "slide")  # of a Dataset
+CASE_TITLES = ("caseid", "patientid", "subjectid", "case", "patient", "subject")  # by their letters alone
+_ANY_SUFFIX = (*FEATURE_SUFFIXES, *SLIDE_SUFFIXES, *TIFF_SUFFIXES)
+
+
+class SlideTree(ImageTree):
+    """Its "images" are the feature files under `folder`, or with `slides` the slides. A name needs no suffix."""
+
+    case_titles = CASE_TITLES
+
+    def __init__(self, root: Path, reading: Reading, folder: Path, slides: bool) -> None:
+        super().__init__(root, reading)
+        self.folder, self.slides = folder, slides
+        self.kind = SLIDE_KINDS[slides]
+
+    @cached_property
+    def images(self) -> list[Path]:
+        files = Tree(self.folder, self.reading).with_suffix(_ANY_SUFFIX)
+        if self.slides:
+            return [path for path in files if not is_feature_file(path)]
+        files = list(filter(is_feature_file, files))
+        # CLAM writes each slide twice, and only its .h5 has the coordinates.
+        worst_first = sorted(files, key=lambda path: -FEATURE_SUFFIXES.index(path.suffix.lower()))
+        best = {folded(path.stem): path.suffix.lower() for path in worst_first}
+        return [path for path in files if best[folded(path.stem)] == path.suffix.lower()]
+
+    @cached_property
+    def masks(self) -> MaskFiles:
+        return MaskFiles(set(), {})
+
+    def find_image(self, name: str, beside: Path, hint: str = "", split: str = "") -> Path | None:
+        found = self._named(name)
+        for folder in [*map(folded, path_parts(name)[-2:-1]), folded(hint)]:
+            found = [path for path in found if folded(path.parent.name) == folder] or found
+        if len(found) > 1:  # CLAM's patches/ holds coordinates alone, under the same names
+            found = [path for path in found if path.parent.name != "patches"] or found
+        if len(found) > 1:
+            raise WslVizError(f"{self.short(beside)}: {name!r} may be {found[0]} or {found[1]}; name one's folder.")
+        return found[0] if found else None
+
+    def has_image(self, name: str, beside: Path | None = None) -> bool:
+        return bool(self._named(name))
+
+    def checked(self, listing: Listing) -> tuple[list[tuple[str, Sample]], list[str]]:
+        """Each sample with its digest. What a file holds is checked once it is needed, since that reads gigabytes."""
+        samples, faults = [], []
+        for split, sample in listing.samples:
+            try:
+                samples.append((split, replace(sample, digest=sampled_digest(sample.path))))
+            except OSError as error:
+                faults.append(f"Skipped {self.short(sample.path)}: {error.strerror}.")
+        return samples, faults
+
+    def reworded(self, message: str) -> str:
+        """A reader's warning, with "image" replaced by this tree's kind of file. Names after a colon are kept."""
+        sentence, colon, names = message.partition(": ")
+        return re.sub(r"(?<= )image(?=s?\b(?!\.\w))", self.kind, sentence) + colon + names
+
+    def _named(self, name: str) -> list[Path]:
+        file = folded("".join(path_parts(name)[-1:]))
+        stem = file.rpartition(".")[0] if file.endswith(_ANY_SUFFIX) else file
+        number = stem.removesuffix(".0").lstrip("0")  # as a spreadsheet or pandas may have changed it
+        return self._by_stem.get(file) or self._by_stem.get(stem) or self._by_stem.get(f"/{number}", [])
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for path in self.images:
+            found[folded(path.stem)].append(path)
+            found[f"/{path.stem.lstrip('0')}"] += [path] * path.stem.isdecimal()
+        return found
+
+
+def slide_tree(tree: ImageTree, look: bool) -> ImageTree:
+    """The tree of the slides or feature files that were asked for. With `look`, also of those that fill the folder."""
+    reading = tree.reading
+    if named := reading.features or reading.slides:
+        found = SlideTree(tree.root, reading, absolute(named), slides=not reading.features)
+        if not found.folder.is_dir():
+            raise WslVizError(f"{named}: no such folder.")
+        if not found.images:
+            suffixes = ", ".join(SLIDE_SUFFIXES + TIFF_SUFFIXES if found.slides else FEATURE_SUFFIXES)
+            raise WslVizError(f"{named}: the folder holds no {found.kind}s ({suffixes}).")
+        return found
+    if not look:
+        return tree
+    pictures, tiffs = len(tree.with_suffix(IMAGE_SUFFIXES)), tree.with_suffix(TIFF_SUFFIXES)
+    pyramids = len(tiffs) if tiffs and is_slide(tiffs[0]) and is_slide(tiffs[-1]) else 0
+    features, slides = len(tree.with_suffix(FEATURE_SUFFIXES)), len(tree.with_suffix(SLIDE_SUFFIXES)) + pyramids
+    if max(features, slides) <= max(1, pictures - pyramids):
+        return tree
+    return SlideTree(tree.root, reading, tree.root, slides=slides > features)
+
+
+def case_column(dataset: Dataset) -> str | None:
+    """The title of the column of case or patient ids."""
+    known = {"".join(words(title)): title for title in column_titles(dataset.samples).values()}
+    return next((known[title] for title in CASE_TITLES if title in known), None)

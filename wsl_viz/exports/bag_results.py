@@ -1,0 +1,76 @@
+"""For a model of bags: which files make a bag in `explain` and `label`, and bags.csv."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from wsl_viz.data.files import absolute, storable
+from wsl_viz.data.frames import frame_files, has_frames
+from wsl_viz.data.image_bags import empty_folders
+from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.bag_evidence import best_image, joined
+from wsl_viz.evidence.batch import BagRow, Outcome, Result
+from wsl_viz.exports.formats import format_of
+from wsl_viz.models.prediction import Prediction
+from wsl_viz.pooling.settings import Pooling
+from wsl_viz.progress import Progress
+
+BAGS = "bags.csv"
+
+
+def bag_images(
+    names: Mapping[Path, Path], paths: Sequence[Path], out: Path, fail: Callable[[str], None], progress: Progress
+) -> dict[Path, Path]:
+    """`find_images` with each video or TIFF of several pages as a folder of frames. An empty bag is a failure."""
+    if len(paths) > 1:  # the bags keep their own names
+        top = os.path.commonpath([absolute(path).parent for path in paths])
+        names = {source: absolute(source).relative_to(top) for source in names}
+    images, bags = {}, set()
+    for source, name in names.items():
+        if not has_frames(source):
+            images[source] = name
+            bags.add(source.parent)
+            continue
+        bags.add(source)
+        try:
+            files, notes = frame_files(source)
+        except WslVizError as error:
+            fail(str(error))
+            continue
+        images |= {file: name / file.name for file in files}
+        for note in notes:
+            progress.warn(note)
+    for folder in empty_folders(bags):
+        is_given = any(path in folder.parents for path in paths)
+        if is_given and not (out.resolve().is_relative_to(folder.resolve()) or any(folder.rglob("evidence.json"))):
+            fail(f"{folder}: the bag holds no images.")
+    return images
+
+
+def with_bag_rows(
+    outcomes: Iterator[Outcome[Result]], names: Mapping[Path, Path], pooling: Pooling
+) -> Iterator[Outcome[Result]]:
+    """The last outcome of each folder carries the row of its bag, from those of its images that could be read."""
+    last = {source.parent: source for source in names}
+    seen: dict[Path, dict[str, Prediction]] = defaultdict(dict)
+    for outcome in outcomes:
+        folder, row = outcome.source.parent, None
+        if outcome.prediction:
+            seen[folder][outcome.name.as_posix()] = outcome.prediction
+        if outcome.source == last[folder] and (images := seen.pop(folder, None)):
+            name = outcome.name.parent.as_posix() if outcome.name.parent.name else absolute(folder).name
+            row = bag_row(name, list(images), joined(list(images.values()), pooling))
+        yield replace(outcome, bag=row)
+
+
+def bag_row(name: str, files: Sequence[str], found: Prediction) -> BagRow:
+    """A row of bags.csv, by column title."""
+    cells = format_of(found.task).bag_cells(found, storable(files[best_image(found)]))
+    return {"bag": storable(name), "verdict": found.answer, **cells, "images": len(files)}
+
+
+def bag_table(rows: Sequence[BagRow]) -> Iterator[list[object]]:
+    yield list(rows[0])
+    yield from (list(row.values()) for row in rows)

@@ -1,0 +1,1 @@
+"""The Apply page: a model run over a folder of images."""

@@ -1,0 +1,1 @@
+"""Slides and feature files in Explore."""

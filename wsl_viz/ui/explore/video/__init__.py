@@ -1,0 +1,1 @@
+"""A video or the live camera, on the Explore page."""

@@ -1,4 +1,0 @@
-import { asComponent } from "../core/component.js";
-import { FilmPlayer } from "./player.js";
-
-export default asComponent(FilmPlayer);

@@ -1,0 +1,3 @@
+import { SiteCourse } from "./course.js";
+
+new SiteCourse(JSON.parse(document.getElementById("data").textContent));

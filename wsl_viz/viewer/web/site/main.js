@@ -1,0 +1,3 @@
+import { SiteExplorer } from "./explorer.js";
+
+new SiteExplorer(JSON.parse(document.getElementById("data").textContent));
