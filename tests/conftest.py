@@ -33,10 +33,11 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     """For `--dist loadgroup`: a file stays on one worker, and so do all the files that use one of the shared servers.
 
-    Each server then starts once. Those two groups are the longest, so they go first.
+    Each server then starts once. Those two groups are the longest, so they go first. The other browser tests come next,
+    and then the servers and browsers close, which frees 5 GB.
     """
     servers = {item.path: name for name in ("owner", "server") for item in items if name in item.fixturenames}
-    items.sort(key=lambda item: servers.get(item.path, ""), reverse=True)
+    items.sort(key=lambda item: (servers.get(item.path, ""), item.path.parent.name == "browser"), reverse=True)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(servers.get(item.path, item.path.stem)))
 

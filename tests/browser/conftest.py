@@ -16,27 +16,27 @@ sheet.replaceSync(`{STILL}`);
 document.adoptedStyleSheets.push(sheet);"""
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("served-home"), WSL_VIZ_WORDS=str(SIGLIP)) as running:
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def owner(tmp_path_factory):
     """For tests that add jobs and models. Its first request is for a sub-page, which Streamlit treats differently."""
     with serving(tmp_path_factory.mktemp("own-home"), WSL_VIZ_WORDS=NOT_DOWNLOADED) as running:
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser(tmp_path_factory):
     frames = [image for image in story() for _ in range(3)]
     with with_camera(frames, tmp_path_factory.mktemp("camera"), *CHROMIUM_FLAGS) as launched:
         yield launched
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def context(browser):
     """The tests share a cache and a renderer process, since compiling Streamlit's scripts is half of a page's load."""
     with browser.new_context() as shared:
