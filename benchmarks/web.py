@@ -2,7 +2,7 @@
 
     python -m benchmarks.web SITE PHOTOS [MODEL]
 
-SITE is what `wsl-viz export MODEL --format web` wrote. A first visit is measured, which has one thread.
+SITE is what `wsl-viz export MODEL --format web` wrote. A first visit is measured.
 """
 
 import statistics

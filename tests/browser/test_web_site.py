@@ -111,6 +111,8 @@ def test_a_visitor_s_photo_gets_every_view_and_goes_nowhere(page, host, site, tr
     asked = []
     page.context.on("request", lambda request: asked.append((request.method, request.url)))
     visit(page, site)
+    threads = min(4, page.evaluate("navigator.hardwareConcurrency"))
+    expect(page.get_by_test_id("status")).to_have_attribute("title", f"WebAssembly, threads: {threads}")
     rotated = {"name": "phone.jpg", "mimeType": "image/jpeg", "buffer": phone_photo(PICTURE, (1500, 2000))}
     assert_same(page, trained, rotated)
     assert stage_photo(page).evaluate("image => image.naturalWidth / image.naturalHeight") == pytest.approx(0.75)

@@ -81,7 +81,7 @@ def export_web(
         "choices": payload.CHOICES | {"levels": {"argmax": LEVELS["argmax"]}},
         "examples": [example_entry(f"example-{i}", one, assets, not examples) for i, one in enumerate(shown)],
         "model": _model_data(shown[0], module, assets),
-        "workers": {name: assets.add(f"{name}.js", script(f"site/{name}-worker.js")) for name in ("model", "image")},
+        "workers": _workers(assets),
         "runtimes": {
             provider: {
                 "script": assets.add(f"onnxruntime-{provider}.js", loader),  # not every server knows .mjs
@@ -111,6 +111,13 @@ def _check_model(model: Model) -> None:
             f"{model.name} learned from 16-bit, float or multi-band images, which a browser cannot read, so it cannot "
             "be a web site. Its ONNX file takes them through the model's intensity window."
         )
+
+
+def _workers(assets: Assets) -> Payload:
+    """Each worker's script, and the frame in which site/isolation.js runs the model's."""
+    urls = {name: assets.add(f"{name}.js", script(f"site/{name}-worker.js")) for name in ("model", "image")}
+    body = f'<body data-worker="../{urls["model"]}"><script type="module">{script("site/worker-frame.js")}</script>'
+    return urls | {"frame": assets.add("frame.html", f'<!doctype html><meta charset="utf-8">{body}')}
 
 
 def _model_data(example: Evidence, module: ModelModule, assets: Assets) -> Payload:

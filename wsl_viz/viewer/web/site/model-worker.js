@@ -21,7 +21,6 @@ async function load({ base, runtime, graph, provider }, report) {
   ort = await import(script);
   const binary = await downloadParts(runtime.binary, base, received);
   const model = await downloadParts(graph, base, received);
-  // Threads need the headers that the service worker adds, so they start with the second visit.
   const numThreads = crossOriginIsolated ? Math.min(MOST_THREADS, navigator.hardwareConcurrency) : 1;
   Object.assign(ort.env.wasm, { wasmBinary: binary.bytes, numThreads });
   session = await ort.InferenceSession.create(model.bytes, { executionProviders: [provider], logSeverityLevel: 3 });

@@ -2,6 +2,7 @@
 
 import { Scene } from "../core/scene.js";
 import { fetchAsset } from "./download.js";
+import { isolatedWorker } from "./isolation.js";
 import { VisitorError, WorkerClient } from "./rpc.js";
 import { payloadId, scenePayload } from "./scene.js";
 
@@ -71,6 +72,7 @@ export class BrowserModel {
 
   async start() {
     const { site, provider, sides } = this;
+    if (provider === "wasm") this.network.start(await isolatedWorker(site.workers.frame));
     const request = { base: new URL(".", location.href).href, runtime: site.runtimes[provider], provider };
     const loaded = await this.network.call("load", { ...request, graph: site.model.graph }, (progress) =>
       this.setState({ progress }),

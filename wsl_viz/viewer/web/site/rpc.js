@@ -23,14 +23,15 @@ export class WorkerClient {
   }
 
   call(name, argument, onProgress = undefined) {
-    this.worker ??= this.start();
+    if (!this.worker) this.start();
     const id = this.count++;
     this.worker.postMessage({ id, name, argument });
     return new Promise((resolve, reject) => this.calls.set(id, { resolve, reject, onProgress }));
   }
 
-  start() {
-    const worker = new Worker(this.url, { type: "module" });
+  /** With a new worker, unless a stand-in for one is given. */
+  start(standIn = null) {
+    const worker = standIn ?? new Worker(this.url, { type: "module" });
     worker.onerror = () =>
       this.stop(new VisitorError("A part of this site could not be loaded. Check the connection."));
     worker.onmessage = ({ data: { id, progress, result, errorText, plain } }) => {
@@ -40,7 +41,7 @@ export class WorkerClient {
       if (errorText === undefined) call?.resolve(result);
       else call?.reject(plain ? new VisitorError(errorText) : new Error(errorText));
     };
-    return worker;
+    this.worker = worker;
   }
 
   /** Fail the calls in progress. The next call starts a new worker. */

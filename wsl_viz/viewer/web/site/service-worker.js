@@ -32,6 +32,7 @@ function isolated(response) {
   const headers = new Headers(response.headers);
   headers.set("Cross-Origin-Opener-Policy", "same-origin");
   headers.set("Cross-Origin-Embedder-Policy", "require-corp");
+  headers.set("Document-Isolation-Policy", "isolate-and-require-corp");
   return new Response(response.body, { headers });
 }
 

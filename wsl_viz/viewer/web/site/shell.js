@@ -1,6 +1,7 @@
 // What both pages of a site have: the bar at the top, the ways to give a photo, and the model's state.
 
 import { el, pushButton, setAttribute, setText, show } from "../core/dom.js";
+import { serviceWorkerRuns } from "./isolation.js";
 import { BrowserModel } from "./model.js";
 import { VisitorError } from "./rpc.js";
 
@@ -67,11 +68,9 @@ export class Shell {
     addEventListener("paste", (event) => this.take([...event.clipboardData.files]));
   }
 
-  /** Browsers have service workers only on localhost and over HTTPS. Elsewhere the site works, but not offline. */
+  /** Without a service worker the site works, but not offline. */
   async register() {
-    if (!(await navigator.serviceWorker?.register("service-worker.js").catch(() => null))) return;
-    await navigator.serviceWorker.ready;
-    this.offline = true;
+    this.offline = await serviceWorkerRuns();
     this.draw();
   }
 
