@@ -100,6 +100,6 @@ def encoded(model: Model, samples: Sequence[Sample], progress: Progress) -> tupl
 
 def missing_encodings(model: Model, dataset: Dataset) -> int:
     """How many passes of the backbone an audit would need."""
-    samples = [image for split in dataset.splits.values() for sample in split for image in sample.images]
+    samples = [image for sample in dataset.samples for image in sample.images]
     entries = {entry for encoder in model.encoders for entry in StoredEncodings(encoder, samples).entries}
     return sum(not entry.exists() for entry in entries)

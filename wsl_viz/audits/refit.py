@@ -1,4 +1,4 @@
-"""Refitting a model under corrections. They become targets and terms of the training objective, for `fit_model`."""
+"""Refitting a model under corrections. They become targets and terms of the training objective."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +31,6 @@ from wsl_viz.training.bag_fit import fit_bag_model
 from wsl_viz.training.folds import find_groups
 from wsl_viz.training.learners import learner_for
 from wsl_viz.training.mark_terms import with_mark_term
-from wsl_viz.training.model_fit import fit_model
 from wsl_viz.training.settings import train_settings
 from wsl_viz.training.supervision import marked_encodings
 
@@ -85,7 +84,7 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
     if images.dataset.bag_by:
         fitted = fit_bag_model(problems[0], model.encoders[0], classes, groups, settings, progress)
     else:
-        fitted = fit_model(problems, model.encoders, classes, groups, settings, progress, detector=detector)
+        fitted = learner_for(model.task, detector).fit(problems, model.encoders, classes, groups, settings, progress)
     return _merged(model, fitted, labels)
 
 

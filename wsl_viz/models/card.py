@@ -53,11 +53,10 @@ def classes_known(config: ModelConfig, dataset: Dataset) -> int:
     Many sets have a class called "good", so the normal class alone is no match, except for a one-class model.
     """
     names = {name.casefold() for name in dataset.classes}
-    samples = (sample for split in dataset.splits.values() for sample in split)
-    if config.regression and not (dataset.target or any(sample.boxes for sample in samples)):
+    if config.regression and not (dataset.target or any(sample.boxes for sample in dataset.samples)):
         return int(len(config.classes) == 1 and all(map(is_number, names)))
     if dataset.target and not config.regression:
-        names = {f"{sample.values[0]:.15g}" for sample in samples}
+        names = {f"{sample.values[0]:.15g}" for sample in dataset.samples}
     known = len(names & {name.casefold() for name in config.classes})
     return known + ((known > 0 or config.anomaly.one_class) and config.normal_class.casefold() in names)
 

@@ -53,7 +53,7 @@ def with_marks(dataset: Dataset, settings: TrainSettings, replaced: Path, progre
     if not (marks := marks | dict(given)):
         return dataset
     known = {sample.digest for sample in training}
-    others = {one.digest: one for samples in dataset.splits.values() for one in samples if one.digest not in known}
+    others = {one.digest: one for one in dataset.samples if one.digest not in known}
     moved = [sample for digest, sample in others.items() if digest in marks]
     marked = [
         replace(one, marks=tuple(marks[one.digest])) if one.digest in marks else one for one in (*training, *moved)
@@ -98,8 +98,8 @@ def _given(source: str, dataset: Dataset, split: str, progress: Progress) -> ByD
 
 
 def _stored(stored: MarkSet, dataset: Dataset, name: str, progress: Progress) -> ByDigest:
-    labels, samples = mark_labels(dataset.classes), [one for split in dataset.splits.values() for one in split]
-    marks = {sample.digest: own for sample in samples if (own := stored.of_sample(sample, labels))}
+    labels = mark_labels(dataset.classes)
+    marks = {sample.digest: own for sample in dataset.samples if (own := stored.of_sample(sample, labels))}
     lost = [image.file for digest, image in stored.images.items() if len(marks.get(digest, ())) < len(image.marks)]
     for warning in note(f"Left out marks of {name}, as the data no longer has their image or class", lost):
         progress.warn(warning)
