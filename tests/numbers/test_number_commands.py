@@ -118,6 +118,14 @@ def test_the_audit_suspects_a_wrong_count_first(dots, counter, tmp_path):
     assert (first["file"], float(first["label"])) == ("train/07.png", 6) and float(first["residual"]) > 4
 
 
+def test_a_model_reads_only_its_own_columns(dots, counter, tmp_path):
+    shutil.copytree(dots, data := tmp_path / "wide")
+    rows = [f"{row['file']},-3,{row['dots']},9" for row in rows_of(dots / "labels.csv")]
+    (data / "labels.csv").write_text("\n".join(["file,temperature,dots,total count", *rows]))
+    assert wsl_viz.evaluate(data, counter).figures == wsl_viz.evaluate(dots, counter).figures
+    assert not run("evaluate", data, "--model", "counter")
+
+
 def test_feature_files_are_counted(tmp_path, capsys):
     rows = ["slide_id,split,cells"]
     for index in range(30):

@@ -34,7 +34,15 @@ def values(dataset):
         ("trees", [7 * n for n in range(12)], "amount"),
         ("label", [7 * n for n in range(12)], "amount"),
         ("cover", ["0", "0", "0", "0", "0", "0", "0,35", "0,5"], "amount"),
+        ("label", [f"{7 * n},{n % 9 + 1}" for n in range(12)], "amount"),
+        ("label", [f"{n + 1}.5e-3" for n in range(12)], "amount"),
+        ("label", [*range(6), *(f"{n},{m}" for n in range(3) for m in range(3, 6))], None),
+        ("species count", [7 * n for n in range(12)], "amount"),
+        ("number of species", [7 * n for n in range(12)], "amount"),
         ("grade", [0, 1, 2, 3] * 2, "grade"),
+        ("grade", ["0", "0,5", "1"] * 2, "grade"),
+        ("grade", [*range(11)], "grade"),
+        ("severity (%)", [0, 5, 10] * 2, None),
         ("trees", [0, 1, 2, 3] * 2, None),
         ("label", [*range(12)] * 2, None),
         ("class_id", [7 * n for n in range(12)], None),
@@ -52,6 +60,8 @@ def test_what_a_column_is_taken_for_is_said(table, title, cells, target):
         ("area (mm²)", ["1,5", "", "1.234,5", "n/a", "0"], "area", "mm²"),
         ("area", ["1.5%", " ", "1,234.5 %", "-", "0"], "area", "%"),
         ("area [cm]", ["1,5 cm", "", "1234,5 cm", "", "0 cm"], "area", "cm"),
+        ("area (0-2000)", ["1,5", "–", "1234,5", "", "0"], "area", ""),
+        ("% area", ["1,5", "", "1234,5", "", "0"], "% area", "%"),
     ],
 )
 def test_decimal_commas_units_and_blanks(table, title, cells, name, unit):
@@ -99,6 +109,51 @@ def test_places_dates_and_remarks_are_not_targets(table, target):
     assert (dataset.classes, values(dataset)) == (("count",), [(3 * n,) for n in range(12)])
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "target", "names"),
+    [
+        ("ImageNo;cells", "{n};{x}", None, ("cells",)),
+        ("Probe;cells", "{serial};{x}", "count", ("cells",)),
+        (";plate;well;capture date;cells", "{x};{few};{few}A;{x};{x}", None, ("cells",)),
+        ("plot;height", "{few};{x}", None, ("height",)),
+        ("image width;image height;cells", "20;20;{x}", "count", ("cells",)),
+        ("class;count;area", "{few};{x};{x},5", "count", ("count",)),
+        ("age;grade", "{x};{few}", "grade", ("grade",)),
+        ("cells (live);cells (dead)", "{x};{few}", "count", ("cells (live)", "cells (dead)")),
+        ("class_id;area", "{few};{x}", None, ("0", "1", "2")),
+    ],
+)
+def test_the_targets_are_found_among_other_numbers(table, header, row, target, names):
+    cells = [row.format(n=n, serial=101 + n, x=n * 37 % 50, few=n % 3) for n in range(12)]
+    assert table(header, cells, target=target).classes == names
+
+
+def test_counts_that_all_differ_are_not_taken_for_ids(table):
+    with pytest.raises(WslVizError, match="cannot tell which column holds the labels among cells, observer"):
+        table("cells;observer", ["310;Ann", "57;Bo", "189;Ann", "12;Bo"])
+
+
+def test_a_column_is_chosen_by_its_name_without_the_unit(table):
+    assert table("area (mm²);oaks", ["30;1", "41;2"], target="amount", label_columns="area").classes == ("area",)
+
+
+def test_fractions_under_a_per_cent_title_are_not_shown_as_per_cent(table):
+    dataset = table("cover (%)", [0.12, 0.5, 1])
+    assert dataset.units == ("",) and any("stores 12% as 0.12" in warning for warning in dataset.warnings)
+
+
+def test_a_footer_need_not_hold_numbers(table):
+    assert values(table("cells", ["3", "5\nCounted by;Ann"], target="count")) == [(3,), (5,)]
+
+
+def test_the_tables_of_two_splits_must_share_a_unit(tmp_path):
+    write(tmp_path, "a.jpg", "b.jpg")
+    (tmp_path / "train.csv").write_text("file,length (mm)\na.jpg,30")
+    (tmp_path / "test.csv").write_text("file,length (cm)\nb.jpg,3")
+    with pytest.raises(WslVizError, match=r"train.csv gives 'length' in mm, and another table in cm"):
+        read_dataset(tmp_path, reading=Reading(target="amount"))
+
+
 def test_folders_may_be_named_by_grouped_numbers(tmp_path):
     write(tmp_path, "1 000/a.jpg", "2,5/b.jpg")
     assert values(read_dataset(tmp_path, reading=Reading(target="amount"))) == [(1000,), (2.5,)]
@@ -116,7 +171,10 @@ def test_several_columns_are_several_targets(table):
         ([3, 5, -2, 8], "count", r"row 4, column 2 \(trees\): a count cannot be negative"),
         ([3, 5, "many", 8], "count", r"row 4, column 2 \(trees\): 'many' is not a number"),
         ([30, 51, "12 or so", 80, 22], None, r"row 4, column 2 \(trees\): '12 or so' is not a number"),
-        (["3%", "5%", "0.2", "8%"], "amount", r"row 2, column 2 \(trees\)"),
+        (["3%", "5%", "0.2", "8%"], "amount", r"row 4, column 2 \(trees\): '0.2' does not have the unit of '3%'"),
+        (["3 mm", "5 mm", "2 cm", "8 mm"], "amount", r"row 4, .*'2 cm' does not have the unit of '3 mm'"),
+        ([30, 51, -999, 80], None, r"row 4, column 2 \(trees\): leave the cell empty for a missing value"),
+        (["0", "1.204", "2.500"], "count", r"row 3, .*may mark decimals or thousands"),
         ([5] * 6, "count", "the column 'trees' is 5 in every training image"),
         ([5] * 6, None, "the column 'trees' is 5 in every training image"),
     ],

@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if against or args.classes:
         model.refuse_numbers("a comparison (--against)" if against else "naming concepts (--classes)")
     namer = None if args.classes is None else typed_model(args.classes, args.yes, args.device)
-    dataset = read_data(args, target=model.config.target)
+    dataset = read_data(args, model=model)
     args.out.mkdir(parents=True, exist_ok=True)  # so that a bad folder is refused before the work
     found = audit(dataset, model, split=args.split, device=args.device, progress=progress)
     if namer:

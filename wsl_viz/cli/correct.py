@@ -29,7 +29,9 @@ def run(args: argparse.Namespace) -> int:
 
     check_new_name(args.name)  # before the data is read
     model, options = load_model(args.model), {"split": args.split, "device": args.device}
-    corrected = correct(read_data(args), model, args.name, mute=args.mute, progress=TerminalProgress(), **options)
+    corrected = correct(
+        read_data(args, model=model), model, args.name, mute=args.mute, progress=TerminalProgress(), **options
+    )
     print(f"Saved {corrected.name} in {corrected.folder}")
     if corrected.config.scores:
         print(score_line(corrected.config))

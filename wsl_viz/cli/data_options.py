@@ -1,14 +1,15 @@
 """The data set of a command, and the options that overrule how it is read."""
 
 import argparse
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from wsl_viz.cli.terminal import TerminalProgress
-from wsl_viz.data.options import LAYOUTS, TARGETS, UNLABELLED, Reading
+from wsl_viz.data.options import LAYOUTS, TARGETS, UNLABELLED, Reading, for_model
 
 if TYPE_CHECKING:
     from wsl_viz.data.dataset import Dataset
+    from wsl_viz.models.model import Model
 
 
 def add_data(parser: argparse.ArgumentParser) -> None:
@@ -50,15 +51,17 @@ def add_data(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--name-encoding", metavar="ENCODING", help="the encoding of file names, such as cp866 or gbk")
 
 
-def read_data(args: argparse.Namespace, *, quiet: bool = False, target: str | None = None) -> "Dataset":
+def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | None" = None) -> "Dataset":
     """Read the data set, and describe it on standard output, so that standard error holds only failures.
 
-    `target` is that of the model that the data is for. Whoever works on the data set passes on its warnings.
+    `model` is the one that the data is for. Whoever works on the data set passes on its warnings.
     """
     from wsl_viz.data.reading import read_dataset
 
     reading = Reading(**{one.name: getattr(args, one.name) for one in fields(Reading) if one.name in args})
-    dataset = read_dataset(args.data, TerminalProgress(), replace(reading, target=reading.target or target))
+    if model:
+        reading = for_model(reading, model.config.target, model.classes)
+    dataset = read_dataset(args.data, TerminalProgress(), reading)
     if not quiet:
         print(f"Read {dataset.name} as {dataset.read_as}: {dataset.summary}.", flush=True)
     return dataset

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     from wsl_viz.models.store import load_model
 
     model = load_model(args.model)
-    dataset = read_data(args, quiet=args.json, target=model.config.target)
+    dataset = read_data(args, quiet=args.json, model=model)
     dataset = as_trained(dataset, model.config.bag_by, TerminalProgress())
     report = evaluate(
         dataset,

@@ -10,7 +10,7 @@ from functools import lru_cache
 from wsl_viz.data.names import NEGATIONS, is_unlabelled
 from wsl_viz.data.tables import is_number, to_number
 
-_UNKNOWN = re.compile(r"\?+|-|n/a|<?na>?|nan|null|#(n/a|(ref|value|num|null|div/0)!|name\?)")
+_UNKNOWN = re.compile(r"\?+|[-–—]|n/a|<?na>?|nan|null|#(n/a|(ref|value|num|null|div/0)!|name\?)")
 _FLAGS: dict[str, int | None] = {
     **dict.fromkeys(["1", "true", "yes", "y", "x", "✓", "✔", "wahr", "vrai", "ja", "oui"], 1),
     **dict.fromkeys(["0", "false", "no", "n", "falsch", "faux", "nein", "non"], 0),

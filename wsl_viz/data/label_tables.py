@@ -12,7 +12,7 @@ from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import ENCODING_ADVICE, check_file_count, note, some
 from wsl_viz.data.label_cells import choose_separators, flag_of, is_filled, is_flag, is_unknown, names_in
 from wsl_viz.data.names import ClassNames, split_of_file, split_of_folder
-from wsl_viz.data.number_columns import assumed_target, column_numbers, is_numeric, name_and_unit
+from wsl_viz.data.number_columns import assumed_target, column_numbers, is_numeric, target_names
 from wsl_viz.data.options import CLASS, TARGETS
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.table_columns import Columns, choose_columns, splits_in
@@ -129,18 +129,25 @@ def _read_numbers(tree: ImageTree, tables: dict[Path, Columns], target: str) -> 
     warnings: list[str] = []
     blank = 0.0 if tree.reading.unlabelled == "negative" else np.nan
     for file, columns in tables.items():
-        table = columns.table
-        numbers: dict[str, list[float]] = {}
-        for column in columns.labels:
-            title = table.title(column) or target
-            name, unit = name_and_unit(title)
-            name = name if name not in numbers else f"{title} {table.columns[column]}"
+        located = dict(_locate_rows(tree, file, columns, [""] * len(columns.table.rows), cells, warnings))
+        table = columns.table.part(np.array(list(located), dtype=int))  # a footer need not hold numbers
+        names = target_names([title or target for title in map(table.title, columns.labels)])
+        for column, (name, unit) in zip(columns.labels, names, strict=True):
+            name = name if names.count((name, unit)) == 1 else f"{name} {table.columns[column]}"
             values, written = column_numbers(table, column, target)
-            numbers[name] = np.nan_to_num(values, nan=blank).tolist()
-            units[name] = units.get(name) or unit or written
-        for row, place in _locate_rows(tree, file, columns, [""] * len(table.rows), cells, warnings):
-            for (name, labels), column in zip(numbers.items(), columns.labels, strict=True):
-                if not np.isnan(labels[row]) and (earlier := found[place].setdefault(name, labels[row])) != labels[row]:
+            if unit == "%" and not written and 0 < np.nanmax(abs(values), initial=0) <= 1:
+                unit = ""
+                warnings.append(
+                    f"Read {table.name_of(column)} of {table.name} with no unit, because no value is above 1. "
+                    "A spreadsheet stores 12% as 0.12."
+                )
+            unit = written or unit
+            if unit and units.get(name) not in (None, "", unit):
+                raise WslVizError(f"{table.name} gives {name!r} in {unit}, and another table in {units[name]}.")
+            units[name] = units.get(name) or unit
+            labels = np.nan_to_num(values, nan=blank).tolist()
+            for row, (place, label) in enumerate(zip(located.values(), labels, strict=True)):
+                if not np.isnan(label) and (earlier := found[place].setdefault(name, label)) != label:
                     image = table.cells[row, columns.file]
                     raise WslVizError(f"{table.where(row, column)}: an earlier row gives {image} {earlier:g}.")
     samples = [

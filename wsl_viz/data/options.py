@@ -1,6 +1,6 @@
 """The options that override how a data set is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wsl_viz.errors import WslVizError
 
@@ -52,6 +52,9 @@ class Reading:
         or a TIFF of several pages is then a bag too. A bag has one label for all its images.
     target : {"class", "count", "amount", "grade"}, optional
         What the labels are. By default a column of many different numbers is an amount.
+    model_targets : tuple of str, optional
+        The targets of the model of numbers that the data is for. If a table has columns of these names, only those
+        are read.
     """
 
     layout: str | None = None
@@ -67,10 +70,12 @@ class Reading:
     slides: str | None = None
     bag_by: str | None = None
     target: str | None = None
+    model_targets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         columns = self.label_columns
         object.__setattr__(self, "label_columns", (columns,) if isinstance(columns, str) else tuple(columns))
+        object.__setattr__(self, "model_targets", tuple(self.model_targets))
         object.__setattr__(self, "separator", _SEPARATOR_WORDS.get((self.separator or "").lower(), self.separator))
         for name in ("features", "slides"):
             object.__setattr__(self, name, getattr(self, name) and str(getattr(self, name)))
@@ -85,3 +90,8 @@ class Reading:
 
 
 AUTOMATIC = Reading()
+
+
+def for_model(reading: Reading, target: str, names: tuple[str, ...]) -> Reading:
+    """How to read labels for a model of this `target`. `names` are its classes or targets."""
+    return replace(reading, target=reading.target or target, model_targets=() if target == CLASS else names)

@@ -1,16 +1,18 @@
 """Inferring which columns of a table hold the file names, the labels and the split."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
 from wsl_viz.data.label_cells import flag_of, is_flags
 from wsl_viz.data.names import is_only_split, split_named, words
-from wsl_viz.data.number_columns import assumed_target, is_numeric, names_a_quantity
-from wsl_viz.data.options import CLASS
+from wsl_viz.data.number_columns import FEW, assumed_target, is_numeric, name_and_unit, names_a_quantity, names_classes
+from wsl_viz.data.options import CLASS, Reading
 from wsl_viz.data.path_resolution import ImageTree
-from wsl_viz.data.tables import TOP_ROWS, Table, is_number
+from wsl_viz.data.tables import TOP_ROWS, Table, is_number, to_number
 from wsl_viz.errors import WslVizError
 
 _FILE_TITLE = re.compile(r"(file|image|img|photo|picture|slide)?(file)?(name|fname|path|id|index)?s?")
@@ -27,8 +29,12 @@ _METADATA_TITLE = re.compile(
     r"|unnamed|index|id|row|k?fold|notes?|comments?|remarks?|date|leadtime|width|height|[xy](min|max)|url|licen[cs]e"
     r"|confidence"
 )
-# Numbers that say where or when an image was taken. They are targets only if there are no others.
-_ORIGIN_TITLE = re.compile(r"lat(itude)?|lon(gitude)?|lng|year|month|timestamp|(plot|site|camera|patient)(no|number)?")
+# Numbers that say where, when or how an image was taken. They are targets only if there are no others.
+_ORIGIN_TITLE = re.compile(
+    r"lat(itude)?|lon(gitude)?|lng|year|month|week|day|hour|time(stamp|point)?|magnification|zoom|fold|no|nr"
+    r"|(plot|site|camera|patient|subject|sample|plate|well|block|batch|rep(licate)?|image|frame|row|serial)(no|nr|number)?"
+)
+_SIZE_TITLE = re.compile(r"(image|img)?(width|height)")
 _NOT_TRUTH = {"predicted", "pred", "confidence", "score", "count", "num", "n", "source", "by"}
 _PRESENCE_TITLE = re.compile(r"(is)?(present|presence|positive|value|confidence)")
 
@@ -68,7 +74,7 @@ def choose_columns(table: Table, file: Path, tree: ImageTree, guess: bool) -> Co
     groups = [one for title in (tree.reading.group_by, tree.reading.bag_by) if title for one in table.titled(title)]
     groups += [column for column in others if _title(table, column) in tree.case_titles]
     others = [column for column in others if column not in (split, *groups)]
-    labels = chosen or _labels_or_numbers(table, others, guess, tree.reading.target)
+    labels = chosen or _labels_or_numbers(table, others, guess, tree.reading)
     flags = all(table.title(one) and is_flags(table.texts(one)) for one in labels)
     flags &= len(labels) > 1 or not _says_label(table, labels[0])
     flags &= tree.reading.target in (None, CLASS)
@@ -108,12 +114,18 @@ def _title(table: Table, column: int) -> str:
 
 def _named_columns(table: Table, text: str) -> list[int]:
     """The columns that a user means by a title or a number, or by several with commas between."""
-    if titled := table.titled(text):
+    if titled := table.titled(text) or _columns_of_target(table, text):
         return titled
     if "," in text:
         return [column for part in text.split(",") if part.strip() for column in _named_columns(table, part)]
     known = some(map(table.name_of, range(len(table.columns))), 20)
     raise WslVizError(f"{table.name}: there is no column {text.strip()!r}; it has {known}.")
+
+
+def _columns_of_target(table: Table, name: str) -> list[int]:
+    """Those that have this title, with or without a unit."""
+    titles = ((column, (title, name_and_unit(title)[0])) for column, title in enumerate(table.header))
+    return [column for column, own in titles if folded(name.strip()) in map(folded, own)]
 
 
 def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table, int, list[str]]:
@@ -172,9 +184,24 @@ def _is_file_title(text: str) -> bool:
 
 
 def _is_row_count(table: Table, column: int) -> bool:
+    """Whether a column has a different whole number in each row, and its title or their order shows them to be ids."""
     values = table.texts(column)
     is_unique = len(values) > 2 and len(set(values)) == len(values)
-    return is_unique and all(map(str.isdigit, values)) and not names_a_quantity(table.title(column))
+    if not is_unique or not all(map(str.isdecimal, values)) or names_a_quantity(table.title(column)):
+        return False
+    return values == sorted(values, key=to_number) or not _title(table, column) or _is_context(table, column)
+
+
+def _is_context(table: Table, column: int) -> bool:
+    """Whether a column identifies an image, or says where, when or how it was taken."""
+    title, values = table.title(column), table.texts(column)
+    said = words(name_and_unit(title)[0])
+    if names_a_quantity(title) or _says_label(table, column):
+        return False
+    if (table.header and not title) or {"id", "date"} & set(said) or _ORIGIN_TITLE.fullmatch("".join(said)):
+        return True
+    serials = {to_number(one) for one in values if one.isdecimal()}
+    return len(serials) == len(values) > FEW * bool(said) and max(serials) - min(serials) == len(values) - 1
 
 
 def _split_column(table: Table, columns: list[int]) -> int | None:
@@ -212,19 +239,33 @@ def _says_label(table: Table, column: int) -> bool:
     return any(map(_LABEL_WORD.fullmatch, title)) and _NOT_TRUTH.isdisjoint(title)
 
 
-def _labels_or_numbers(table: Table, columns: list[int], guess: bool, target: str | None) -> list[int]:
+def _labels_or_numbers(table: Table, columns: list[int], guess: bool, reading: Reading) -> list[int]:
     """Several columns of numbers are several targets, if numbers were asked for or there is nothing else."""
-    own = [one for one in columns if not _METADATA_TITLE.fullmatch(_title(table, one)) and any(table.texts(one))]
-    own = [one for one in own or columns if _title(table, one) or len(columns) == 1 or not table.counts_rows(one)]
-    own = [one for one in own if not _ORIGIN_TITLE.fullmatch(_title(table, one))] or own
+    target, asked = reading.target, reading.target not in (None, CLASS)
+    known = {one for name in reading.model_targets for one in _columns_of_target(table, name)}
+    if asked and (named := [one for one in columns if one in known]):
+        return named
+    # A width with a height is the image's size. One of them alone is a measurement.
+    sizes = [one for one in columns if _SIZE_TITLE.fullmatch(_title(table, one))]
+    notes = [one for one in columns if one not in sizes and _METADATA_TITLE.fullmatch(_title(table, one))]
+    own = _without(columns, lambda one: one in notes or not any(table.texts(one)))
+    own = _without(own, lambda one: _is_context(table, one))
+    own = _without(own, lambda one: one in sizes and len(sizes) > 1)
     numeric = [one for one in own if is_numeric(table.texts(one)) and _words(table, one)[-1:] != ["id"]]
-    if target not in (None, CLASS) and numeric:
-        return [one for one in numeric if _says_label(table, one)] or numeric
+    if asked and numeric:
+        numeric = _without(numeric, lambda one: not names_a_quantity(table.title(one), target))
+        numeric = _without(numeric, lambda one: names_classes(table.title(one)))
+        return _without(numeric, lambda one: not _says_label(table, one))
     amounts = [one for one in numeric if table.header and assumed_target(table.header[one], table.texts(one))]
     alone = guess and target is None and numeric == own and not any(_says_label(table, one) for one in own)
     if alone and amounts and len(_class_columns(table, [one for one in own if one not in amounts])) < 2:
         return numeric
     return _label_columns(table, columns, guess)
+
+
+def _without(columns: list[int], test: Callable[[int], bool]) -> list[int]:
+    """The columns that fail the test, or all of them if none does."""
+    return list(filterfalse(test, columns)) or columns
 
 
 def _label_columns(table: Table, columns: list[int], guess: bool) -> list[int]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.files import some
 from wsl_viz.data.image_bags import as_trained
-from wsl_viz.data.options import Reading
+from wsl_viz.data.options import AUTOMATIC, for_model
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.targets import as_target
 from wsl_viz.errors import WslVizError
@@ -53,7 +53,8 @@ class Matching:
 def dataset_for(model: Model, data: str | Path | Dataset, progress: Progress) -> Dataset:
     """Read the data as the model was trained: with the same bags, kind of label and normal class."""
     config = model.config
-    dataset = data if isinstance(data, Dataset) else read_dataset(data, progress, Reading(target=config.target))
+    reading = for_model(AUTOMATIC, config.target, model.classes)
+    dataset = data if isinstance(data, Dataset) else read_dataset(data, progress, reading)
     dataset = as_target(as_trained(dataset, config.bag_by, progress), config.target)
     if dataset.bag_by and len(model.heads) > 1:
         raise WslVizError(f"{model.name} has several scales, so it cannot score bags of images.")
