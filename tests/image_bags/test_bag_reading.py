@@ -6,6 +6,7 @@ from tests.data.synthetic import said, write
 from tests.image_bags.synthetic import burst
 from tests.video.synthetic import film, story
 from wsl_viz.data.contact_sheet import Picture
+from wsl_viz.data.frames import frame_files, has_frames
 from wsl_viz.data.image_bags import as_trained, hinted
 from wsl_viz.data.images import read_photo
 from wsl_viz.data.reading import Reading, read_dataset
@@ -98,6 +99,47 @@ def test_a_tiffs_pages_are_a_bag_and_keep_their_depth(tmp_path, axes):
     stored = [read_photo(one.path).raster.values.transpose(2, 0, 1).squeeze() for one in stack.members]
     np.testing.assert_array_equal(stored, deep)
     np.testing.assert_array_equal([read_photo(one.path).pixels for one in plain.members], pages)
+
+
+@pytest.mark.parametrize(
+    ("axes", "dtype", "options"),
+    [
+        ("ZYX", "u1", {}),
+        ("ZYX", "u1", {"colormap": np.outer([256, 128, 0], range(256)).astype("u2")}),
+        ("ZYXS", "u1", {}),
+        ("ZYX", ">u2", {}),
+        ("ZCYX", "<u2", {}),
+    ],
+)
+def test_an_imagej_stack_with_one_directory_is_read_whole(tmp_path, axes, dtype, options):
+    options = options | {"imagej": True, "metadata": {"axes": axes}}
+    shape = [{"Z": 4, "C": 2, "Y": 20, "X": 30, "S": 3}[axis] for axis in axes]
+    values, seen = np.random.default_rng(0).integers(40, 200, shape).astype(dtype), []
+    for truncate in (False, True):
+        tifffile.imwrite(tmp_path / "stack.tif", values, truncate=truncate, **options)
+        seen.append([read_photo(page).pixels for page in frame_files(tmp_path / "stack.tif")[0]])
+    assert len(seen[0]) == 4
+    np.testing.assert_array_equal(*seen)
+
+
+@pytest.mark.parametrize(("dtype", "one_directory"), [("u1", False), ("u2", False), ("u1", True)])
+def test_a_stack_that_was_cut_short_is_not_taken_for_its_first_page(tmp_path, dtype, one_directory):
+    tifffile.imwrite(stack := tmp_path / "stack.tif", np.ones((6, 40, 50), dtype), imagej=True, truncate=one_directory)
+    stack.write_bytes(stack.read_bytes()[: stack.stat().st_size // 2])
+    assert has_frames(stack)
+    with pytest.raises(WslVizError, match=r"stack\.tif: the image is damaged or cut short"):
+        frame_files(stack)
+
+
+@pytest.mark.parametrize(
+    ("rows", "bag_by"),
+    [("1,a\n2,b\n3,a", "bag"), ("1,a\n2,b\n3,a", "folder"), ("x,7\ny,8", "folder")],  # the last has classes 7 and 8
+)
+def test_a_table_with_a_row_for_each_folder_is_refused(tmp_path, rows, bag_by):
+    files = "1/1", "1/2", "2/3", "2/4", "3/5", "x/6", "x/7", "y/8", "y/9"
+    write(tmp_path, *(f"{name}.jpg" for name in files), files={"labels.csv": f"bag,label\n{rows}"})
+    with pytest.raises(WslVizError, match="the column 'bag' names folders"):
+        read(tmp_path / "labels.csv", bag_by)
 
 
 def test_a_contact_sheet_shows_each_region_on_its_own_image():

@@ -10,6 +10,7 @@ import wsl_viz
 from tests.slides.synthetic import RED, UTM, run, write_geotiff
 from tests.viewer.node import in_node
 from wsl_viz.data.dataset import Sample
+from wsl_viz.data.frames import has_frames
 from wsl_viz.data.images import read_photo
 from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.viewer import payload
@@ -49,6 +50,43 @@ def test_a_geotiffs_evidence_is_in_longitude_and_latitude(colour_model, tmp_path
         assert (maps.crs, maps.descriptions) == (original.crs, evidence.model.classes)
         assert np.allclose(maps.bounds, original.bounds, rtol=0, atol=1e-6)
         assert np.allclose(maps.read(), evidence.class_maps, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform", "spans"),
+    [
+        ("EPSG:4326", rasterio.Affine(0.01, 0, 200, 0, -0.01, 20), [(-159.04, -158.56)]),  # longitudes from 0 to 360
+        ("EPSG:3857", rasterio.Affine(1113.2, 0, 19_903_925, 0, -1113.2, 0), [(-180, -179.76), (179.76, 180)]),
+    ],
+)
+def test_longitudes_stay_within_180_degrees(colour_model, tmp_path, crs, transform, spans):
+    image = write_geotiff(tmp_path / "plot.tif", scene(), crs=crs, transform=transform)
+    assert run("explain", image, "--model", colour_model, "--out", tmp_path / "out", "--no-figure") == 0
+    features = json.loads((tmp_path / "out/plot.tif/evidence.geojson").read_text())["features"]
+    shapes = [shapely.geometry.shape(one["geometry"]) for one in features]
+    assert all(one.is_valid and 0 < one.area < 1 and max(np.abs(one.bounds)) <= 180 for one in shapes)
+    assert np.allclose(sorted(part.bounds[::2] for part in shapely.get_parts(shapes[0])), spans, atol=0.1)
+    assert shapes[0].distance(shapely.Point(features[0]["properties"]["x"], features[0]["properties"]["y"])) < 0.05
+
+
+@pytest.mark.parametrize(
+    "profile", [{"crs": "EPSG:4326"}, {"crs": "IAU_2015:49910"}, {"transform": rasterio.Affine(1, 0, 5e9, 0, -1, 0)}]
+)
+def test_coordinates_that_are_not_on_the_earth_are_left_out(tmp_path, profile):
+    photo = read_photo(write_geotiff(tmp_path / "plot.tif", scene(), **profile))
+    assert photo.georeference is None and "not all on the Earth" in photo.warnings[0]
+
+
+def test_a_file_without_a_coordinate_system_keeps_its_no_data(tmp_path):
+    photo = read_photo(write_geotiff(tmp_path / "plot.tif", scene(blank=40), crs=None, nodata=0))
+    assert photo.valid.mean() == 0.75 and "names no coordinate system" in photo.warnings[0]
+
+
+def test_a_geotiffs_mask_is_not_a_second_page(tmp_path):
+    with rasterio.open(image := write_geotiff(tmp_path / "plot.tif", scene()), "r+") as tiff:
+        tiff.write_mask(scene(blank=40).any(axis=2))
+    photo = read_photo(image)
+    assert (has_frames(image), photo.warnings, photo.valid.mean()) == (False, (), 0.75)
 
 
 @pytest.mark.parametrize(("options", "is_float"), [([], False), (["--tile", 80], False), (["--k-plus", "100%"], True)])

@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import starmap
 from pathlib import Path
 
 from wsl_viz.data.dataset import Dataset, Sample
-from wsl_viz.data.files import folded, is_hidden, note, some, storable
+from wsl_viz.data.files import IMAGE_SUFFIXES, folded, is_hidden, note, some, storable
 from wsl_viz.data.frames import frame_files
 from wsl_viz.data.groups import column_titles, column_values
 from wsl_viz.data.images import content_digest
@@ -30,6 +31,7 @@ _COLUMN = "column "  # before its title, in `bag_by`
 def as_bags(dataset: Dataset, bag_by: str, progress: Progress = SILENT) -> Dataset:
     """The set with a sample for each bag. `bag_by` is "folder", for each innermost folder, or a table's column."""
     column = None if bag_by.strip().lower() == FOLDER else _column(dataset, bag_by)
+    _refuse_rows_of_folders(dataset)
     warnings = [one for one in dataset.warnings if not one.startswith(_OUTDATED)]
     framed = sorted(one.path for one in dataset.samples if one.has_frames)
     frames: dict[Path, list[tuple[Path, str]]] = defaultdict(list)
@@ -133,6 +135,27 @@ def _column(dataset: Dataset, asked: str) -> str:
         return title
     known = f"its columns are {some(titles.values(), 10)}" if titles else "it was not read from a table with titles"
     raise WslVizError(f'{dataset.name}: cannot make bags by {asked!r}, as {known}. Give a column, or "{FOLDER}".')
+
+
+def _refuse_rows_of_folders(dataset: Dataset) -> None:
+    """A table may have a row for each bag's folder. Its numbers were then mistaken for names of images, like 7.jpg."""
+
+    def is_folder_of_others(name: str, image: Path) -> bool:
+        with suppress(OSError, ValueError):
+            files = (image.parent.parent / name).iterdir() if name else ()
+            return any(file != image and file.name.lower().endswith(IMAGE_SUFFIXES) for file in files)
+        return False
+
+    samples = dataset.samples
+    if any(folded(one.path.name) in folded(cell) for one in samples for cell in one.cells.values()):
+        return
+    for title in column_titles(samples).values():
+        images = {one.cells.get(title, ""): one.path for one in samples}
+        if len(images) == len(samples) and all(starmap(is_folder_of_others, images.items())):
+            raise WslVizError(
+                f"{dataset.name}: the column {title!r} names folders, and a table needs a row for each image. "
+                "List the images, or sort the bags' folders into class folders."
+            )
 
 
 def _bag_paths(dataset: Dataset, column: str | None) -> dict[Path, Path]:

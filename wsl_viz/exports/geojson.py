@@ -1,6 +1,7 @@
 """Evidence where other programs open it: GeoJSON for QuPath or a GIS, and class maps as a GeoTIFF."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ def slide_geojson(evidence: SlideEvidence, objects: Sequence[SlideObject], top: 
     """GeoJSON in full-resolution pixels, which QuPath counts from the corner of the scanned area."""
     origin = evidence.slide.origin if evidence.slide else (0, 0)
     outlined = [(one, one.outline) for one in objects]
-    return _collection(evidence, outlined, top, lambda points: (points - origin).round(2), for_qupath=True)
+    transform = optional("shapely", evidence.photo.name).transform
+    project = partial(transform, transformation=lambda points: (points - origin).round(2))
+    return _collection(evidence, outlined, top, project, for_qupath=True)
 
 
 def geotiff_files(segmentation: Segmentation, top: int = 20) -> dict[str, bytes]:
@@ -37,12 +40,11 @@ def geotiff_files(segmentation: Segmentation, top: int = 20) -> dict[str, bytes]
 def geotiff_geojson(segmentation: Segmentation, top: int = 20) -> bytes:
     """GeoJSON in longitude and latitude, as RFC 7946 requires."""
     evidence = segmentation.evidence
-    place: Any = evidence.photo.georeference
     name = evidence.photo.name
     point = optional("shapely", name).Point
     have_area = "area" in format_of(evidence.model.task).object_columns
     outlined = [(one, _outline(one, name) if have_area else point(one.point)) for one in segmentation.objects]
-    return _collection(evidence, outlined, top, lambda points: place.to_degrees(points).round(_DEGREE_DIGITS))
+    return _collection(evidence, outlined, top, partial(_in_degrees, place=evidence.photo.georeference, name=name))
 
 
 def class_maps_tiff(evidence: Evidence, top: int = 20) -> bytes:
@@ -61,6 +63,21 @@ def class_maps_tiff(evidence: Evidence, top: int = 20) -> bytes:
         return bytes(file.read())
 
 
+def _in_degrees(geometries: Sequence[Any], place: Any, name: str) -> np.ndarray:
+    """A geometry that crosses the antimeridian is cut in two there (RFC 7946, section 3.1.9)."""
+    shapely = optional("shapely", name)
+
+    def shifted(geometry: Any, east: int) -> Any:
+        return shapely.transform(geometry, lambda points: np.add(points, (east, 0)).round(_DEGREE_DIGITS))
+
+    found: np.ndarray = shifted(shapely.transform(geometries, place.to_degrees), 0)
+    for index in np.flatnonzero(np.abs(shapely.bounds(found)).max(axis=1) > 180):
+        sides = [shapely.clip_by_rect(shifted(found[index], east), -180, -90, 180, 90) for east in (-360, 0, 360)]
+        parts = shapely.get_parts([side for side in sides if not side.is_empty])
+        found[index] = parts[0] if len(parts) == 1 else shapely.MultiPolygon(list(parts))
+    return found
+
+
 def _outline(found: FoundObject, name: str) -> Any:
     """An object's polygon along the edges of its pixels, in the original image's coordinates."""
     shapely, inside = optional("shapely", name), found.patch.astype(np.uint8)
@@ -73,14 +90,14 @@ def _collection(
     evidence: Evidence,
     objects: Sequence[tuple[FoundObject | SlideObject, Any]],
     top: int,
-    project: Callable[[np.ndarray], np.ndarray],
+    project: Callable[[Sequence[Any]], np.ndarray],  # of Shapely geometries
     for_qupath: bool = False,
 ) -> bytes:
     shapely, model = optional("shapely", evidence.photo.name), evidence.model
 
     def found() -> Iterator[tuple[Any, dict[str, Any]]]:
-        points = project(np.reshape([one.point for one, _ in objects], (-1, 2))).tolist() if objects else []
-        for (one, outline), (x, y) in zip(objects, points, strict=True):
+        points = project([shapely.Point(one.point) for one, _ in objects]) if objects else None
+        for (one, outline), (x, y) in zip(objects, shapely.get_coordinates(points).tolist(), strict=True):
             yield outline, {"kind": "object", "class": one.name, "score": round(one.score, 6), "x": x, "y": y}
         for label in format_of(model.task).outlined_classes(evidence, top):
             for kind, regions in zip(_SIDES, evidence.regions(label), strict=True):
@@ -98,7 +115,7 @@ def _collection(
         }
 
     outlines, properties = list(zip(*found(), strict=True)) or ((), ())
-    geometries = outlines and shapely.orient_polygons(shapely.transform(outlines, project))  # rings run anticlockwise
+    geometries = outlines and shapely.orient_polygons(project(outlines))  # rings run anticlockwise
     features = [
         {
             "type": "Feature",
