@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tifffile
 import torch
 
 import wsl_viz
@@ -102,6 +103,27 @@ def test_videos_and_tiffs_are_bags_and_what_is_empty_or_broken_is_named(model, t
     ]
     said = capsys.readouterr().err
     assert "empty bag: the bag holds no images" in said and "broken.mp4: not an MP4" in said
+
+
+def test_images_beside_folders_of_bags_are_bags_of_one(data, model, tmp_path, capsys):
+    given = shutil.copytree(data / "test/red/b6", tmp_path / "given" / "b6").parent
+    burst("blue", 0)[0].save(given / "a.png"), burst("empty", 0)[0].save(given / "z.png")
+    table = written("explain", model, tmp_path / "out", given)
+    assert [(row["bag"], row["verdict"]) for row in table] == [("a.png", "blue"), ("b6", "red"), ("z.png", "empty")]
+    assert "a separate bag of each" in capsys.readouterr().err
+
+
+def test_a_page_is_named_by_its_file_and_a_slide_has_no_pages(model, tmp_path, capsys):
+    (given := tmp_path / "given").mkdir()
+    tifffile.imwrite(given / "stack.tif", np.ones((2, 5, 20, 30), "u2"), imagej=True, metadata={"axes": "ZCYX"})
+    with tifffile.TiffWriter(given / "scan.tif") as tiff:
+        pixels = np.full((256, 256, 3), (230, 30, 30), np.uint8)
+        tiff.write(pixels, tile=(64, 64), metadata=None)
+        tiff.write(pixels[::4, ::4], tile=(64, 64), subfiletype=1, metadata=None)
+        tiff.write(pixels[:20, :50], description="label", metadata=None)
+    table = written("explain", model, tmp_path / "out", given)
+    assert [row["best file"] for row in table] == ["stack.tif/page-0001.tif", "scan.tif"]
+    assert "warning: stack.tif/page-0001.tif, stack.tif/page-0002.tif: Only bands" in capsys.readouterr().err
 
 
 def test_bags_that_are_given_by_name_keep_it_and_take_another_pooling(data, model, tmp_path):

@@ -26,6 +26,7 @@ from wsl_viz.encoders import cache, slide_features
 from wsl_viz.encoders.encoder import FEATURE_FILES
 from wsl_viz.encoders.feature_files import read_feature_file
 from wsl_viz.errors import WslVizError
+from wsl_viz.evidence.slide import explain_slide
 from wsl_viz.models.head import Head
 from wsl_viz.training import job, latent_svm, slides
 from wsl_viz.ui.common import jobs_panel
@@ -230,6 +231,39 @@ def test_a_table_may_name_slides_as_people_write_them(tmp_path):
     assert (dataset.classes, dataset.warnings) == (("a", "b"), ())
     with pytest.raises(WslVizError, match=r"no meaning for feature files \(--backbone\)"):
         wsl_viz.train(table, "refused", features=tmp_path / "out", backbone="resnet50")
+
+
+@pytest.mark.parametrize("kinds", [("h5", "pt"), ("pt",)])
+@pytest.mark.parametrize("coordinates", ["{}.h5", "{}_patches.h5"])  # as CLAM and TRIDENT name them
+def test_each_slide_of_a_results_folder_is_read_once(model, tmp_path, kinds, coordinates):
+    for name in "ab":
+        write_h5(tmp_path / "results" / "patches" / coordinates.format(name), [], COORDS)
+        file = write_h5(tmp_path / "results" / "h5_files" / f"{name}.h5", FEATURES, COORDS)
+        (tmp_path / "results" / "pt_files").mkdir(exist_ok=True)
+        torch.save(torch.tensor(FEATURES), tmp_path / "results" / "pt_files" / f"{name}.pt")
+        if "h5" not in kinds:
+            file.unlink()
+    (table := tmp_path / "labels.csv").write_text("slide_id,label\na,benign\nb,tumour\n")
+    dataset = read_dataset(table, reading=Reading(features=tmp_path / "results"))
+    wanted = [f"{kinds[0]}_files/{name}.{kinds[0]}" for name in "ab"]
+    assert ([one.path for one in dataset.samples], dataset.warnings) == ([tmp_path / "results" / x for x in wanted], ())
+    assert run("explain", tmp_path / "results", "--model", model.folder, "--out", tmp_path / "out", "--no-figure") == 0
+    with (tmp_path / "out" / "bags.csv").open(encoding="utf-8-sig") as rows:
+        assert [row["bag"] for row in csv.DictReader(rows)] == wanted
+
+
+def test_a_case_in_two_splits_is_named(table, tmp_path):
+    rows = ["A,slide_0,x,train", "a,slide_1,x,test", "B,slide_2,y,train", "B,slide_3,y,train", "C,slide_4,y,test"]
+    (split := tmp_path / "split.csv").write_text("\n".join(["case_id,slide_id,label,split", *rows]))
+    warnings = read_dataset(split, reading=Reading(features=table.parent)).warnings
+    assert "These cases have slides in several splits, so a score on one of them may be too high: A." in warnings
+
+
+def test_a_named_folder_of_slides_is_searched_and_a_missing_slide_is_noted(model, tmp_path):
+    file = write_h5(tmp_path / "new.h5", FEATURES, (COORDS - (1000, 2000)) // 4)
+    assert "which is not in" in explain_slide(file, model, slides=tmp_path / "scans").photo.warnings[0]
+    slide = write_slide(tmp_path / "scans" / "case 1" / "new.SVS")
+    assert explain_slide(file, model, slides=tmp_path / "scans").slide.path.samefile(slide)
 
 
 def test_class_folders_of_slides_train_a_model_that_keeps_its_resolution(tmp_path):

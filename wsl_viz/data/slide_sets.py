@@ -2,13 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from wsl_viz.data.dataset import Dataset, Listing, Sample
-from wsl_viz.data.files import IMAGE_SUFFIXES, Tree, absolute, folded, path_parts
-from wsl_viz.data.groups import column_titles
+from wsl_viz.data.dataset import UNSPLIT, Dataset, Listing, Sample
+from wsl_viz.data.files import IMAGE_SUFFIXES, Tree, absolute, folded, note, path_parts
+from wsl_viz.data.groups import column_titles, column_values
 from wsl_viz.data.mask_folders import MaskFiles
 from wsl_viz.data.names import words
 from wsl_viz.data.options import Reading
@@ -19,6 +20,7 @@ from wsl_viz.data.slides import (
     TIFF_SUFFIXES,
     is_feature_file,
     is_slide,
+    one_for_each_slide,
     sampled_digest,
 )
 from wsl_viz.errors import WslVizError
@@ -43,11 +45,7 @@ class SlideTree(ImageTree):
         files = Tree(self.folder, self.reading).with_suffix(_ANY_SUFFIX)
         if self.slides:
             return [path for path in files if not is_feature_file(path)]
-        files = list(filter(is_feature_file, files))
-        # CLAM writes each slide twice, and only its .h5 has the coordinates.
-        worst_first = sorted(files, key=lambda path: -FEATURE_SUFFIXES.index(path.suffix.lower()))
-        best = {folded(path.stem): path.suffix.lower() for path in worst_first}
-        return [path for path in files if best[folded(path.stem)] == path.suffix.lower()]
+        return one_for_each_slide(list(filter(is_feature_file, files)))
 
     @cached_property
     def masks(self) -> MaskFiles:
@@ -57,8 +55,6 @@ class SlideTree(ImageTree):
         found = self._named(name)
         for folder in [*map(folded, path_parts(name)[-2:-1]), folded(hint)]:
             found = [path for path in found if folded(path.parent.name) == folder] or found
-        if len(found) > 1:  # CLAM's patches/ holds coordinates alone, under the same names
-            found = [path for path in found if path.parent.name != "patches"] or found
         if len(found) > 1:
             raise WslVizError(f"{self.short(beside)}: {name!r} may be {found[0]} or {found[1]}; name one's folder.")
         return found[0] if found else None
@@ -74,7 +70,7 @@ class SlideTree(ImageTree):
                 samples.append((split, replace(sample, digest=sampled_digest(sample.path))))
             except OSError as error:
                 faults.append(f"Skipped {self.short(sample.path)}: {error.strerror}.")
-        return samples, faults
+        return samples, faults + _shared_cases(samples)
 
     def reworded(self, message: str) -> str:
         """A reader's warning, with "image" replaced by this tree's kind of file. Names after a colon are kept."""
@@ -119,5 +115,20 @@ def slide_tree(tree: ImageTree, look: bool) -> ImageTree:
 
 def case_column(dataset: Dataset) -> str | None:
     """The title of the column of case or patient ids."""
-    known = {"".join(words(title)): title for title in column_titles(dataset.samples).values()}
+    return _case_title(dataset.samples)
+
+
+def _case_title(samples: Sequence[Sample]) -> str | None:
+    known = {"".join(words(title)): title for title in column_titles(samples).values()}
     return next((known[title] for title in CASE_TITLES if title in known), None)
+
+
+def _shared_cases(placed: Sequence[tuple[str, Sample]]) -> list[str]:
+    """A warning if the data's own splits part the slides of a case."""
+    samples, splits = [sample for _, sample in placed], defaultdict(set)
+    if not (title := _case_title(samples)):
+        return []
+    for (split, _), case in zip(placed, column_values(samples, title), strict=True):
+        splits[case].add("train" if split == UNSPLIT else split)
+    shared = [case for case, own in splits.items() if case and len(own - {"trainval"}) > 1]
+    return note("These cases have slides in several splits, so a score on one of them may be too high", shared)

@@ -1,7 +1,7 @@
 """Whole-slide images through OpenSlide: by level and region, and never whole."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
+from wsl_viz.data.files import folded, walk
 from wsl_viz.data.images import content_digest
 from wsl_viz.errors import WslVizError, optional, reading_file
 from wsl_viz.grid import covered_shares
@@ -49,6 +50,24 @@ def is_slide_or_features(path: Path) -> bool:
     return is_feature_file(path) or is_slide(path)
 
 
+def one_for_each_slide(files: Sequence[Path]) -> list[Path]:
+    """Without the feature files that repeat a better one.
+
+    CLAM writes a slide's features twice, and only its .h5 has the coordinates. In CLAM's and TRIDENT's output, the
+    folder patches/ holds coordinates alone.
+    """
+
+    def slide(file: Path) -> str:
+        return folded(file.stem).removesuffix("_patches" * (file.parent.name == "patches"))
+
+    ranks = {
+        file: (file.parent.name == "patches", FEATURE_SUFFIXES.index(file.suffix.lower()))
+        for file in filter(is_feature_file, files)
+    }
+    best = {slide(file): ranks[file] for file in sorted(ranks, key=ranks.__getitem__, reverse=True)}
+    return [file for file in files if file not in ranks or ranks[file] == best[slide(file)]]
+
+
 def sampled_digest(path: Path) -> str:
     """Identifies a file of gigabytes by its size and nine evenly spread pieces."""
     size = path.stat().st_size
@@ -59,10 +78,12 @@ def sampled_digest(path: Path) -> str:
 
 
 def slide_beside(features: Path, folder: Path | None = None) -> Path | None:
-    """The slide with a feature file's name: in `folder`, or else in the file's own folder, its parent or a sibling."""
+    """The slide with a feature file's name: under `folder`, or else in the file's folder, its parent or a sibling."""
     parent = features.absolute().parent
-    places = [folder] if folder else [parent, parent.parent, *sorted(parent.parent.glob("*/"))[:50]]
-    names = [features.stem + suffix for suffix in (*SLIDE_SUFFIXES, *TIFF_SUFFIXES)]
+    places: Iterable[Path] = [parent, parent.parent, *sorted(parent.parent.glob("*/"))[:50]]
+    if folder:
+        places = (place for place, _ in walk(folder, lambda _: None))
+    names = [features.stem + one for suffix in (*SLIDE_SUFFIXES, *TIFF_SUFFIXES) for one in (suffix, suffix.upper())]
     with suppress(OSError):
         return next((place / name for place in places for name in names if (place / name).is_file()), None)
     return None

@@ -10,9 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from wsl_viz.data.files import IMAGE_SUFFIXES, check_file_count, some, walk
+from wsl_viz.data import frames
+from wsl_viz.data.files import IMAGE_SUFFIXES, check_file_count, some, stored_data_folder, walk
 from wsl_viz.data.images import is_image
-from wsl_viz.data.slides import is_slide_or_features
+from wsl_viz.data.slides import is_slide_or_features, one_for_each_slide
 from wsl_viz.data.videos import is_video
 from wsl_viz.encoders.feature_store import DECODERS, is_tiled
 from wsl_viz.encoders.parallel import parallel_map
@@ -55,7 +56,7 @@ def find_images(
             path, lambda error: fail(f"{error.filename}: {error.strerror}."), partial(_is_input, out.resolve())
         )
         found = (folder / name for folder, files in folders for name in files)
-        inside = sorted(file for file in found if (videos and is_video(file)) or _is_readable(file))
+        inside = one_for_each_slide(sorted(one for one in found if (videos and is_video(one)) or _is_readable(one)))
         if not inside:
             fail(f"{path}: the folder holds no images.")
         for file in inside:
@@ -92,16 +93,17 @@ def explain_all(
             for path, photo, evidence in done:
                 matters = photo.width * photo.height > ordinary_pixels or model.task.finds_peaks(evidence.grid)
                 if evidence.size_warning and matters:
-                    size_warnings.add(f"{path}: {evidence.size_warning}")
+                    size_warnings.add(f"{_shown(path, names)}: {evidence.size_warning}")
                 for warning in photo.warnings:
-                    left_out[warning].add(path)
+                    left_out[warning].add(_shown(path, names))
             return [
                 Outcome(path, names[path], photo.digest, finish(one), without_features(one.prediction))
                 for path, photo, one in done
             ]
         except Exception as error:
             if len(paths) == 1:
-                return [Outcome(paths[0], names[paths[0]], error=_fault_of(paths[0], error))]
+                fault = _fault_of(paths[0], error).replace(str(paths[0]), str(_shown(paths[0], names)))
+                return [Outcome(paths[0], names[paths[0]], error=fault)]
         return [outcome for path in paths for outcome in explain_batch([path])]  # to tell which of them failed
 
     # An image's tiles fill the threads, and two such images might not fit in memory.
@@ -118,6 +120,11 @@ def explain_all(
     if size_warnings:
         others = f" Images as large: {len(size_warnings) - 1:,} more." if len(size_warnings) > 1 else ""
         progress.warn(f"{min(size_warnings)} Turn tiling on (--tile auto).{others}")
+
+
+def _shown(path: Path, names: Mapping[Path, Path]) -> Path:
+    """An image's path in messages. A frame's or a page's own path would not say which file it came from."""
+    return names[path] if path.parent.parent == stored_data_folder() / f"frames-{frames.FORMAT}" else path
 
 
 def _is_readable(file: Path) -> bool:

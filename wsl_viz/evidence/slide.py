@@ -169,6 +169,8 @@ def _of_features(path: Path, name: str, model: Model, slides: Path | None, scale
         boxes = bag.layout.boxes(np.arange(bag.layout.regions))
         try:
             slide = Slide(beside) if (beside := slide_beside(path, slides)) else None
+            if slides and not slide:
+                raise WslVizError(f"its slide, which is not in {slides}.")
             if slide and (bag.layout.corners >= (slide.width, slide.height)).any():
                 raise WslVizError(f"{beside}: some patches lie outside it.")
             picture, size = (slide.overview, (slide.width, slide.height)) if slide else _sketch(boxes)

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wsl_viz.data.files import absolute, storable
+from wsl_viz.data.files import absolute, note, storable
 from wsl_viz.data.frames import frame_files, has_frames
 from wsl_viz.data.image_bags import empty_folders
+from wsl_viz.data.slides import is_slide
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.bag_evidence import best_image, joined
 from wsl_viz.evidence.batch import BagRow, Outcome, Result
@@ -27,8 +28,11 @@ def bag_images(
     if len(paths) > 1:  # the bags keep their own names
         top = os.path.commonpath([absolute(path).parent for path in paths])
         names = {source: absolute(source).relative_to(top) for source in names}
-    images, bags = {}, set()
+    images, slides, bags = {}, {}, set()
     for source, name in names.items():
+        if is_slide(source):  # its pages are its levels and its label
+            slides[source] = name
+            continue
         if not has_frames(source):
             images[source] = name
             bags.add(source.parent)
@@ -40,29 +44,40 @@ def bag_images(
             fail(str(error))
             continue
         images |= {file: name / file.name for file in files}
-        for note in notes:
-            progress.warn(note)
+        for warning in notes:
+            progress.warn(warning)
+    loose = [source for source, bag in _bag_of(images).items() if bag == source]
+    for warning in note("Made a separate bag of each of these images, because they lie beside folders of bags", loose):
+        progress.warn(warning)
     for folder in empty_folders(bags):
         is_given = any(path in folder.parents for path in paths)
         if is_given and not (out.resolve().is_relative_to(folder.resolve()) or any(folder.rglob("evidence.json"))):
             fail(f"{folder}: the bag holds no images.")
-    return images
+    return images | slides
 
 
 def with_bag_rows(
     outcomes: Iterator[Outcome[Result]], names: Mapping[Path, Path], pooling: Pooling
 ) -> Iterator[Outcome[Result]]:
-    """The last outcome of each folder carries the row of its bag, from those of its images that could be read."""
-    last = {source.parent: source for source in names}
+    """The last outcome of each bag carries its row, from those of its images that could be read."""
+    bag_of = _bag_of(names)
+    last = {bag: source for source, bag in bag_of.items()}
     seen: dict[Path, dict[str, Prediction]] = defaultdict(dict)
     for outcome in outcomes:
-        folder, row = outcome.source.parent, None
+        bag, row = bag_of[outcome.source], None
         if outcome.prediction:
-            seen[folder][outcome.name.as_posix()] = outcome.prediction
-        if outcome.source == last[folder] and (images := seen.pop(folder, None)):
-            name = outcome.name.parent.as_posix() if outcome.name.parent.name else absolute(folder).name
+            seen[bag][outcome.name.as_posix()] = outcome.prediction
+        if outcome.source == last[bag] and (images := seen.pop(bag, None)):
+            within = outcome.name if bag == outcome.source else outcome.name.parent
+            name = within.as_posix() if within.name else absolute(bag).name
             row = bag_row(name, list(images), joined(list(images.values()), pooling))
         yield replace(outcome, bag=row)
+
+
+def _bag_of(names: Mapping[Path, Path]) -> dict[Path, Path]:
+    """Each image's bag: its folder if that is an innermost one, and otherwise the image itself."""
+    outer = {folder for source, name in names.items() for folder in source.parents[1 : len(name.parts)]}
+    return {source: source if source.parent in outer else source.parent for source in names}
 
 
 def bag_row(name: str, files: Sequence[str], found: Prediction) -> BagRow:
