@@ -8,6 +8,7 @@ from tests.data.synthetic import write
 from tests.training.tiny import OPTIONS, squares
 from wsl_viz import WslVizError, train
 from wsl_viz.data.dataset import targets
+from wsl_viz.data.groups import group_by_name
 from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.data.targets import as_target
 
@@ -157,6 +158,23 @@ def test_the_tables_of_two_splits_must_share_a_unit(tmp_path):
 def test_folders_may_be_named_by_grouped_numbers(tmp_path):
     write(tmp_path, "1 000/a.jpg", "2,5/b.jpg")
     assert values(read_dataset(tmp_path, reading=Reading(target="amount"))) == [(1000,), (2.5,)]
+
+
+@pytest.mark.parametrize(
+    ("folders", "labels", "groups"),
+    [
+        (["0", "5", "25", "100"], None, 12),
+        (["healthy", "mild", "severe", "dead"], [0, 0.5, 1, 2], 12),
+        (["plant1", "plant2", "plant3", "plant4"], [3.1, 40.5, 12.2, 13.9], 4),
+    ],
+)
+def test_the_images_of_one_grade_are_not_a_group(tmp_path, folders, labels, groups):
+    files = [f"{folder}/{3 * index + image}.jpg" for index, folder in enumerate(folders) for image in range(3)]
+    write(tmp_path, *files)
+    if labels:
+        rows = [f"{file},{labels[index // 3]}" for index, file in enumerate(files)]
+        (tmp_path / "labels.csv").write_text("\n".join(["file,damage", *rows]))
+    assert len(set(group_by_name(read_dataset(tmp_path, reading=Reading(target="amount")).samples).ids)) == groups
 
 
 def test_several_columns_are_several_targets(table):

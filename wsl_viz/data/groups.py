@@ -12,9 +12,11 @@ import numpy as np
 from wsl_viz.data.dataset import Sample
 from wsl_viz.data.files import folded, some, storable
 from wsl_viz.data.label_cells import cell_name
+from wsl_viz.data.tables import to_number
 from wsl_viz.errors import WslVizError
 
 MAX_SHARE_OF_SET, MAX_SHARE_OF_CLASS = 0.4, 0.75  # anything larger is a source or a class, and not a group
+MOST_STEPS = 10  # of a scale such as 0 to 3, or 0, 0.5 and 1
 _SEPARATOR = re.compile(r"[\s_.()-]+")
 _GENERIC = re.compile(
     r"(im(g|age)?|dsc[a-z]?|pxl|pic(ture)?|photo|frame|scan|screenshot|train|val|test|(19|20)\d\d|_)*"
@@ -87,7 +89,13 @@ def column_values(samples: Iterable[Sample], title: str) -> list[str]:
 
 
 def main_classes(samples: Sequence[Sample]) -> np.ndarray:
-    """[N]: the commonest of each image's classes, or -1 if it has none."""
+    """[N]: the commonest of each image's classes, or -1 if it has none. The levels of a short scale are classes too."""
+    for column in np.array([sample.values for sample in samples]).T:
+        levels, ranks = np.unique(column, return_inverse=True)
+        steps = np.diff(levels[~np.isnan(levels)])
+        is_short = len(steps) and round(steps.sum() / steps.min()) <= MOST_STEPS
+        if is_short or all(to_number(one.path.parent.name) == one.values[0] for one in samples):
+            return ranks
     counts = Counter(label for sample in samples for label in sample.labels)
     return np.array([max(sample.labels, key=counts.__getitem__, default=-1) for sample in samples], int)
 

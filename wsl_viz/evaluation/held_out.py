@@ -49,7 +49,7 @@ def images_to_score(model: Model, dataset: Dataset, split: str | None) -> tuple[
     unseen = tuple(sample for sample in samples if not (seen and seen.has_learned(sample)))
     if len(unseen) == len(samples):
         return name, samples, notes
-    counted = f"The model was trained on {len(samples) - len(unseen):,} of these {len(samples):,} images"
+    counted = f"The model was trained on {len(samples) - len(unseen):,} of these {len(samples):,} {dataset.kind}s"
     if unseen and not split:
         return name, unseen, [*notes, f"{counted}, so only the other {len(unseen):,} are scored."]
     advice = f": the split {HELD_OUT} has only images that it never saw" if held_out_images(model, dataset) else ""
