@@ -110,10 +110,14 @@ def test_several_amounts_are_named_and_their_equations_add_up(dots, tmp_path):
     assert raises == pytest.approx((evidence.class_maps[0] - median).clip(0).mean(), abs=0.02)
 
 
-def test_the_audit_suspects_a_wrong_count_first(dots, counter, tmp_path):
+def test_the_audit_suspects_a_wrong_count_first_and_loses_no_file(dots, counter, tmp_path):
     shutil.copytree(dots, data := tmp_path / "wrong")
     (data / "labels.csv").write_text((dots / "labels.csv").read_text().replace("train/07.png,0", "train/07.png,6"))
-    assert not run("audit", data, "--model", "counter", "--out", tmp_path / "out")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "images.csv").write_text("my own")
+    for _ in range(2):
+        assert not run("audit", data, "--model", "counter", "--out", tmp_path / "out")
+    assert [file.read_text() for file in (tmp_path / "out").glob("earlier-*/*")] == ["my own"]
     first = rows_of(tmp_path / "out" / "images.csv")[0]
     assert (first["file"], float(first["label"])) == ("train/07.png", 6) and float(first["residual"]) > 4
 

@@ -20,7 +20,7 @@ def add_subject(parser: argparse.ArgumentParser) -> None:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_subject(parser)
     parser.add_argument(
-        "--out", required=True, type=Path, metavar="DIR", help="the folder for report.html, images.csv and audit.json"
+        "--out", required=True, type=Path, metavar="DIR", help="the folder for report.html and the tables"
     )
     parser.add_argument("--against", metavar="M", help="a second model to compare with")
     parser.add_argument(
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from wsl_viz.api.audit import audit
+    from wsl_viz.exports.output_folder import saving_in
     from wsl_viz.models.store import load_model
 
     model, against, progress = load_model(args.model), args.against and load_model(args.against), TerminalProgress()
@@ -42,7 +43,8 @@ def run(args: argparse.Namespace) -> int:
     found = audit(dataset, model, split=args.split, device=args.device, progress=progress)
     if namer:
         found = found.named(namer, progress)
-    found.save(args.out, against=against, progress=progress)
+    with saving_in(args.out, "audit", progress) as draft:
+        found.save(draft, against=against, progress=progress)
     print(found.summary)
     print(f"Wrote {args.out / 'report.html'}")
     return 0

@@ -147,6 +147,20 @@ def open_output(root: Path, inputs: Collection[Path], sync: bool, progress: Prog
             lock.release()
 
 
+@contextmanager
+def saving_in(root: Path, section: str, progress: Progress) -> Iterator[Path]:
+    """Yield an empty folder. If the block succeeds, its files replace those that `section` last saved in `root`."""
+    with open_output(root, (), False, progress) as folder:
+        (draft := folder.work / section).mkdir(parents=True)
+        yield draft
+        files, before = {file.name: file for file in sorted(draft.iterdir())}, set(folder.state.get(section, ()))
+        folder.set_aside(files.keys() - before)
+        folder.remove(before - files.keys())
+        folder.stage(files)
+        folder.state[section] = list(files)
+        folder.commit()
+
+
 def read_manifest(root: Path) -> dict[str, Any]:
     """Without a readable manifest, every file is treated as the user's own."""
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
