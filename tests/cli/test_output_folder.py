@@ -384,3 +384,11 @@ def test_an_image_that_the_model_refuses_does_not_stop_its_batch(lab, monkeypatc
         "c.png": "",
         "b.png": "too large for the disk.",
     }
+
+
+def test_explain_refuses_the_folder_of_its_images_in_one_line(tmp_path, capsys):
+    (tmp_path / "a.png").touch()
+    for path in (tmp_path, tmp_path / "a.png"):
+        assert main(["explain", str(path), "--out", str(tmp_path)]) == 1
+        [line] = capsys.readouterr().err.splitlines()
+        assert "Choose another folder" in line

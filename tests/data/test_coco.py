@@ -123,3 +123,16 @@ def test_an_image_listed_twice_no_sizes_and_a_file_without_annotations(tmp_path)
     dataset = read_dataset(write(tmp_path, "1.jpg", files=files))
     assert labelled(dataset) == {"train": {"1.jpg": "zebra+ant"}}
     assert "Skipped instances_test.json: it has no annotations" in said(dataset)
+
+
+def test_masks_do_not_stand_in_for_missing_photos(tmp_path):
+    (tmp_path / "SegmentationClass").mkdir()
+    Image.new("P", (20, 20)).save(tmp_path / "SegmentationClass" / "a.png")
+    content = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 20, "height": 20}],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [2, 2, 9, 9]}],
+    }
+    (tmp_path / "instances.json").write_text(json.dumps(content))
+    with pytest.raises(WslVizError, match=r"a\.jpg"):
+        read_dataset(tmp_path)

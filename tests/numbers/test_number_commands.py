@@ -130,6 +130,13 @@ def test_a_model_reads_only_its_own_columns(dots, counter, tmp_path):
     assert not run("evaluate", data, "--model", "counter")
 
 
+def test_results_inside_the_data_are_not_data(dots, counter, tmp_path):
+    shutil.copytree(dots, data := tmp_path / "dots")
+    assert not run("explain", data / "test", "--model", "counter", "--out", data / "results", "--no-figure")
+    after, before = (read_dataset(one, reading=Reading(target="count")) for one in (data, dots))
+    assert (after.read_as, after.warnings) == (before.read_as, before.warnings)
+
+
 def test_feature_files_are_counted(tmp_path, capsys):
     rows = ["slide_id,split,cells"]
     for index in range(30):

@@ -5,6 +5,7 @@ import math
 from dataclasses import fields
 
 from wsl_viz.cli.options import Failures, add_images, positive, read_batch
+from wsl_viz.errors import WslVizError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +21,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if any(args.out.resolve() == (path.parent if path.is_file() else path).resolve() for path in args.paths):
+        raise WslVizError(
+            f"{args.out}: the images lie there, and each one's results need a folder of its name. "
+            f"Choose another folder, such as {args.out / 'results'} (--out)."
+        )
     batch = read_batch(args, failures := Failures())
 
     from wsl_viz.exports.explanation_set import ExplainOptions, explain_files

@@ -1,12 +1,15 @@
 """The files of a data set: walking, reading and naming them."""
 
 import codecs
+import json
 import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from wsl_viz.data.images import SUFFIXES, UNREAD_SUFFIXES
 from wsl_viz.data.options import Reading
@@ -16,6 +19,7 @@ from wsl_viz.storage import MANIFEST, home
 
 IMAGE_SUFFIXES = (*SUFFIXES, *UNREAD_SUFFIXES)  # those that are not read are refused by name
 ENCODING_ADVICE = "save it as UTF-8, or name its encoding (--encoding), such as cp1252, cp1251, gbk or cp932"
+MANIFEST_FORMAT = 1
 _SYSTEM_NAMES = frozenset(
     {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin", "__pycache__"}
     | {"system volume information", "lost+found"}
@@ -98,7 +102,7 @@ def walk(
 
     Links are followed unless they lead back up. `enter` chooses among the folders below `root`.
     """
-    waiting, count = [root], 0
+    waiting, count, results = [root], 0, set[Path]()
     while waiting:
         folder = waiting.pop()
         files, children = [], []
@@ -122,8 +126,25 @@ def walk(
             continue
         if MANIFEST in files:  # an output folder keeps replaced results in these, and they are not data
             children = [child for child in children if not re.fullmatch(r"earlier-\d+", child.name)]
-        yield folder, sorted(files)
+            results |= _results_in(folder)
+        yield folder, sorted(name for name in files if not results or folder / name not in results)
         waiting += [child for child in sorted(children, reverse=True) if not _loops(child) and enter(child)]
+
+
+def read_manifest(root: Path) -> dict[str, Any]:
+    """Of an output folder. Without a readable manifest, every file is treated as the user's own."""
+    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
+        manifest = json.loads((root / MANIFEST).read_bytes())
+        found = {"format": int(manifest["format"]), "files": dict(manifest["files"]), "state": dict(manifest["state"])}
+        if found["format"] == MANIFEST_FORMAT:
+            return found
+    return {"files": {}, "state": {}}
+
+
+def _results_in(folder: Path) -> set[Path]:
+    """The tables and pictures that `explain` and `audit` wrote. What `label` writes is a data set."""
+    manifest = read_manifest(folder)
+    return set() if "label" in manifest["state"] else {folder / name for name in manifest["files"]}
 
 
 def _loops(folder: Path) -> bool:

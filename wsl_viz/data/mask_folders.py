@@ -39,6 +39,7 @@ def find_masks(tree: Tree) -> MaskFiles:
     around_all = len(Path(os.path.commonpath([filled[0], filled[-1]])).parts)  # such a folder names the set
     for folder, paths in inside.items():
         is_top = len(folder.parts) > around_all and (_may_hold_masks(folder) or _look_like_masks(paths))
+        is_top |= filled == [folder] and is_surely_masks(folder.name) and all(map(_is_flat, _few(paths)))  # no photos
         if top := tops.get(folder.parent) or (folder if is_top else None):
             tops[folder] = top
             candidates[top] += paths

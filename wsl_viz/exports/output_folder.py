@@ -18,11 +18,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from wsl_viz.data.files import MANIFEST_FORMAT, read_manifest
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
 from wsl_viz.storage import MANIFEST, naming_a_full_disk, sync_file, write_file
 
-FORMAT = 1
 _LOCK, _WORK = ".wsl-viz.lock", ".wsl-viz-work"
 
 
@@ -91,7 +91,7 @@ class OutputFolder:
 
     def commit(self) -> None:
         """Tables and indexes, which lie at the top, are the first to go and the last to come."""
-        manifest = {"format": FORMAT, "files": self.checksums, "state": self.state}
+        manifest = {"format": MANIFEST_FORMAT, "files": self.checksums, "state": self.state}
         write_file(self._new / MANIFEST, json.dumps(manifest).encode())
         journal = {
             "earlier": self.earlier.name,
@@ -159,16 +159,6 @@ def saving_in(root: Path, section: str, progress: Progress) -> Iterator[Path]:
         folder.stage(files)
         folder.state[section] = list(files)
         folder.commit()
-
-
-def read_manifest(root: Path) -> dict[str, Any]:
-    """Without a readable manifest, every file is treated as the user's own."""
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
-        manifest = json.loads((root / MANIFEST).read_bytes())
-        found = {"format": int(manifest["format"]), "files": dict(manifest["files"]), "state": dict(manifest["state"])}
-        if found["format"] == FORMAT:
-            return found
-    return {"files": {}, "state": {}}
 
 
 def without_results(names: Mapping[Path, Path], root: Path) -> dict[Path, Path]:
