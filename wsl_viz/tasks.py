@@ -233,6 +233,9 @@ class MultiLabel(Task):
     def judged_by_threshold(self, may_be_empty: bool) -> bool:
         return may_be_empty
 
+    def relabelled(self, dataset: Dataset, classes: Sequence[str], normal_class: str) -> Dataset:
+        return _normal_as_unlabelled(dataset, classes, normal_class) if normal_class else dataset
+
 
 @dataclass(frozen=True)
 class Anomaly(MultiLabel):
@@ -272,11 +275,7 @@ class Anomaly(MultiLabel):
         return True
 
     def relabelled(self, dataset: Dataset, classes: Sequence[str], normal_class: str) -> Dataset:
-        """Images of the normal class become images with no label. Other data may have another name for it."""
-        normal = [name for name in dataset.classes if name.casefold() == normal_class.casefold()]
-        for name in normal or [name for name in dataset.classes if is_normal(name) and name not in classes]:
-            dataset = without_normal(dataset, name)
-        return dataset
+        return _normal_as_unlabelled(dataset, classes, normal_class)
 
 
 @dataclass(frozen=True)
@@ -291,3 +290,11 @@ class OneClass(Anomaly):
 def task_of(dataset: Dataset) -> Task:
     """The task of a data set whose labels are classes."""
     return MultiLabel() if dataset.multi_label else MultiClass()
+
+
+def _normal_as_unlabelled(dataset: Dataset, classes: Sequence[str], normal_class: str) -> Dataset:
+    """Images of the normal class become images with no label. Other data may have another name for it."""
+    normal = [name for name in dataset.classes if name.casefold() == normal_class.casefold()]
+    for name in normal or [name for name in dataset.classes if is_normal(name) and name not in classes]:
+        dataset = without_normal(dataset, name)
+    return dataset

@@ -96,13 +96,14 @@ def test_videos_and_tiffs_are_bags_and_what_is_empty_or_broken_is_named(model, t
     first.save(given.parent / "stack.tif", save_all=True, append_images=others)
     film(given.parent / "clip.mp4", [frame for frame in burst("red", 1) for _ in range(5)])
     (given.parent / "broken.mp4").write_bytes(b"no video")
-    table = written("explain", model, tmp_path / "out", given.parent, status=1)
+    table = written("explain", model, tmp_path / "out", given.parent, "--fps", "5", status=1)
     assert [(row["verdict"], row["best file"]) for row in table] == [
         ("red", "clip.mp4/00000.50s.jpg"),
         ("blue", "stack.tif/page-0003.png"),
     ]
     said = capsys.readouterr().err
     assert "empty bag: the bag holds no images" in said and "broken.mp4: not an MP4" in said
+    assert "--fps has no effect: a model of bags" in said
 
 
 def test_images_beside_folders_of_bags_are_bags_of_one(data, model, tmp_path, capsys):

@@ -218,6 +218,7 @@ def test_a_normal_class_gets_no_map(tmp_path):
     fitted = trained(feature_set(tmp_path, names=("normal", "tumour")))
     answers = [wsl_viz.explain(tmp_path / "h5_files" / f"slide_{n}.h5", fitted).answer for n in (0, 2)]
     assert (fitted.classes, answers) == (("tumour",), ["normal", "tumour"])
+    assert len(wsl_viz.evaluate(tmp_path, fitted).paths) == 24  # the normal slides too
 
 
 def test_a_table_may_name_slides_as_people_write_them(tmp_path):

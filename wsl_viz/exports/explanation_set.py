@@ -48,6 +48,13 @@ def explain_files(batch: Batch, paths: Sequence[Path], out: Path, options: Expla
     slides, others = split_slides(batch, names)
     videos = {path: name for path, name in others.items() if is_video(path)}
     images = {path: name for path, name in others.items() if path not in videos}
+    if options.fps and not videos:
+        why = (
+            "a model of bags samples a video as it did in training"
+            if batch.model.config.bag_by
+            else "there is no video"
+        )
+        batch.progress.warn(f"--fps has no effect: {why}.")
     if options.html and (videos or slides):
         batch.progress.warn("--html writes no viewer for a video or a slide: open it in the app's Explore page.")
 

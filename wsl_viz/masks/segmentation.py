@@ -96,12 +96,12 @@ class Segmentation:
     @property
     def warning(self) -> str:
         """A sentence, if the mask covers nearly the whole image or the model's labels could not place the things."""
+        config = self.evidence.model.config
         if np.count_nonzero(self.bounded) > WHOLE * self.bounded.size:
             return (
-                "The mask covers nearly the whole image, so it does not show where the class is. To teach that, train "
-                "with a few marks on and off the objects (--marks)."
+                "The mask covers nearly the whole image, so it does not show where the class is." + config.marks_advice
             )
-        return self.evidence.model.config.mask_caution
+        return config.mask_caution
 
     def to_image(self) -> Image.Image:
         """Draw the mask in PASCAL VOC's colours.

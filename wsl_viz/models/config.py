@@ -107,6 +107,11 @@ class ModelConfig(BaseModel):
         return self.finding or AnomalyConfig()
 
     @property
+    def marks_advice(self) -> str:
+        """The sentence that follows a warning about a mask. A model of bags takes no marks, so it has none."""
+        return "" if self.bag_by else " To teach it, train with a few marks on and off the objects (--marks)."
+
+    @property
     def target(self) -> str:
         """The kind of label that it predicts: "class", "count", "amount" or "grade"."""
         return self.regression.kind if self.regression else "class"

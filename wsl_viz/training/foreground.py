@@ -28,7 +28,7 @@ AXES = 3
 LEAST_AGREEMENT = 0.35
 CAUTION = (
     "The image labels do not say which part of an image is the object and which is the background, so the masks may "
-    "outline the wrong part. Mark a few points on and off the objects (--marks)."
+    "outline the wrong part."
 )
 
 

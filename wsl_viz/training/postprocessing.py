@@ -71,7 +71,7 @@ def with_postprocessing(
         is_unclear |= number == model.config.default_scale and not is_clear
         fitted.append(replace(layers, prototypes=prototypes))
     model = with_mark_layers(replace(model, postprocessing=tuple(fitted), patches=sheets), scales, targets)
-    caution = CAUTION * (is_unclear and model.postprocessing[0].marks is None)
+    caution = (CAUTION + model.config.marks_advice) * (is_unclear and model.postprocessing[0].marks is None)
     if caution:
         progress.warn(caution)
     return replace(model, config=model.config.model_copy(update={"mask_caution": caution}))
