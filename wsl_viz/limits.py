@@ -2,7 +2,6 @@
 
 MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 megapixels
 MAX_VISITOR_PIXELS = 65_000_000  # in a classroom; a phone saves 64 megapixels at most unless asked for more
-MAX_UPLOAD_MB = 1_000  # also in .streamlit/config.toml, where the server enforces it
 MAX_FILES = 500_000
 MAX_DEPTH = 100  # of folders that are copied or mirrored, since making and removing them recurses
 MAX_UNPACKED_BYTES = 20 * 2**30

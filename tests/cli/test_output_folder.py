@@ -392,3 +392,11 @@ def test_explain_refuses_the_folder_of_its_images_in_one_line(tmp_path, capsys):
         assert main(["explain", str(path), "--out", str(tmp_path)]) == 1
         [line] = capsys.readouterr().err.splitlines()
         assert "Choose another folder" in line
+
+
+@BOTH
+def test_a_mask_of_the_whole_image_is_not_given_in_silence(lab, command, capsys):
+    folder = lab.photos("in", ["part"])
+    painted(64, 48, (RED, (0, 0, 64, 48))).save(folder / "whole.png")
+    assert lab.run(command, folder) == 0
+    assert "warning: whole.png: The mask covers nearly the whole image" in capsys.readouterr().err

@@ -99,3 +99,9 @@ def test_an_offset_counts_in_the_answer_and_is_named():
     }
     [words] = in_node("explore/viewer.js", TELL, [(sent, asdict(evidence.pooling) | {"label": 2})])
     assert words["title"].startswith("Cod") and words["evidence"].endswith("adds 9.00.") and not words["turn"]
+
+
+def test_a_mask_of_the_whole_image_or_in_doubt_has_a_warning():
+    cases = [[{}, {"values": [1] * 96 + [0] * 4}], [{}, {"values": [1] * 94 + [0] * 6}], [{"maskInDoubt": True}, {}]]
+    whole, part, doubtful = in_node("widgets/masks.js", "([scene, mask]) => maskWarning(scene, mask)", cases)
+    assert "nearly the whole image" in whole and part == "" and "which part is the object" in doubtful

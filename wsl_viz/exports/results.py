@@ -3,6 +3,7 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from typing import Any, ClassVar, Generic, TypedDict
 
 from pydantic_core import to_json
 
-from wsl_viz.data.files import storable
+from wsl_viz.data.files import some, storable
 from wsl_viz.data.image_bags import of_images
 from wsl_viz.data.tables import csv_text
 from wsl_viz.encoders.sam import load_sam
@@ -57,6 +58,7 @@ class Batch:
     mpp: float | None = None  # microns per pixel that slides are read at
     slides: Path | None = None  # where the slides of feature files are
     ordinary_pixels: int = 0  # an image up to this size is shrunk without a warning
+    _mask_warnings: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set), init=False)  # their images
 
     def __post_init__(self) -> None:
         if self.level == SAM:  # its download reports progress here, and not from a worker's thread
@@ -90,12 +92,17 @@ class Batch:
             self.scale,
             self.ordinary_pixels,
         )
-        if not of_images(self.model.config.bag_by):
-            return outcomes
-        return with_bag_rows(outcomes, names, self.adjustment.applied_to(self.model.heads[0].pooling))
+        if of_images(self.model.config.bag_by):
+            outcomes = with_bag_rows(outcomes, names, self.adjustment.applied_to(self.model.heads[0].pooling))
+        yield from outcomes
+        for warning in sorted(self._mask_warnings):
+            self.progress.warn(f"{some(sorted(self._mask_warnings.pop(warning)), 3)}: {warning}")
 
     def segment(self, evidence: Evidence) -> Segmentation:
-        return segment(evidence, self.level, self.threshold)
+        mask = segment(evidence, self.level, self.threshold)
+        if mask.warning:
+            self._mask_warnings[mask.warning].add(storable(Path(evidence.photo.name).name))
+        return mask
 
 
 class ResultWriter(ABC, Generic[Result]):

@@ -97,7 +97,7 @@ class Segmentation:
     def warning(self) -> str:
         """A sentence, if the mask covers nearly the whole image or the model's labels could not place the things."""
         config = self.evidence.model.config
-        if np.count_nonzero(self.bounded) > WHOLE * self.bounded.size:
+        if not self.evidence.estimates and np.count_nonzero(self.bounded) > WHOLE * self.bounded.size:
             return (
                 "The mask covers nearly the whole image, so it does not show where the class is." + config.marks_advice
             )

@@ -4,7 +4,7 @@ import { Compare } from "./compare.js";
 import { checkbox, chooser, el, setText, show, signed, tabBar, toggled } from "../core/dom.js";
 import { Detections } from "./detections.js";
 import { boxPath } from "../core/grid.js";
-import { MaskLegend, paintMask } from "../widgets/masks.js";
+import { MaskLegend, maskWarning, paintMask } from "../widgets/masks.js";
 import { ModalityMaps, paintModalities } from "../widgets/modalities.js";
 import { boxesOf, visibleObjects } from "../widgets/objects.js";
 import { Legend, Picture } from "../widgets/picture.js";
@@ -156,10 +156,13 @@ export class Stage {
 
   drawMask(/** @type {Frame} */ { scene, view, mask, result }) {
     paintMask(this.picture, mask, view);
+    const warning = maskWarning(scene, mask);
     this.maskLegend.draw(
       scene,
       { ...result, present: scene.peaks || mask.level === "sam" ? mask.present : result.present },
       view,
+      // Only the app refines masks, and only it has that page.
+      warning && this.refines ? `${warning} A few marks in Improve can teach it.` : warning,
     );
     this.level.press(view.level);
     // For peaks, it is no different from the refined level.

@@ -5,6 +5,7 @@ import { DOT, el, keepChildren, setPressed, setText } from "../core/dom.js";
 import { boxesOf, paintObjects } from "./objects.js";
 
 const COARSE_SIDE = 160;
+const NEARLY_WHOLE = 0.95; // of the image, as in segmentation.py
 
 /** segmentation.py's "argmax" level. Value 0 is the background, and value i is `present[i - 1]`. */
 export function coarseMask(/** @type {Scene} */ scene, maps, present, threshold) {
@@ -38,6 +39,13 @@ export function receivedMask(/** @type {MaskPayload} */ payload) {
     values.fill(payload.runs[run], start, payload.starts[run + 1]);
   });
   return { ...payload, values };
+}
+
+/** Why a mask may not show where the class is, or "". */
+export function maskWarning(/** @type {Scene} */ scene, mask) {
+  mask.covered ??= mask.values ? mask.values.filter(Boolean).length / mask.values.length : 0;
+  if (mask.covered > NEARLY_WHOLE) return "The mask covers nearly the whole image, so it does not show where the class is.";
+  return scene.maskInDoubt ? "The model's labels did not show which part is the object." : "";
 }
 
 /** All that a mask of Python's depends on besides the maps, as text. */
@@ -103,7 +111,7 @@ export class MaskLegend {
     this.node = el(".mask-legend", { "data-testid": "mask-legend" }, this.chips, this.note);
   }
 
-  draw(/** @type {Scene} */ scene, { present, byLabel }, { hidden = [], colourOf = classColour }) {
+  draw(/** @type {Scene} */ scene, { present, byLabel }, { hidden = [], colourOf = classColour }, warning = "") {
     const chip = () => {
       if (!this.toggle) return el("span.chip");
       const node = el("button.chip", { type: "button", title: "Show or hide", onclick: () => this.toggle(node.label) });
@@ -117,9 +125,6 @@ export class MaskLegend {
     });
     const unsure = !scene.multiLabel && present.length && byLabel[present[0]].probability < 0.5;
     const nothing = scene.peaks ? "Nothing found." : "No class is present.";
-    const doubt = scene.maskInDoubt
-      ? "Its labels did not show which part is the object. A few clicks in Improve can."
-      : "";
-    setText(this.note, !present.length ? nothing : unsure ? "The model is unsure." : doubt);
+    setText(this.note, !present.length ? nothing : unsure ? "The model is unsure." : warning);
   }
 }
