@@ -4,6 +4,7 @@ import streamlit as st
 
 from wsl_viz.ui.common.gallery import camera, uploader
 from wsl_viz.ui.common.page import start_toolbar_page
+from wsl_viz.ui.explore.arrival import close_on_arrival
 from wsl_viz.ui.explore.bag import bag_button, bag_page, is_bag_open, take_bag
 from wsl_viz.ui.explore.clicks.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
@@ -19,6 +20,7 @@ from wsl_viz.ui.explore.words import follow_class_requests, words_menu
 toolbar = start_toolbar_page("Explore")
 state = explore_state()
 state.follow_requests()
+close_on_arrival()
 data = None
 
 with toolbar:

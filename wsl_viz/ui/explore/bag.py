@@ -33,7 +33,7 @@ from wsl_viz.ui.common.executor import LatestCall
 from wsl_viz.ui.common.gallery import KEPT_SIDE, gallery
 from wsl_viz.ui.common.inference import load_backbone_of
 from wsl_viz.ui.common.navigation import take_request
-from wsl_viz.ui.common.page import showing_errors
+from wsl_viz.ui.common.page import arriving, showing_errors
 from wsl_viz.ui.common.widgets import mount
 from wsl_viz.ui.explore.session import explore_state
 from wsl_viz.ui.explore.toolbar import back_link, end_caption, media_toolbar, messages
@@ -109,11 +109,11 @@ def take_bag(files: list[Any], errors: list[str]) -> list[Any]:
 
 
 def is_bag_open() -> bool:
-    """A single new photo goes to the viewer, as does a visit from another page that brings no bag."""
+    """A single new photo goes to the viewer."""
     state = bag_state()
     if request := take_request("bag"):
         state.open([(storable(path.name), path) for path in request["images"]])
-    elif state.is_open and (gallery().arrived or st.session_state.get("arriving") or not _has_bag_model()):
+    elif state.is_open and (gallery().arrived or not _has_bag_model()):
         state.leave()
     return state.is_open
 
@@ -134,6 +134,7 @@ def bag_button() -> None:
 def bag_page(toolbar: Any) -> None:
     state, explore = bag_state(), explore_state()
     shown = None
+    arriving()
     media_toolbar(toolbar, explore, state.leave)
     with toolbar:
         back_link(explore)

@@ -15,9 +15,6 @@ from wsl_viz.ui.explore.toolbar import show_saved
 
 
 def is_clicking() -> bool:
-    """A visit from another page is to the viewer. The clicks are kept for the next press of the button."""
-    if st.session_state.get("arriving"):
-        click_state().open = False
     return click_state().open
 
 

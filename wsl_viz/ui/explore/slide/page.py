@@ -30,7 +30,6 @@ def is_slide_open() -> bool:
     """After an upload, for the address ?slide, or once a model of slides is chosen. A new photo closes it."""
     state, explore = slide_state(), explore_state()
     config = explore.configs().get(explore.model)
-    state.open &= not st.session_state.get("arriving")  # another page may have sent a photo
     if request := take_request("slide"):
         state.enter(request["path"])
     elif "slide" in st.query_params:

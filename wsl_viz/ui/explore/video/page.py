@@ -25,13 +25,13 @@ _SLIDERS = {"k_plus", "k_minus", "alpha", "beta", "maps", "threshold", "opacity"
 
 
 def is_video_open() -> bool:
-    """A new photo goes to the viewer, as does a visit from another page: that never switches the camera on unasked."""
+    """A new photo goes to the viewer."""
     state = video_state()
     if request := take_request("camera"):
         explore_state().choose_model(request["model"])
         state.enter("live")
         arriving()
-    elif state.open and (gallery().arrived or st.session_state.get("arriving")):
+    elif state.open and gallery().arrived:
         state.leave()
     return state.open is not None
 
