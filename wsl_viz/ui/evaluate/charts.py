@@ -101,9 +101,9 @@ def sweep(curves: Mapping[str, Mapping[float, float]], symbol: str, title: str, 
     values = sorted({value for points in curves.values() for value in points})
     spaced = [value for value in values if value == values[-1] or value < 0.8 * values[-1]]
     ticks = {"tickvals": spaced} if symbol != "α" else {}
-    return figure.update_layout(
+    return figure.update_traces(cliponaxis=False).update_layout(
         xaxis={"title": symbol, "type": "log" if symbol == "k" else "linear"} | ticks,
-        yaxis={"title": title, "hoverformat": ".5~g"},
+        yaxis={"title": title, "hoverformat": ".5~g", "autorangeoptions": {"clipmax": 100}},
         hovermode="x unified",
         showlegend=True,
     )

@@ -6,6 +6,8 @@ import streamlit as st
 
 from wsl_viz.data.beetles import BEETLES
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.data.image_bags import as_trained
+from wsl_viz.data.targets import as_target
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.evaluate import evaluation_options
 from wsl_viz.evaluation.held_out import HELD_OUT, held_out_images, images_to_score
@@ -13,6 +15,7 @@ from wsl_viz.evaluation.study import PARTS
 from wsl_viz.jobs import list_jobs
 from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM, SAM_NOTE
 from wsl_viz.models.card import classes_known, describe_match
+from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.common.data_picker import (
@@ -24,6 +27,7 @@ from wsl_viz.ui.common.data_picker import (
     typed_path,
 )
 from wsl_viz.ui.common.jobs_panel import queue_training, start_job
+from wsl_viz.ui.common.memo import memoize
 from wsl_viz.ui.common.model_picker import model_titles, pick_titled, rank_models
 from wsl_viz.ui.common.page import arriving, plain
 from wsl_viz.ui.common.widgets import kept, tile_switch
@@ -54,9 +58,12 @@ def evaluation_form() -> str | None:
         raise WslVizError("There is no model to evaluate: train or import one.")
     # A model that suits the data better than any before it takes the place of the last choice.
     key = f"evaluate-model-{dataset.name}-{fitting[:1]}"
-    row.caption(f"**{plain(dataset.name)}**  \n{dataset.summary.replace('; ', ' · ')}", width="content")
+    about = row.empty()
     with row:
         name = pick_titled("Model", titles, **kept(key))
+    if name in fitting:
+        dataset = _as_scored(dataset, configs[name])
+    about.caption(f"**{plain(dataset.name)}**  \n{dataset.summary.replace('; ', ' · ')}", width="content")
     if name == EXAMPLE:
         return _example_split(row)
     data = {"data": source, "reading": picked_reading("data")}
@@ -66,6 +73,15 @@ def evaluation_form() -> str | None:
             st.markdown("The scores will appear here, with the images that the model gets wrong and its evidence.")
             show_examples(dataset)
     return None
+
+
+def _as_scored(dataset: Dataset, config: ModelConfig) -> Dataset:
+    """With the model's bags and its kind of label, as the job will read it. A model knows only its bags as seen."""
+
+    def read() -> Dataset:
+        return as_target(as_trained(dataset, config.bag_by), config.target)
+
+    return memoize(st.session_state, "evaluate-scored", (dataset, config.bag_by, config.target), read)
 
 
 def _queue_work(
@@ -83,7 +99,7 @@ def _queue_work(
     with row:
         split = _choose_split(dataset, load_model(name), key) if known else _unseen_split(dataset)
         pressed = st.button("Evaluate" if known else "Train and evaluate", type="primary", icon=":material/play_arrow:")
-        parts = _study_parts() if "study" in applicable and not dataset.target else []
+        parts = _study_parts() if "study" in applicable and not (dataset.target or dataset.bag_by) else []
     with notes:
         if known:
             st.caption(plain(_plan(dataset, load_model(name), split)))
@@ -126,7 +142,7 @@ def _true_points(dataset: Dataset) -> dict[str, str]:
 def _plan(dataset: Dataset, model: Model, split: str | None) -> str:
     """What an evaluation would score, before it starts."""
     _, samples, notes = images_to_score(model, dataset, split)
-    unseen = f"It was trained on none of these {len(samples):,} images." * bool(model.seen and not notes)
+    unseen = f"It was trained on none of these {len(samples):,} {dataset.kind}s." * bool(model.seen and not notes)
     return " ".join([describe_match(model.name, model.config, dataset), unseen, *notes])
 
 
