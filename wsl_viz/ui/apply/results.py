@@ -1,12 +1,17 @@
-"""A finished job of Apply: its counts, its downloads, and the first images with their answers."""
+"""A finished job of Apply: its counts, its downloads, and the first images or bags with their answers."""
 
 import csv
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import streamlit as st
 
 from wsl_viz.data.files import some
+from wsl_viz.exports.bag_results import BAGS
 from wsl_viz.exports.label_job import ARCHIVE
 from wsl_viz.exports.results import OBJECTS, RESULTS
 from wsl_viz.jobs import Job
@@ -16,8 +21,16 @@ from wsl_viz.ui.common.page import plain, showing_errors
 from wsl_viz.ui.common.pictures import evidence_tile, image_card
 from wsl_viz.ui.common.widgets import download_button
 
-_DOWNLOADS = {ARCHIVE: "Download the labels", RESULTS: RESULTS, OBJECTS: OBJECTS}
 _SHOWN = 4
+
+Row = dict[str, str]
+
+
+class Card(NamedTuple):
+    name: str
+    answer: str
+    picture: Path
+    opens: Path | list[Path]
 
 
 def describe_outputs() -> None:
@@ -36,30 +49,64 @@ def describe_outputs() -> None:
 def show_results(job: Job) -> None:
     if not (counts := job.result):
         return
+    files = _files(job)
+    bags = list(_rows(files[BAGS])) if BAGS in files else []
+    answers = counts.get("verdicts", {})
+    if bags and answers:  # the job counts those of single images
+        answers = dict(Counter(bag["verdict"] for bag in bags).most_common())
     with st.container(horizontal=True, gap="medium", vertical_alignment="center"):
-        for name in ("images", "objects"):
-            st.metric(name.capitalize(), f"{counts[name]:,}", width="content")
-        if answers := counts.get("verdicts"):
-            st.caption(plain("Answers: " + some((f"{name} {count:,}" for name, count in answers.items()), 12)))
+        totals = {"Bags": len(bags) or None, "Images": counts["images"], "Objects": counts.get("objects")}
+        for name, count in totals.items():
+            if count is not None:
+                st.metric(name, f"{count:,}", width="content")
+        if answers:
+            title = "Answers for the bags: " if bags else "Answers: "
+            st.caption(plain(title + some((f"{name} {count:,}" for name, count in answers.items()), 12)))
     with st.container(horizontal=True, gap="xsmall"):
-        for name, title in _DOWNLOADS.items():
-            if (path := job.folder / name).is_file():  # a job of the first release has no tables
-                download_button(title, path.read_bytes, name, type="primary" if name == ARCHIVE else "secondary")
-    if (job.folder / RESULTS).is_file() and job.params["model"] in model_configs():
-        _first_images(job)
+        for place, (name, file) in enumerate(files.items()):
+            title = "Download the labels" if name == ARCHIVE else name
+            download_button(title, file.read_bytes, name, type="secondary" if place else "primary")
+    if RESULTS in files and job.params["model"] in model_configs():
+        images = (row for row in _rows(files[RESULTS]) if not row["error"])
+        _show_cards(job, _bag_cards(job, bags, images) if bags else _image_cards(job, images))
 
 
-def _first_images(job: Job) -> None:
+def _files(job: Job) -> dict[str, Path | zipfile.Path]:
+    """What the job left to download, the most useful first."""
+    files: dict[str, Path | zipfile.Path] = {name: job.folder / name for name in (BAGS, ARCHIVE, RESULTS, OBJECTS)}
+    if files[ARCHIVE].is_file():
+        files[BAGS] = zipfile.Path(job.folder / ARCHIVE, BAGS)
+    return {name: file for name, file in files.items() if file.exists()}
+
+
+def _rows(table: Path | zipfile.Path) -> Iterator[Row]:
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        yield from csv.DictReader(file)
+
+
+def _image_cards(job: Job, images: Iterator[Row]) -> Iterator[Card]:
+    for row in islice(images, _SHOWN):
+        path = Path(job.params["images"], row["file"])
+        yield Card(row["file"], _answer(row), path, path)
+
+
+def _bag_cards(job: Job, bags: list[Row], images: Iterator[Row]) -> Iterator[Card]:
+    """A bag is shown by its best image. An image that lies beside the bags' folders is a bag of its own."""
+    root, files = Path(job.params["images"]), [Path(row["file"]) for row in images]
+    for row in bags[:_SHOWN]:
+        best = Path(row["best file"])
+        members = [best] if row["bag"] == row["best file"] else [one for one in files if one.parent == best.parent]
+        yield Card(row["bag"], row["verdict"], root / best, [root / one for one in members])
+
+
+def _show_cards(job: Job, cards: Iterator[Card]) -> None:
     model, tile = job.params["model"], {"auto": True, "off": False}.get(job.params.get("tile") or "")
-    with (job.folder / RESULTS).open(encoding="utf-8-sig", newline="") as file:
-        rows = ((Path(job.params["images"], row["file"]), row) for row in csv.DictReader(file) if not row["error"])
-        shown = [(path, row) for path, row in islice(rows, _SHOWN) if path.is_file()]
     grid = st.grid(_SHOWN, min_column_width=140)
-    for place, (path, row) in enumerate(shown):
+    for place, card in enumerate(one for one in cards if one.picture.is_file()):
         with grid.cell(), showing_errors():
-            caption = f"**{plain(_answer(row))}**  \n{plain(row['file'])}"
-            if image_card(evidence_tile(model, path, tiled=bool(tile)), f"apply-{place}", row["file"], caption):
-                open_in_explore(model, path, tile=tile)
+            caption = f"**{plain(card.answer)}**  \n{plain(card.name)}"
+            if image_card(evidence_tile(model, card.picture, tiled=bool(tile)), f"apply-{place}", card.name, caption):
+                open_in_explore(model, card.opens, tile=tile)
 
 
 def _answer(row: dict[str, str]) -> str:
