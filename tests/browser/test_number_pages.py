@@ -7,8 +7,9 @@ import pytest
 
 import wsl_viz
 from tests.browser.assertions import expect
+from tests.browser.explore_actions import png, upload
 from tests.browser.forms import button, choose, enter, give_path, metric, visit
-from tests.numbers.synthetic import SIDE, dot_set
+from tests.numbers.synthetic import SIDE, dot_set, dotted
 from tests.training.tiny import BACKBONE
 
 
@@ -51,6 +52,9 @@ def test_from_a_column_of_counts_to_points(owner, page, tmp_path, monkeypatch):
     across = [float(x) for x in re.findall(r"M(\S+)", dots)]
     assert len(across) == count == count_in_box(page, 1)
     assert count_in_box(page, 0.66) == sum(x < 0.66 for x in across)
+    upload(page, png("bare.png", dotted(0, 0)[0]))
+    expect(page.get_by_test_id("headline")).to_contain_text("so nothing was counted")
+    expect(page.get_by_test_id("box-count")).to_be_hidden()
 
     page.goto(f"{owner.url}/audit?{urlencode({'model': 'dots', 'data': data})}")
     expect(page.get_by_text(re.compile(r"dots: \d, estimated")).first).to_be_visible()

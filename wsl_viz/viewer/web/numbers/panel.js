@@ -170,10 +170,13 @@ export class NumberPanel {
   drawWords(/** @type {Scene} */ { numbers, classes }, label) {
     const { value, low, high } = estimateTexts(numbers, label);
     setText(this.title, `${classes[label]}: ${value}`);
-    setText(this.interval, `90% interval: ${low === high ? `${low} alone` : `${low} to ${high}`}`);
+    setText(this.interval, `90% interval: ${low} to ${high}`);
     const regions = this.target.pooled.length ? `its ${this.target.pooled.length} highest regions` : "all its regions";
+    const marked = this.target.points.length
+      ? "A point marks each object that was counted."
+      : "It is below one half, so nothing was counted.";
     const how = {
-      count: "The count is the sum of the map over all regions. A point marks each object that was counted.",
+      count: `The score is the sum of the map over all regions. ${marked}`,
       amount: `The score is the mean of ${regions}, and the amount is the nearest that is possible.`,
       grade: `The score is the mean of ${regions}, and the grade is the nearest to it.`,
     };
@@ -199,14 +202,14 @@ export class NumberPanel {
   }
 
   drawBox() {
-    const { scene, view } = this.frame;
+    const { view } = this.frame;
     const { points } = this.target;
     const box = this.box ?? (view.window && this.picture.shown);
     const count = box && points.filter(([x, y]) => x >= box[0] && x <= box[2] && y >= box[1] && y <= box[3]).length;
     const among = `${decimals(count || 0, 0)} of ${decimals(points.length, 0)}`;
     const zoomed = `${among} in view. Shift and drag to count inside a box.`;
     setText(this.inside, this.box ? `${among} in the box` : box ? zoomed : "Drag a box to count inside it.");
-    show(this.inside, scene.numbers.kind === "count");
+    show(this.inside, points.length > 0);
     this.picture.setPath("chosen", this.box ? boxPath(this.box) : "");
   }
 }
