@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from wsl_viz.active.gallery import MaskGallery
 from wsl_viz.active.picks import Pick, suggest
+from wsl_viz.active.selection import check_single_images
 from wsl_viz.data.added_labels import BETWEEN, NOTHING
 from wsl_viz.data.files import storable
 from wsl_viz.data.images import Photo
@@ -61,6 +62,7 @@ def show_masks(current: OpenModel, locked: bool) -> None:
 
 
 def show_picks(current: OpenModel, locked: bool) -> None:
+    check_single_images(current.model)
     folders = (current.dataset.root or Path()).iterdir()
     beside = next((str(one) for one in folders if is_unlabelled(one.name) and one.is_dir()), "")
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -71,10 +73,12 @@ def show_picks(current: OpenModel, locked: bool) -> None:
     if not pool:
         st.caption("The model picks those that it is least certain of, and that differ most from one another.")
         return
-    picking = current.picking.submit((pool, count), partial(_picked, current.model, Path(pool), count))
+    picking = current.picking.submit((pool, count), partial(_picked, current, Path(pool), count))
     with st.container():
         picks, tiles, warnings = picking.wait("Reading the folder…")
         show_warnings(warnings, 1)
+    if warnings:
+        st.space("xsmall")
     labels, dataset = current.draft.labels, current.dataset
     given = {image: labels.get(storable(str(pick.sample.path))) for image, pick in enumerate(picks)}
     data = {
@@ -139,11 +143,14 @@ def _mask_tiles(current: OpenModel, gallery: MaskGallery, marks: MarkSet, images
     return tiles
 
 
-def _picked(model: Model, pool: Path, count: int, progress: Progress) -> tuple[list[Pick], list[dict], list[str]]:
+def _picked(current: OpenModel, pool: Path, count: int, progress: Progress) -> tuple[list[Pick], list[dict], list[str]]:
+    model = current.model
     picks = suggest(model, pool, count, progress, (warnings := list[str]()).append)
+    # A model with a normal class can see several classes, where its data takes one label for an image.
+    most = None if current.dataset.multi_label else 1
     tiles = [
         _tile(image, pick.file, model.read(pick.sample.path))
-        | {"guess": BETWEEN.join(pick.guess), "probability": pick.probability}
+        | {"guess": BETWEEN.join(pick.guess[:most]), "probability": pick.probability}
         for image, pick in enumerate(picks)
     ]
     return picks, tiles, warnings

@@ -17,10 +17,14 @@ export function addKeyboardCursor(frame, title, press) {
   frame.append(cursor);
   const ariaLabel = `${title} With a keyboard, aim with the arrows and press Enter.`;
   Object.assign(frame, { tabIndex: 0, role: "application", ariaLabel });
+  // Shift alone would make the focus visible, and the cursor would pass for a mark.
+  frame.addEventListener("pointerdown", () => frame.classList.add("pointed"));
+  frame.addEventListener("keyup", (event) => event.key === "Tab" && frame.classList.remove("pointed"));
   frame.onkeydown = (event) => {
     const step = ARROW_KEYS[event.key];
     if (!step && event.key !== "Enter") return;
     event.preventDefault();
+    frame.classList.remove("pointed");
     if (step) point = point.map((at, axis) => Math.min(1, Math.max(0, at + step[axis] * CURSOR_STEP)));
     else press(point, event);
     putAt(cursor, point);
