@@ -30,6 +30,7 @@ def image_set(audit: Audit, pictures: AuditPictures) -> Payload:
         "multiLabel": not images.one_label,
         "nothing": audit.original.config.normal_class or "no class",
         "colours": {"diverging": DIVERGING},
+        "kind": dataset.kind,
         "count": len(images),
         "fullSize": pictures.side == LARGE,
         "images": [

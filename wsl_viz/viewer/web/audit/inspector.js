@@ -88,7 +88,7 @@ export class Inspector {
       [...heading, ...imageSet.classes.map((name) => [name, titled(name)])],
       heading.length ? "" : labels[0],
     );
-    setText(this.excluding, "Exclude this image");
+    setText(this.excluding, `Exclude this ${imageSet.kind}`);
     show(this.excluding, !findings.excluded.includes(this.image.index));
     if (!this.node.open) this.node.showModal();
   }

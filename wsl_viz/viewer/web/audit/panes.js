@@ -71,7 +71,7 @@ export class ImagesPane extends GridPane {
     const images = this.chosen();
     const sampled =
       imageSet.images.length < imageSet.count ? `, of a sample of all ${imageSet.count.toLocaleString("en")}` : "";
-    setText(this.count, plural(images.length, "image") + sampled);
+    setText(this.count, plural(images.length, imageSet.kind) + sampled);
     this.grid.fill(
       images.map((image) => ({ image })),
       "No image fits these filters.",
@@ -97,7 +97,7 @@ export class ImagesPane extends GridPane {
 export class SuspectsPane extends GridPane {
   constructor(app) {
     super(app, WIDE_CARD, suspectCard);
-    const method = `Each image of ${app.imageSet.split} is judged by a classifier that was trained on all the others. The most doubtful come first.`;
+    const method = `Each ${app.imageSet.kind} of ${app.imageSet.split} is judged by a classifier that was trained on all the others. The most doubtful come first.`;
     this.bar.append(el("span.note", {}, method));
   }
 
