@@ -131,15 +131,53 @@ def test_a_stack_that_was_cut_short_is_not_taken_for_its_first_page(tmp_path, dt
         frame_files(stack)
 
 
+@pytest.mark.parametrize("bag_by", ["patient", "folder"])
 @pytest.mark.parametrize(
-    ("rows", "bag_by"),
-    [("1,a\n2,b\n3,a", "bag"), ("1,a\n2,b\n3,a", "folder"), ("x,7\ny,8", "folder")],  # the last has classes 7 and 8
+    "table",
+    [
+        "patient,label\n01,a\n02,b\n03,a\n9,b",
+        "Scans\n\npatient;label\n9;b\n1;a\n2;b\n3;a\n",  # a spreadsheet dropped the zeros, and the images are 1.jpg...
+        "row,patient,label\n1,scans/03,a\n2,scans/01,a\n3,scans/02,b\n4,9,b",
+    ],
 )
-def test_a_table_with_a_row_for_each_folder_is_refused(tmp_path, rows, bag_by):
-    files = "1/1", "1/2", "2/3", "2/4", "3/5", "x/6", "x/7", "y/8", "y/9"
-    write(tmp_path, *(f"{name}.jpg" for name in files), files={"labels.csv": f"bag,label\n{rows}"})
-    with pytest.raises(WslVizError, match="the column 'bag' names folders"):
-        read(tmp_path / "labels.csv", bag_by)
+def test_a_table_may_have_a_row_for_each_folder(tmp_path, table, bag_by):
+    files = "01/1", "01/2", "02/3", "02/4", "02/5", "03/6"
+    write(tmp_path, *(f"scans/{name}.jpg" for name in files), files={"labels.csv": table})
+    for source in (tmp_path / "labels.csv", tmp_path):
+        dataset = read(source, bag_by)
+        found = {bag.members[0].path.parent.name: bag for bag in dataset.samples}
+        assert {name: (dataset.classes[bag.labels[0]], len(bag.members)) for name, bag in found.items()} == {
+            "01": ("a", 2),
+            "02": ("b", 3),
+            "03": ("a", 1),
+        }
+        assert "whose image is missing: 9/*" in said(dataset)
+
+
+def test_rows_of_folders_take_subfolders_and_numbers_and_need_bags(tmp_path):
+    table = "plot,cover\nnorth,0.25\nsouth,0.75\nwest,0.5"
+    write(tmp_path, "north/am/a.jpg", "north/pm/b.jpg", "south/c.jpg", "west/d.jpg", files={"labels.csv": table})
+    dataset = read_dataset(tmp_path, reading=Reading(bag_by="plot", target="amount"))
+    assert [(bag.values, len(bag.members)) for bag in dataset.samples] == [((0.25,), 2), ((0.75,), 1), ((0.5,), 1)]
+    with pytest.raises(WslVizError, match=r"its rows name folders.*--bag-by folder"):
+        read_dataset(tmp_path / "labels.csv")
+
+
+def test_a_models_bag_column_holds_no_labels(tmp_path):
+    table = "file,sequence,species\n1.jpg,s1,fox\n2.jpg,,\n3.jpg,s2,deer\n4.jpg,,"
+    write(tmp_path, *(f"{number}.jpg" for number in range(1, 5)), files={"labels.csv": table})
+    dataset = read_dataset(tmp_path / "labels.csv", reading=Reading(model_bag_by="sequence"))
+    assert bags(as_trained(dataset, "column sequence")) == {"s1": ("fox", 2), "s2": ("deer", 2)}
+
+
+def test_bags_may_be_numbered_as_their_classes_are(tmp_path):
+    write(tmp_path, *(f"{grade}/{bag}/{grade}{bag}.jpg" for grade in range(3) for bag in range(3)))
+    assert bags(read(tmp_path, "folder")) == {f"{g}/{bag}": (str(g), 1) for g in range(3) for bag in range(3)}
+
+
+def test_folders_of_grades_are_not_taken_for_bags(tmp_path):
+    write(tmp_path, *(f"{grade}/{name}{grade}.jpg" for grade in range(5) for name in "abc"))
+    assert not hinted(read_dataset(tmp_path, reading=Reading(target="grade")))
 
 
 def test_a_contact_sheet_shows_each_region_on_its_own_image():

@@ -338,3 +338,12 @@ def test_slides_of_one_case_are_grouped_however_it_is_written(tmp_path, text):
     (tmp_path / "labels.csv").write_text(text)
     dataset = read_dataset(tmp_path)
     assert group_by_name(dataset.samples, case_column(dataset)).ids.tolist() == [0, 0, 2, 2]
+
+
+def test_class_folders_may_hold_feature_files(tmp_path):
+    for index in range(4):
+        write_h5(tmp_path / ("benign", "tumour")[index % 2] / f"slide_{index}.h5", *patches(index % 2, index))
+    dataset = read_dataset(tmp_path)
+    assert {one.path.stem[-1]: dataset.classes[one.labels[0]] for one in dataset.samples} == dict(
+        zip("0123", ("benign", "tumour") * 2, strict=True)
+    )

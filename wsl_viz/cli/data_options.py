@@ -56,11 +56,12 @@ def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | 
 
     `model` is the one that the data is for. Whoever works on the data set passes on its warnings.
     """
+    from wsl_viz.data.image_bags import bag_option
     from wsl_viz.data.reading import read_dataset
 
     reading = Reading(**{one.name: getattr(args, one.name) for one in fields(Reading) if one.name in args})
     if model:
-        reading = for_model(reading, model.config.target, model.classes)
+        reading = for_model(reading, model.config.target, model.classes, bag_option(model.config.bag_by))
     dataset = read_dataset(args.data, TerminalProgress(), reading)
     if not quiet:
         print(f"Read {dataset.name} as {dataset.read_as}: {dataset.summary}.", flush=True)

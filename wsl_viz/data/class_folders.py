@@ -8,7 +8,6 @@ from pathlib import Path
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import folded, note, some, storable
 from wsl_viz.data.geometry import blank_mask
-from wsl_viz.data.images import is_image
 from wsl_viz.data.mask_folders import is_surely_masks, read_binary_masks
 from wsl_viz.data.names import ClassNames, is_container, is_normal, is_only_split, is_unlabelled, split_named, words
 from wsl_viz.data.path_resolution import ImageTree
@@ -22,7 +21,7 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     """The images under their class folders, or None unless there are two classes, or one such as "good"."""
     masks, videos = tree.masks.files, set(tree.videos if tree.takes_videos else ())
     photos = {
-        folder: [one for one in files if one not in masks and (one in videos or is_image(one))]
+        folder: [one for one in files if one not in masks and (one in videos or tree.is_sample(one))]
         for folder, files in tree.folders.items()
     }
     # A folder with no files counts, so that an empty class gets a warning.
@@ -36,7 +35,7 @@ def read_class_folders(tree: ImageTree) -> Listing | None:
     paths = _anomalib_splits(paths)
     filled = {parts for folder, parts in paths.items() if photos[folder]}
     _refuse_several_sets(tree, filled)
-    copies = _nested_copies(filled)
+    copies = set() if tree.reading.bag_by else _nested_copies(filled)  # a bag may be numbered as a class is
     filled = {parts for parts in filled if parts[:1] not in copies}
     places = _without_unlabelled_splits(
         _places(filled, {parts for parts in paths.values() if parts[:1] not in copies}), filled

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import starmap
 from pathlib import Path
 
 from wsl_viz.data.dataset import Dataset, Sample
-from wsl_viz.data.files import IMAGE_SUFFIXES, folded, is_hidden, note, some, storable
+from wsl_viz.data.files import folded, is_hidden, note, some, storable
 from wsl_viz.data.frames import frame_files
-from wsl_viz.data.groups import column_titles, column_values
+from wsl_viz.data.groups import column_titles, column_values, main_classes
 from wsl_viz.data.images import content_digest
 from wsl_viz.data.names import is_container, is_normal, is_only_split, words
 from wsl_viz.data.options import FOLDER
@@ -31,7 +30,6 @@ _COLUMN = "column "  # before its title, in `bag_by`
 def as_bags(dataset: Dataset, bag_by: str, progress: Progress = SILENT) -> Dataset:
     """The set with a sample for each bag. `bag_by` is "folder", for each innermost folder, or a table's column."""
     column = None if bag_by.strip().lower() == FOLDER else _column(dataset, bag_by)
-    _refuse_rows_of_folders(dataset)
     warnings = [one for one in dataset.warnings if not one.startswith(_OUTDATED)]
     framed = sorted(one.path for one in dataset.samples if one.has_frames)
     frames: dict[Path, list[tuple[Path, str]]] = defaultdict(list)
@@ -85,6 +83,11 @@ def of_images(bag_by: str) -> bool:
     return bag_by == FOLDER or bag_by.startswith(_COLUMN)
 
 
+def bag_option(bag_by: str) -> str | None:
+    """The option `--bag-by` that gave a model's `bag_by`, or None if its samples are not bags of images."""
+    return bag_by.removeprefix(_COLUMN) if of_images(bag_by) else None
+
+
 def as_trained(dataset: Dataset, bag_by: str, progress: Progress = SILENT, strict: bool = False) -> Dataset:
     """The data set as bags. Without `strict`, data that lacks a model's column is read by folder."""
     if not (strict or of_images(bag_by)) or dataset.kind != "image":
@@ -98,6 +101,7 @@ def as_trained(dataset: Dataset, bag_by: str, progress: Progress = SILENT, stric
 def bag_hints(dataset: Dataset) -> list[str]:
     """A warning if the data was read as single images, but seems to have one label per bag."""
     samples = dataset.samples
+    kinds = len(set(main_classes(samples))) if dataset.target else len(dataset.classes)
     for title in (FOLDER, *(one for one in column_titles(samples).values() if not _BAG_WORDS.isdisjoint(words(one)))):
         labels = defaultdict(set)
         sizes = defaultdict[Path, int](int)
@@ -106,7 +110,7 @@ def bag_hints(dataset: Dataset) -> list[str]:
             sizes[path] += 1 + sample.has_frames
         bags = [path for path, size in sizes.items() if size > 1]
         covers = 2 * sum(sizes[path] for path in bags) > sum(sizes.values())
-        if covers and len(bags) >= max(_FEWEST_BAGS, 2 * len(dataset.classes)) and max(map(len, labels.values())) == 1:
+        if covers and len(bags) >= max(_FEWEST_BAGS, 2 * kinds) and max(map(len, labels.values())) == 1:
             unit = "folder or file" if title == FOLDER else title
             examples = some(_names(dataset, bags), 2)
             return [
@@ -135,27 +139,6 @@ def _column(dataset: Dataset, asked: str) -> str:
         return title
     known = f"its columns are {some(titles.values(), 10)}" if titles else "it was not read from a table with titles"
     raise WslVizError(f'{dataset.name}: cannot make bags by {asked!r}, as {known}. Give a column, or "{FOLDER}".')
-
-
-def _refuse_rows_of_folders(dataset: Dataset) -> None:
-    """A table may have a row for each bag's folder. Its numbers were then mistaken for names of images, like 7.jpg."""
-
-    def is_folder_of_others(name: str, image: Path) -> bool:
-        with suppress(OSError, ValueError):
-            files = (image.parent.parent / name).iterdir() if name else ()
-            return any(file != image and file.name.lower().endswith(IMAGE_SUFFIXES) for file in files)
-        return False
-
-    samples = dataset.samples
-    if any(folded(one.path.name) in folded(cell) for one in samples for cell in one.cells.values()):
-        return
-    for title in column_titles(samples).values():
-        images = {one.cells.get(title, ""): one.path for one in samples}
-        if len(images) == len(samples) and all(starmap(is_folder_of_others, images.items())):
-            raise WslVizError(
-                f"{dataset.name}: the column {title!r} names folders, and a table needs a row for each image. "
-                "List the images, or sort the bags' folders into class folders."
-            )
 
 
 def _bag_paths(dataset: Dataset, column: str | None) -> dict[Path, Path]:

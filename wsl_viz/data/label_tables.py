@@ -40,7 +40,7 @@ def open_label_table(tree: ImageTree, file: Path, guess: bool = True) -> Columns
     check_file_count(len(columns.table.cells), table.name)
     if not any(map(is_filled, columns.table.cells[:, columns.labels].flat)):
         raise WslVizError(f"{table.name}: no row has a label.")
-    return _unmerged(columns, tree.reading.bag_by)
+    return _unmerged(columns, tree.reading.bag_by or tree.reading.model_bag_by)
 
 
 def read_label_tables(tree: ImageTree, tables: dict[Path, Columns]) -> Listing:

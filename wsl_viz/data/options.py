@@ -55,6 +55,8 @@ class Reading:
     model_targets : tuple of str, optional
         The targets of the model of numbers that the data is for. If a table has columns of these names, only those
         are read.
+    model_bag_by : str, optional
+        The `bag_by` of the model that the data is for. A table's column of that name holds no labels.
     """
 
     layout: str | None = None
@@ -71,6 +73,7 @@ class Reading:
     bag_by: str | None = None
     target: str | None = None
     model_targets: tuple[str, ...] = ()
+    model_bag_by: str | None = None
 
     def __post_init__(self) -> None:
         columns = self.label_columns
@@ -92,6 +95,7 @@ class Reading:
 AUTOMATIC = Reading()
 
 
-def for_model(reading: Reading, target: str, names: tuple[str, ...]) -> Reading:
+def for_model(reading: Reading, target: str, names: tuple[str, ...], bag_by: str | None) -> Reading:
     """How to read labels for a model of this `target`. `names` are its classes or targets."""
+    reading = replace(reading, model_bag_by=bag_by)
     return replace(reading, target=reading.target or target, model_targets=() if target == CLASS else names)

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from wsl_viz.data.files import IMAGE_SUFFIXES, Tree, folded, path_parts, stored_data_folder
+from wsl_viz.data.images import is_image
 from wsl_viz.data.mask_folders import MaskFiles, find_masks
 from wsl_viz.data.names import split_named
 from wsl_viz.data.options import Reading
@@ -18,6 +19,7 @@ from wsl_viz.errors import WslVizError
 Tail = tuple[str, ...]  # the last parts of a path, folded
 
 _FOREIGN = re.compile(r"[\\/]|[a-zA-Z]+:[\\/]")  # an absolute path, or an address
+_NUMBER = re.compile(r"0*(\d+)(\.0+)?")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # Label Studio puts one before each file's name
 
 
@@ -56,6 +58,10 @@ class ImageTree(Tree):
         """The images that are not masks."""
         return [path for path in self.images if path not in self.masks.files]
 
+    def is_sample(self, path: Path) -> bool:
+        """Whether a file in a class folder is one of the samples."""
+        return is_image(path)
+
     def find_image(self, name: str, beside: Path, hint: str = "", split: str = "") -> Path | None:
         """The image that the file `beside` calls `name`: a path from any computer, with or without its suffix.
 
@@ -76,6 +82,24 @@ class ImageTree(Tree):
             return True
         return self._is_named(name) or any(map(self._is_named, self._respelled(name)))
 
+    def find_folders(self, name: str, beside: Path) -> list[Path]:
+        """The folders of images that the file `beside` may mean by `name`. Those below its own folder come first."""
+        *above, last = (*map(folded, path_parts(name)),) or ("",)
+        found = [
+            folder
+            for folder in self._folders_by_name.get(_plain_number(last), ())
+            if list(map(folded, folder.parts[-len(above) - 1 : -1])) == above
+        ]
+        found = [folder for folder in found if folder.is_relative_to(beside.parent)] or found
+        return [folder for folder in found if folded(folder.name) == last] or found
+
+    def images_below(self, name: str, beside: Path) -> list[Path]:
+        """All the images in the folder that the file `beside` calls `name`, and in its subfolders."""
+        if len(found := self.find_folders(name, beside)) > 1:
+            choices = f"{self.short(found[0])} or {self.short(found[1])}"
+            raise WslVizError(f"{self.short(beside)}: {name!r} may be {choices}; give its path.")
+        return self._below[found[0]] if found else []
+
     def _at(self, name: str, beside: Path) -> Path | None:
         """The image at exactly this path, which takes no listing to find."""
         if self.is_upload or not name.lower().endswith(IMAGE_SUFFIXES):
@@ -90,7 +114,7 @@ class ImageTree(Tree):
     def _respelled(self, name: str) -> list[str]:
         """Other spellings to try: with leading zeros, without a URL's escapes or query, and without the suffix."""
         stem = name.rpartition(".")[0] if name.lower().endswith(IMAGE_SUFFIXES) else name
-        if number := re.fullmatch(r"0*(\d+)(\.0+)?", stem):
+        if number := _NUMBER.fullmatch(stem):
             spellings = self._numbered.get(number[1], [])
             return spellings if len(spellings) == 1 else []
         folder, slash, file = unquote(re.sub(r"\?(?!d=).*", "", name).replace("?d=", "")).rpartition("/")
@@ -163,6 +187,21 @@ class ImageTree(Tree):
         return numbered
 
     @cached_property
+    def _below(self) -> dict[Path, list[Path]]:
+        below = defaultdict(list)
+        for path in self.photos:
+            for folder in path.parents[: len(self.parts(path)) - 1]:
+                below[folder].append(path)
+        return below
+
+    @cached_property
+    def _folders_by_name(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for folder in self._below:
+            found[_plain_number(folded(folder.name))].append(folder)
+        return found
+
+    @cached_property
     def _photo_folders(self) -> set[Path]:
         photos = set(self.photos)
         return {folder for folder, files in self.folders.items() if not photos.isdisjoint(files)}
@@ -174,3 +213,8 @@ class ImageTree(Tree):
     @cached_property
     def _folded_folders(self) -> set[str]:
         return {folded(str(folder)) for folder in self.folders}
+
+
+def _plain_number(name: str) -> str:
+    """A spreadsheet may have changed 007 to 7, and pandas to 7.0."""
+    return number[1] if (number := _NUMBER.fullmatch(name)) else name

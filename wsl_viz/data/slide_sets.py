@@ -51,6 +51,9 @@ class SlideTree(ImageTree):
     def masks(self) -> MaskFiles:
         return MaskFiles(set(), {})
 
+    def is_sample(self, path: Path) -> bool:
+        return path in self._named(path.name)
+
     def find_image(self, name: str, beside: Path, hint: str = "", split: str = "") -> Path | None:
         found = self._named(name)
         for folder in [*map(folded, path_parts(name)[-2:-1]), folded(hint)]:
@@ -58,6 +61,10 @@ class SlideTree(ImageTree):
         if len(found) > 1:
             raise WslVizError(f"{self.short(beside)}: {name!r} may be {found[0]} or {found[1]}; name one's folder.")
         return found[0] if found else None
+
+    def find_folders(self, name: str, beside: Path) -> list[Path]:
+        """A slide is a bag by itself."""
+        return []
 
     def has_image(self, name: str, beside: Path | None = None) -> bool:
         return bool(self._named(name))

@@ -7,6 +7,7 @@ from itertools import filterfalse
 from pathlib import Path
 
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
+from wsl_viz.data.folder_rows import folder_column, with_image_rows
 from wsl_viz.data.label_cells import flag_of, is_flags
 from wsl_viz.data.names import is_only_split, split_named, words
 from wsl_viz.data.number_columns import FEW, assumed_target, is_numeric, name_and_unit, names_a_quantity, names_classes
@@ -65,14 +66,18 @@ class Columns:
 
 def choose_columns(table: Table, file: Path, tree: ImageTree, guess: bool) -> Columns:
     """Unless `guess` is set, labels must be titled as such, or be several columns of 1 and 0."""
-    table, file_column, warnings = _with_file_column(table, file, tree)
+    bag_by = tree.reading.bag_by or tree.reading.model_bag_by
+    if (folders := folder_column(table, file, tree) if bag_by else None) is None:
+        table, file_column, warnings = _with_file_column(table, file, tree)
+    else:
+        table, file_column, warnings = with_image_rows(table, folders, file, tree), len(table.columns), []
     others = [column for column in range(len(table.columns)) if column != file_column]
     chosen = [column for text in tree.reading.label_columns for column in _named_columns(table, text)]
     if file_column in chosen:
         raise WslVizError(f"{table.name}: {table.name_of(file_column)} names the images, so it cannot hold labels.")
     split = _split_column(table, [column for column in others if column not in chosen])
-    groups = [one for title in (tree.reading.group_by, tree.reading.bag_by) if title for one in table.titled(title)]
-    groups += [column for column in others if _title(table, column) in tree.case_titles]
+    groups = [one for title in (tree.reading.group_by, bag_by) if title for one in table.titled(title)]
+    groups += [column for column in others if column == folders or _title(table, column) in tree.case_titles]
     others = [column for column in others if column not in (split, *groups)]
     labels = chosen or _labels_or_numbers(table, others, guess, tree.reading)
     flags = all(table.title(one) and is_flags(table.texts(one)) for one in labels)
@@ -140,6 +145,8 @@ def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table,
     most = max(map(len, images.values()))
     if not most:
         cause = f"no column names the images in {tree.root}" if top[1:] else "it has one row, which names no image"
+        if folder_column(table, file, tree) is not None:
+            cause = "its rows name folders, and not images. To give each folder one label, read bags (--bag-by folder)"
         raise WslVizError(f"{table.name}: {cause}.")
     candidates = [column for column, names in images.items() if 2 * len(names) > most]
     first, name = next(

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.files import some
-from wsl_viz.data.image_bags import as_trained
+from wsl_viz.data.image_bags import as_trained, bag_option
 from wsl_viz.data.options import AUTOMATIC, for_model
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.targets import as_target
@@ -53,7 +53,7 @@ class Matching:
 def dataset_for(model: Model, data: str | Path | Dataset, progress: Progress) -> Dataset:
     """Read the data as the model was trained: with the same bags, kind of label and normal class."""
     config = model.config
-    reading = for_model(AUTOMATIC, config.target, model.classes)
+    reading = for_model(AUTOMATIC, config.target, model.classes, bag_option(config.bag_by))
     dataset = data if isinstance(data, Dataset) else read_dataset(data, progress, reading)
     dataset = as_target(as_trained(dataset, config.bag_by, progress), config.target)
     if dataset.bag_by and len(model.heads) > 1:
