@@ -40,7 +40,7 @@ def lab(tmp_path, monkeypatch):
     def coloured(model, photos, *_):
         lab.before_each_batch()
         classes = lab.model.classes[:3]
-        return [colour_evidence(one.pixels, classes, lab.model.config.multi_label) for one in photos]
+        return [colour_evidence(one.pixels, classes, lab.model.config.multi_label, name=one.name) for one in photos]
 
     def run(command, *arguments):
         quick = ["--no-figure"] * (command == "explain")

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
     settings = {name: getattr(args, name) for name in _SETTINGS}
     model = import_model(args.file, args.name, classes=classes, progress=TerminalProgress(), **settings)
-    print(f"Imported {model.name}: {model.config.method}, {len(model.classes)} classes, in {model.folder}")
+    print(f"Imported {model.name}: {model.config.method}, {model.config.outputs}, in {model.folder}")
     for caution in (*model.config.cautions, *[APPROXIMATE] * model.config.approximate):
         say(caution)
     return 0

@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
             entry.name,
             config.method,
             config.backbone,
-            f"{len(config.classes)} classes",
+            config.outputs,
             describe_scores(config.scores),
         ]
         rows.append(row + [str(entry.folder)] * args.paths)

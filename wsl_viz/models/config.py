@@ -107,6 +107,12 @@ class ModelConfig(BaseModel):
         return self.finding or AnomalyConfig()
 
     @property
+    def outputs(self) -> str:
+        """How many things it predicts, such as "20 classes" or "1 count"."""
+        ending = "es" if self.target.endswith("s") else "s"
+        return f"{len(self.classes)} {self.target}{ending * (len(self.classes) > 1)}"
+
+    @property
     def marks_advice(self) -> str:
         """The sentence that follows a warning about a mask. A model of bags takes no marks, so it has none."""
         return "" if self.bag_by else " To teach it, train with a few marks on and off the objects (--marks)."

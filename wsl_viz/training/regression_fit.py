@@ -47,8 +47,10 @@ def check_settings(dataset: Dataset, samples: Sequence[Sample], settings: TrainS
         refused += ["--pooling, --k-plus or --k-minus"] * (not settings.leaves_k_open) + ["--alpha"] * bool(
             settings.alpha
         )
-    else:
-        refused += ["--marks"] * any(sample.marks for sample in samples)
+    elif any(sample.marks for sample in samples):
+        raise WslVizError(
+            f"{dataset.name}: a model of {dataset.target}s cannot use --marks. Only a count can (--target count)."
+        )
     if refused:
         raise WslVizError(f"{dataset.name}: a model of {dataset.target}s cannot use this setting ({refused[0]}).")
 

@@ -44,7 +44,8 @@ export function receivedMask(/** @type {MaskPayload} */ payload) {
 /** Why a mask may not show where the class is, or "". */
 export function maskWarning(/** @type {Scene} */ scene, mask) {
   mask.covered ??= mask.values ? mask.values.filter(Boolean).length / mask.values.length : 0;
-  if (mask.covered > NEARLY_WHOLE) return "The mask covers nearly the whole image, so it does not show where the class is.";
+  if (mask.covered > NEARLY_WHOLE)
+    return "The mask covers nearly the whole image, so it does not show where the class is.";
   return scene.maskInDoubt ? "The model's labels did not show which part is the object." : "";
 }
 
