@@ -8,6 +8,7 @@ import pytest
 
 import wsl_viz
 from wsl_viz import bags, jobs, nn, svm
+from wsl_viz.api.bag import BagEvidence
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.reading import Reading, read_dataset
 from wsl_viz.data.splits import training_split
@@ -18,7 +19,16 @@ from wsl_viz.training.fit import OPTIONS
 from wsl_viz.training.settings import TrainSettings
 
 EXPORTED = [getattr(package, name) for package in (wsl_viz, nn, svm, bags, jobs) for name in package.__all__]
-ALSO_IN_THE_MANUAL = [read_dataset, training_split, Reading, Dataset, ClassEvidence, ClassMoments, Segmentation]
+ALSO_IN_THE_MANUAL = [
+    BagEvidence,
+    read_dataset,
+    training_split,
+    Reading,
+    Dataset,
+    ClassEvidence,
+    ClassMoments,
+    Segmentation,
+]
 PUBLIC = [one for one in (*EXPORTED, *ALSO_IN_THE_MANUAL) if callable(one)]
 SECTION = re.compile(r"^([A-Z][\w ]+)\n-{3,}\n", re.MULTILINE)
 ENTRY = re.compile(r"^(\S.*)\n((?: {4}.*\n?)*)", re.MULTILINE)

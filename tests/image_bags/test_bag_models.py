@@ -80,6 +80,15 @@ def test_a_bag_has_one_answer_everywhere(data, model, tmp_path):
     assert len(images) == len(folders) * FRAMES
     assert [row["verdict"] for row in images[:FRAMES]] == ["empty", "empty", "blue", "empty"]
 
+    in_python = wsl_viz.explain(folders, model)
+    np.testing.assert_allclose([bag.scores for bag in in_python], scores, atol=0.01)
+    np.testing.assert_allclose([bag.probabilities for bag in in_python], found, atol=0.01)
+    assert [(bag.answer, bag.best_file) for bag in in_python] == [
+        (row["verdict"], row["best file"].rpartition("/")[2]) for row in table
+    ]
+    with pytest.raises(wsl_viz.WslVizError, match="Give the folder of one bag"):
+        wsl_viz.explain(data, model)
+
     sent = [bag_payload(wsl_viz.explain(sorted(folder.iterdir()), model))["scene"] for folder in folders]
     in_browser = in_node("core/scene.js", "(one) => new Scene(one).rank(one.own).byLabel.map((c) => c.score)", sent)
     np.testing.assert_allclose(in_browser, scores, atol=0.01)
@@ -100,6 +109,11 @@ def test_videos_and_tiffs_are_bags_and_what_is_empty_or_broken_is_named(model, t
     assert [(row["verdict"], row["best file"]) for row in table] == [
         ("red", "clip.mp4/00000.50s.jpg"),
         ("blue", "stack.tif/page-0003.png"),
+    ]
+    sources = [given.parent / "clip.mp4", (given.parent / "clip.mp4").read_bytes(), given.parent / "stack.tif"]
+    assert [(bag.answer, bag.best_file) for bag in wsl_viz.explain(sources, model)] == [
+        *[("red", "00000.50s.jpg")] * 2,
+        ("blue", "page-0003.png"),
     ]
     said = capsys.readouterr().err
     assert "empty bag: the bag holds no images" in said and "broken.mp4: not an MP4" in said

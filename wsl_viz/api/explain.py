@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from torch import nn
 
+from wsl_viz.api.bag import BagEvidence, bag_members
 from wsl_viz.api.clip import Clip
 from wsl_viz.api.evidence import Evidence, SlideEvidence, label_or_best
+from wsl_viz.data.frames import has_frames
+from wsl_viz.data.image_bags import of_images
 from wsl_viz.data.slides import is_slide_or_features
 from wsl_viz.data.videos import Video, is_video
 from wsl_viz.encoders.classifiers.folders import Preprocess
@@ -34,20 +37,36 @@ def _is_video(source: object) -> bool:
     return is_video("", source) if isinstance(source, bytes) else isinstance(source, str | Path) and is_video(source)
 
 
+def _is_bag(source: object) -> bool:
+    if not isinstance(source, str | Path):
+        return _is_video(source)
+    return (path := Path(source)).is_dir() or (has_frames(path) and not is_slide_or_features(path))
+
+
+def _explain_image(source: Any, model: Model, adjustment: Adjustment, scale: int | None, said: list[str]) -> Evidence:
+    photo = model.read(as_source(source))
+    said += [f"{photo.name}: {warning}" for warning in photo.warnings]
+    return Evidence.of(explain_photos(model, [photo], scale)[0].adjusted(adjustment))
+
+
 def _explain_one(
     source: Any, model: Model, adjustment: Adjustment, scale: int | None, fps: float | None, mpp: float | None = None
 ) -> Any:
-    result: Evidence | Clip | SlideEvidence
-    if _is_video(source):
+    result: Evidence | Clip | SlideEvidence | BagEvidence
+    said: list[str] = []
+    if of_images(model.config.bag_by) and _is_bag(source):
+        if fps:
+            raise WslVizError("A model of bags samples a video as it did in training, so fps is not for it.")
+        members = bag_members(source if isinstance(source, bytes) else Path(source), said.append)
+        result = BagEvidence({name: _explain_image(one, model, adjustment, scale, said) for name, one in members})
+    elif _is_video(source):
         clip = clips.explain_video(Video(source), model, adjustment, fps, scale)
-        result, said = Clip(clip.moments, clip.pooling), clip.video.warnings
+        result, said = Clip(clip.moments, clip.pooling), list(clip.video.warnings)
     elif isinstance(source, str | Path) and is_slide_or_features(Path(source)):
         result = SlideEvidence.of(explain_slide(Path(source), model, mpp=mpp, scale=scale).adjusted(adjustment))
         said = [f"{source}: {warning}" for warning in result.photo.warnings]
     else:
-        photo = model.read(as_source(source))
-        result = Evidence.of(explain_photos(model, [photo], scale)[0].adjusted(adjustment))
-        said = [f"{photo.name}: {warning}" for warning in photo.warnings]
+        result = _explain_image(source, model, adjustment, scale, said)
     for warning in said:
         warnings.warn(warning, stacklevel=2)
     return result
@@ -83,6 +102,7 @@ def explain(
     image : path, bytes, Pillow image, array or tensor, or a list of them
         An array is RGB [height, width, 3], and a tensor [3, height, width]. A path or bytes may be a video's.
         A path may also be a slide's or a feature file's, which gives a SlideEvidence (docs/slides.md).
+        With a model of bags, a folder, a video or a TIFF of several pages gives a BagEvidence (docs/image-bags.md).
     model : str, Path, Model or nn.Module, optional
         A model's name, its folder, a loaded model, or any network that scores classes. By default, voc.
     k_plus : int or str, optional
