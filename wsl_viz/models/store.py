@@ -1,6 +1,7 @@
 """A model's folder: config.json, weights.safetensors, a model card, and what else docs/formats.md lists."""
 
 import shutil
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from wsl_viz.models.catalog import DEFAULT_MODEL, model_draft, model_folder
 from wsl_viz.models.config import BUNDLED, FORMAT, IN_MEMORY, read_config
 from wsl_viz.models.model import ENCODER_FIELDS, Model, patch_name
 from wsl_viz.models.weights import WEIGHTS, read_weights, weights_bytes, weights_digest
+from wsl_viz.storage import home
 
 
 def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, fast: bool = False) -> Model:
@@ -67,6 +69,9 @@ def write_model(folder: Path, model: Model) -> None:
     """Fill a folder that nobody reads yet. A bundled backbone is copied in, unless it is there already."""
     if model.config.backbone == IN_MEMORY:
         raise WslVizError("A module in memory cannot be stored: save its weights, and import them.")
+    if Path(model.config.backbone).is_relative_to((home() / "models").resolve()):
+        # It is another model's, which may be renamed, deleted or replaced.
+        model = replace(model, config=model.config.model_copy(update={"backbone": BUNDLED}))
     if model.config.backbone == BUNDLED and not (folder / "backbone").exists():
         shutil.copytree(model.encoders[0].backbone, folder / "backbone")
     for scale in range(len(model.heads)):
