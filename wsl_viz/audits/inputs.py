@@ -9,19 +9,24 @@ from typing import Self
 from torch import Tensor
 
 from wsl_viz.audits.concepts import ConceptClusters
+from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute
 from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.predictions import model_targets
 from wsl_viz.audits.traces import trace_of
 from wsl_viz.data.dataset import Dataset, Sample
+from wsl_viz.data.options import AUTOMATIC, for_model
+from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.slide_sets import SLIDE_KINDS
 from wsl_viz.encoders.bag_store import stored_encodings
 from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.class_map import dataset_for, match_classes
+from wsl_viz.evaluation.held_out import HELD_OUT
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import as_model
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.training.supervision import as_learned
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +50,12 @@ class AuditInputs:
         """Without `others`, only the split's images and the held-out ones are opened."""
         model = as_model(model)
         model.refuse_numbers("finding concepts and making corrections")
+        if split != HELD_OUT and not model.config.bag_by:
+            # Before the normal class is taken out, since an added image may have it as its label.
+            reading = for_model(AUTOMATIC, model.config.target, model.classes)
+            data = as_learned(
+                data if isinstance(data, Dataset) else read_dataset(data, progress, reading), model, split
+            )
         dataset = auditable_dataset(model, data, progress)
         notes = (*dataset.warnings, *match_classes(dataset, model).warnings)
         images, model = AuditImages.of(dataset, model, split, others), with_cached_features(model, device)
@@ -65,6 +76,13 @@ class AuditInputs:
     @property
     def encodings(self) -> StoredEncodings:
         return self.scales[self.model.config.default_scale]
+
+    @cached_property
+    def earlier_corrections(self) -> tuple[Correction, ...]:
+        """Those that the model's last refit made to these images. Its muted concepts are a part of its head."""
+        stored = CORRECTIONS.validate_python(self.model.config.training.get("corrections", ()))
+        files = set(self.images.files) if self.images.familiar else set()
+        return tuple(one for one in stored if not isinstance(one, Mute) and one.file in files)
 
     @cached_property
     def clusters(self) -> ConceptClusters:

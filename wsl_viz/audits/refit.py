@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute, Paint
+from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute, Paint, appended
 from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.audits.predictions import model_targets
@@ -47,6 +47,7 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
 
     A multi-label model keeps its weights for classes that the images lack. A single-label model drops those classes.
     """
+    corrections = appended(inputs.earlier_corrections, *corrections)
     images, clusters = inputs.images.corrected(corrections), inputs.clusters
     muted = sorted({one.concept for one in corrections if isinstance(one, Mute)})
     if unknown := [concept for concept in muted if concept not in clusters.ids]:
@@ -80,11 +81,19 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
     group_by = model.config.training.get("group_by") if images.familiar else None
     groups = find_groups(inputs.scales[0].part(learned), group_by, images.dataset.root)
     options = {"pooling": first.pooling, "maps": first.weight.shape[1], "pool_first": first.pool_first}
+    if images.familiar and model.config.training.get("loss") == "one-vs-all":
+        options["loss"] = "one-vs-all"
     settings = train_settings(false_alarms=model.config.anomaly.false_alarms, **options)
     if images.dataset.bag_by:
         fitted = fit_bag_model(problems[0], model.encoders[0], classes, groups, settings, progress)
     else:
         fitted = learner_for(model.task, detector).fit(problems, model.encoders, classes, groups, settings, progress)
+    known = sum(model.seen.has_learned(images.samples[image]) for image in learned) if model.seen else 0
+    if known and (anchored or model.config.training.get("fine_tune")):  # then each fold's head has seen them too
+        progress.warn(caution := f"{inputs.name} had learned from {known:,} of these images, so the score is too high.")
+        fitted = replace(
+            fitted, config=fitted.config.model_copy(update={"cautions": (*fitted.config.cautions, caution)})
+        )
     return _merged(model, fitted, labels)
 
 
@@ -93,6 +102,12 @@ def refit_notes(inputs: AuditInputs, refitted: Model) -> list[str]:
     if not inputs.images.familiar:
         notes.append(
             f"{inputs.name} was trained on other images. The refit uses only these, and stays near its weights."
+        )
+    elif inputs.model.seen and (missing := inputs.model.seen.count_missing(inputs.images.dataset.samples)):
+        notes.append(f"The refit lacks {missing:,} of the images that {inputs.name} learned from.")
+    if repeated := len(inputs.earlier_corrections):
+        notes.append(
+            f"The refit repeats the earlier labels, exclusions and painted regions of {inputs.name}: {repeated:,}."
         )
     if dropped := [name for name in inputs.model.classes if name not in refitted.classes]:
         notes.append(f"The corrected model no longer knows the classes that {data} lacks: {some(dropped)}.")
@@ -108,7 +123,8 @@ def save_refitted(
         raise WslVizError("There is no correction to save.")
     for note in refit_notes(inputs, model):
         progress.warn(note)
-    images, original, config = inputs.images.corrected(corrections), inputs.model, model.config
+    applied = appended(inputs.earlier_corrections, *corrections)
+    images, original, config = inputs.images.corrected(applied), inputs.model, model.config
     seen = SeenImages.of(*([images.samples[image] for image in part] for part in (images.learned, images.held)))
     if original.seen:
         seen = seen.model_copy(update={"learned": seen.learned | original.seen.learned})
@@ -124,7 +140,7 @@ def save_refitted(
     facts = {
         "data": trained_on if images.familiar or not config.data else f"{config.data}; then {trained_on}",
         "corrections": (*config.corrections, heading, *map(str, corrections)),
-        "training": config.training | {"corrections": CORRECTIONS.dump_python(tuple(corrections), mode="json")},
+        "training": config.training | {"corrections": CORRECTIONS.dump_python(applied, mode="json")},
     }
     if not model.marks and any(isinstance(one, Paint) for one in corrections):
         facts["marks"] = "the regions that were painted in an audit"

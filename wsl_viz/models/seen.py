@@ -29,6 +29,10 @@ class SeenImages(BaseModel, frozen=True):
     def has_held_out(self, sample: Sample) -> bool:
         return _mark(sample) in self.held_out and not self.has_learned(sample)
 
+    def count_missing(self, samples: Iterable[Sample]) -> int:
+        """How many of the images that it learned from are not among these."""
+        return len(self.learned - set(map(_mark, samples)))
+
     def to_bytes(self) -> bytes:
         marks = {"learned": sorted(self.learned), "held_out": sorted(self.held_out)}
         return json.dumps({"format": self.format, **marks}).encode()

@@ -92,7 +92,8 @@ class TrainSettings(BaseModel):
         self.chosen_pooling()
         if self.solver and (self.fine_tune or self.pool_first or len(self.sizes or ()) > 1):
             raise ValueError("the SVM solvers use one frozen backbone at one size; give several region scales instead")
-        if self.start and (self.model_fields_set & {"backbone", "sizes", "layers", "solver"} or self.fine_tune):
+        own_encoder = self.model_fields_set & {"backbone", "sizes", "layers", "solver"} or not self.keep_aspect
+        if self.start and (own_encoder or self.fine_tune):
             raise ValueError("a model to start from brings its own frozen backbone and size, and takes no SVM solver")
         if self.crops and not self.solver:
             raise ValueError("crops are for the SVM solvers")

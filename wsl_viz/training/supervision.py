@@ -1,6 +1,7 @@
 """What a run learns from besides its data's labels: marks, and images that were labelled later."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from wsl_viz.data import mark_set
 from wsl_viz.data.added_labels import added_samples
 from wsl_viz.data.dataset import Dataset, Sample
-from wsl_viz.data.files import absolute, note
+from wsl_viz.data.files import absolute, note, some
 from wsl_viz.data.mark_set import MarkSet, mark_labels, read_mark_set
 from wsl_viz.data.mark_sources import own_marks, table_marks
 from wsl_viz.data.marks import BACKGROUND, Mark
@@ -17,8 +18,13 @@ from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_OWN_MARKED
 from wsl_viz.models.catalog import model_folder
+from wsl_viz.models.config import ModelConfig, read_config
+from wsl_viz.models.model import Model
+from wsl_viz.models.seen import read_seen
 from wsl_viz.progress import Progress
 from wsl_viz.training.settings import NO_MARKS, OWN_MARKS, TrainSettings
+
+ONLY_MUTES_KEPT = "Further training keeps the ignored concepts, but not the labels, exclusions or painted regions."
 
 ByDigest = Mapping[str, Sequence[Mark]]
 
@@ -43,7 +49,7 @@ def with_marks(dataset: Dataset, settings: TrainSettings, replaced: Path, progre
         return dataset
     split, training = named_training_split(dataset, settings.split)
     marks = dict[str, Sequence[Mark]]()
-    for folder in [*([model_folder(settings.start)] if settings.start else []), replaced]:
+    for folder in _earlier_models(settings, replaced):
         marks |= _stored(read_mark_set(folder / mark_set.FILE), dataset, folder.name, progress)
     given = _given(settings.marks, dataset, split, progress) if settings.marks else {}
     if kept := len(marks.keys() - given.keys()):
@@ -67,11 +73,54 @@ def with_marks(dataset: Dataset, settings: TrainSettings, replaced: Path, progre
     return _training_on(dataset, split, marked)
 
 
+def as_learned(dataset: Dataset, model: Model, split: str | None) -> Dataset:
+    """If the model was trained on `split`, the set with its added and marked images in that split again."""
+    (split, training), seen = named_training_split(dataset, split), model.seen
+    learned = {one.digest: one for one in dataset.samples if seen and seen.has_learned(one)}
+    inside = learned.keys() & {sample.digest for sample in training}
+    if seen is None or 2 * len(inside) <= max(len(training), len(learned)):
+        return dataset
+    extra = {digest: one for digest, one in learned.items() if digest in model.marks.images and digest not in inside}
+    for table in model.config.training.get("add", ()):
+        with suppress(WslVizError):  # a refit says how many images it lacks
+            extra |= {one.digest: one for one in added_samples(absolute(table), dataset) if seen.has_learned(one)}
+    return _training_on(dataset, split, [*(one for one in training if one.digest not in extra), *extra.values()])
+
+
+def losses(dataset: Dataset, settings: TrainSettings, replaced: Path) -> Iterator[str]:
+    """Warnings of what the `replaced` model or the one to start from was taught, and this run is not."""
+    for folder in _earlier_models(settings, replaced):
+        try:
+            config, seen = read_config(folder), read_seen(folder)
+        except WslVizError:  # there is none, or it is damaged
+            continue
+        tables = [Path(table).name for table in config.training.get("add", ())]
+        if tables and seen and (missing := seen.count_missing(dataset.samples)):
+            yield (
+                f"This run lacks {missing:,} of the images that {folder.name} learned from. To keep those that were "
+                f"added from {some(tables)}, add them again (--add)."
+            )
+        if settings.start and folder == model_folder(settings.start):
+            if has_image_corrections(config):
+                yield f"{folder.name} was corrected in an audit. {ONLY_MUTES_KEPT}"
+        elif config.corrections:
+            yield f"{folder.name} was corrected in an audit. The model that replaces it does not keep the corrections."
+
+
+def has_image_corrections(config: ModelConfig) -> bool:
+    """Whether an audit relabelled, excluded or painted any of the model's images."""
+    return any("file" in one for one in config.training.get("corrections", ()))
+
+
 def marked_encodings(encodings: StoredEncodings, marks: MarkSet, classes: Sequence[str]) -> StoredEncodings:
     """The same encodings, with a model's marks on their samples."""
     marked, labels = copy(encodings), mark_labels(classes)
     marked.samples = [replace(sample, marks=marks.of_sample(sample, labels)) for sample in encodings.samples]
     return marked
+
+
+def _earlier_models(settings: TrainSettings, replaced: Path) -> list[Path]:
+    return list(dict.fromkeys([*([model_folder(settings.start)] if settings.start else []), replaced]))
 
 
 def _training_on(dataset: Dataset, split: str, training: Sequence[Sample]) -> Dataset:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from wsl_viz.data.dataset import Dataset
+from wsl_viz.data.files import absolute
 from wsl_viz.data.image_bags import as_trained
 from wsl_viz.data.mark_set import MarkSet
 from wsl_viz.data.options import Reading
@@ -47,7 +48,7 @@ from wsl_viz.training.previews import Previews
 from wsl_viz.training.run import Run
 from wsl_viz.training.settings import NO_MARKS, train_settings
 from wsl_viz.training.slides import train_on_slides
-from wsl_viz.training.supervision import with_added, with_marks
+from wsl_viz.training.supervision import ONLY_MUTES_KEPT, has_image_corrections, losses, with_added, with_marks
 
 DRAFT_SHARE, DRAFT_IMAGES = 0.1, (16, 120)  # of the images, and the fewest and most, that a first model learns from
 RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
@@ -193,6 +194,8 @@ def train(
                     f"{data.name}: a model of bags learns from no marks (--marks) or added images (--add)."
                 )
             data = with_marks(with_added(data, settings), settings, folder, progress)
+            for warning in losses(data, settings, folder):
+                progress.warn(warning)
             run = Run.plan(TrainingImages.of(data, settings, progress), settings, world, progress, workdir)
             run, sizes = size_candidates(run)
             model = _fine_tuned(run, Path(tuned)) if settings.fine_tune else _on_frozen_features(run, sizes, on_draft)
@@ -285,6 +288,10 @@ def _described(model: Model, run: Run, problem: Problem) -> Model:
                 f"{run.start.model.name} had learned from {known:,} of these images, so the score is too high.",
             )
             run.progress.warn(cautions[-1])
+    corrections = run.start.model.config.corrections if run.start else ()
+    if run.start and has_image_corrections(run.start.model.config):
+        corrections += (ONLY_MUTES_KEPT,)
+    tables = [str(absolute(table)) for table in settings.add]  # an audit or a retrain may run in another folder
     return _with_facts(
         replace(model, seen=seen, marks=MarkSet.of(images.samples + images.reserved, model.classes)),
         marks=str(MarkSet.of(images.samples, model.classes)) or "none",
@@ -295,9 +302,9 @@ def _described(model: Model, run: Run, problem: Problem) -> Model:
         image_side=run.image_side,
         choices=run.choices + config.choices,
         cautions=cautions,
-        corrections=run.start.model.config.corrections if run.start else (),
+        corrections=corrections,
         data=describe_training(images.dataset, len(images.samples)),
-        training=settings.model_dump(exclude={"backbone", "description"}) | card["training"],
+        training=settings.model_dump(exclude={"backbone", "description"}) | card["training"] | {"add": tables},
     )
 
 

@@ -1,0 +1,89 @@
+"""A model that comes from another keeps what that one was taught, or says what it drops."""
+
+import shutil
+
+import pytest
+import torch
+
+import wsl_viz
+from tests.finding.synthetic import dotted, folders
+from tests.training.tiny import OPTIONS, Notes, photo, train
+from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
+from wsl_viz.models.catalog import delete_model
+
+QUICK = {"epochs": 1, "patches": False, "k_plus": 3}
+FIXES = (
+    Relabel(file="JPEGImages/train00.jpg", names=("red",)),
+    Exclude(file="JPEGImages/train01.jpg"),
+    Paint(file="JPEGImages/train05.jpg", name="red", shows=True, regions=(3,)),
+)
+
+
+def warnings_of(work, *arguments, **options):
+    work(*arguments, progress=(notes := Notes()), **options)
+    return " ".join(notes.warnings)
+
+
+@pytest.fixture
+def taught(tmp_path, monkeypatch):
+    """12 training images, and a model that also learned from two added ones and a marked one of `test`."""
+    data = folders(tmp_path / "parts", {"train/good": 6, "train/red": 6, "test/good": 2, "test/red": 2}, size=64)
+    (tmp_path / "pool").mkdir()
+    for number, dots in enumerate([[], [(30, 30)]]):
+        dotted(64, 64, dots, seed=number).save(tmp_path / "pool" / f"{number}.png")
+    (tmp_path / "picks.csv").write_text("file,label\npool/0.png,good\npool/1.png,red\n")
+    (tmp_path / "marks.csv").write_text("file,class,x,y\ntest/red/00.bmp,background,1,1\n")
+    with monkeypatch.context() as patch:
+        patch.chdir(tmp_path)
+        wsl_viz.train(data, "taught", add="picks.csv", marks="marks.csv", **OPTIONS | QUICK)
+    return data
+
+
+def test_an_audit_and_its_refit_have_the_added_and_the_marked_images(taught):
+    audit = wsl_viz.audit(taught, "taught")
+    tested = [str(one.path) for one, split in zip(audit.images.samples, audit.images.splits) if split == "test"]  # noqa: B905
+    assert tested == list(wsl_viz.evaluate(taught, "taught").paths) and len(tested) == 3
+    corrected = audit.corrected(Mute(concept=1)).save_model("corrected", notes := Notes())
+    assert corrected.config.data == audit.original.config.data == "parts, 15 images"
+    assert corrected.postprocessing[0].marks and not notes.warnings
+
+    shutil.rmtree(taught.parent / "pool")
+    assert "lacks 2 of the images" in warnings_of(wsl_viz.correct, taught, "taught", "short", mute=[1])
+
+
+def test_a_retrain_says_that_it_lacks_the_added_images(taught):
+    options = OPTIONS | QUICK | {"overwrite": True}
+    assert "lacks" not in warnings_of(wsl_viz.train, taught, "taught", add=taught.parent / "picks.csv", **options)
+    assert "lacks 2 of the images" in warnings_of(wsl_viz.train, taught, "taught", **options)
+
+
+def test_a_second_correction_repeats_the_first(single):
+    first = train(single, loss="one-vs-all", **QUICK)
+    wsl_viz.correct(single, first, "fixed", corrections=FIXES)
+    twice = wsl_viz.correct(single, "fixed", "twice", mute=[1])
+    once = wsl_viz.correct(single, first, "once", mute=[1], corrections=FIXES)
+    torch.testing.assert_close(twice.heads[0].weight, once.heads[0].weight)
+    assert twice.config.data == "squares, 17 images"
+
+
+def test_training_says_which_corrections_it_drops(single):
+    wsl_viz.correct(single, train(single, **QUICK), "fixed", corrections=FIXES)
+    said = warnings_of(wsl_viz.train, single, "next", start="fixed", **QUICK)
+    assert "but not the labels" in said and wsl_viz.load_model("next").config.corrections[-1] in said
+    said = warnings_of(wsl_viz.train, single, "fixed", overwrite=True, **OPTIONS | QUICK)
+    assert "does not keep the corrections" in said
+
+
+def test_a_model_keeps_the_fine_tuned_backbone_that_it_started_from(single):
+    train(single, "tuned", fine_tune=True, **QUICK)
+    assert "so the score is too high" in warnings_of(wsl_viz.correct, single, "tuned", "corrected", mute=[1])
+    wsl_viz.train(single, "tuned", start="tuned", overwrite=True, **QUICK)
+    model = wsl_viz.train(single, "next", start="tuned", **QUICK)
+    delete_model("tuned")
+    assert model.encoders[0].backbone == str(model.folder / "backbone")
+    assert wsl_viz.explain(photo(single), "next").answer in model.classes
+
+
+def test_a_start_brings_its_own_shape(single):
+    with pytest.raises(WslVizError, match="brings its own frozen backbone and size"):
+        wsl_viz.train(single, "next", start="tiny", keep_aspect=False)
