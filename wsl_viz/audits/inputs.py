@@ -52,7 +52,7 @@ class AuditInputs:
         model.refuse_numbers("finding concepts and making corrections")
         if split != HELD_OUT and not model.config.bag_by:
             # Before the normal class is taken out, since an added image may have it as its label.
-            reading = for_model(AUTOMATIC, model.config.target, model.classes)
+            reading = for_model(AUTOMATIC, model.config.target, model.classes, bag_by=None)
             data = as_learned(
                 data if isinstance(data, Dataset) else read_dataset(data, progress, reading), model, split
             )
