@@ -84,6 +84,12 @@ def test_a_model_keeps_the_fine_tuned_backbone_that_it_started_from(single):
     assert wsl_viz.explain(photo(single), "next").answer in model.classes
 
 
+def test_one_setting_adjusts_the_pooling_of_the_start(single):
+    train(single, pooling="max", epochs=1, patches=False)
+    model = wsl_viz.train(single, "next", start="tiny", **QUICK)
+    assert (model.heads[0].pooling, model.config.method) == (wsl_viz.Pooling(3, 0, 0), "Max")
+
+
 def test_a_start_brings_its_own_shape(single):
     with pytest.raises(WslVizError, match="brings its own frozen backbone and size"):
         wsl_viz.train(single, "next", start="tiny", keep_aspect=False)

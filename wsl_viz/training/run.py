@@ -57,7 +57,7 @@ class Run:
             start = WarmStart.of(settings.start, images.dataset.classes)
             encoder = replace(start.model.encoders[0], rounded=True, fast=settings.fast, device=device)
             encoder.load(progress)
-            if settings.leaves_k_open:
+            if settings.pooling is None:
                 settings = settings.model_copy(update={"pooling": start.head.pooling})
             run = replace(run, settings=settings, encoders=(encoder,), start=start)._windowed()
             return run.noting(f"It went on from the model {start.model.name}, with that model's backbone and size.")

@@ -106,7 +106,9 @@ class TrainSettings(BaseModel):
         if self.solver:
             return f"{SOLVERS[self.solver]} (latent SVM)"
         notes = [", pooled before the classifier"] * self.pool_first + [", fine-tuned"] * self.fine_tune
-        return POOLINGS[self.pooling.lower() if isinstance(self.pooling, str) else "wildcat"] + "".join(notes)
+        presets = (name for name, preset in PRESETS.items() if preset == self.pooling)
+        name = self.pooling.lower() if isinstance(self.pooling, str) else next(presets, "wildcat")
+        return POOLINGS[name] + "".join(notes)
 
     @property
     def asks_for_descent(self) -> bool:
