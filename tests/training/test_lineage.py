@@ -1,6 +1,7 @@
 """A model that comes from another keeps what that one was taught, or says what it drops."""
 
 import shutil
+from collections import Counter
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ import wsl_viz
 from tests.finding.synthetic import dotted, folders
 from tests.training.tiny import OPTIONS, Notes, photo, train
 from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
+from wsl_viz.data.reading import read_dataset
 from wsl_viz.models.catalog import delete_model
 
 QUICK = {"epochs": 1, "patches": False, "k_plus": 3}
@@ -51,6 +53,24 @@ def test_an_audit_and_its_refit_have_the_added_and_the_marked_images(taught):
     assert "lacks 2 of the images" in warnings_of(wsl_viz.correct, taught, "taught", "short", mute=[1])
 
 
+def test_the_normal_class_is_a_label_in_an_audit(taught):
+    audit = wsl_viz.audit(taught, "taught").corrected(Relabel(file="train/red/00.bmp", names=("good",)))
+    (table := taught.parent / "labels.csv").write_text(audit.labels_table())
+    dataset = read_dataset(table)
+    labels = Counter(dataset.classes[label] for sample in dataset.splits["train"] for label in sample.labels)
+    assert labels == {"good": 8, "red": 7}
+
+
+def test_a_corrected_model_counts_only_the_marks_that_it_used(single, taught, tmp_path):
+    (table := tmp_path / "table.csv").write_text("file,class,x,y\ntrain00.jpg,blue,40,30\ntrain00.jpg,background,1,1\n")
+    marked = train(single, marks=table, **QUICK)
+    relabelled = wsl_viz.correct(single, marked, "relabelled", corrections=FIXES[:1])
+    assert relabelled.config.marks == str(relabelled.marks) == "1 point in 1 image"
+    (taught / "test" / "red" / "00.bmp").unlink()
+    assert "cannot use the marks of 1 image" in warnings_of(wsl_viz.correct, taught, "taught", "unmarked", mute=[1])
+    assert wsl_viz.load_model("unmarked").config.marks == "none"
+
+
 def test_a_retrain_says_that_it_lacks_the_added_images(taught):
     options = OPTIONS | QUICK | {"overwrite": True}
     assert "lacks" not in warnings_of(wsl_viz.train, taught, "taught", add=taught.parent / "picks.csv", **options)
@@ -59,9 +79,9 @@ def test_a_retrain_says_that_it_lacks_the_added_images(taught):
 
 def test_a_second_correction_repeats_the_first(single):
     first = train(single, loss="one-vs-all", **QUICK)
-    wsl_viz.correct(single, first, "fixed", corrections=FIXES)
-    twice = wsl_viz.correct(single, "fixed", "twice", mute=[1])
-    once = wsl_viz.correct(single, first, "once", mute=[1], corrections=FIXES)
+    wsl_viz.correct(single, first, "fixed", corrections=FIXES[:2])
+    twice = wsl_viz.correct(single, "fixed", "twice", corrections=FIXES[2:])
+    once = wsl_viz.correct(single, first, "once", corrections=FIXES)
     torch.testing.assert_close(twice.heads[0].weight, once.heads[0].weight)
     assert twice.config.data == "squares, 17 images"
 

@@ -41,6 +41,7 @@ class AuditImages:
     split: str
     items: tuple[AuditImage, ...]
     familiar: bool  # the model was trained on the images that a correction learns from
+    normal_class: str = ""  # the model's, which `dataset` no longer has
 
     @classmethod
     def of(cls, dataset: Dataset, model: Model, split: str | None, others: bool = True) -> Self:
@@ -65,7 +66,8 @@ class AuditImages:
                     items.append(AuditImage(sample, where, samples is examined, sample.path in held))
         learned = [item.sample for item in items if item.examined and not item.held]
         familiar = 2 * sum(map(model.seen.has_learned, learned)) > len(model.seen.learned) if model.seen else bool(own)
-        return cls(dataset, name, tuple(one for one in items if others or one.examined or one.held), familiar)
+        kept = tuple(one for one in items if others or one.examined or one.held)
+        return cls(dataset, name, kept, familiar, model.config.normal_class)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -142,6 +144,9 @@ class AuditImages:
             titles, cells = ["label"], [[dataset.classes[label]] for label in truth.argmax(axis=1)]
         else:
             titles, cells = [*dataset.classes], [[flag if flag >= 0 else "?" for flag in row] for row in truth.tolist()]
+            if self.normal_class:  # without it, training could not tell that these images are normal
+                titles.append(self.normal_class)
+                cells = [[*row, int(not any(row))] for row in cells]
         rows = ([*start, *rest] for start, rest in zip(zip(*columns.values(), strict=True), cells, strict=True))
         return csv_text([[*columns, *titles], *rows])
 
@@ -152,11 +157,12 @@ class AuditImages:
 
     def _relabel(self, item: AuditImage, new: Relabel) -> Sample:
         classes, data = self.dataset.classes, self.dataset.name
-        if unknown := [name for name in new.names if name not in classes]:
+        names = () if new.names == (self.normal_class,) else new.names
+        if unknown := [name for name in names if name not in classes]:
             raise WslVizError(f"{data} has no class {unknown[0]!r}.")
         if len(new.names) != 1 and self.one_label:
             raise WslVizError(f"An image of {data} has one label, and {len(new.names)} were given for {new.file}.")
-        labels = tuple(sorted(set(map(classes.index, new.names))))
+        labels = tuple(sorted(set(map(classes.index, names))))
         return replace(item.sample, labels=labels, ignored=tuple(sorted(set(item.sample.ignored) - set(labels))))
 
 

@@ -8,12 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute, Paint, appended
+from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute, Paint, Relabel, appended
 from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.audits.predictions import model_targets
 from wsl_viz.data.contact_sheet import Picture
-from wsl_viz.data.files import some
+from wsl_viz.data.files import folded, some
+from wsl_viz.data.mark_set import MarkedImage, MarkSet
+from wsl_viz.data.marks import BACKGROUND_NAME
 from wsl_viz.data.splits import describe_training
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.class_map import match_classes
@@ -54,7 +56,7 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         raise WslVizError(f"There is no concept {unknown[0]}: this audit's are numbered 1 to {len(clusters.ids)}.")
     if len(muted) == len(clusters.ids):
         raise WslVizError("If every concept were ignored, nothing would be left to learn from.")
-    model = _without_absent_rivals(inputs.model, images)
+    model = _without_overruled_marks(_without_absent_rivals(inputs.model, images), images, corrections)
     model = replace(model, heads=tuple(clusters.muting(head, muted) for head in model.heads), folder=None)
     learned, labels, targets = _training_set(model, images)
     first, classes = model.heads[0], [model.classes[label] for label in labels]
@@ -105,6 +107,8 @@ def refit_notes(inputs: AuditInputs, refitted: Model) -> list[str]:
         )
     elif inputs.model.seen and (missing := inputs.model.seen.count_missing(inputs.images.dataset.samples)):
         notes.append(f"The refit lacks {missing:,} of the images that {inputs.name} learned from.")
+    if lost := len(inputs.model.marks.images.keys() - {sample.digest for sample in inputs.images.samples}):
+        notes.append(f"The refit cannot use the marks of {lost:,} image{'s' * (lost > 1)} that {data} lacks.")
     if repeated := len(inputs.earlier_corrections):
         notes.append(
             f"The refit repeats the earlier labels, exclusions and painted regions of {inputs.name}: {repeated:,}."
@@ -128,12 +132,13 @@ def save_refitted(
     seen = SeenImages.of(*([images.samples[image] for image in part] for part in (images.learned, images.held)))
     if original.seen:
         seen = seen.model_copy(update={"learned": seen.learned | original.seen.learned})
+    model, detector = _without_overruled_marks(model, images, applied), model.heads[0].term(MemoryBank) is not None
+    learned = [marked_encodings(one.part(images.learned), model.marks, model.classes) for one in inputs.scales]
     # The old prototypes and segmenter describe what the old head looked at, shortcut included.
     truth = model_targets(model, images)[images.learned]
-    if (truth >= 0).any(axis=0).all() and not model.heads[0].term(MemoryBank):
-        learned = [marked_encodings(one.part(images.learned), model.marks, model.classes) for one in inputs.scales]
+    if (truth >= 0).any(axis=0).all():
         patches = bool(config.training.get("patches", True))
-        model = learner_for(model.task).postprocessed(model, learned, truth, progress, patches)
+        model = learner_for(model.task, detector).postprocessed(model, learned, truth, progress, patches)
     trained_on = describe_training(images.dataset, len(images.learned))
     origin = f" from {original.name}" if original.folder else ""
     heading = f"Refitted{origin} after an audit of {images.dataset.name} ({images.split})."
@@ -142,8 +147,12 @@ def save_refitted(
         "corrections": (*config.corrections, heading, *map(str, corrections)),
         "training": config.training | {"corrections": CORRECTIONS.dump_python(applied, mode="json")},
     }
-    if not model.marks and any(isinstance(one, Paint) for one in corrections):
+    if used := str(MarkSet.of(learned[0].samples, model.classes)):
+        facts["marks"] = used
+    elif any(isinstance(one, Paint) for one in applied):
         facts["marks"] = "the regions that were painted in an audit"
+    elif original.marks and not model.postprocessing[0].marks:
+        facts["marks"] = "none"
     return save_model(replace(model, config=config.model_copy(update=facts), seen=seen, folder=None), name)
 
 
@@ -165,6 +174,17 @@ def _without_absent_rivals(model: Model, images: AuditImages) -> Model:
     config = model.config.model_copy(update={"classes": tuple(model.classes[label] for label in known)})
     heads, after = (tuple(one.only(known) for one in part) for part in (model.heads, model.postprocessing))
     return replace(model, config=config, heads=heads, postprocessing=after)  # type: ignore[arg-type]
+
+
+def _without_overruled_marks(model: Model, images: AuditImages, corrections: Sequence[Correction]) -> Model:
+    """Drop the marks of the classes that an image was relabelled as lacking."""
+    marked = dict(model.marks.images)
+    for one in corrections:
+        if isinstance(one, Relabel) and (digest := images.samples[images.index(one.file)].digest) in marked:
+            shown, image = {BACKGROUND_NAME, *map(folded, one.names)}, marked.pop(digest)
+            if kept := tuple(mark for mark in image.marks if folded(mark.name) in shown):
+                marked[digest] = MarkedImage(file=image.file, marks=kept)
+    return replace(model, marks=MarkSet(images=marked))
 
 
 def _training_set(model: Model, images: AuditImages) -> tuple[list[int], list[int], np.ndarray]:
