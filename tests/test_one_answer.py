@@ -60,7 +60,7 @@ def with_normal_images(data, **options):
 def tiled(sets, _):
     """A share of the regions, which must count those of one tile on every path."""
     model = wsl_viz.train(sets["multi"], "whole", k_plus="10%", k_minus="10%", **TINY).tiled(64)
-    return sets["multi"], wsl_viz.save_model(wsl_viz.Model.of(model.encoders, model.heads, model.classes), "model")
+    return sets["multi"], wsl_viz.save_model(model, "model")
 
 
 def corrected(sets, _):

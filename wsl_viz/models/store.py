@@ -16,6 +16,8 @@ from wsl_viz.models.model import ENCODER_FIELDS, Model, patch_name
 from wsl_viz.models.weights import WEIGHTS, read_weights, weights_bytes, weights_digest
 from wsl_viz.storage import home
 
+TILING_FIELDS = "tile", "zoom", "whole_up_to"
+
 
 def load_model(model: str | Path = DEFAULT_MODEL, *, device: str | None = None, fast: bool = False) -> Model:
     """Load a model, once per process. Its backbone is loaded when it gets its first image.
@@ -84,7 +86,11 @@ def write_model(folder: Path, model: Model) -> None:
     if model.marks:
         (folder / mark_set.FILE).write_bytes(model.marks.to_bytes())
     (folder / WEIGHTS).write_bytes(weights_bytes(model))
-    config = model.config.model_copy(update={"format": FORMAT, "weights_sha256": weights_digest(folder)})
+    scales = list(model.config.scales)
+    for scale, encoder in enumerate(model.encoders):  # `Model.tiled` changes only the encoders
+        scales[scale] = scales[scale].model_copy(update={name: getattr(encoder, name) for name in TILING_FIELDS})
+    facts = {"format": FORMAT, "weights_sha256": weights_digest(folder), "scales": tuple(scales)}
+    config = model.config.model_copy(update=facts)
     (folder / "config.json").write_text(config.model_dump_json(indent=1) + "\n", encoding="utf-8")
     (folder / "README.md").write_text(model_card(config), encoding="utf-8")
 
