@@ -12,6 +12,7 @@ from wsl_viz.ui.common.access import classroom
 from wsl_viz.ui.common.jobs_panel import follow_job
 from wsl_viz.ui.common.model_picker import model_configs
 from wsl_viz.ui.common.page import plain, showing_errors, start_toolbar_page
+from wsl_viz.ui.common.selection import set_address
 from wsl_viz.ui.common.widgets import ProgressBar
 
 toolbar = start_toolbar_page("Audit")
@@ -21,6 +22,7 @@ state = audit_state()
 with st.container(key="messages"):
     with showing_errors():
         state.follow_link()
+        set_address(state.selection)
     with toolbar:
         caption(state.selection)
         if not classroom():

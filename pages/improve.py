@@ -5,6 +5,7 @@ import streamlit as st
 from wsl_viz.ui.common.jobs_panel import follow_job
 from wsl_viz.ui.common.navigation import apply_button
 from wsl_viz.ui.common.page import plain, showing_errors, start_toolbar_page, stop_for_visitors
+from wsl_viz.ui.common.selection import set_address
 from wsl_viz.ui.common.widgets import ProgressBar, kept_tabs
 from wsl_viz.ui.improve.grids import show_masks, show_picks
 from wsl_viz.ui.improve.state import OpenModel, improve_state
@@ -20,6 +21,7 @@ with st.container(key="messages"):
     with showing_errors():
         state.follow_link()
         take_retrained(state)
+        set_address(state.selection)
     if state.selection and not state.current:
         with showing_errors(), ProgressBar() as bar:
             state.current = OpenModel.of(state.selection, bar)

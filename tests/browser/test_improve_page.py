@@ -1,3 +1,4 @@
+import re
 import shutil
 from urllib.parse import urlencode
 
@@ -43,6 +44,7 @@ def test_masks_are_marked_picks_are_labelled_and_one_button_retrains(page, owner
     expect(tiles).to_have_count(2)
 
     page.reload()
+    entries = page.evaluate("history.length")
     page.get_by_role("tab", name="What to label next").click()
     page.get_by_label("A folder of unlabelled images").fill(str(pool))
     page.keyboard.press("Enter")
@@ -56,6 +58,8 @@ def test_masks_are_marked_picks_are_labelled_and_one_button_retrains(page, owner
     button(page, "Retrain").click()
     expect(page.get_by_text("Saved as rough-2")).to_be_visible()
     expect(page.get_by_test_id("labelled")).to_have_text("0 of 2 labelled")
+    expect(page).to_have_url(re.compile("model=rough-2"))
+    assert page.evaluate("history.length") == entries
     model = wsl_viz.load_model("rough-2")
     assert (model.config.marks, len(model.seen.learned)) == ("2 points and 1 box in 1 image", 12)
     [box] = (mark for image in model.marks.images.values() for mark in image.marks if mark.x1)

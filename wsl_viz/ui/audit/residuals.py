@@ -32,6 +32,7 @@ def show_residuals(selection: Selection, model: Model) -> None:
             width="stretch",
         )
         download_button("CSV", audit.to_csv, f"{model.name}-images.csv")
+    st.space("xsmall")
     grid = st.grid(6, min_column_width=150, gap="small")
     for place, one in enumerate(audit.suspects[:SHOWN]):
         with grid.cell(), showing_errors():

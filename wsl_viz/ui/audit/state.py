@@ -78,13 +78,11 @@ class AuditState:
             self.request = request
 
     def follow_link(self) -> None:
-        """On arrival, the address says what to audit, if it says anything. From then on it follows the page."""
-        link, own = st.query_params.to_dict(), self.selection.link if self.selection else {}
-        if arriving() and not classroom() and {"model", "data"} & set(link):
-            if (selection := Selection.from_link(link)) != self.selection:
-                self.select(selection)
-        elif own != {name: link[name] for name in link.keys() - {"tab"}}:
-            st.query_params.from_dict(own)
+        """On arrival, the address says what to audit, if it says anything."""
+        link = st.query_params.to_dict()
+        is_linked = arriving() and not classroom() and {"model", "data"} & set(link)
+        if is_linked and (selection := Selection.from_link(link)) != self.selection:
+            self.select(selection)
 
 
 def audit_state() -> AuditState:

@@ -73,6 +73,10 @@ def open_in_apply(model: str) -> None:
     _switch("Apply", "apply", model=model)
 
 
+def open_in_improve(model: str) -> None:
+    _switch("Improve", "improve", model=model)
+
+
 def take_request(kind: str) -> dict[str, Any] | None:
     """The arguments of the request of this kind, once."""
     return st.session_state.pop(f"request-{kind}", None)

@@ -3,13 +3,14 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, Self
 
 from wsl_viz.data.options import AUTOMATIC, Reading
 from wsl_viz.errors import WslVizError
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.common.page import plain
+from wsl_viz.ui.common.widgets import run_script
 
 
 @dataclass(frozen=True)
@@ -41,3 +42,8 @@ class Selection:
     def params(self) -> dict[str, Any]:
         """Those of its job."""
         return {"model": self.model, "data": self.source, "reading": asdict(self.reading), "split": self.split}
+
+
+def set_address(selection: Selection | None) -> None:
+    """So that a reload or a copied link opens the same."""
+    run_script(Path(__file__).with_name("address.js"), {"link": selection.link if selection else {}})

@@ -22,6 +22,7 @@ from wsl_viz.progress import Progress
 from wsl_viz.training.settings import train_settings
 from wsl_viz.training.supervision import with_added
 from wsl_viz.ui.common.executor import LatestCall, ProgressFuture
+from wsl_viz.ui.common.navigation import take_request
 from wsl_viz.ui.common.page import arriving
 from wsl_viz.ui.common.selection import Selection
 
@@ -65,7 +66,7 @@ class ImproveState:
     def follow_link(self) -> None:
         """On arrival, the address says what to open, or else it is the model that was trained last."""
         if arriving():
-            link = st.query_params.to_dict()
+            link = take_request("improve") or st.query_params.to_dict()
             if "data" not in link and (name := link.get("model", "")) in trained_models():
                 self.select(trained_selections().get(name))
                 self.wanted = "" if self.selection else name
@@ -74,7 +75,6 @@ class ImproveState:
                     self.select(selection)
             elif not self.selection or self.selection.model not in trained_models():
                 self.select(next(iter(trained_selections().values()), None))
-        st.query_params.from_dict(self.selection.link if self.selection else {})
 
 
 def improve_state() -> ImproveState:

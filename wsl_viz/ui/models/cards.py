@@ -15,8 +15,8 @@ from wsl_viz.models.catalog import Entry, delete_model, rename_model
 from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.store import load_model
 from wsl_viz.ui.common.access import classroom, require_owner
-from wsl_viz.ui.common.navigation import open_in_apply, open_in_explore
-from wsl_viz.ui.common.page import page, plain, showing_errors
+from wsl_viz.ui.common.navigation import open_in_apply, open_in_explore, open_in_improve
+from wsl_viz.ui.common.page import plain, showing_errors
 from wsl_viz.ui.common.scores import show_training_score
 from wsl_viz.ui.common.widgets import download_button
 from wsl_viz.ui.models.card_pictures import computed_picture, stored_picture
@@ -94,7 +94,7 @@ def _actions(entry: Entry, usable: bool) -> None:
         open_in_apply(name)
     markable = usable and not entry.shipped and (model := load_model(name)).seen and not gallery_refusal(model)
     if markable and st.button("Masks", size="small", key=f"masks-{name}", help="See them, and improve them."):
-        st.switch_page(page("Improve"), query_params={"model": name})
+        open_in_improve(name)
     if usable:
         _download(entry)
     dialogs = {"Export to ONNX": partial(export_dialog, entry), "Export as a web site": partial(web_dialog, entry)}

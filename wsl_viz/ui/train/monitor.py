@@ -21,12 +21,13 @@ from wsl_viz.ui.common.access import require_owner
 from wsl_viz.ui.common.capture import is_captured
 from wsl_viz.ui.common.charts import ACCENT, show
 from wsl_viz.ui.common.model_picker import model_configs
-from wsl_viz.ui.common.navigation import open_in_apply, open_in_audit, open_in_explore, watch_live
-from wsl_viz.ui.common.page import page, plain
+from wsl_viz.ui.common.navigation import open_in_apply, open_in_audit, open_in_explore, open_in_improve, watch_live
+from wsl_viz.ui.common.page import plain
 from wsl_viz.ui.common.previews import preview_epochs, preview_tiles
 from wsl_viz.ui.common.scores import show_training_score
 from wsl_viz.viewer.payload import jpeg_url
 
+_EVIDENCE = "Evidence for each image's label"
 _CURVES = {
     "loss": "Training loss",
     "map": "Held-out mAP (%)",
@@ -81,7 +82,7 @@ def _result(job: Job, result: dict[str, Any]) -> None:
         if has_masks and st.button(
             "See its masks", type="secondary" if captured else "primary", icon=":material/ads_click:"
         ):
-            st.switch_page(page("Improve"), query_params={"model": result["model"]})
+            open_in_improve(result["model"])
         if st.button(
             "Open in Explore",
             type="secondary" if captured or has_masks else "primary",
@@ -119,9 +120,9 @@ def _previews(job: Job) -> None:
         return
     epoch = max(epochs)
     if not job.active and len(epochs) > 1:  # while it runs, the latest is shown
-        epoch = st.select_slider("Evidence for the true class, after epoch", epochs, epoch, key=f"{job.id}-epoch")
+        epoch = st.select_slider(f"{_EVIDENCE}, after epoch", epochs, epoch, key=f"{job.id}-epoch")
     else:
-        st.caption("Evidence for the true class" + f", after epoch {epoch}" * bool(epoch))
+        st.caption(_EVIDENCE + f", after epoch {epoch}" * bool(epoch and not job.result))
     with st.container(horizontal=True, gap="xsmall"):
         for tile, name in preview_tiles(epochs[epoch]):
             # Inline, because a served image is dropped at the next epoch, before a busy browser has fetched it.
