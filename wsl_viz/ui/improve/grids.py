@@ -1,5 +1,6 @@
 """The page's two grids: masks to mark, and picks to label."""
 
+import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -93,20 +94,20 @@ def show_picks(current: OpenModel, locked: bool) -> None:
 
 
 def _shared(current: OpenModel, locked: bool) -> dict[str, Any]:
-    return {"key": current.key, "acknowledged": current.acknowledged, "locked": locked}
+    return {"key": current.key, "acknowledged": current.acknowledged, "locked": locked, "sent": time.time()}
 
 
 def _edits(current: OpenModel, key: str, report: dict[str, Any]) -> list[tuple[dict[str, Any], bool]] | None:
-    """Each item with whether it is wanted, in order. None for a report that is not for this grid."""
-    if classroom() or report.get("key") != key:
+    """Each item with whether it is wanted, in order. None for a report of another grid, or an overtaken one."""
+    if classroom() or report.get("key") != key or report.get("time", 0) < current.reported_at:
         return None
-    current.acknowledged = report.get("serial")
+    current.acknowledged, current.reported_at = report.get("serial"), report.get("time", 0)
     edits = _EDITS.validate_python(report.get("edits", []))
     return [(one, side == "add") for edit in edits for side in ("remove", "add") for one in edit.get(side, [])]
 
 
 def _on_marks(current: OpenModel, gallery: MaskGallery, report: dict[str, Any]) -> None:
-    with suppress(LookupError, TypeError):
+    with current.editing, suppress(LookupError, TypeError):
         if (edits := _edits(current, current.key, report)) is None:
             return
         if edits:
@@ -117,7 +118,7 @@ def _on_marks(current: OpenModel, gallery: MaskGallery, report: dict[str, Any]) 
 
 
 def _on_labels(current: OpenModel, picks: list[Pick], key: str, report: dict[str, Any]) -> None:
-    with suppress(LookupError, TypeError):
+    with current.editing, suppress(LookupError, TypeError):
         if edits := _edits(current, key, report):
             labels = {storable(str(picks[one["image"]].sample.path)): str(one["label"]) * add for one, add in edits}
             current.draft.edit_labels(labels)

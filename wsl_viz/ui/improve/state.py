@@ -1,5 +1,6 @@
 """What one browser tab has open in Improve. It outlives reruns and visits to other pages."""
 
+import threading
 import uuid
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,8 @@ class OpenModel:
     dataset: Dataset
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     acknowledged: float | None = None  # the serial of the browser's last report whose edits are stored
+    reported_at: float = 0  # that report's time, by the tab's clock
+    editing: threading.Lock = field(default_factory=threading.Lock)  # an interrupted run may still be storing edits
     ranking: ProgressFuture[tuple[MaskGallery, list[int]]] | None = None
     page: int = 0
     picking: LatestCall[tuple[list[Pick], list[dict], list[str]]] = field(default_factory=lambda: LatestCall("tiles"))
