@@ -3,9 +3,11 @@
 import { VisitorError } from "./rpc.js";
 
 const STALL_MS = 30_000;
+const GONE = "A part of this site is no longer on the server. The site may have been updated, so reload the page.";
 
 export async function fetchAsset(url) {
   const response = await fetch(url).catch(() => null);
+  if (response?.status === 404) throw new VisitorError(GONE);
   if (!response?.ok) throw new VisitorError("A part of this site could not be loaded. Check the connection.");
   return response;
 }
@@ -25,6 +27,7 @@ async function fetchPart(url, received) {
     // Past the HTTP cache, which could hand the same damaged part to every attempt.
     const response = await fetch(url, { signal: controller.signal, cache: "no-store" });
     if (response.ok) return await new Response(response.body.pipeThrough(counter)).blob();
+    if (response.status === 404) throw new VisitorError(GONE);
     throw new VisitorError(`The model could not be downloaded: the server answered ${response.status}.`);
   } finally {
     clearTimeout(watchdog);

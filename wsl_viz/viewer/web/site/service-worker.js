@@ -40,7 +40,8 @@ function isolated(response) {
 async function respond(request, url) {
   const stored = await (await caches.open(SCOPE)).match(url);
   if (stored && isImmutable(url)) return stored;
-  const fresh = await fetch(request).catch(() => Response.error());
+  // The HTTP cache may hold an earlier page, whose assets are gone.
+  const fresh = await fetch(request, { cache: "no-cache" }).catch(() => Response.error());
   return stored && (fresh.type === "error" || fresh.status >= 500) ? stored : fresh;
 }
 
@@ -49,6 +50,8 @@ worker.addEventListener("activate", (event) => event.waitUntil(activate()));
 worker.addEventListener("fetch", (event) => {
   const [asked] = event.request.url.split(/[?#]/);
   // Some hosts drop a page's suffix.
-  const url = [asked, `${asked}index.html`, `${asked}.html`].find((one) => EAGER.includes(one));
+  const known = [asked, `${asked}index.html`, `${asked}.html`].find((one) => EAGER.includes(one));
+  // A newer page is isolated too, and may start only workers that have the headers.
+  const url = known ?? (isImmutable(asked) && ["worker", "iframe"].includes(event.request.destination) && asked);
   if (url) event.respondWith(respond(event.request, url).then(isolated));
 });
