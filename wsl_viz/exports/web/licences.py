@@ -10,6 +10,7 @@ from wsl_viz.encoders.networks import read_json
 from wsl_viz.exports.web.runtime import PACKAGE, VERSION
 from wsl_viz.models.card import model_card
 from wsl_viz.models.catalog import SHIPPED
+from wsl_viz.models.config import ModelConfig
 from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.storage import APP_ROOT
@@ -27,14 +28,23 @@ def licence_text(model: Model, credits: Mapping[str, str], progress: Progress) -
     is_shipped = model.folder is not None and model.folder.parent == SHIPPED
     terms = _stated(model.folder) or (own if is_shipped else "Its author has stated no licence for the trained head.")
     sections = {
-        f"The model {model.name}": f"{model_card(model.config).rpartition('`config.json`')[0]}{terms}",
+        f"The model {model.name}": f"{_public_card(model.config)}{terms}",
         **dict(_backbones(model, progress)),
         # The npm package has no copy of these, and Python's is the same project under the same terms.
         f"{PACKAGE} {VERSION}": "\n".join(_text(runtime / name) for name in ("LICENSE", "ThirdPartyNotices.txt")),  # type: ignore[arg-type]
         "The viewer, wsl-viz": own,
         "The example photos": "\n".join(f"{name}: {credit}" for name, credit in credits.items()),
     }
-    return "\n\n".join(f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text}" for title, text in sections.items() if text)
+    parts = (f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text}" for title, text in sections.items() if text)
+    return "\ufeff" + "\n\n".join(parts)  # a plain server names no encoding, so a browser needs the byte order mark
+
+
+def _public_card(config: ModelConfig) -> str:
+    """Without the rows that can name training files or groups, such as a patient's."""
+    hidden = ("Training raised cautions, which only the model's own card lists.",) * bool(config.cautions)
+    corrected = ("It was refitted after an audit.",) * bool(config.corrections)
+    public = config.model_copy(update={"groups": "", "cautions": hidden, "corrections": corrected})
+    return model_card(public).rpartition("`config.json`")[0]
 
 
 def _backbones(model: Model, progress: Progress) -> Iterator[tuple[str, str]]:
