@@ -1,6 +1,7 @@
 """Exported sites, served by a plain file server under a sub-path, against `explain`."""
 
 import gzip
+import os
 import re
 import shutil
 from dataclasses import replace
@@ -201,6 +202,21 @@ def test_an_interrupted_download_resumes_and_then_the_site_works_offline(page, h
         away.rename(served)
 
 
+def test_a_returning_visitor_gets_a_newer_site_whose_workers_have_changed(page, host, site):
+    out = shutil.copytree(host.root / "some" / "trained", host.root / "updated")
+    os.utime(out / "index.html", (1e9, 1e9))  # a browser trusts its copy of an old page for longer
+    visit(page, f"{host.url}/updated/")
+    page.goto("about:blank")
+    (worker,) = out.glob("assets/model-*.js")
+    worker.rename(worker.with_name("newer.js"))
+    for file in (out / "index.html", out / "service-worker.js"):
+        file.write_bytes(file.read_bytes().replace(worker.name.encode(), b"newer.js"))
+    page.goto(f"{host.url}/updated/")
+    assert "newer.js" in page.content()
+    expect(page.get_by_test_id("status")).not_to_have_attribute("data-state", "loading")
+    assert page.get_by_test_id("status").get_attribute("data-state") == "ready"
+
+
 @on_request
 def test_the_camera_is_live_and_a_refusal_leaves_the_photo(page, site):
     visit(page, site)
@@ -327,10 +343,11 @@ def test_a_counter_counts_a_scene_in_tiles(host, page, tmp_path):
     model = wsl_viz.train(dot_set(tmp_path / "dots"), "dots", target="count", backbone=str(BACKBONE), sizes=(SIDE,))
     page.goto(host.export(model, "counter", examples=[dotted(2, 0)[0]]))
     expect(page.get_by_test_id("answer")).to_have_text("dots: 2")
+    expect(page.get_by_role("heading", level=1)).to_have_text("dots predicts a count: dots")
     scene = Image.fromarray(np.hstack([dotted(4, 2 * seed)[0] for seed in range(3)]))
     give(page, png("scene.png", scene))
     value, low, high, _ = wsl_viz.explain(scene, model).estimates["dots"]
     expect(page.get_by_test_id("answer")).to_have_text(f"dots: {value:g}")
     ends = re.findall(r"\d+", page.get_by_test_id("interval").inner_text().partition(":")[2])
-    assert list(map(int, ends)) == sorted({low, high})
+    assert list(map(int, ends)) == [low, high]
     assert page.locator("path.points:not(.halo)").get_attribute("d").count("M") == value > 9

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -15,7 +16,7 @@ from tests.training.tiny import FORMATS, Notes
 from wsl_viz.cli.main import main
 from wsl_viz.data.intensity import IntensityWindow
 from wsl_viz.errors import WslVizError
-from wsl_viz.exports.web import runtime
+from wsl_viz.exports.web import runtime, site
 from wsl_viz.exports.web.graph import half_precision
 from wsl_viz.exports.web.licences import licence_text
 
@@ -91,6 +92,25 @@ def test_a_model_s_own_licence_and_its_backbone_s_go_into_the_site(tmp_path):
     (model.folder / "LICENSE.txt").write_text("For teaching only.")
     assert "For teaching only." in licence_text(model, {}, log) and not log.warnings
     assert "Apache License" in licence_text(wsl_viz.load_model("voc"), {}, log).partition("onnxruntime-web")[0]
+
+
+def test_the_published_card_names_no_training_file_or_group():
+    model = wsl_viz.load_model(FORMATS / "model-2")
+    private = {
+        "groups": "Related images are held out together: 2 groups, by folder (patient1, patient2).",
+        "cautions": ("These images are labelled normal but score as if they were not: good/patient3.jpg.",),
+        "corrections": ("good/patient4.jpg is left out.",),
+    }
+    text = licence_text(replace(model, config=model.config.model_copy(update=private)), {}, Notes())
+    assert "patient" not in text and "raised cautions" in text and "refitted after an audit" in text
+    assert text.startswith("\ufeff"), "a browser would take it for Latin-1"
+
+
+def test_a_site_says_that_a_model_of_bags_sees_only_one_image():
+    model = wsl_viz.load_model(FORMATS / "model-2")
+    for bag_by, words in {"folder": "bags of images", "slide": "whole slides"}.items():
+        assert words in site._caution(replace(model, config=model.config.model_copy(update={"bag_by": bag_by})))
+    assert not site._caution(model)
 
 
 def test_what_cannot_be_a_site_is_refused_by_name_and_nothing_is_written(registry, tmp_path, capsys):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wsl_viz.data.image_bags import of_images
 from wsl_viz.data.images import WORKING_SIDE, ImageSource, content_digest
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.captions import offset_name
@@ -21,7 +22,7 @@ from wsl_viz.exports.web.licences import licence_text
 from wsl_viz.exports.web.runtime import runtime_builds, runtime_tarball
 from wsl_viz.limits import MAX_SESSION_PHOTOS, MAX_VISITOR_PIXELS
 from wsl_viz.masks.levels import LEVELS
-from wsl_viz.models.card import what_it_knows
+from wsl_viz.models.card import knows_verb, what_it_knows
 from wsl_viz.models.model import Model
 from wsl_viz.models.module import ModelModule
 from wsl_viz.progress import SILENT, Progress
@@ -74,7 +75,8 @@ def export_web(
     progress.step("Converting the model", 0, 1)
     site = {
         "title": model.name,
-        "knows": what_it_knows(model.name, model.config),
+        "knows": f"{knows_verb(model.config).lower()} {what_it_knows(model.name, model.config)}",
+        "caution": _caution(model),
         "hasLessons": lessons,
         "scene": assets.linked(example_scene(shown[0])),
         "view": View.of(shown[0], level="argmax").model_dump(mode="json"),
@@ -111,6 +113,14 @@ def _check_model(model: Model) -> None:
             f"{model.name} learned from 16-bit, float or multi-band images, which a browser cannot read, so it cannot "
             "be a web site. Its ONNX file takes them through the model's intensity window."
         )
+
+
+def _caution(model: Model) -> str:
+    """A site reads one image at a time, even for a model whose scores were calibrated on bags."""
+    if not (bag_by := model.config.bag_by):
+        return ""
+    whole = "bags of images" if of_images(bag_by) else "whole slides"
+    return f"This model learned from {whole}, so its answer for one image is only a guide."
 
 
 def _workers(assets: Assets) -> Payload:

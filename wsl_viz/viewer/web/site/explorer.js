@@ -16,7 +16,8 @@ export class SiteExplorer {
     this.site = site;
     this.examples = new Map(site.examples.map((example) => [example.id, example]));
     this.shell = new Shell(site, this, site.hasLessons ? el("a", { href: "learn.html" }, "Lessons") : null);
-    this.shell.node.querySelector("h1").append(" ", el("small", {}, `knows ${site.knows}`));
+    this.shell.node.querySelector("h1").append(" ", el("small", {}, site.knows));
+    if (site.caution) this.shell.node.append(el("p.note.caution", {}, site.caution));
     this.model = this.shell.model;
     this.cameraButton = pushButton("Camera", () => this.useCamera(!this.camera));
     if (!site.scene.numbers) this.shell.actions.append(this.cameraButton); // its live view is one of classes
