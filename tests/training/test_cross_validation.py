@@ -55,6 +55,16 @@ def test_a_class_or_a_camera_in_the_name_is_no_group(pattern):
     assert str(group_by_name(named(pattern))).startswith("No related images")
 
 
+def test_added_images_make_no_group_of_their_pool_or_of_a_class():
+    own = [Sample(Path(f"class{image % 3}/{image}.jpg"), (image % 3,)) for image in range(18)]
+    picks = [Sample(Path(f"pool/{image}.jpg"), (image % 3,), added=True) for image in range(9)]
+    assert str(group_by_name(own + picks)).startswith("No related images")
+    patients = named("{label}/patient{subject}/slice_{shot}.png")
+    pick = Sample(Path("pool", patients[0].path.parent.name, "new.png"), patients[0].labels, added=True)
+    ids = group_by_name([*patients, pick]).ids
+    assert ids[-1] == ids[0] and len(set(ids)) == 12
+
+
 @pytest.mark.parametrize("pattern", [r"s(\d+)\.", r"s\d+"])
 def test_a_pattern_groups_by_what_it_matches(pattern):
     assert "12 groups, by the pattern" in str(group_by_name(named("{label}/{shot}s{subject}.jpg"), pattern))

@@ -51,10 +51,17 @@ def group_by_name(samples: Sequence[Sample], group_by: str | None = None, root: 
     if group_by:
         keys, rule = _asked_keys(samples, group_by, root)
         return Groups.of(samples, keys, f"{rule} ({some([key for key in dict.fromkeys(keys) if key], 3)})")
-    classes = main_classes(samples)
+    classes, added = main_classes(samples), np.array([sample.added for sample in samples], bool)
+    sources = np.flatnonzero(~added), np.flatnonzero(added)
 
     def is_group(members: list[int]) -> bool:
-        return 1 < len(members) <= MAX_SHARE_OF_SET * len(samples) and not fills_a_class(members, classes)
+        """Added images are judged apart. Otherwise their pool, and each class's folder, would pass for a group."""
+        if len(members) < 2:
+            return False
+        is_added = bool(added[members].all())
+        peers = sources[is_added]
+        own = np.searchsorted(peers, [one for one in members if added[one] == is_added])
+        return len(own) <= MAX_SHARE_OF_SET * len(peers) and not fills_a_class(own, classes[peers])
 
     by_folder = _partition(range(len(samples)), [sample.path.parent.name for sample in samples])
     folders = {name: members for name, members in by_folder.items() if is_group(members)}
