@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import wsl_viz
+from tests.finding.synthetic import folders
 from tests.training.tiny import FLAGS, photo, train
 from wsl_viz.active.picks import suggest
 from wsl_viz.active.selection import select
@@ -31,6 +32,13 @@ def test_picks_take_each_uncertain_cluster_once_before_any_twice():
     uncertainty = torch.tensor([0.01, 1.0, 0.9, 0.01, 0.8])[clusters]
     assert sorted(clusters[select(embeddings, uncertainty, 3)].tolist()) == [1, 2, 4]
     assert sorted(select(torch.ones(4, 2, 5), torch.zeros(4), 9)) == [0, 1, 2, 3]
+
+
+def test_a_guess_is_one_of_the_folders_of_a_set_with_a_normal_class(tmp_path):
+    model = train(folders(tmp_path / "parts", {"good": 4, "red": 4, "blue": 4}, size=64), **QUICK)
+    eager = replace(model, config=model.config.model_copy(update={"threshold": -1e3}))
+    picks = suggest(eager, folders(tmp_path / "pool", {"red": 2}, size=72), 2)
+    assert [pick.guess for pick in picks] == [(eager.predict(pick.sample.path).answer,) for pick in picks]
 
 
 def test_picks_are_filled_in_and_learned_from(single, tmp_path, capsys):

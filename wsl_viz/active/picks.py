@@ -54,7 +54,9 @@ def suggest(
         except WslVizError as error:  # the cache was too small, so it is read only now
             fail(str(error))
             continue
-        guess = tuple(model.classes[label] for label in prediction.present) or (prediction.answer,)
+        # One fault often passes several classes' threshold, and class folders take one label for it.
+        present = () if model.config.normal_class else prediction.present
+        guess = tuple(model.classes[label] for label in present) or (prediction.answer,)
         uncertainty = float(model.task.uncertainty(prediction.scores[None])[0])
         file = storable(sample.path.relative_to(pool).as_posix())
         picks.append(Pick(sample, file, guess, prediction.answer_probability, uncertainty))
