@@ -1,6 +1,7 @@
 """A model that comes from another keeps what that one was taught, or says what it drops."""
 
 import shutil
+import zipfile
 from collections import Counter
 
 import pytest
@@ -11,7 +12,8 @@ from tests.finding.synthetic import dotted, folders
 from tests.training.tiny import OPTIONS, Notes, photo, train
 from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
 from wsl_viz.data.reading import read_dataset
-from wsl_viz.models.catalog import delete_model
+from wsl_viz.models.archive import write_archive
+from wsl_viz.models.catalog import delete_model, model_folder
 
 QUICK = {"epochs": 1, "patches": False, "k_plus": 3}
 FIXES = (
@@ -48,6 +50,11 @@ def test_an_audit_and_its_refit_have_the_added_and_the_marked_images(taught):
     corrected = audit.corrected(Mute(concept=1)).save_model("corrected", notes := Notes())
     assert corrected.config.data == audit.original.config.data == "parts, 15 images"
     assert corrected.postprocessing[0].marks and not notes.warnings
+
+    write_archive(model_folder("taught"), shared := taught.parent / "taught.zip")
+    with zipfile.ZipFile(shared) as archive:
+        assert b'"picks.csv"' in archive.read("config.json")
+        assert not any(taught.parent.name.encode() in archive.read(name) for name in archive.namelist())
 
     shutil.rmtree(taught.parent / "pool")
     assert "lacks 2 of the images" in warnings_of(wsl_viz.correct, taught, "taught", "short", mute=[1])

@@ -12,7 +12,7 @@ from wsl_viz.encoders.encoder import FEATURE_FILES
 from wsl_viz.encoders.hub import FILES, KNOWN_BACKBONES
 from wsl_viz.encoders.network import PREPROCESSOR
 from wsl_viz.errors import WslVizError
-from wsl_viz.models.config import BUNDLED, read_config
+from wsl_viz.models.config import BUNDLED, ModelConfig, read_config
 from wsl_viz.models.store import load_model
 
 PATCHES = "patches/"
@@ -33,17 +33,29 @@ def pack_model(folder: Path, patches: bool = False) -> bytes:
 
 def write_archive(folder: Path, target: Path | IO[bytes], patches: bool = False) -> None:
     """Zip a model. `patches` adds crops of its training photos. A backbone that is not public is included."""
-    config = read_config(folder)
+    stored = read_config(folder)
+    config = _without_folders(stored)
     names = (path.relative_to(folder).as_posix() for path in sorted(folder.rglob("*")))
     files = {name: folder / name for name in names if MEMBERS.fullmatch(name) and (patches or PATCHES not in name)}
     with zipfile.ZipFile(target, "w") as archive:
         if config.backbone not in (BUNDLED, FEATURE_FILES, *KNOWN_BACKBONES.values()):
             source = load_model(folder).encoders[0].load().folder
             files |= {f"backbone/{name}": source / name for name in (*FILES, PREPROCESSOR) if (source / name).exists()}
-            archive.writestr("config.json", config.model_copy(update={"backbone": BUNDLED}).model_dump_json(indent=1))
+            config = config.model_copy(update={"backbone": BUNDLED})
+        if config != stored:
+            archive.writestr("config.json", config.model_dump_json(indent=1))
             del files["config.json"]
         for name, path in files.items():
             archive.write(path, name)
+
+
+def _without_folders(config: ModelConfig) -> ModelConfig:
+    """The files that training read keep their names alone, since a path may name a user or a patient."""
+    training = dict(config.training)
+    training |= {key: Path(training[key]).name for key in ("marks", "start") if training.get(key)}
+    if training.get("add"):
+        training["add"] = [Path(table).name for table in training["add"]]
+    return config.model_copy(update={"training": training})
 
 
 def is_safetensors(start: bytes) -> bool:

@@ -87,7 +87,7 @@ def as_learned(dataset: Dataset, model: Model, split: str | None) -> Dataset:
     return _training_on(dataset, split, [*(one for one in training if one.digest not in extra), *extra.values()])
 
 
-def losses(dataset: Dataset, settings: TrainSettings, replaced: Path) -> Iterator[str]:
+def dropped_supervision(dataset: Dataset, settings: TrainSettings, replaced: Path) -> Iterator[str]:
     """Warnings of what the `replaced` model or the one to start from was taught, and this run is not."""
     for folder in _earlier_models(settings, replaced):
         try:

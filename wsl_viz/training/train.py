@@ -48,7 +48,13 @@ from wsl_viz.training.previews import Previews
 from wsl_viz.training.run import Run
 from wsl_viz.training.settings import NO_MARKS, train_settings
 from wsl_viz.training.slides import train_on_slides
-from wsl_viz.training.supervision import ONLY_MUTES_KEPT, has_image_corrections, losses, with_added, with_marks
+from wsl_viz.training.supervision import (
+    ONLY_MUTES_KEPT,
+    dropped_supervision,
+    has_image_corrections,
+    with_added,
+    with_marks,
+)
 
 DRAFT_SHARE, DRAFT_IMAGES = 0.1, (16, 120)  # of the images, and the fewest and most, that a first model learns from
 RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
@@ -194,7 +200,7 @@ def train(
                     f"{data.name}: a model of bags learns from no marks (--marks) or added images (--add)."
                 )
             data = with_marks(with_added(data, settings), settings, folder, progress)
-            for warning in losses(data, settings, folder):
+            for warning in dropped_supervision(data, settings, folder):
                 progress.warn(warning)
             run = Run.plan(TrainingImages.of(data, settings, progress), settings, world, progress, workdir)
             run, sizes = size_candidates(run)

@@ -45,7 +45,9 @@ class OpenModel:
     @classmethod
     def of(cls, selection: Selection, progress: Progress) -> Self:
         model, dataset = load_model(selection.model), read_dataset(selection.source, progress, selection.reading)
-        settings = train_settings(**{name: model.config.training.get(name) for name in ("add", "split")})
+        # Marking needs no added image. A retrain does, and names a table that is gone.
+        tables = [table for table in model.config.training.get("add", ()) if Path(table).is_file()]
+        settings = train_settings(add=tables, split=model.config.training.get("split"))
         return cls(selection, Draft(model), with_added(dataset, settings))
 
     @property
