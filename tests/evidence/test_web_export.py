@@ -17,8 +17,10 @@ from wsl_viz.cli.main import main
 from wsl_viz.data.intensity import IntensityWindow
 from wsl_viz.errors import WslVizError
 from wsl_viz.exports.web import runtime, site
+from wsl_viz.exports.web.folder import Assets, write_site
 from wsl_viz.exports.web.graph import half_precision
 from wsl_viz.exports.web.licences import licence_text
+from wsl_viz.viewer.standalone import offline_page
 
 PACKAGE = b"stands for the package"
 
@@ -113,6 +115,14 @@ def test_a_site_says_that_a_model_of_bags_sees_only_one_image():
     assert not site._caution(model)
 
 
+def test_an_export_without_lessons_removes_its_own_course_and_not_the_user_s_page(tmp_path):
+    page = tmp_path / "learn.html"
+    for text, kept in ((offline_page("Learn", "site/learn.js", (), {}), False), ("<p>My notes</p>", True)):
+        page.write_text(text, encoding="utf-8")
+        write_site(tmp_path, "mine", Assets(), {"index.html": ""})
+        assert page.exists() == kept
+
+
 def test_what_cannot_be_a_site_is_refused_by_name_and_nothing_is_written(registry, tmp_path, capsys):
     model, out = wsl_viz.load_model(FORMATS / "model-2"), tmp_path / "site"
     window = IntensityWindow(bands=(0, 0, 0), low=(0, 0, 0), high=(9, 9, 9), band_count=1)
@@ -121,6 +131,7 @@ def test_what_cannot_be_a_site_is_refused_by_name_and_nothing_is_written(registr
         "model-2 runs its backbone on each window": (model.encoding_with(crops=True, region_scale=0.9), out, ()),
         "not a wsl-viz site": (model, registry.file.parent, ()),
         "it is a file": (model, registry.file, ()),
+        "it cannot be written": (model, registry.file / "site", ()),
         "not a JPEG": (model, out, [registry.file]),
     }
     for message, (one, folder, examples) in refused.items():

@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import json
+import os
 import re
 from pathlib import Path, PurePath
 from typing import Any
@@ -15,6 +16,7 @@ FORMAT = 1
 MANIFEST, ASSETS = "wsl-viz-site.json", "assets"
 OPTIONAL_PAGES = ("learn.html",)
 PART_BYTES = 8 * 2**20  # under every host's limit for a file, and little to fetch again after an interruption
+_OURS = b'name="generator" content="wsl-viz'  # in each page that an export writes
 _JPEG_URL = re.compile(r'(?<=")data:image/jpeg;base64,([\w+/=]+)(?=")')
 
 
@@ -52,6 +54,9 @@ def check_folder(folder: Path) -> None:
     """Everything in the folder will be published, so it must be new, or a site already. Hidden files may be there."""
     if folder.exists() and not folder.is_dir():
         raise WslVizError(f"{folder}: it is a file; a web site needs a folder.")
+    nearest = next(one for one in (folder, *folder.absolute().parents) if one.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):  # the export takes minutes, so this is checked first
+        raise WslVizError(f"{folder}: it cannot be written, because {nearest} is not a folder that you may write to.")
     if not (folder / MANIFEST).is_file() and any(folder.glob("[!.]*")):
         raise WslVizError(f"{folder}: it holds files that are not a wsl-viz site; name a new or empty folder.")
 
@@ -65,4 +70,5 @@ def write_site(folder: Path, name: str, assets: Assets, pages: dict[str, str]) -
     for page, text in pages.items():
         write_file(folder / page, text.encode())
     for page in set(OPTIONAL_PAGES) - set(pages):
-        (folder / page).unlink(missing_ok=True)
+        if (file := folder / page).is_file() and _OURS in file.read_bytes():
+            file.unlink()
