@@ -4,6 +4,8 @@ from streamlit.testing.v1 import AppTest
 
 import wsl_viz
 from tests.image_bags.synthetic import TINY, bursts
+from tests.numbers.synthetic import SIDE, dot_set
+from tests.training.tiny import BACKBONE
 from wsl_viz import jobs
 from wsl_viz.exports import label_job
 from wsl_viz.jobs.store import RESULT, job_root, save
@@ -40,3 +42,12 @@ def test_a_model_of_bags_answers_for_each_bag(tmp_path, monkeypatch):
     monkeypatch.setattr(results, "open_in_explore", lambda model, shown, tile: opened.extend(shown))
     app.button("apply-0").click().run()
     assert opened == sorted((data / "test" / "red" / "b6").iterdir())
+
+
+def test_a_counter_gives_its_values_and_its_points(tmp_path, monkeypatch):
+    data = dot_set(tmp_path / "dots")
+    model = wsl_viz.train(data, "dots", target="count", backbone=str(BACKBONE), sizes=(SIDE,))
+    app = applied(model, data / "test", monkeypatch)
+    assert [one.label for one in app.metric] == ["Images", "Objects"]
+    assert downloads(app) == ["results.csv", "objects.csv"]
+    assert " to " in app.caption[-1].value

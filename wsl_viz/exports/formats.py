@@ -40,6 +40,7 @@ class ClassFormat:
     """Results are probabilities, and objects have boxes and areas."""
 
     object_columns: tuple[str, ...] = ("class", "score", "x", "y", "x0", "y0", "x1", "y1", "area")
+    makes_sets = True  # `label` can write a labelled set
 
     def document(self, evidence: Evidence, top: int, segmentation: Segmentation | None) -> dict[str, Any]:
         """The fields of evidence.json that hold the result."""
@@ -106,6 +107,7 @@ class NumberFormat(ClassFormat):
     """Results are values with intervals. An amount or a grade has no objects."""
 
     object_columns = "class", "score", "x", "y"
+    makes_sets = False
 
     def document(self, evidence: Evidence, top: int, segmentation: Segmentation | None) -> dict[str, Any]:
         task = evidence.model.task

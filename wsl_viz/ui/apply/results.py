@@ -1,7 +1,6 @@
 """A finished job of Apply: its counts, its downloads, and the first images or bags with their answers."""
 
 import csv
-import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -71,15 +70,12 @@ def show_results(job: Job) -> None:
         _show_cards(job, _bag_cards(job, bags, images) if bags else _image_cards(job, images))
 
 
-def _files(job: Job) -> dict[str, Path | zipfile.Path]:
+def _files(job: Job) -> dict[str, Path]:
     """What the job left to download, the most useful first."""
-    files: dict[str, Path | zipfile.Path] = {name: job.folder / name for name in (BAGS, ARCHIVE, RESULTS, OBJECTS)}
-    if files[ARCHIVE].is_file():
-        files[BAGS] = zipfile.Path(job.folder / ARCHIVE, BAGS)
-    return {name: file for name, file in files.items() if file.exists()}
+    return {name: file for name in (BAGS, ARCHIVE, RESULTS, OBJECTS) if (file := job.folder / name).is_file()}
 
 
-def _rows(table: Path | zipfile.Path) -> Iterator[Row]:
+def _rows(table: Path) -> Iterator[Row]:
     with table.open(encoding="utf-8-sig", newline="") as file:
         yield from csv.DictReader(file)
 
@@ -112,4 +108,5 @@ def _show_cards(job: Job, cards: Iterator[Card]) -> None:
 def _answer(row: dict[str, str]) -> str:
     if "verdict" in row:
         return row["verdict"]
-    return ", ".join(f"{title} {value}" for title, value in row.items() if title.endswith("value"))
+    targets = (title.removesuffix("value") for title in row if title.endswith("value"))
+    return ", ".join(f"{one}{row[one + 'value']} ({row[one + 'low']} to {row[one + 'high']})" for one in targets)
