@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import shutil
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from PIL import Image
 
 import wsl_viz
 from tests.browser.sites import file_server
@@ -20,6 +22,7 @@ from wsl_viz.exports.web import runtime, site
 from wsl_viz.exports.web.folder import Assets, write_site
 from wsl_viz.exports.web.graph import half_precision
 from wsl_viz.exports.web.licences import licence_text
+from wsl_viz.viewer import payload
 from wsl_viz.viewer.standalone import offline_page
 
 PACKAGE = b"stands for the package"
@@ -121,6 +124,13 @@ def test_an_export_without_lessons_removes_its_own_course_and_not_the_user_s_pag
         page.write_text(text, encoding="utf-8")
         write_site(tmp_path, "mine", Assets(), {"index.html": ""})
         assert page.exists() == kept
+
+
+def test_no_scene_of_a_site_names_a_folder(tmp_path):
+    Image.new("RGB", (64, 64)).save(file := tmp_path / "beetle.png")
+    scene, assets = payload.scene(wsl_viz.explain(file, wsl_viz.load_model(FORMATS / "model-2"))), Assets()
+    lesson = json.loads(assets.files[assets.add_payload("lesson", {"pictures": [{"scene": scene}]})])
+    assert lesson["pictures"][0]["scene"]["name"] == "beetle.png" and tmp_path.name not in str(lesson)
 
 
 def test_what_cannot_be_a_site_is_refused_by_name_and_nothing_is_written(registry, tmp_path, capsys):
