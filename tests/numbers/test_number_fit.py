@@ -62,6 +62,14 @@ def test_a_count_adds_up_over_bags_of_any_size_and_its_interval_covers():
     assert head.scores(Bag.stack(bags[200:210])) == pytest.approx(float(scores[:10].sum()), rel=1e-4)
 
 
+def test_empty_bags_count_zero_although_a_softplus_is_positive():
+    random = np.random.default_rng(0)
+    counts = random.integers(30, size=100)
+    head = fitted("count", [bag(random, count, 200, 6.0) for count in counts], counts).head
+    assert head.term(Softplus)
+    assert abs(np.mean([float(head.scores(bag(random, 0, 200))) for _ in range(200)])) < 0.3
+
+
 def test_a_grade_that_a_few_regions_decide_gets_top_k_pooling():
     random = np.random.default_rng(0)
     grades = random.integers(4, size=120)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 FINE = 3  # places to a region's side
-BLUR, SUPPRESSION = 0.6, 0.85  # in deviations of one thing's blob
+BLUR, SUPPRESSION = 0.8, 1.0  # in deviations of one thing's blob
 DEVIATIONS = 0.8, 8.0  # the least and the most, in regions
 _FLOOR = 1e-9
 

@@ -28,6 +28,7 @@ ROUNDS = 7
 STRENGTHS = 2.0 ** torch.arange(-12, 5, dtype=torch.float64)  # of Ridge, against a loss summed over the images
 NEAR_BEST = 1.02  # the strongest ridge within this of the least loss is taken, since it gives the cleaner map
 STEP = 0.6  # a softplus is far from linear over a whole step
+SHIFT = 0.5  # of the mean label: a softplus rises from this far below the floor, so that an empty image can reach it
 CONSTANT = 10.0  # the bias's feature, so large that Ridge hardly holds it back
 DENSITY_WEIGHT = 5.0  # of the marked regions' mean squared error, against one image's label
 
@@ -56,6 +57,7 @@ class Solution(NamedTuple):
     weight: Tensor  # [D], fitted to all the images
     bias: Tensor
     unit: float  # that of a softplus
+    base: float  # the score of a region from which a softplus rises
     held_out: Tensor  # [N]: each image's score by the head that never saw it
     losses: list[float]  # after each round
 
@@ -107,14 +109,16 @@ def solve_target(
     mean, typical = float(labels.nanmean()), float(features.extents.mean())
     floor = quantity.floor or 0.0
     scale = mean - floor if quantity.floor is not None and mean > floor else quantity.deviation
-    floors = torch.tensor([floor / scale * bool(form.knee) for form in forms])[:, None]  # a softplus rises from there
+    shift = 0 if task.is_censored else SHIFT
+    bases = torch.tensor([(floor / scale - shift) * bool(form.knee) for form in forms])[:, None]
     learns = torch.stack([torch.from_numpy(np.isin(np.arange(count), subset)) for subset in folds.subsets])
     scorers, images = torch.zeros(count, dtype=torch.long), torch.arange(count)
     scorers[folds.scored] = torch.from_numpy(folds.scorers)
     judged = known & (scorers > 0)
     # Every head starts from a constant map that gives the mean label.
     starts = [
-        math.log(math.expm1(1 / form.knee)) if form.knee else mean / scale / form.pooling.offset_gain for form in forms
+        math.log(math.expm1((1 + shift) / form.knee)) if form.knee else mean / scale / form.pooling.offset_gain
+        for form in forms
     ]
     points = torch.zeros(len(forms), len(learns), len(features.mean) + 1)
     rows, offsets = (
@@ -131,7 +135,7 @@ def solve_target(
         for index, bag in enumerate(problem.encodings):
             pooled, *sums = _linearised(bag, weight, bias + torch.tensor(starts)[:, None], forms, task, not done)
             share = features.extents[index] / typical
-            scores[..., index], row = share * pooled + floors, share * features.rows(*sums)
+            scores[..., index], row = share * (pooled + bases), share * features.rows(*sums)
             rows[:, :, index].lerp_(row, rate[:, None, None].float())
             offsets[..., index].lerp_(scores[..., index] - (row * points).sum(dim=-1), rate[:, None].float())
             report(done * count + index + 1, (rounds + 1) * count)
@@ -145,7 +149,7 @@ def solve_target(
             used = learns & task.counted(scale * scores[place, ..., None], labels[:, None])[..., 0]
             wanted = labels / scale - offsets[place]
             priors = [
-                _mark_moments(own, features, scale / typical, form, point, starts[place])
+                _mark_moments(own, features, scale / typical, form, point, starts[place], float(bases[place]))
                 for own, point in zip(marks, points[place], strict=True)
             ]
             paths = torch.stack(
@@ -162,7 +166,12 @@ def solve_target(
     units = [scale / typical * (form.knee or 1) for form in forms]
     return [
         Solution(
-            unit * weight[place, 0], unit * (bias[place, 0] + start), unit, scale * scores[place, scorers, images], loss
+            unit * weight[place, 0],
+            unit * (bias[place, 0] + start),
+            unit,
+            float(bases[place]) * scale / typical,
+            scale * scores[place, scorers, images],
+            loss,
         )
         for place, (unit, start, loss) in enumerate(zip(units, starts, losses, strict=True))
     ]
@@ -209,7 +218,13 @@ def _linearised(
 
 
 def _mark_moments(
-    marked: Sequence[MarkedRegions], features: Features, unit: float, form: Form, point: Tensor, start: float
+    marked: Sequence[MarkedRegions],
+    features: Features,
+    unit: float,
+    form: Form,
+    point: Tensor,
+    start: float,
+    base: float,
 ) -> tuple[Tensor, Tensor] | None:
     """The loss on the marked regions, linearised round `point`, as a Gram matrix and moments."""
     if not marked:
@@ -219,5 +234,5 @@ def _mark_moments(
     linear = rows @ point + start
     rows = rows * (form.knee * linear.sigmoid()[:, None] if form.knee else 1)
     weight = DENSITY_WEIGHT / sum(one.covered for one in marked)
-    wanted = density / unit - form.link(linear) + rows @ point
+    wanted = density / unit - base - form.link(linear) + rows @ point
     return weight * (rows.T @ rows).double(), weight * (wanted @ rows).double()

@@ -86,13 +86,13 @@ def cross_validate(
     ]  # fmt: skip
     results, losses = {}, {}
     for form, solutions in zip(forms, zip(*by_target, strict=True), strict=True):
-        weight, bias, held_out = (torch.stack([one[part] for one in solutions]) for part in (0, 1, 3))  # type: ignore[misc]
+        weight, bias, held_out = (torch.stack([one[part] for one in solutions]) for part in (0, 1, 4))  # type: ignore[misc]
         scores = held_out.T[folds.scored]
         gain, offset = task.calibration(scores, torch.from_numpy(targets))
         weight, bias, term = gain[:, None] * weight, gain * bias, None
         if form.knee:
-            floors = torch.tensor([one.floor for one in task.quantities])
-            term = Softplus(gain * torch.tensor([one.unit for one in solutions]), gain * floors + offset)
+            bases = torch.tensor([one.base for one in solutions])
+            term = Softplus(gain * torch.tensor([one.unit for one in solutions]), gain * bases + offset)
         else:
             bias += offset / form.pooling.offset_gain
         head = Head(weight[:, None], bias[:, None], form.pooling, task=task).with_terms(term)

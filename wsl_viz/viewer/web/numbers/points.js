@@ -1,8 +1,8 @@
 // Points from a density map, as many as its count. This mirrors masks/points.py, and tests/numbers holds them equal.
 
 const FINE_PLACES = 3;
-const BLOB_BLUR = 0.6;
-const BLOB_SUPPRESSION = 0.85;
+const BLOB_BLUR = 0.8;
+const BLOB_SUPPRESSION = 1;
 const BLOB_DEVIATIONS = [0.8, 8];
 
 function blobDeviation(density) {
