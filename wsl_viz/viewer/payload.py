@@ -71,7 +71,7 @@ def scene(evidence: Evidence, photo_side: int = PHOTO_SIDE, kept: list[int] | No
     labels = kept or list(range(len(model.classes)))
     return {
         "id": uuid.uuid4().hex,
-        "name": photo.name,
+        "name": PurePath(photo.name).name,  # a path is not for visitors, or for a page that is handed on
         "photo": jpeg_url(photo.within(photo_side)),
         "width": photo.width,
         "height": photo.height,

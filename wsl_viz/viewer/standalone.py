@@ -35,7 +35,7 @@ def page_of(view_state: ViewState) -> str:
     detailed = list(dict.fromkeys([view.label, *shown.ranking]))[: min(LEADING, MODALITY_BYTES // (350 * regions)) or 1]
     parts = viewer_parts(evidence)
     data = {
-        "scene": payload.scene(evidence, TILED_PHOTO_SIDE if evidence.tiled else PHOTO_SIDE, kept) | {"name": name},
+        "scene": payload.scene(evidence, TILED_PHOTO_SIDE if evidence.tiled else PHOTO_SIDE, kept),
         "view": _offline_view(view_state, kept).model_dump(mode="json"),
         "modalities": [
             payload.modalities(evidence, label, False, view.maps if evidence.tiled else None)
@@ -55,7 +55,7 @@ def page_of(view_state: ViewState) -> str:
     if rival:
         namesake = [label for label, name in enumerate(rival.model.classes) if name == shown[view.label].name]
         scene = payload.scene(rival, payload.SIDE_BY_SIDE, _classes_within(rival, namesake, MAP_BYTES // 2))
-        data |= {"rival": scene | {"name": name}, "rivals": [rival.model.name]}
+        data |= {"rival": scene, "rivals": [rival.model.name]}
     return offline_page(f"{name} · {evidence.model.name}", "standalone/main.js", VIEWER_SHEETS, data)
 
 

@@ -45,15 +45,10 @@ class Assets:
     def linked(self, data: Any) -> Any:
         """A payload whose embedded pictures have become files, which payloads share."""
         text = _JPEG_URL.sub(lambda url: self.add("photo.jpg", base64.b64decode(url[1])), json.dumps(data))
-        return json.loads(text, object_hook=_without_folders)
+        return json.loads(text)
 
     def add_payload(self, name: str, data: Any) -> str:
         return self.add(f"{name}.json", json.dumps(self.linked(data)))
-
-
-def _without_folders(part: dict[str, Any]) -> dict[str, Any]:
-    """A scene is named after its photo's path, which is not for publishing."""
-    return part | {"name": PurePath(part["name"]).name} if {"name", "photo", "maps"} <= part.keys() else part
 
 
 def check_folder(folder: Path) -> None:
