@@ -49,7 +49,8 @@ def run(args: argparse.Namespace) -> int:
         options = {"examples": args.example or (), "lessons": args.lessons, "runtime": args.runtime}
         export_web(model, args.out, progress=progress, **options)
     files = [*args.out.glob("[!.]*"), *args.out.glob("assets/*")] if kind == "web" else [args.out]
-    print(f"Exported {model.name} to {args.out} ({sum(file.stat().st_size for file in files) / 2**20:,.1f} MB)")
+    size = sum(file.stat().st_size for file in files) / 2**20
+    print(f"Exported {model.name} to {args.out} ({kind}, {size:,.1f} MB)")
     if kind == "web":
         print("To try it, run `python -m http.server` in that folder and open http://localhost:8000")
     return 0

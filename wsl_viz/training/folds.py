@@ -213,8 +213,7 @@ def comparison(headlines: Mapping[Option, dict[str, float]], describe: Callable[
         return f"held-out {title} left little to gain"
     if len(set(scores.values())) == 1:
         return f"held-out {title} was the same at {' and at '.join(scores)}"
-    gaps = ", ".join(
-        f"{scores[best] - score:.1f} lower at {option}" for option, score in scores.items() if option != best
-    )
+    lower = {option: round(scores[best] - score, 1) for option, score in scores.items() if option != best}
+    gaps = ", ".join(f"{f'{gap:.1f} lower' if gap else 'as good'} at {option}" for option, gap in lower.items())
     tie = ". So small a difference may be chance" * (scores[describe(chosen)] < scores[best])
     return f"held-out {title} was best at {best}, and {gaps}{tie}"

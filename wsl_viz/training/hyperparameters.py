@@ -89,7 +89,7 @@ def choose_size(run: Run, candidates: list[Encoder]) -> Run:
     if not candidates:
         return run
     if len(candidates) == 1:
-        encoder, why = candidates[0], "that keeps nearly all their detail, and a larger size would add none"
+        encoder, why = candidates[0], "a larger size would show little more detail"
     else:
         encoder, why = (_choose_zoom if run.detector and candidates[0].zoom else _choose_side)(run, candidates)
     tiled = encoder.tile is not None and encoder.whole_up_to < FAR_LARGER and encoder.tile != run.image_side
