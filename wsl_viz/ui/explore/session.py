@@ -1,5 +1,6 @@
 """What one browser tab has open in Explore. It outlives reruns and visits to other pages."""
 
+import threading
 import uuid
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
@@ -87,6 +88,8 @@ class ExploreState:
     browser_photo: str = FIRST_EXAMPLE  # the photo in the browser's own copy of the view
     seen: bool = False  # the browser has drawn `scene`
     can_tile: bool = False
+    # A report starts a new run while the last may still be replacing the scene, and its view is of the old scene.
+    scene_lock: threading.Lock = field(default_factory=threading.Lock)
 
     link: Link | None = None  # one that has yet to be followed
     link_to_upload: Link | None = None  # one that needs photos which are not here, in case they are uploaded
@@ -178,7 +181,8 @@ class ExploreState:
             self.class_requests.append(self.requests.classes)
         if self.requests.sam != earlier.sam:
             self.sam_mask.retry()
-        self._take_view(report)
+        with self.scene_lock:
+            self._take_view(report)
         if self.requests.removal and self.requests.removal != earlier.removal:
             self._remove(self.requests.removal.photo)
 
@@ -229,11 +233,11 @@ class ExploreState:
         else:
             self.tiled_photos.tidy()
             evidence = run_model(model.tiled("off"), photos[self.view.photo], scale)
-        self.view, self.wanted_class, self.wanted_settings = self._transfer_view(old, evidence), None, {}
-        self.scene_photo = self.browser_photo = self.view.photo
-        self.evidence, self.scene = evidence, payload.scene(evidence)
-        self.seen = False
-        self.memo = {}
+        scene = payload.scene(evidence)
+        with self.scene_lock:
+            self.view, self.wanted_class, self.wanted_settings = self._transfer_view(self.evidence, evidence), None, {}
+            self.scene_photo = self.browser_photo = self.view.photo
+            self.evidence, self.scene, self.seen, self.memo = evidence, scene, False, {}
         return evidence
 
     def opening(self, evidence: Evidence) -> Pooling:

@@ -10,6 +10,7 @@ from wsl_viz.examples import BADGES, EXAMPLES, example_photo
 from wsl_viz.models.catalog import list_models
 from wsl_viz.ui.common.executor import submit
 from wsl_viz.ui.explore.session import ExploreState
+from wsl_viz.viewer import payload
 
 
 def explore():
@@ -38,3 +39,15 @@ def test_another_model_reads_the_examples_only_once_it_is_on_screen(home):
     seen = {name: wsl_viz.explain(example_photo(name).pixels, "mine") for name in EXAMPLES}
     turned = {name for name, one in seen.items() if set(one.present) != set(one.with_settings(alpha=0).present)}
     assert turned and app.run().session_state["data"]["badges"].keys() == turned
+
+
+def test_a_late_report_of_the_old_scene_does_not_choose_the_new_models_class(home, monkeypatch):
+    shutil.copytree(FORMATS / "model-1", home / "models" / "mine")
+    app, state = AppTest.from_function(explore, default_timeout=120), ExploreState(model="mine", chosen_model="mine")
+    app.session_state["explore-state"] = state
+    app.run()
+    late, build = {"scene": state.scene["id"], "view": state.view.model_dump(mode="json")}, payload.scene
+    monkeypatch.setattr(payload, "scene", lambda evidence: state.on_report(late) or build(evidence))
+    state.choose_model("voc")
+    assert not app.run().exception
+    assert state.evidence.model.classes[state.view.label] == "cow"
