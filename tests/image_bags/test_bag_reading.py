@@ -180,6 +180,14 @@ def test_folders_of_grades_are_not_taken_for_bags(tmp_path):
     assert not hinted(read_dataset(tmp_path, reading=Reading(target="grade")))
 
 
+def test_class_folders_under_a_table_are_not_taken_for_bags(tmp_path):
+    rows = {
+        f"{split}/{kind}/{split}{kind}{n}.jpg": kind for split in ("train", "test") for kind in "ab" for n in (1, 2)
+    }
+    write(tmp_path, *rows, files={"labels.csv": "\n".join(["file,label", *map(",".join, rows.items())])})
+    assert not hinted(read_dataset(tmp_path / "labels.csv"))
+
+
 def test_a_contact_sheet_shows_each_region_on_its_own_image():
     picture = Picture.of(Stack((Grid(2, 2, 10, 10), Grid(2, 2, 10, 10), Grid(1, 2, 20, 10))))
     shown = picture.show(np.arange(10), blank=-1).tolist()

@@ -100,7 +100,7 @@ def as_trained(dataset: Dataset, bag_by: str, progress: Progress = SILENT, stric
 
 def bag_hints(dataset: Dataset) -> list[str]:
     """A warning if the data was read as single images, but seems to have one label per bag."""
-    samples = dataset.samples
+    samples, classes = dataset.samples, set(map(folded, dataset.classes))
     kinds = len(set(main_classes(samples))) if dataset.target else len(dataset.classes)
     for title in (FOLDER, *(one for one in column_titles(samples).values() if not _BAG_WORDS.isdisjoint(words(one)))):
         labels = defaultdict(set)
@@ -108,7 +108,7 @@ def bag_hints(dataset: Dataset) -> list[str]:
         for sample, path in zip(samples, _bag_paths(dataset, None if title == FOLDER else title).values(), strict=True):
             labels[path].add(sample.values or sample.labels)
             sizes[path] += 1 + sample.has_frames
-        bags = [path for path, size in sizes.items() if size > 1]
+        bags = [path for path, size in sizes.items() if size > 1 and folded(path.name) not in classes]
         covers = 2 * sum(sizes[path] for path in bags) > sum(sizes.values())
         if covers and len(bags) >= max(_FEWEST_BAGS, 2 * kinds) and max(map(len, labels.values())) == 1:
             unit = "folder or file" if title == FOLDER else title

@@ -49,7 +49,7 @@ def check_settings(dataset: Dataset, samples: Sequence[Sample], settings: TrainS
         )
     elif any(sample.marks for sample in samples):
         raise WslVizError(
-            f"{dataset.name}: a model of {dataset.target}s cannot use --marks. Only a count can (--target count)."
+            f"{dataset.name}: a model of {dataset.target}s cannot use marks (--marks). Counts can (--target count)."
         )
     if refused:
         raise WslVizError(f"{dataset.name}: a model of {dataset.target}s cannot use this setting ({refused[0]}).")
