@@ -14,13 +14,11 @@ from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.predictions import model_targets
 from wsl_viz.audits.traces import trace_of
 from wsl_viz.data.dataset import Dataset, Sample
-from wsl_viz.data.options import AUTOMATIC, for_model
-from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.slide_sets import SLIDE_KINDS
 from wsl_viz.encoders.bag_store import stored_encodings
 from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.errors import WslVizError
-from wsl_viz.evaluation.class_map import dataset_for, match_classes
+from wsl_viz.evaluation.class_map import dataset_for, match_classes, read_for
 from wsl_viz.evaluation.held_out import HELD_OUT
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
@@ -52,10 +50,7 @@ class AuditInputs:
         model.refuse_numbers("finding concepts and making corrections")
         if split != HELD_OUT and not model.config.bag_by:
             # Before the normal class is taken out, since an added image may have it as its label.
-            reading = for_model(AUTOMATIC, model.config.target, model.classes, bag_by=None)
-            data = as_learned(
-                data if isinstance(data, Dataset) else read_dataset(data, progress, reading), model, split
-            )
+            data = as_learned(read_for(model, data, progress), model, split)
         dataset = auditable_dataset(model, data, progress)
         notes = (*dataset.warnings, *match_classes(dataset, model).warnings)
         images, model = AuditImages.of(dataset, model, split, others), with_cached_features(model, device)

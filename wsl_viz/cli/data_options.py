@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from wsl_viz.cli.terminal import TerminalProgress
-from wsl_viz.data.options import LAYOUTS, TARGETS, UNLABELLED, Reading, for_model
+from wsl_viz.data.options import LAYOUTS, TARGETS, UNLABELLED, Reading
 
 if TYPE_CHECKING:
     from wsl_viz.data.dataset import Dataset
@@ -56,13 +56,15 @@ def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | 
 
     `model` is the one that the data is for. Whoever works on the data set passes on its warnings.
     """
-    from wsl_viz.data.image_bags import bag_option
     from wsl_viz.data.reading import read_dataset
 
     reading = Reading(**{one.name: getattr(args, one.name) for one in fields(Reading) if one.name in args})
     if model:
-        reading = for_model(reading, model.config.target, model.classes, bag_option(model.config.bag_by))
-    dataset = read_dataset(args.data, TerminalProgress(), reading)
+        from wsl_viz.evaluation.class_map import read_for  # it brings PyTorch, which a model has loaded already
+
+        dataset = read_for(model, args.data, TerminalProgress(), reading)
+    else:
+        dataset = read_dataset(args.data, TerminalProgress(), reading)
     if not quiet:
         print(f"Read {dataset.name} as {dataset.read_as}: {dataset.summary}.", flush=True)
     return dataset

@@ -1,6 +1,6 @@
 """The options that override how a data set is read."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wsl_viz.errors import WslVizError
 
@@ -93,9 +93,3 @@ class Reading:
 
 
 AUTOMATIC = Reading()
-
-
-def for_model(reading: Reading, target: str, names: tuple[str, ...], bag_by: str | None) -> Reading:
-    """How to read labels for a model of this `target`. `names` are its classes or targets."""
-    reading = replace(reading, model_bag_by=bag_by)
-    return replace(reading, target=reading.target or target, model_targets=() if target == CLASS else names)

@@ -183,7 +183,7 @@ class ImageTree(Tree):
         numbered = defaultdict(list)
         for (name,) in self._tails(1):
             if name.isdigit():
-                numbered[name.lstrip("0") or "0"].append(name)
+                numbered[_plain_number(name)].append(name)
         return numbered
 
     @cached_property

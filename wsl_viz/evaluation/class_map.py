@@ -1,6 +1,6 @@
 """Putting a data set's labels in terms of a model's classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from torch import Tensor
 from wsl_viz.data.dataset import Dataset, Sample, targets
 from wsl_viz.data.files import some
 from wsl_viz.data.image_bags import as_trained, bag_option
-from wsl_viz.data.options import AUTOMATIC, for_model
+from wsl_viz.data.options import AUTOMATIC, CLASS, Reading
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.data.targets import as_target
 from wsl_viz.errors import WslVizError
@@ -50,12 +50,24 @@ class Matching:
         return np.array(values, dtype=np.int16)[mask]
 
 
+def read_for(model: Model, data: str | Path | Dataset, progress: Progress, reading: Reading = AUTOMATIC) -> Dataset:
+    """Read the data, unless it has been read. The model says which columns of a table hold its labels and bags."""
+    if isinstance(data, Dataset):
+        return data
+    config, target = model.config, model.config.target
+    own = replace(
+        reading,
+        target=reading.target or target,
+        model_targets=() if target == CLASS else model.classes,
+        model_bag_by=bag_option(config.bag_by),
+    )
+    return read_dataset(data, progress, own)
+
+
 def dataset_for(model: Model, data: str | Path | Dataset, progress: Progress) -> Dataset:
     """Read the data as the model was trained: with the same bags, kind of label and normal class."""
     config = model.config
-    reading = for_model(AUTOMATIC, config.target, model.classes, bag_option(config.bag_by))
-    dataset = data if isinstance(data, Dataset) else read_dataset(data, progress, reading)
-    dataset = as_target(as_trained(dataset, config.bag_by, progress), config.target)
+    dataset = as_target(as_trained(read_for(model, data, progress), config.bag_by, progress), config.target)
     if dataset.bag_by and len(model.heads) > 1:
         raise WslVizError(f"{model.name} has several scales, so it cannot score bags of images.")
     return model.task.relabelled(dataset, model.classes, config.normal_class)

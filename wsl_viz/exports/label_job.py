@@ -1,6 +1,5 @@
 """Labelling a folder as a background job."""
 
-import csv
 import shutil
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.exports.bag_results import BAGS
 from wsl_viz.exports.explanation_set import ExplainOptions, explain_files
 from wsl_viz.exports.label_set import label_files
-from wsl_viz.exports.results import OBJECTS, RESULTS, Batch
+from wsl_viz.exports.results import OBJECTS, RESULTS, Batch, table_rows
 from wsl_viz.limits import MAX_PHONE_PIXELS
 from wsl_viz.models.store import load_model
 from wsl_viz.progress import Progress
@@ -40,9 +39,5 @@ def run(params: dict[str, Any], folder: Path, progress: Progress) -> dict[str, A
 
 def _tables(batch: Batch, paths: list[Path], out: Path) -> dict[str, Any]:
     explain_files(batch, paths, out, ExplainOptions(figure=False, mask=False))
-    counts = {"images": sum(not row["error"] for row in _rows(out / RESULTS))}
-    return counts | ({"objects": len(_rows(out / OBJECTS))} if (out / OBJECTS).is_file() else {})
-
-
-def _rows(table: Path) -> list[dict[str, str]]:
-    return list(csv.DictReader(table.read_text("utf-8-sig").splitlines(keepends=True))) if table.is_file() else []
+    counts = {"images": sum(not row["error"] for row in table_rows(out / RESULTS))}
+    return counts | ({"objects": sum(1 for _ in table_rows(out / OBJECTS))} if (out / OBJECTS).is_file() else {})

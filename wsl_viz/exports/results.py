@@ -1,5 +1,6 @@
 """What `explain` and `label` share: the record of each image in an output folder, and the two tables made from it."""
 
+import csv
 import hashlib
 import os
 from abc import ABC, abstractmethod
@@ -33,6 +34,13 @@ from wsl_viz.storage import NO_ROOM
 
 RESULTS, OBJECTS = "results.csv", "objects.csv"
 _COMMIT_SHARE = 0.1  # a commit rewrites the tables, so it waits for this share of the folder's images
+
+
+def table_rows(table: Path) -> Iterator[dict[str, str]]:
+    """The rows of a table that a batch wrote, by column title. A batch that read no image may have written none."""
+    if table.is_file():
+        with table.open(encoding="utf-8-sig", newline="") as file:
+            yield from csv.DictReader(file)
 
 
 class Record(TypedDict):

@@ -157,7 +157,7 @@ class RegressionLearner(Learner):
 
     def card(self, problem: Problem, settings: TrainSettings) -> dict[str, Any]:
         target = problem.task.decision_rule["target"]
-        return {"method": f"Regression of {target}s", "maps": 1, "training": {"target": target}}
+        return {"method": settings.method_for(target), "maps": 1, "training": {"target": target}}
 
 
 def learner_for(task: Task, detector: bool = False) -> Learner:

@@ -86,8 +86,8 @@ def cross_validate(
     ]  # fmt: skip
     results, losses = {}, {}
     for form, solutions in zip(forms, zip(*by_target, strict=True), strict=True):
-        weight, bias, held_out = (torch.stack([one[part] for one in solutions]) for part in (0, 1, 4))  # type: ignore[misc]
-        scores = held_out.T[folds.scored]
+        weight, bias = torch.stack([one.weight for one in solutions]), torch.stack([one.bias for one in solutions])
+        scores = torch.stack([one.held_out for one in solutions]).T[folds.scored]
         gain, offset = task.calibration(scores, torch.from_numpy(targets))
         weight, bias, term = gain[:, None] * weight, gain * bias, None
         if form.knee:

@@ -110,6 +110,10 @@ class TrainSettings(BaseModel):
         name = self.pooling.lower() if isinstance(self.pooling, str) else next(presets, "wildcat")
         return POOLINGS[name] + "".join(notes)
 
+    def method_for(self, target: str | None) -> str:
+        """The method's name for labels of this kind of number, or for classes if there is none."""
+        return f"Regression of {target}s" if target else self.method
+
     @property
     def asks_for_descent(self) -> bool:
         """Whether a setting is one that only gradient descent has."""

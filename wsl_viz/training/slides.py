@@ -56,7 +56,7 @@ def train_on_slides(
     facts: dict[str, Any] = {
         "bag_by": "slide",
         "mpp": mpp,
-        "method": f"Regression of {dataset.target}s" if dataset.target else settings.method,
+        "method": settings.method_for(dataset.target),
         "description": settings.description,
         "normal_class": images.normal.name if images.normal else "",
         "scored_on": model.config.scored_on.replace("bags", "slides"),

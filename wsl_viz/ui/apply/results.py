@@ -1,6 +1,5 @@
 """A finished job of Apply: its counts, its downloads, and the first images or bags with their answers."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -12,7 +11,7 @@ import streamlit as st
 from wsl_viz.data.files import some
 from wsl_viz.exports.bag_results import BAGS
 from wsl_viz.exports.label_job import ARCHIVE
-from wsl_viz.exports.results import OBJECTS, RESULTS
+from wsl_viz.exports.results import OBJECTS, RESULTS, table_rows
 from wsl_viz.jobs import Job
 from wsl_viz.ui.common.model_picker import model_configs
 from wsl_viz.ui.common.navigation import open_in_explore
@@ -49,7 +48,7 @@ def show_results(job: Job) -> None:
     if not (counts := job.result):
         return
     files = _files(job)
-    bags = list(_rows(files[BAGS])) if BAGS in files else []
+    bags = list(table_rows(files[BAGS])) if BAGS in files else []
     answers = counts.get("verdicts", {})
     if bags and answers:  # the job counts those of single images
         answers = dict(Counter(bag["verdict"] for bag in bags).most_common())
@@ -66,18 +65,13 @@ def show_results(job: Job) -> None:
             title = "Download the labels" if name == ARCHIVE else name
             download_button(title, file.read_bytes, name, type="secondary" if place else "primary")
     if RESULTS in files and job.params["model"] in model_configs():
-        images = (row for row in _rows(files[RESULTS]) if not row["error"])
+        images = (row for row in table_rows(files[RESULTS]) if not row["error"])
         _show_cards(job, _bag_cards(job, bags, images) if bags else _image_cards(job, images))
 
 
 def _files(job: Job) -> dict[str, Path]:
     """What the job left to download, the most useful first."""
     return {name: file for name in (BAGS, ARCHIVE, RESULTS, OBJECTS) if (file := job.folder / name).is_file()}
-
-
-def _rows(table: Path) -> Iterator[Row]:
-    with table.open(encoding="utf-8-sig", newline="") as file:
-        yield from csv.DictReader(file)
 
 
 def _image_cards(job: Job, images: Iterator[Row]) -> Iterator[Card]:

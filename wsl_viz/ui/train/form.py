@@ -124,7 +124,7 @@ def _remarks(settings: TrainSettings, normal: Normal | None, folded: set[str]) -
 
 def _summary(settings: TrainSettings, normal: Normal | None, target: str | None) -> str:
     """What will run."""
-    method = f"Regression of {target}s" if target else settings.method
+    method = settings.method_for(target)
     if normal and normal.alone:
         method = "Anomaly detection"
     elif normal and not settings.other_method:
