@@ -1,7 +1,6 @@
 """Links to a view. The browser keeps the address up to date, so Python reads it only on arrival."""
 
 from collections.abc import Container
-from pathlib import Path
 
 import streamlit as st
 from xxhash import xxh32_hexdigest
@@ -11,7 +10,6 @@ from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.examples import EXAMPLES, FIRST_EXAMPLE
 from wsl_viz.ui.common.gallery import gallery, upload_token
 from wsl_viz.ui.common.page import arriving
-from wsl_viz.ui.common.widgets import run_script
 from wsl_viz.ui.explore.address import ALWAYS_WRITTEN, FIELDS, TOO_MANY, view_fields, with_field
 from wsl_viz.ui.explore.session import ExploreState, Link, view_donors
 from wsl_viz.words.typed import phrases_of
@@ -20,10 +18,9 @@ MODEL_COOKIE = "wsl_viz_model"
 NO_PHOTO = "This view was of an uploaded photo, which is not here: a link holds no photo."
 
 
-def remember_model(state: ExploreState) -> None:
-    """A cookie tells a reload from somebody else's link, whose model does not become the visitor's choice."""
-    if state.chosen_model:
-        run_script(Path(__file__).with_name("cookie.js"), f"{MODEL_COOKIE}={_model_token(state.chosen_model)}")
+def model_cookie(state: ExploreState) -> str | None:
+    """It tells a reload from somebody else's link, whose model does not become the visitor's choice."""
+    return state.chosen_model and f"{MODEL_COOKIE}={_model_token(state.chosen_model)}"
 
 
 def _model_token(name: str) -> str:

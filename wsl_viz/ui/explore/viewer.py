@@ -14,7 +14,7 @@ from wsl_viz.ui.common.inference import run_model
 from wsl_viz.ui.common.memo import memoize
 from wsl_viz.ui.common.widgets import mount
 from wsl_viz.ui.explore.badges import badges
-from wsl_viz.ui.explore.links import remember_model, update_evidence
+from wsl_viz.ui.explore.links import model_cookie, update_evidence
 from wsl_viz.ui.explore.session import ExploreState
 from wsl_viz.ui.explore.words import catalog
 from wsl_viz.viewer import payload
@@ -34,7 +34,6 @@ def viewer_data(state: ExploreState) -> payload.Payload:
 
 def show_viewer(state: ExploreState, data: payload.Payload) -> None:
     mount("explore", VIEWER_SHEETS, data | {"sent": time.time()}, state.on_report)
-    remember_model(state)
     if activity := data.get("sam", {}).get("activity"):
         state.sam_mask.watch(activity)
 
@@ -49,6 +48,7 @@ def _data(state: ExploreState, models: list[str]) -> payload.Payload:
         "scene": state.scene,
         "view": view.model_dump(mode="json"),
         "address": urlencode(state.address, safe=","),
+        "cookie": model_cookie(state),
         "gallery": {"id": " ".join(card["id"] for card in cards), "photos": cards, "uploads": [*gallery().uploads]},
         "credit": f"Photo: {EXAMPLES[view.photo].credit}" if view.photo in EXAMPLES else evidence.photo.name,
         "rivals": rivals,

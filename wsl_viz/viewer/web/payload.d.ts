@@ -195,6 +195,8 @@ interface ViewerData {
   canTile?: boolean;
   credit?: string;
   address?: string;
+  /** Names the model that the visitor chose. */
+  cookie?: string;
   errorText?: string;
   /** When it was sent, since a later one can arrive first. */
   sent?: number;

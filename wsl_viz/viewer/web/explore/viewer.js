@@ -80,7 +80,10 @@ export class Viewer {
 
   /** In place, so that Back leaves the page in one step. A late update must not write on another page's address. */
   writeAddress() {
-    const { address } = this.data;
+    const { address, cookie } = this.data;
+    // A reload needs both, so they are written together.
+    // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API needs HTTPS, which a classroom often lacks
+    if (cookie) document.cookie = `${cookie}; path=/; SameSite=Strict`;
     if (address && location.pathname === this.page && location.search !== `?${address}`) {
       history.replaceState(history.state, "", `?${address}`);
     }
