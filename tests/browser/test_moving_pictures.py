@@ -1,5 +1,6 @@
 import base64
 import csv
+import re
 
 import pytest
 
@@ -123,6 +124,21 @@ def test_the_camera_is_live_under_the_sliders_and_goes_off(page, owner, model):
     page.wait_for_function(ALL_OFF)
     visit(page, "Explore")
     expect(page.get_by_role("button", name="What if?")).to_be_visible()
+
+
+def test_a_photo_from_the_camera_is_explained_and_the_camera_goes_off(page, owner, model):
+    page.add_init_script(CAMERA)
+    open_explore(page, owner, f"?model={model.name}")
+    for taken in (1, 2):
+        button(page, "Camera").first.click()
+        press(page, "Take a photo")
+        expect(page.get_by_role("button", name="Watch it live")).to_have_count(0)
+        expect(stage_photo(page)).to_have_attribute("alt", re.compile("^Camera, with the evidence for"))
+        page.wait_for_function(f"tracks.length >= {taken} && {ALL_OFF}")
+    button(page, "Camera").first.click()
+    expect(page.get_by_role("button", name="Take a photo")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.wait_for_function(ALL_OFF)
 
 
 def test_a_camera_that_is_refused_says_so_and_is_tried_again(page, owner, model):

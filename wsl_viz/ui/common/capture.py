@@ -11,7 +11,7 @@ import streamlit as st
 from pydantic import BaseModel, Field
 
 from wsl_viz.data.files import stored_data_folder
-from wsl_viz.data.images import read_photo
+from wsl_viz.data.images import Photo, read_photo
 from wsl_viz.data.uploads import store_upload
 from wsl_viz.errors import WslVizError
 from wsl_viz.limits import MAX_CAMERA_PIXELS, MAX_CAPTURED_CLASSES, MAX_TAKES
@@ -47,7 +47,7 @@ class Capture:
     def on_report(self, state: dict[str, Any]) -> None:
         report = BrowserState.model_validate(state)
         with suppress(WslVizError):  # a damaged frame
-            known = self.takes | {take: list(map(frame_bytes, urls)) for take, urls in report.fresh.items()}
+            known = self.takes | {take: list(map(_frame_bytes, urls)) for take, urls in report.fresh.items()}
             takes = {take: known[take] for one in report.classes for take in one.takes if take in known}
             self.thumbnails = {take: self.thumbnails.get(take) or _thumbnail(takes[take]) for take in takes}
             self.classes, self.takes = report.classes, takes
@@ -86,7 +86,11 @@ def _thumbnail(frames: list[bytes]) -> str:
     return jpeg_url(read_photo(frames[len(frames) // 2], max_pixels=MAX_CAMERA_PIXELS).within(THUMBNAIL_SIDE))
 
 
-def frame_bytes(url: str) -> bytes:
+def frame_photo(url: str) -> Photo:
+    return read_photo(_frame_bytes(url), "Camera", max_pixels=MAX_CAMERA_PIXELS)
+
+
+def _frame_bytes(url: str) -> bytes:
     try:
         return base64.b64decode(url.partition(",")[2].encode())
     except binascii.Error as error:

@@ -157,16 +157,6 @@ def uploader(*filters: UploadFilter) -> None:
             gallery().finish_uploads()
 
 
-def camera(above: Callable[[], None]) -> None:
-    """`above` draws what else the camera can do."""
-    key = f"camera-{gallery().batches}"
-    popover = st.popover("Camera", icon=":material/photo_camera:", key="camera-open", on_change="rerun")
-    if popover.open:  # the browser asks for the camera as soon as the widget is drawn
-        with popover:
-            above()
-            st.camera_input("Take a photo", key=key, on_change=_receive, args=(key,), width=420)
-
-
 def show_upload_errors() -> None:
     with st.container():  # always one slot, so that the viewer below keeps its place and its state
         if errors := gallery().errors:
@@ -178,11 +168,11 @@ def show_upload_errors() -> None:
 
 
 def _receive(key: str, *filters: UploadFilter) -> None:
-    photos, value = gallery(), st.session_state[key]
+    photos = gallery()
     # A slider moved during the wait sends the widget's files again.
     files = [
         one
-        for one in (value if isinstance(value, list) else [value])
+        for one in st.session_state[key] or ()
         if isinstance(one, UploadedFile) and one.file_id not in photos.received
     ]
     if not files:

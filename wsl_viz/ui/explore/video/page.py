@@ -36,10 +36,6 @@ def is_video_open() -> bool:
     return state.open is not None
 
 
-def live_button() -> None:
-    st.button("Watch it live", icon=":material/videocam:", type="primary", width="stretch", on_click=_go_live)
-
-
 def video_button() -> None:
     if video := video_state().video:
         back = plain(f"Back to {video.name}")
@@ -94,8 +90,3 @@ def _open_as_photo(photo: Photo, model: Model, view: View | None) -> None:
     class_name = dict(enumerate(model.classes)).get(view.label) if view else None
     explore_state().open_photo(photo, class_name, view.model_dump(include=_SLIDERS) if view else {})
     st.rerun()
-
-
-def _go_live() -> None:
-    st.session_state["camera-open"] = False
-    video_state().enter("live")

@@ -6,16 +6,15 @@ import uuid
 import numpy as np
 from pydantic import BaseModel, Field
 
-from wsl_viz.data.images import Photo, read_photo
+from wsl_viz.data.images import Photo
 from wsl_viz.data.videos import Video
 from wsl_viz.evidence.clip import Moments
 from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.evidence.explain import explain_photos
 from wsl_viz.evidence.resolution import AdaptiveResolution
-from wsl_viz.limits import MAX_CAMERA_PIXELS
 from wsl_viz.masks.foreground import uses_peaks
 from wsl_viz.models.model import Model
-from wsl_viz.ui.common.capture import Jpeg, frame_bytes
+from wsl_viz.ui.common.capture import Jpeg, frame_photo
 from wsl_viz.viewer import payload
 from wsl_viz.viewer.view import View
 
@@ -74,7 +73,7 @@ class CameraSource:
         return answer | {"side": resolution.side, "ownSide": resolution.own_side}
 
     def photo(self, request: Request) -> Photo:
-        return read_photo(frame_bytes(request.frame), "Camera", max_pixels=MAX_CAMERA_PIXELS)
+        return frame_photo(request.frame)
 
 
 def _answer(evidence: Evidence, photo_side: int) -> payload.Payload:

@@ -10,8 +10,9 @@ const CAMERA_ERRORS = {
 
 export class Webcam {
   /** `changed()` is called when it is `ready`, and when it has an `errorText`. */
-  constructor(changed) {
+  constructor(changed, width = 640) {
     this.changed = changed;
+    this.size = { width, height: 0.75 * width };
     this.video = Object.assign(el("video", { "aria-label": "The camera" }), { muted: true, playsInline: true });
     this.canvas = el("canvas");
   }
@@ -20,7 +21,7 @@ export class Webcam {
     this.stop();
     const turn = this.turn;
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({ video: { width: 640, height: 480 } });
+      const stream = await navigator.mediaDevices.getUserMedia({ video: this.size });
       // It may have been stopped while the browser was asking.
       if (turn !== this.turn) return stream.getVideoTracks()[0].stop();
       this.video.srcObject = stream;
