@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from tests.browser.camera import with_camera
@@ -41,6 +44,9 @@ def context(browser):
     """The tests share a cache and a renderer process, since compiling Streamlit's scripts is half of a page's load."""
     with browser.new_context() as shared:
         shared.new_page()  # which keeps the process alive
+        if jitter := int(os.environ.get("JITTER_MS", 0)):
+            shared.add_init_script(f"window.JITTER_MS = {jitter};")
+            shared.add_init_script(path=Path(__file__).with_name("jitter.js"))
         yield shared
 
 
