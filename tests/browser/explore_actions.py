@@ -4,6 +4,7 @@ import io
 import re
 
 from tests.browser.assertions import expect
+from tests.browser.forms import file_from
 
 
 def open_explore(page, server, query=""):
@@ -79,10 +80,9 @@ def press(page, title):
 def download(page, title, folder):
     if not page.get_by_role("button", name=title).is_visible():
         page.get_by_role("button", name="Download").click()
-    with page.expect_download() as received:
-        page.get_by_role("button", name=title).click()
-    received.value.save_as(folder / received.value.suggested_filename)
-    return folder / received.value.suggested_filename
+    received = file_from(page.get_by_role("button", name=title))
+    received.save_as(folder / received.suggested_filename)
+    return folder / received.suggested_filename
 
 
 def assert_photo_and_sliders_are_in_sight(page):

@@ -26,6 +26,19 @@ def button(page, title):
     return page.get_by_role("button", name=re.compile(rf"(^| ){title}$"))
 
 
+def file_from(download_button):
+    """Streamlit fails a press that comes between the end of a run and the arrival of its buttons, so it is repeated."""
+    page, repeats = download_button.page, 2
+    with page.expect_download() as received:
+        download_button.click()
+        while repeats and not received.is_done():
+            page.wait_for_timeout(50)
+            if page.get_by_test_id("stDownloadButtonError").is_visible():
+                repeats -= 1
+                download_button.click()
+    return received.value
+
+
 def metric(page, title):
     return page.get_by_test_id("stMetric").filter(has=page.get_by_text(title, exact=True))
 

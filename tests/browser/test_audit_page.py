@@ -7,6 +7,7 @@ import pytest
 import wsl_viz
 from tests.audits.planted import mark_concepts, train, write_planted
 from tests.browser.assertions import expect
+from tests.browser.forms import button, file_from
 from tests.harness import new_page
 from wsl_viz.data.reading import read_dataset
 
@@ -79,9 +80,8 @@ def test_a_shortcut_is_found_corrected_explored_and_saved(page, owner, own, tmp_
     press(page, "Exclude")
     corrections(page, 2)
     page.get_by_role("button", name="Download").click()
-    with page.expect_download() as download:
-        press(page, "Labels, as a table for Train")
-    assert len(read_dataset(shutil.copy(download.value.path(), tmp_path / "labels.csv")).splits["train"]) == 23
+    download = file_from(button(page, "Labels, as a table for Train"))
+    assert len(read_dataset(shutil.copy(download.path(), tmp_path / "labels.csv")).splits["train"]) == 23
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Save as a model").click()
     press(page, "Save")

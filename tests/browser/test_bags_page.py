@@ -2,6 +2,7 @@ import re
 
 from tests.browser.accessibility import serious_faults
 from tests.browser.assertions import expect
+from tests.browser.forms import file_from
 from tests.svm.samples import planted_csv
 from wsl_viz.bags import load_model
 
@@ -58,15 +59,13 @@ def test_cross_validate_inspect_save_and_apply(page, server):
     page.get_by_text("Log", exact=True).click()
     expect(page.get_by_test_id("stCode")).to_contain_text("Queued")
     assert serious_faults(page) == []
-    with page.expect_download() as predictions:
-        page.get_by_role("button", name="Held-out predictions").click()
-    assert len(predictions.value.path().read_text().splitlines()) == 1 + 3 * 24
+    predictions = file_from(page.get_by_role("button", name="Held-out predictions"))
+    assert len(predictions.path().read_text().splitlines()) == 1 + 3 * 24
 
     page.get_by_role("tab", name="Models and their instances").click()
     expect(page.get_by_text("Predicted no with a score of -")).to_be_visible()
-    with page.expect_download() as model:
-        page.get_by_role("button", name="Save the model").click()
-    assert load_model(model.value.path()).description.classes == ("no", MARKUP)
+    model = file_from(page.get_by_role("button", name="Save the model"))
+    assert load_model(model.path()).description.classes == ("no", MARKUP)
 
     assert len(list(server.home.glob("jobs/*-bags-*"))) == 1
     page.get_by_role("button", name="Delete").first.click()

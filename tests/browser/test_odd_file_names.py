@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.browser.assertions import expect
-from tests.browser.forms import button, enter, visit
+from tests.browser.forms import button, enter, run_job, visit
 from tests.evidence.synthetic import BLUE, RED, painted
 from tests.training.tiny import FORMATS
 
@@ -24,7 +24,8 @@ def test_names_that_are_not_utf8_reach_the_preview_the_gallery_and_explore(page,
     visit(page, "Evaluate")
     enter(page.get_by_role("combobox", name="Model"), "for-odd-names")
     expect(page.get_by_text("for-odd-names knows")).to_be_visible()
-    button(page, "Evaluate").click()
+    run_job(page, "Evaluate")
+    expect(page.get_by_text("caf\\xe9").first).to_be_visible()  # an earlier job's gallery has gone
     button(page, "Open in Explore").first.click()
     expect(page.get_by_test_id("class-name")).to_be_visible()
     expect(page.get_by_text("caf\\xe9").first).to_be_attached()

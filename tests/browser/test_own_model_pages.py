@@ -12,7 +12,7 @@ import timm
 
 from tests.browser.assertions import expect
 from tests.browser.explore_actions import press
-from tests.browser.forms import button, card_action, enter, job_params, metric, use_tiny_backbone, visit
+from tests.browser.forms import button, card_action, enter, file_from, job_params, metric, use_tiny_backbone, visit
 from tests.encoders.networks import stirred
 from tests.harness import serving
 from tests.training.tiny import FORMATS, squares
@@ -102,9 +102,8 @@ def test_a_zip_is_trained_on_evaluated_and_opened_in_explore(page, owner, data, 
 
     button(page, "Download").click()
     for title, start in {"CSV": '"file",', "HTML report": "<!doctype html>"}.items():
-        with page.expect_download() as received:
-            button(page, title).click()
-        text = received.value.path().read_text(encoding="utf-8-sig")
+        received = file_from(button(page, title))
+        text = received.path().read_text(encoding="utf-8-sig")
         assert text.startswith(start) and "val05.jpg" in text
     page.keyboard.press("Escape")
     visit(page, "Train")
@@ -123,9 +122,8 @@ def test_a_classifiers_folder_is_imported_exported_and_opens_on_its_crop(page, o
     expect(page.get_by_text("Imported theirs: test_convnext classifier")).to_be_visible()
     expect(page.get_by_alt_text("The evidence of theirs")).to_be_visible()
     card_action(page, "theirs", "Export to ONNX")
-    with page.expect_download() as received:
-        button(page, "Download the file .*").click()
-    metadata = onnxruntime.InferenceSession(received.value.path()).get_modelmeta().custom_metadata_map
+    received = file_from(button(page, "Download the file .*"))
+    metadata = onnxruntime.InferenceSession(received.path()).get_modelmeta().custom_metadata_map
     assert json.loads(metadata["classes"]) == ["one", "two", "three"]
     page.goto(f"{owner.url}/?example=coffee&model=theirs")
     expect(page.locator(".frame.cropped").first).to_be_visible()
@@ -151,16 +149,14 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, 
         page.get_by_text(switch).click()
         expect(page.get_by_role("switch", name=switch)).to_be_checked()
     button(page, "Label the images").click()
-    with page.expect_download() as labels:
-        button(page, "Download the labels").click()
-    with zipfile.ZipFile(labels.value.path()) as packed:
+    labels = file_from(button(page, "Download the labels"))
+    with zipfile.ZipFile(labels.path()) as packed:
         folders = Counter(name.split("/")[0] for name in packed.namelist() if not name.endswith("/"))
         assert (folders["SegmentationClass"], folders["labels"], folders["images"]) == (24, 24, 24)
         assert json.loads(packed.read("instances.json"))["info"]["tile"]
     for table, count in {"results.csv": "Images", "objects.csv": "Objects"}.items():
-        with page.expect_download() as received:
-            button(page, table).click()
-        rows = received.value.path().read_text(encoding="utf-8-sig").splitlines()[1:]
+        received = file_from(button(page, table))
+        rows = received.path().read_text(encoding="utf-8-sig").splitlines()[1:]
         expect(metric(page, count).get_by_test_id("stMetricValue")).to_have_text(str(len(rows)))
     expect(button(page, "Open in Explore")).to_have_count(4)
 
@@ -170,10 +166,9 @@ def test_a_model_is_imported_put_to_work_renamed_and_deleted(page, owner, data, 
     expect(page.get_by_role("dialog")).to_contain_text("cannot be a model's name")
     enter(page.get_by_label("New name"), "kept")
     page.locator(".st-key-downloads-kept button").click()
-    with page.expect_download() as model:
-        button(page, "The model alone").click()
+    model = file_from(button(page, "The model alone"))
     page.keyboard.press("Escape")
-    assert any(name.endswith("weights.safetensors") for name in zipfile.ZipFile(model.value.path()).namelist())
+    assert any(name.endswith("weights.safetensors") for name in zipfile.ZipFile(model.path()).namelist())
     card_action(page, "kept", "Delete")
     press(page, "Delete it")
     expect(page.locator(".st-key-open-kept")).to_have_count(0)

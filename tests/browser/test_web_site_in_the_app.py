@@ -4,7 +4,7 @@ import shutil
 import zipfile
 
 from tests.browser.explore_actions import assert_photo_and_sliders_are_in_sight, open_explore, png, press
-from tests.browser.forms import card_action
+from tests.browser.forms import card_action, file_from
 from tests.browser.sites import cached_runtime, on_request
 from tests.evidence.synthetic import painted
 from tests.training.tiny import FORMATS
@@ -22,9 +22,8 @@ def test_a_model_s_card_gives_its_site_as_a_zip(page, owner, pytestconfig):
         dialog.get_by_test_id("stFileUploaderDropzoneInput").set_input_files(png("-mine.png", painted(90, 90)))
         dialog.get_by_role("button", name="Remove -mine.png").wait_for()
         press(page, "Make the site")
-        with page.expect_download() as received:
-            page.get_by_role("button", name="Download the site").click()
-        assert b'"name": "-mine.png"' in zipfile.ZipFile(received.value.path()).read("index.html")
+        received = file_from(page.get_by_role("button", name="Download the site"))
+        assert b'"name": "-mine.png"' in zipfile.ZipFile(received.path()).read("index.html")
 
         page.set_viewport_size({"width": 375, "height": 667})
         open_explore(page, owner, "?model=for-the-web")
