@@ -119,8 +119,8 @@ def test_corrections_outlive_the_tab_and_two_tabs_add_to_them(page, browser, own
     listed = page.locator(".log li")
     listed.filter(has_text="is left out").get_by_role("button", name="Take back").click()
     expect(listed).to_have_text([re.compile("is ignored")])
-    for button, count in (("Undo", 2), ("Redo", 1), ("Undo", 2), ("Undo", 1), ("Undo", 0), ("Redo", 1)):
-        press(page, button)
+    for title, count in (("Undo", 2), ("Redo", 1), ("Undo", 2), ("Undo", 1), ("Undo", 0), ("Redo", 1)):
+        press(page, title)
         corrections(page, count)
     assert score(page, "test") >= 90
 
