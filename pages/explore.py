@@ -4,12 +4,11 @@ import streamlit as st
 
 from wsl_viz.ui.common.gallery import uploader
 from wsl_viz.ui.common.page import start_toolbar_page
-from wsl_viz.ui.explore.arrival import close_on_arrival
+from wsl_viz.ui.explore.arrival import arrive
 from wsl_viz.ui.explore.bag import bag_button, bag_page, is_bag_open, take_bag
 from wsl_viz.ui.explore.camera import camera_menu
 from wsl_viz.ui.explore.clicks.page import clicking_page, is_clicking, new_class_button
 from wsl_viz.ui.explore.downloads import downloads
-from wsl_viz.ui.explore.session import explore_state
 from wsl_viz.ui.explore.slide.page import is_slide_open, slide_page
 from wsl_viz.ui.explore.slide.session import take_slides
 from wsl_viz.ui.explore.toolbar import back_link, messages, model_picker, scale_picker, status
@@ -19,9 +18,8 @@ from wsl_viz.ui.explore.viewer import show_viewer, viewer_data
 from wsl_viz.ui.explore.words import follow_class_requests, words_menu
 
 toolbar = start_toolbar_page("Explore")
-state = explore_state()
+state = arrive()
 state.follow_requests()
-close_on_arrival()
 data = None
 
 with toolbar:

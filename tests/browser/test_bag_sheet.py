@@ -30,6 +30,10 @@ def test_a_bag_is_a_contact_sheet_whose_images_open(page, owner, tmp_path, monke
     cells.first.click()
     expect(page.get_by_alt_text("2.png, with the evidence for red")).to_be_visible()
     page.get_by_role("button", name="Back to the bag").click()
+    expect(cells).to_have_count(4)
+    expect(page.get_by_test_id("k-plus")).to_have_value("3")
+    page.reload()
+    expect(cells).to_have_count(4)
     expect(page.get_by_test_id("k-plus")).to_have_value("3")
 
     visit(page, "Evaluate")
@@ -42,5 +46,7 @@ def test_a_bag_is_a_contact_sheet_whose_images_open(page, owner, tmp_path, monke
     expect(button(page, "Retrain and compare")).to_have_count(0)
     run_job(page, "Evaluate")
     button(page, "Open in Explore").first.click()
+    expect(cells.first).to_be_visible()
+    page.reload()
     cells.first.click()
     expect(page.get_by_alt_text(re.compile(r"\.png, with the evidence"))).to_be_visible()

@@ -72,7 +72,7 @@ def test_a_class_is_clicked_seen_on_every_photo_and_saved(page, server):
     assert 100 * saved.probability == pytest.approx(mirrored, abs=1.5)
 
 
-def test_each_class_keeps_its_own_clicks_through_a_visit_to_the_model(page, server):
+def test_each_class_keeps_its_own_clicks_through_a_visit_to_the_model_and_a_reload(page, server):
     open_explore(page, server, "?example=cat")
     start_class(page, "cat")
     page.get_by_test_id("clicked-photo").press("Enter")
@@ -88,6 +88,8 @@ def test_each_class_keeps_its_own_clicks_through_a_visit_to_the_model(page, serv
     page.get_by_role("button", name="Back to the model").click()
     expect(page.get_by_test_id("class-name")).to_have_text("espresso")
     page.get_by_role("button", name="New class").click()
+    answered(page)
+    page.reload()
     page.get_by_role("group", name="Classes").get_by_role("button", name="cat").click()
     answered(page)
     assert chances(page) == cat

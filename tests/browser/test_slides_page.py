@@ -20,6 +20,8 @@ def test_a_feature_file_opens_over_its_slide_and_zooms_into_the_pyramid(page, ow
         upload(page, *files)
         expect(page.get_by_test_id("size-note")).to_have_text("new.h5 · 1,024 × 768 px · 60 regions of 16 µm")
         expect(page.get_by_test_id("answer")).to_contain_text("Tumour")
+        page.reload()
+        expect(page.get_by_test_id("answer")).to_contain_text("Tumour")
         set_sliders(page, k_plus=7, alpha=0.3)
         expected = wsl_viz.explain(files[0], model, k_plus=7, alpha=0.3)
         assert shown_score(page) == pytest.approx(expected.scores.max(), abs=2e-3)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import streamlit as st
@@ -29,6 +29,8 @@ from wsl_viz.ui.common.page import plain
 from wsl_viz.ui.common.widgets import run_script
 from wsl_viz.viewer.payload import photo_card
 
+T = TypeVar("T")
+
 TOKEN_LENGTH = 10
 KEPT_SIDE = 4096  # a larger photo is kept shrunk
 _LIMIT = f"A tab holds {MAX_SESSION_PHOTOS} photos at a time"
@@ -49,6 +51,7 @@ class Gallery:
     in_use: set[str] = field(default_factory=set)  # photos with edits or clicks, which are the last to make room
     received: list[str] = field(default_factory=list)  # Streamlit's ids of the last batch's files
     batches: int = 0
+    states: dict[type, Any] = field(default_factory=dict)  # see `tab_state`
     secret: str = field(default_factory=secrets.token_hex)  # with which a reloaded page asks for it
 
     def __contains__(self, photo_id: object) -> bool:
@@ -131,6 +134,11 @@ def gallery() -> Gallery:
         photos = _by_secret.get(st.context.cookies.get("wsl_viz_gallery", ""), Gallery())
         st.session_state["gallery"] = _by_secret[photos.secret] = photos
     return st.session_state["gallery"]
+
+
+def tab_state(kind: type[T]) -> T:
+    """This tab's one instance of `kind`, which survives a reload with its photos."""
+    return gallery().states.setdefault(kind, kind())
 
 
 def upload_token(photo: Photo) -> str:

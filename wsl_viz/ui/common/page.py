@@ -66,8 +66,8 @@ def _set_up(title: str) -> None:
     MultiPartParser.spool_max_size = sys.maxsize
     if not routed.get():  # a page's script that is run alone
         navigation()
-    if st.session_state.get("page") != title:
-        st.session_state.update(arriving=True, page=title)
+    if (previous := st.session_state.get("page")) != title:
+        st.session_state.update(arriving=True, page=title, previous_page=previous)
     for sheet in ("page.css", "navigation.css", "contrast.css"):
         st.html(Path(__file__).with_name(sheet))
 

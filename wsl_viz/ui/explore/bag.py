@@ -30,7 +30,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.progress import Progress
 from wsl_viz.ui.common.access import classroom
 from wsl_viz.ui.common.executor import LatestCall
-from wsl_viz.ui.common.gallery import KEPT_SIDE, gallery
+from wsl_viz.ui.common.gallery import KEPT_SIDE, gallery, tab_state
 from wsl_viz.ui.common.inference import load_backbone_of
 from wsl_viz.ui.common.navigation import take_request
 from wsl_viz.ui.common.page import arriving, showing_errors
@@ -93,7 +93,7 @@ class BagState:
 
 
 def bag_state() -> BagState:
-    return st.session_state.setdefault("bag", BagState())
+    return tab_state(BagState)
 
 
 def take_bag(files: list[Any], errors: list[str]) -> list[Any]:

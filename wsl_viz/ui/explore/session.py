@@ -29,6 +29,8 @@ from wsl_viz.viewer.view import View
 
 Link = dict[str, str]
 
+STATE_KEY = "explore-state"
+
 # What only makes sense for one photo under one model.
 _FRESH: dict[str, Any] = {"off": (), "hidden": (), "versus": None, "clicks": ()}
 
@@ -281,4 +283,4 @@ def view_donors(view: View) -> list[str]:
 
 
 def explore_state() -> ExploreState:
-    return st.session_state.setdefault("explore-state", ExploreState())
+    return st.session_state.setdefault(STATE_KEY, ExploreState())

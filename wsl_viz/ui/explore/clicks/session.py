@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-import streamlit as st
 from pydantic import BaseModel
 
 from wsl_viz.clicks.model import clicked_model, default_encoder, marks_at
@@ -17,7 +16,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.models.store import save_model
 from wsl_viz.ui.common.access import require_owner
 from wsl_viz.ui.common.executor import submit
-from wsl_viz.ui.common.gallery import gallery
+from wsl_viz.ui.common.gallery import gallery, tab_state
 from wsl_viz.viewer.clicks import Board, Draft
 
 QUEUED_PHOTOS = 2  # at a time, so that one tab's many photos do not hold up another's one
@@ -94,7 +93,7 @@ class ClickState:
 
 
 def click_state() -> ClickState:
-    return st.session_state.setdefault("click-state", ClickState())
+    return tab_state(ClickState)
 
 
 def marks(draft: Draft, encodings: dict[str, Encoding]) -> dict[str, ClickedRegions]:

@@ -19,6 +19,7 @@ from wsl_viz.models.model import Model
 from wsl_viz.storage import home
 from wsl_viz.ui.common.access import classroom
 from wsl_viz.ui.common.executor import LatestCall
+from wsl_viz.ui.common.gallery import tab_state
 from wsl_viz.ui.common.memo import memoize
 from wsl_viz.ui.explore.bag import bag_state
 from wsl_viz.ui.explore.session import explore_state
@@ -37,7 +38,7 @@ class SlideState:
     open: bool = False
     path: Path | None = None
     name: str = ""
-    uploads: tempfile.TemporaryDirectory[str] | None = None  # OpenSlide reads only files. They go with the session
+    uploads: tempfile.TemporaryDirectory[str] | None = None  # OpenSlide reads only files. They go with the tab
     evidence: SlideEvidence | None = None
     scene: payload.Payload = field(default_factory=dict)
     view: View = field(default_factory=View)
@@ -93,7 +94,7 @@ class SlideState:
 
 
 def slide_state() -> SlideState:
-    return st.session_state.setdefault("slide", SlideState())
+    return tab_state(SlideState)
 
 
 def take_slides(files: list[Any], errors: list[str]) -> list[Any]:

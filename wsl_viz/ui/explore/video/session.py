@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import streamlit as st
 from pydantic import BaseModel
 
 from wsl_viz.data.videos import Video, is_video
@@ -13,6 +12,7 @@ from wsl_viz.models.catalog import DEFAULT_MODEL
 from wsl_viz.models.model import Model
 from wsl_viz.ui.common.access import classroom, page_text
 from wsl_viz.ui.common.executor import LatestCall
+from wsl_viz.ui.common.gallery import tab_state
 from wsl_viz.ui.explore.session import explore_state
 from wsl_viz.ui.explore.video.sources import CameraSource, Request, VideoSource
 from wsl_viz.viewer import payload
@@ -78,7 +78,7 @@ class VideoState:
 
 
 def video_state() -> VideoState:
-    return st.session_state.setdefault("video-state", VideoState())
+    return tab_state(VideoState)
 
 
 def take_videos(files: list[Any], errors: list[str]) -> list[Any]:
