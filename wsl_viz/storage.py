@@ -1,15 +1,19 @@
 """Where things are kept, and how they are written so that a crash leaves nothing half-done."""
 
 import errno
+import hashlib
+import json
 import os
 import shutil
 import socket
 import time
 import uuid
+import warnings
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import count
 from pathlib import Path
 
 import platformdirs
@@ -88,6 +92,42 @@ def replacing_files(folder: Path, outdated: Iterable[str]) -> Iterator[Path]:
             (folder / name).unlink(missing_ok=True)
         for file in sorted(draft.iterdir()):
             file.replace(folder / file.name)
+
+
+@contextmanager
+def saving_files(folder: Path, family: Sequence[str] = ()) -> Iterator[Path]:
+    """As `replacing_files`, but a file that no save wrote, or that was edited since, is moved to `earlier-N`.
+
+    If the first name of `family` is there, the files of that earlier result all go, as they would contradict the new
+    ones. The checksums are kept in `home`, so that the folder holds nothing but the results.
+    """
+    record, written = home() / "saved" / hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:32], {}
+    outdated = family if family and (folder / family[0]).exists() else ()
+    with replacing_files(folder, outdated) as draft:
+        yield draft
+        with suppress(OSError, ValueError):
+            written = json.loads(record.read_bytes())
+        new = {file.name: _checksum(file) for file in draft.iterdir()}
+        in_the_way = (folder / name for name in sorted({*new, *outdated}) if os.path.lexists(folder / name))
+        if kept := [one for one in in_the_way if _checksum(one) not in (written.get(one.name), new.get(one.name))]:
+            (earlier := next(one for n in count(1) if not os.path.lexists(one := folder / f"earlier-{n}"))).mkdir()
+            for file in kept:
+                file.rename(earlier / file.name)
+    with suppress(OSError):  # without the record, the next save only keeps more
+        write_file(record, json.dumps(written | new).encode(), sync=False)
+    if kept:
+        names = ", ".join(file.name for file in kept)
+        warnings.warn(
+            f"These files may be yours or hold your edits, so they were moved to {earlier}: {names}.", stacklevel=4
+        )
+
+
+def _checksum(path: Path) -> str:
+    """Empty for a folder or a broken link."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @contextmanager

@@ -46,9 +46,9 @@ def test_the_files_of_an_explanation(evidence, tmp_path):
 
 
 def test_pictures_of_an_earlier_run_are_not_left_behind(evidence, tmp_path):
-    evidence.save(tmp_path, figure=False)
-    evidence.save(tmp_path, figure=False, mask=False)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["evidence.json", "maps.npz"]
+    evidence.save(out := tmp_path / "out", figure=False)
+    evidence.save(out, figure=False, mask=False)
+    assert sorted(path.name for path in out.iterdir()) == ["evidence.json", "maps.npz"]
 
 
 def test_a_users_own_picture_is_not_taken_for_an_earlier_runs(evidence, tmp_path):

@@ -9,12 +9,14 @@ from wsl_viz.audits.corrections import Correction, Exclude, Mute, Paint, Relabel
 from wsl_viz.audits.inputs import AuditInputs, with_cached_features
 from wsl_viz.audits.refit import refit, save_refitted
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.exports.audit_report import SUMMARISED, ResidualAudit, report_html, write_audit
+from wsl_viz.exports import audit_report
+from wsl_viz.exports.audit_report import SUMMARISED, report_html, write_audit
 from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.model import Model
 from wsl_viz.models.store import as_model
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import saving_files
 
 __all__ = ["Audit", "Exclude", "Mute", "Paint", "Relabel", "audit", "correct"]
 
@@ -51,14 +53,16 @@ class Audit(core.Audit):
         Parameters
         ----------
         folder : str or Path
-            Where report.html, images.csv and audit.json go. It is made if need be.
+            Where report.html, images.csv and audit.json go. It is made if need be. A file of yours in their way is
+            moved aside.
         against : str, Path or Model, optional
             A second model to set beside this one. After a correction, it is by default the original.
         progress : Progress, optional
             Receives progress reports and warnings. By default nothing is shown.
         """
         other = None if against is None else self.answers_of(as_model(against), progress)
-        write_audit(self, Path(folder), other, progress)
+        with saving_files(Path(folder)) as draft:
+            write_audit(self, draft, other, progress)
 
     @property
     def summary(self) -> str:
@@ -84,6 +88,15 @@ class Audit(core.Audit):
             HTML that holds a copy of each image, and needs no network.
         """
         return report_html(self)
+
+
+class ResidualAudit(audit_report.ResidualAudit):
+    """What `audit` gives for a model of numbers. `suspects` lists every label, the largest held-out residual first."""
+
+    def save(self, folder: str | Path, *, against: object = None, progress: Progress = SILENT) -> None:
+        """Write images.csv and report.html, as `Audit.save` does. A comparison is refused."""
+        with saving_files(Path(folder)) as draft:
+            super().save(draft, against=against)
 
 
 def audit(

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from wsl_viz.api.evidence import Evidence, label_or_best
 from wsl_viz.evidence import clip as clips
-from wsl_viz.exports.clip import write_clip
+from wsl_viz.exports.clip import FILES, write_clip
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Pooling
+from wsl_viz.storage import saving_files
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,7 +91,7 @@ class Clip(clips.Clip):
         Parameters
         ----------
         folder : str or Path
-            Where clip.json and timeline.csv go. It is made if need be.
+            Where clip.json and timeline.csv go. It is made if need be. A file of yours in their way is moved aside.
         top : int, default=20
             How many of the best classes they hold.
         show : str or int, optional
@@ -100,4 +101,6 @@ class Clip(clips.Clip):
         overlay : bool, default=True
             Write overlay.mp4 too: every frame under the class's map.
         """
-        write_clip(self, Path(folder), top, label_or_best(self, show), figure=figure, overlay=overlay)
+        shown = label_or_best(self, show)
+        with saving_files(Path(folder), FILES) as draft:
+            write_clip(self, draft, top, shown, figure=figure, overlay=overlay)

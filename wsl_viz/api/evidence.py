@@ -10,12 +10,13 @@ from wsl_viz.evidence import evidence as core
 from wsl_viz.evidence import slide
 from wsl_viz.evidence.clip import Clip
 from wsl_viz.evidence.external import Picture, evidence_of_maps
-from wsl_viz.exports.explanation import evidence_files, write_evidence
+from wsl_viz.exports.explanation import FILES, evidence_files, write_evidence
 from wsl_viz.exports.slide import slide_files
 from wsl_viz.masks.levels import DEFAULT_LEVEL
 from wsl_viz.masks.segmentation import Segmentation, segment
 from wsl_viz.pooling.adjustment import Adjustment
 from wsl_viz.pooling.settings import Count, Pooling
+from wsl_viz.storage import saving_files
 from wsl_viz.viewer.standalone import notebook_frame, standalone_page
 
 if TYPE_CHECKING:
@@ -188,7 +189,7 @@ class Evidence(core.Evidence):
         Parameters
         ----------
         folder : str or Path
-            Where evidence.json and maps.npz go. It is made if need be.
+            Where evidence.json and maps.npz go. It is made if need be. A file of yours in their way is moved aside.
         top : int, default=20
             How many of the best classes they hold.
         figure : bool, default=True
@@ -196,7 +197,9 @@ class Evidence(core.Evidence):
         mask : bool, default=True
             Write mask.png too.
         """
-        write_evidence(Path(folder), evidence_files(self, top, figure=figure, mask=mask))
+        files = evidence_files(self, top, figure=figure, mask=mask)
+        with saving_files(Path(folder), FILES) as draft:
+            write_evidence(draft, files)
 
     def to_html(self) -> str:
         """Make the live viewer as one page.
@@ -217,7 +220,9 @@ class SlideEvidence(slide.SlideEvidence):
 
     def save(self, folder: str | Path, *, top: int = 20, figure: bool = True) -> None:
         """Write the files of `wsl-viz explain`: evidence.json, evidence.geojson, maps.npz and figure.png."""
-        write_evidence(Path(folder), slide_files(self, self.objects(), top, figure))
+        files = slide_files(self, self.objects(), top, figure)
+        with saving_files(Path(folder), FILES) as draft:
+            write_evidence(draft, files)
 
 
 def label_or_best(seen: core.Evidence | Clip, name: str | int | None) -> int:

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from wsl_viz.storage import replacing, write_file
+from wsl_viz.storage import saving_files, sync_file, write_file
 
 FORMAT = 1
 FACTS, ARRAYS = "report.json", "report.npz"
@@ -47,6 +47,7 @@ class BaseReport(ABC):
     def save(self, folder: str | Path) -> None:
         values = {one.name: getattr(self, one.name) for one in fields(self)}
         arrays = {name: values.pop(name) for name, value in list(values.items()) if isinstance(value, np.ndarray)}
-        with replacing(Path(folder, ARRAYS)) as temporary:
-            np.savez_compressed(temporary, **arrays)
-        write_file(Path(folder, FACTS), json.dumps({"format": FORMAT, "figures": self.figures, **values}).encode())
+        with saving_files(Path(folder)) as draft:
+            np.savez_compressed(draft / ARRAYS, **arrays)
+            sync_file(draft / ARRAYS)
+            write_file(draft / FACTS, json.dumps({"format": FORMAT, "figures": self.figures, **values}).encode())
