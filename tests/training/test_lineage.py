@@ -11,9 +11,10 @@ import wsl_viz
 from tests.finding.synthetic import dotted, folders
 from tests.training.tiny import OPTIONS, Notes, photo, train
 from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
+from wsl_viz.active.draft import Draft
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.models.archive import write_archive
-from wsl_viz.models.catalog import delete_model, model_folder
+from wsl_viz.models.catalog import delete_model, model_folder, rename_model
 
 QUICK = {"epochs": 1, "patches": False, "k_plus": 3}
 FIXES = (
@@ -120,3 +121,39 @@ def test_one_setting_adjusts_the_pooling_of_the_start(single):
 def test_a_start_brings_its_own_shape(single):
     with pytest.raises(WslVizError, match="brings its own frozen backbone and size"):
         wsl_viz.train(single, "next", start="tiny", keep_aspect=False)
+
+
+@pytest.fixture
+def started(single, tmp_path):
+    """Six other images, and a model that learned them after starting from one of 18."""
+    data = folders(tmp_path / "few", {"train/red": 3, "train/blue": 3, "test/red": 1, "test/blue": 1}, size=64)
+    train(single, **QUICK)
+    wsl_viz.train(data, "next", start="tiny", k_plus=3, patches=False)
+    return data
+
+
+def test_a_correction_goes_on_from_the_same_start(started):
+    rename_model("tiny", "renamed")
+    unlearned = Exclude(file="test/red/00.bmp")
+    said = warnings_of(wsl_viz.correct, started, "next", "same", corrections=[unlearned])
+    before, after = wsl_viz.load_model("next"), wsl_viz.load_model("same")
+    torch.testing.assert_close(after.heads[0].weight, before.heads[0].weight)
+    assert (said, after.config.data, after.config.scores) == ("", before.config.data, before.config.scores)
+    assert Draft(before).retrain_options()["start"] == "renamed"
+
+
+def test_without_its_start_a_correction_stays_near_the_model(single):
+    train(single, **QUICK)
+    wsl_viz.train(single, "next", start="tiny", **QUICK)
+    assert "tiny had learned from 18" in warnings_of(wsl_viz.correct, single, "next", "first", corrections=FIXES[2:])
+    train(single, overwrite=True, pooling="max", **QUICK)
+    said = warnings_of(wsl_viz.correct, single, "next", "second", corrections=FIXES[2:])
+    assert "stays near the weights of next" in said and "next had learned from 18" in said
+
+
+def test_a_second_correction_keeps_the_weights_from_other_data(started):
+    fixes = Exclude(file="train/red/00.bmp"), Exclude(file="test/red/00.bmp")
+    first = wsl_viz.correct(started, "tiny", "first", corrections=fixes[:1])
+    said = warnings_of(wsl_viz.correct, started, "first", "second", corrections=fixes[1:])
+    assert "repeats the earlier" in said and "first had learned from 4" in said and "lacks" not in said
+    assert wsl_viz.load_model("second").config.data == first.config.data == "squares, 18 images; then few, 4 images"

@@ -20,6 +20,7 @@ from wsl_viz.models.config import BUNDLED
 from wsl_viz.models.model import Model
 from wsl_viz.storage import home, write_file
 from wsl_viz.training.settings import NO_MARKS, TrainSettings
+from wsl_viz.training.warm_start import start_of
 
 LABELS = "labels.csv"
 
@@ -67,6 +68,8 @@ class Draft:
             )
         options = {name: value for name, value in config.training.items() if value != defaults.get(name, value)}
         options |= {"description": config.description} | ({} if "start" in options else {"backbone": config.backbone})
+        if start := start_of(config):
+            options["start"] = start
         options["marks"] = kept_copy(self.marks.to_bytes(), mark_set.FILE) if self.marks else NO_MARKS
         if self.labels:
             options["add"] = [*options.get("add", ()), kept_copy((self._folder / LABELS).read_bytes(), LABELS)]

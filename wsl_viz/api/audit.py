@@ -162,7 +162,7 @@ def correct(
     corrections : list, optional
         Any of Mute, Paint, Relabel and Exclude.
     split : str, optional
-        The split to train on, as for `audit`. Only it and the held-out images are encoded.
+        The split to train on, as for `audit`.
     device : str, optional
         Where the backbone runs: "cpu", "cuda", "cuda:1" or "mps". By default, a GPU if there is one.
     progress : Progress, optional
@@ -175,5 +175,6 @@ def correct(
     """
     check_new_name(name)
     made = appended((), *(Mute(concept=concept) for concept in mute), *corrections)
-    inputs = AuditInputs.of(data, model, split, progress, device=device, others=False)
+    names_files = not all(isinstance(one, Mute) for one in made)  # which may be in any split
+    inputs = AuditInputs.of(data, model, split, progress, device=device, others=names_files)
     return save_refitted(inputs, refit(inputs, made, progress), made, name, progress)

@@ -65,7 +65,7 @@ class AuditImages:
                     places.setdefault(sample.path, where)
                     items.append(AuditImage(sample, where, samples is examined, sample.path in held))
         learned = [item.sample for item in items if item.examined and not item.held]
-        familiar = 2 * sum(map(model.seen.has_learned, learned)) > len(model.seen.learned) if model.seen else bool(own)
+        familiar = model.seen.mostly_among(learned) if model.seen else bool(own)
         kept = tuple(one for one in items if others or one.examined or one.held)
         return cls(dataset, name, kept, familiar, model.config.normal_class)
 

@@ -35,10 +35,13 @@ from wsl_viz.training.learners import learner_for
 from wsl_viz.training.mark_terms import with_mark_term
 from wsl_viz.training.settings import train_settings
 from wsl_viz.training.supervision import marked_encodings
+from wsl_viz.training.warm_start import WarmStart, start_of, with_leak_caution
 
 TRACE = 20.0  # how much more a muted concept's measured trace counts than its own regions
 MUTED_REGIONS = 96  # of each concept
 ANCHOR = 0.02
+ANCHORED = "anchored"  # in a config's `training`: a refit stayed near weights that other images had taught
+THEN = "; then "  # between the data sets on a card
 REFITTED = "scores", "interval", "scored_on", "baseline", "groups", "suspects", "cautions"  # fields of the config
 # The smoothest maps are those of what the whole image shares, such as the traces of a muted background.
 MUTED_PRIORS = objective.Priors(ridge=0.1, smoothness=0.05)
@@ -60,9 +63,8 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
     model = replace(model, heads=tuple(clusters.muting(head, muted) for head in model.heads), folder=None)
     learned, labels, targets = _training_set(model, images)
     first, classes = model.heads[0], [model.classes[label] for label in labels]
-    # Only a model of other images starts from its weights. One of these images has seen those that a fold holds out.
-    detector, problems = first.term(MemoryBank) is not None, []
-    anchored = not images.familiar and not detector
+    detector, anchored, problems = first.term(MemoryBank) is not None, _is_anchored(inputs), []
+    warm = WarmStart.of(name, tuple(classes)) if not anchored and (name := start_of(model.config)) else None
     for scale, whole in enumerate(model.heads):
         head = whole.only(labels).without(MemoryBank).without(Competition)
         blank = ((muting := head.term(MutedConcepts)) or clusters).blank
@@ -79,6 +81,8 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         priors, start = MUTED_PRIORS if muting else objective.Priors(), head if anchored else None
         encodings = marked_encodings(inputs.scales[scale].part(learned), model.marks, classes)
         problem = objective.Problem(encodings, targets, model.task, tuple(terms), priors, start, head.terms)
+        if warm:  # the head's own "not" words were scaled by its calibration, so only its muted concepts are taken
+            problem = replace(warm.applied_to(problem), head_terms=warm.head.with_terms(muting).terms)
         problems.append(with_mark_term(problem, encodings))
     group_by = model.config.training.get("group_by") if images.familiar else None
     groups = find_groups(inputs.scales[0].part(learned), group_by, images.dataset.root)
@@ -90,22 +94,35 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         fitted = fit_bag_model(problems[0], model.encoders[0], classes, groups, settings, progress)
     else:
         fitted = learner_for(model.task, detector).fit(problems, model.encoders, classes, groups, settings, progress)
-    known = sum(model.seen.has_learned(images.samples[image]) for image in learned) if model.seen else 0
-    if known and (anchored or model.config.training.get("fine_tune")):  # then each fold's head has seen them too
-        progress.warn(caution := f"{inputs.name} had learned from {known:,} of these images, so the score is too high.")
-        fitted = replace(
-            fitted, config=fitted.config.model_copy(update={"cautions": (*fitted.config.cautions, caution)})
-        )
+    if warm or anchored or model.config.training.get("fine_tune"):
+        fitted = with_leak_caution(fitted, warm.model if warm else inputs.model, encodings.samples, progress)
     return _merged(model, fitted, labels)
+
+
+def _is_anchored(inputs: AuditInputs) -> bool:
+    """Whether a refit stays near the model's own weights, because it cannot repeat the training that gave them.
+
+    Otherwise it does not use them, since they have seen the images that each fold holds out.
+    """
+    config = inputs.model.config
+    lost_start = config.training.get("start") and not start_of(config)
+    return not inputs.head.term(MemoryBank) and bool(
+        not inputs.images.familiar or config.training.get(ANCHORED) or lost_start
+    )
 
 
 def refit_notes(inputs: AuditInputs, refitted: Model) -> list[str]:
     notes, data = [], inputs.images.dataset.name
     if not inputs.images.familiar:
-        notes.append(
-            f"{inputs.name} was trained on other images. The refit uses only these, and stays near its weights."
-        )
-    elif inputs.model.seen and (missing := inputs.model.seen.count_missing(inputs.images.dataset.samples)):
+        near = ", and stays near its weights" * _is_anchored(inputs)
+        notes.append(f"{inputs.name} was trained on other images. The refit uses only these{near}.")
+    elif _is_anchored(inputs):
+        notes.append(f"The refit stays near the weights of {inputs.name}, which came from an earlier model.")
+    if (
+        inputs.images.familiar
+        and inputs.model.seen
+        and (missing := inputs.model.seen.count_missing(inputs.images.dataset.samples))
+    ):
         notes.append(f"The refit lacks {missing:,} of the images that {inputs.name} learned from.")
     if lost := len(inputs.model.marks.images.keys() - {sample.digest for sample in inputs.images.samples}):
         notes.append(f"The refit cannot use the marks of {lost:,} image{'s' * (lost > 1)} that {data} lacks.")
@@ -129,9 +146,8 @@ def save_refitted(
         progress.warn(note)
     applied = appended(inputs.earlier_corrections, *corrections)
     images, original, config = inputs.images.corrected(applied), inputs.model, model.config
-    seen = SeenImages.of(*([images.samples[image] for image in part] for part in (images.learned, images.held)))
-    if original.seen:
-        seen = seen.model_copy(update={"learned": seen.learned | original.seen.learned})
+    own, held = ([images.samples[image] for image in part] for part in (images.learned, images.held))
+    seen = SeenImages.of(own, held, original.seen)
     model, detector = _without_overruled_marks(model, images, applied), model.heads[0].term(MemoryBank) is not None
     learned = [marked_encodings(one.part(images.learned), model.marks, model.classes) for one in inputs.scales]
     # The old prototypes and segmenter describe what the old head looked at, shortcut included.
@@ -139,13 +155,15 @@ def save_refitted(
     if (truth >= 0).any(axis=0).all():
         patches = bool(config.training.get("patches", True))
         model = learner_for(model.task, detector).postprocessed(model, learned, truth, progress, patches)
-    trained_on = describe_training(images.dataset, len(images.learned))
+    # On its own data, this refit takes the place of the last training.
+    before = config.data.rpartition(THEN)[0] if images.familiar else config.data
+    made = {"corrections": CORRECTIONS.dump_python(applied, mode="json"), ANCHORED: _is_anchored(inputs)}
     origin = f" from {original.name}" if original.folder else ""
     heading = f"Refitted{origin} after an audit of {images.dataset.name} ({images.split})."
     facts = {
-        "data": trained_on if images.familiar or not config.data else f"{config.data}; then {trained_on}",
+        "data": THEN.join(filter(None, [before, describe_training(images.dataset, len(own))])),
         "corrections": (*config.corrections, heading, *map(str, corrections)),
-        "training": config.training | {"corrections": CORRECTIONS.dump_python(applied, mode="json")},
+        "training": config.training | made,
     }
     if used := str(MarkSet.of(learned[0].samples, model.classes)):
         facts["marks"] = used
@@ -153,7 +171,7 @@ def save_refitted(
         facts["marks"] = "the regions that were painted in an audit"
     elif original.marks and not model.postprocessing[0].marks:
         facts["marks"] = "none"
-    return save_model(replace(model, config=config.model_copy(update=facts), seen=seen, folder=None), name)
+    return save_model(replace(model.with_facts(**facts), seen=seen, folder=None), name)
 
 
 def _without_absent_rivals(model: Model, images: AuditImages) -> Model:
@@ -171,9 +189,9 @@ def _without_absent_rivals(model: Model, images: AuditImages) -> Model:
             f"{model.name} chooses among {len(model.classes):,} classes and {dataset.name} has only {len(known):,} of "
             "them, so it cannot be refitted to that data."
         )
-    config = model.config.model_copy(update={"classes": tuple(model.classes[label] for label in known)})
+    model = model.with_facts(classes=tuple(model.classes[label] for label in known))
     heads, after = (tuple(one.only(known) for one in part) for part in (model.heads, model.postprocessing))
-    return replace(model, config=config, heads=heads, postprocessing=after)  # type: ignore[arg-type]
+    return replace(model, heads=heads, postprocessing=after)  # type: ignore[arg-type]
 
 
 def _without_overruled_marks(model: Model, images: AuditImages, corrections: Sequence[Correction]) -> Model:
@@ -248,9 +266,7 @@ def _merged(model: Model, fitted: Model, labels: list[int]) -> Model:
     pairs = zip(model.config.scales, model.heads, strict=True)
     facts = {"scales": tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)}
     names = REFITTED + ("threshold", "finding", "choices") * model.task.small_things
-    return replace(
-        model, config=model.config.model_copy(update=facts | {one: getattr(fitted.config, one) for one in names})
-    )
+    return model.with_facts(**facts, **{one: getattr(fitted.config, one) for one in names})
 
 
 def _with_rows(labels: list[int], head: Head, fitted: Head) -> Head:

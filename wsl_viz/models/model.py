@@ -212,6 +212,21 @@ class Model:
         """
         return replace(self, encoders=tuple(replace(encoder, **changes) for encoder in self.encoders))
 
+    def with_facts(self, **facts: Any) -> Self:
+        """Change what the model's config says.
+
+        Parameters
+        ----------
+        **facts
+            Fields of its config.json, such as `description`.
+
+        Returns
+        -------
+        Model
+            With the same encoders and heads.
+        """
+        return replace(self, config=self.config.model_copy(update=facts))
+
     def tiled(self, tile: Tile) -> Self:
         """Choose how large images are read.
 

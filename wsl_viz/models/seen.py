@@ -18,10 +18,13 @@ class SeenImages(BaseModel, frozen=True):
     format: Literal[1] = 1
     learned: frozenset[str]
     held_out: frozenset[str]
+    inherited: frozenset[str] = frozenset()  # those of `learned` that only an earlier model was trained on
 
     @classmethod
-    def of(cls, learned: Iterable[Sample], held_out: Iterable[Sample]) -> Self:
-        return cls(learned=frozenset(map(_mark, learned)), held_out=frozenset(map(_mark, held_out)))
+    def of(cls, learned: Iterable[Sample], held_out: Iterable[Sample], earlier: "SeenImages | None" = None) -> Self:
+        """`earlier` is of the model that this one was started or corrected from."""
+        own, before = frozenset(map(_mark, learned)), earlier.learned if earlier else frozenset()
+        return cls(learned=own | before, held_out=frozenset(map(_mark, held_out)), inherited=before - own)
 
     def has_learned(self, sample: Sample) -> bool:
         return _mark(sample) in self.learned
@@ -30,11 +33,15 @@ class SeenImages(BaseModel, frozen=True):
         return _mark(sample) in self.held_out and not self.has_learned(sample)
 
     def count_missing(self, samples: Iterable[Sample]) -> int:
-        """How many of the images that it learned from are not among these."""
-        return len(self.learned - set(map(_mark, samples)))
+        """How many of its own training images are not among these."""
+        return len(self.learned - self.inherited - set(map(_mark, samples)))
+
+    def mostly_among(self, samples: Iterable[Sample]) -> bool:
+        """Whether these hold more than half of its own training images."""
+        return 2 * self.count_missing(samples) < len(self.learned - self.inherited)
 
     def to_bytes(self) -> bytes:
-        marks = {"learned": sorted(self.learned), "held_out": sorted(self.held_out)}
+        marks = {name: sorted(getattr(self, name)) for name in ("learned", "held_out", "inherited")}
         return json.dumps({"format": self.format, **marks}).encode()
 
 

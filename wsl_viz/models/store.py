@@ -1,7 +1,6 @@
 """A model's folder: config.json, weights.safetensors, a model card, and what else docs/formats.md lists."""
 
 import shutil
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -73,7 +72,7 @@ def write_model(folder: Path, model: Model) -> None:
         raise WslVizError("A module in memory cannot be stored: save its weights, and import them.")
     if Path(model.config.backbone).is_relative_to((home() / "models").resolve()):
         # It is another model's, which may be renamed, deleted or replaced.
-        model = replace(model, config=model.config.model_copy(update={"backbone": BUNDLED}))
+        model = model.with_facts(backbone=BUNDLED)
     if model.config.backbone == BUNDLED and not (folder / "backbone").exists():
         shutil.copytree(model.encoders[0].backbone, folder / "backbone")
     for scale in range(len(model.heads)):

@@ -43,10 +43,8 @@ def fit_bag_model(
     if learner.searches_k:
         settings, choices = choose_bag_pooling(problem, Folds.of(problem.targets, groups), settings, progress)
     model = learner.fit([problem], [encoder], classes, groups, settings, progress, **options)
-    config = model.config
-    facts = {"bag_by": "folder", "choices": choices + tuple(map(of_bags, config.choices))}
-    facts |= {"scored_on": of_bags(config.scored_on)}
-    return replace(model, config=config.model_copy(update=facts))
+    choices += tuple(map(of_bags, model.config.choices))
+    return model.with_facts(bag_by="folder", choices=choices, scored_on=of_bags(model.config.scored_on))
 
 
 def choose_bag_pooling(

@@ -74,7 +74,7 @@ def with_postprocessing(
     caution = (CAUTION + model.config.marks_advice) * (is_unclear and model.postprocessing[0].marks is None)
     if caution:
         progress.warn(caution)
-    return replace(model, config=model.config.model_copy(update={"mask_caution": caution}))
+    return model.with_facts(mask_caution=caution)
 
 
 def with_mark_layers(model: Model, scales: Sequence[StoredEncodings], targets: np.ndarray) -> Model:

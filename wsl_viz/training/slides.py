@@ -65,7 +65,7 @@ def train_on_slides(
         "training": settings.model_dump(exclude={"backbone", "description"}),
     }
     seen = SeenImages.of(images.samples, images.reserved)
-    return replace(model, config=model.config.model_copy(update=facts), seen=seen)
+    return replace(model.with_facts(**facts), seen=seen)
 
 
 def _encoder(

@@ -55,6 +55,7 @@ from wsl_viz.training.supervision import (
     with_added,
     with_marks,
 )
+from wsl_viz.training.warm_start import START_DIGEST, with_leak_caution
 
 DRAFT_SHARE, DRAFT_IMAGES = 0.1, (16, 120)  # of the images, and the fewest and most, that a first model learns from
 RECEIPT = "weights.sha256"  # in the workdir: tells a resumed job that a model of its name is its own
@@ -251,7 +252,7 @@ def _first_model(run: Run, encoder: Encoder) -> Model | None:
 
 
 def _as_draft(model: Model, caution: str) -> Model:
-    return _with_facts(model, cautions=(caution, *model.config.cautions))
+    return model.with_facts(cautions=(caution, *model.config.cautions))
 
 
 def _fitted(run: Run, scales: list[StoredEncodings], **options: Any) -> Model:
@@ -259,7 +260,7 @@ def _fitted(run: Run, scales: list[StoredEncodings], **options: Any) -> Model:
     given = images.dataset.classes, images.groups, run.settings, run.progress
     if images.dataset.bag_by:
         model = fit_bag_model(problems[0], run.encoders[0], *given, **options)
-        model = _with_facts(model, bag_by=images.dataset.bag_by, groups=of_bags(model.config.groups))
+        model = model.with_facts(bag_by=images.dataset.bag_by, groups=of_bags(model.config.groups))
     else:
         model = run.learner.fit(problems, run.encoders, *given, **options)
     return _described(model, run, problems[0])
@@ -278,41 +279,29 @@ def _fine_tuned(run: Run, folder: Path) -> Model | None:
     problem = run.images.problem(encodings)
     result = score_held_out(problem, [head, head], folds, run.settings)
     model = calibrated_model([result], [tuned], images.dataset.classes, folds, run.settings, run.progress)
-    model = _with_facts(_described(model, run, problem), backbone=BUNDLED)
+    model = _described(model, run, problem).with_facts(backbone=BUNDLED)
     return run.learner.postprocessed(model, [encodings], run.images.targets, run.progress, run.settings.patches)
 
 
 def _described(model: Model, run: Run, problem: Problem) -> Model:
     """With how it was trained on its card. `training` has the settings, and those that followed from the data."""
-    settings, images, config = run.settings, run.images, model.config
+    settings, images, start = run.settings, run.images, run.start.model if run.start else None
     card = run.learner.card(problem, settings)
-    seen, cautions = SeenImages.of(images.samples, images.reserved), config.cautions
-    if run.start and (before := run.start.model.seen):
-        seen = seen.model_copy(update={"learned": seen.learned | before.learned})
-        if known := sum(map(before.has_learned, images.samples)):
-            cautions += (
-                f"{run.start.model.name} had learned from {known:,} of these images, so the score is too high.",
-            )
-            run.progress.warn(cautions[-1])
-    corrections = run.start.model.config.corrections if run.start else ()
-    if run.start and has_image_corrections(run.start.model.config):
-        corrections += (ONLY_MUTES_KEPT,)
-    tables = [str(absolute(table)) for table in settings.add]  # an audit or a retrain may run in another folder
-    return _with_facts(
-        replace(model, seen=seen, marks=MarkSet.of(images.samples + images.reserved, model.classes)),
+    training = settings.model_dump(exclude={"backbone", "description"}) | card["training"]
+    training["add"] = [str(absolute(table)) for table in settings.add]  # an audit may run in another folder
+    if start:
+        training[START_DIGEST] = start.config.weights_sha256
+        corrections = start.config.corrections + (ONLY_MUTES_KEPT,) * has_image_corrections(start.config)
+        model = with_leak_caution(model, start, images.samples, run.progress).with_facts(corrections=corrections)
+    seen = SeenImages.of(images.samples, images.reserved, start.seen if start else None)
+    return replace(model, seen=seen, marks=MarkSet.of(images.samples + images.reserved, model.classes)).with_facts(
         marks=str(MarkSet.of(images.samples, model.classes)) or "none",
         method=card["method"],
         description=settings.description,
         maps=card["maps"],
         normal_class=images.normal.name if images.normal else "",
         image_side=run.image_side,
-        choices=run.choices + config.choices,
-        cautions=cautions,
-        corrections=corrections,
+        choices=run.choices + model.config.choices,
         data=describe_training(images.dataset, len(images.samples)),
-        training=settings.model_dump(exclude={"backbone", "description"}) | card["training"] | {"add": tables},
+        training=training,
     )
-
-
-def _with_facts(model: Model, **facts: Any) -> Model:
-    return replace(model, config=model.config.model_copy(update=facts))
