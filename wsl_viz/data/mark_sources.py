@@ -6,16 +6,19 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
 from wsl_viz.data.dataset import Dataset, Sample
-from wsl_viz.data.files import folded, note, some
+from wsl_viz.data.files import folded, note, path_parts, some
 from wsl_viz.data.images import measure
 from wsl_viz.data.label_cells import cell_name, is_filled
 from wsl_viz.data.mark_set import mark_labels
 from wsl_viz.data.marks import BACKGROUND, BACKGROUND_NAME, MASK_SIDE, Mark
+from wsl_viz.data.names import is_normal
 from wsl_viz.data.options import AUTOMATIC
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.tables import Table, is_number, read_table, to_number
@@ -62,23 +65,18 @@ def table_marks(path: Path, dataset: Dataset, split: str = "", progress: Progres
         warnings.append(f"{path}: the coordinates lie from 0 to 1, so they are read as fractions of each image's size.")
     for warning in warnings:
         progress.warn(warning)
-    samples = {sample.path: sample for sample in dataset.samples}
-    tree = ImageTree(dataset.root or Path(os.path.commonpath([one.parent for one in samples])), AUTOMATIC)
+    names = table.texts(columns["class"]) if "class" in columns else [dataset.classes[0]] * len(table.cells)
+    images = _marked_images(path, table, columns["file"], names, dataset, split)
     labels = mark_labels(dataset.classes)
     sizes = [column for column, title in enumerate(table.header) if _SIZE_TITLE.fullmatch(_bare(title))]
     marks = defaultdict[str, dict[Mark, None]](dict)
-    for row, cells in enumerate(table.cells.tolist()):
+    for row, (cells, name, image) in enumerate(zip(table.cells.tolist(), names, images, strict=True)):
         file = cells[columns["file"]]
-        name = cells[columns["class"]] if "class" in columns else dataset.classes[0]
         if (label := labels.get(folded(name), labels.get(folded(cell_name(name))))) is None:
             fault = f"there is no class {name[:60]!r}" if name else "the class is missing"
             choices = f"{some(dataset.classes, 10)}, or {BACKGROUND_NAME}"
             raise WslVizError(f"{table.where(row, columns['class'])}: {fault}; choose from {choices}.")
-        found = tree.find_image(file, tree.root / path.name, name, split) or tree.find_image(file, path, name, split)
-        if found is None or found not in samples:
-            fault = "has no label, or cannot be read" if found else f"is not an image in {tree.root}"
-            raise WslVizError(f"{table.where(row, columns['file'])}: {file[:200]!r} {fault}.")
-        size = measure(found)[:2]
+        size = measure(image.path)[:2]
         extent = "{} × {} pixels".format(*size)
         for column in sizes:
             known = np.r_[size, np.abs(corners[row, 2:] - corners[row, :2])]  # the image's sides and the box's
@@ -90,7 +88,7 @@ def table_marks(path: Path, dataset: Dataset, split: str = "", progress: Progres
         if (mark := _mark(label, corners[row], (1, 1) if in_shares else size)) is None:
             place = ", ".join(f"{one:g}" for one in corners[row] if np.isfinite(one))
             raise WslVizError(f"{path}, row {table.rows[row]}: ({place}) lies outside {file}, which has {extent}.")
-        marks[samples[found].digest][mark] = None
+        marks[image.digest][mark] = None
     return {digest: list(own) for digest, own in marks.items()}
 
 
@@ -107,6 +105,39 @@ def own_marks(sample: Sample) -> list[Mark]:
         outside &= ~mark.pixels(MASK_SIDE, MASK_SIDE)
     marks = [mark for box, mark in boxes if mark and not box.difficult]
     return [*marks, Mark.of_mask(BACKGROUND, outside)] if marks and outside.any() else marks
+
+
+def _marked_images(
+    path: Path, table: Table, column: int, names: list[str], dataset: Dataset, split: str
+) -> list[Sample]:
+    """Each row's image. `names` are the rows' classes, which tell apart images that have the same file name."""
+    samples, files = {sample.path: sample for sample in dataset.samples}, table.texts(column)
+    tree = ImageTree(dataset.root or Path(os.path.commonpath([one.parent for one in samples])), AUTOMATIC)
+    added = [sample.path for sample in samples.values() if sample.added]
+
+    @cache
+    def candidates(file: str, name: str) -> set[Path]:
+        hint, parts = name * (folded(name) != BACKGROUND_NAME), path_parts(folded(file))
+        found = tree.find_image(file, tree.root / path.name, hint, split) or tree.find_image(file, path, hint, split)
+        own = [found] if found else []
+        others = [] if found == tree.root.joinpath(*path_parts(file)) else added
+        return {one for one in own + others if path_parts(folded(str(one)))[-len(parts) :] == parts} or set(own)
+
+    # Any image has a background, so such a row is about the image that the other rows of its name are about.
+    on_object = [folded(name) != BACKGROUND_NAME and not is_normal(name) for name in names]
+    objects = defaultdict[str, set[Path]](set)
+    for file, name in compress(zip(files, names, strict=True), on_object):
+        objects[folded(file)] |= candidates(file, name)
+    images = []
+    for row, (file, name) in enumerate(zip(files, names, strict=True)):
+        found = sorted((not on_object[row] and objects[folded(file)]) or candidates(file, name))
+        if len(found) != 1 or found[0] not in samples:
+            fault = "has no label, or cannot be read" if found else f"is not an image in {tree.root}"
+            if found[1:]:
+                fault = f"may be {tree.short(found[0])} or {tree.short(found[1])}; give its path"
+            raise WslVizError(f"{table.where(row, column)}: {file[:200]!r} {fault}.")
+        images.append(samples[found[0]])
+    return images
 
 
 def _read_marks_table(path: Path) -> tuple[Table, dict[str, int]]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from wsl_viz.data.added_labels import holds_picks
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import folded, some
 from wsl_viz.data.label_tables import open_label_table, read_label_tables
@@ -19,6 +20,7 @@ def find_label_tables(tree: ImageTree, by_folder: Listing | None) -> tuple[dict[
     files = [file for file in tree.with_suffix(TABLE_SUFFIXES) if not _is_text(file) or not by_folder or _says_so(file)]
     if by_folder or len(files) > 1:  # with nothing else to go by, a table of marks gives the labels too
         files = [file for file in files if not holds_marks(file)]
+        files = [file for file in files if not holds_picks(file)]
     depth = min((len(file.parts) for file in files), default=0)
     tables: dict[Path, Columns] = {}
     faults = []
