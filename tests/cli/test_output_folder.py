@@ -400,3 +400,49 @@ def test_a_mask_of_the_whole_image_is_not_given_in_silence(lab, command, capsys)
     painted(64, 48, (RED, (0, 0, 64, 48))).save(folder / "whole.png")
     assert lab.run(command, folder) == 0
     assert "warning: whole.png: The mask covers nearly the whole image" in capsys.readouterr().err
+
+
+@BOTH
+def test_a_file_that_can_no_longer_be_read_has_one_row(lab, command):
+    lab.run(command, folder := lab.photos("in", "ab"))
+    (folder / "a.png").write_bytes(b"cut")
+    assert lab.run(command, folder) == 1
+    rows = table(lab.out)
+    assert (rows["file"].tolist(), list(map(bool, rows["error"]))) == (["a.png", "b.png"], [True, False])
+
+
+@BOTH
+def test_an_image_has_one_row_whichever_folder_above_it_is_given(lab, command):
+    lab.photos("in", "a")
+    lab.run(command, lab.photos("in/monday", "b"))
+    lab.run(command, lab.out.with_name("in"))
+    assert len(table(lab.out)) == len(pd.read_csv(lab.out / "objects.csv")) == 2
+
+
+@BOTH
+def test_namesakes_in_two_folders_are_named_by_their_folders(lab, command):
+    lab.run(command, lab.photos("monday", "a"), lab.photos("tuesday", "a", BLUE))
+    rows = table(lab.out)
+    assert rows[["file", "verdict"]].to_numpy().tolist() == [["monday/a.png", "red"], ["tuesday/a.png", "blue"]]
+
+
+def test_the_row_of_another_photo_of_the_same_name_is_set_aside(lab):
+    lab.run("explain", lab.photos("monday", "ab"))
+    lab.run("explain", lab.photos("tuesday", "ab", BLUE))
+    [earlier] = lab.out.glob("earlier-1/results*.csv")
+    assert pd.read_csv(earlier)["verdict"].tolist() == ["red", "red"]
+
+
+def test_a_set_inside_the_data_replaces_neither_its_labels_nor_its_images(lab):
+    data = lab.photos("data", "")
+    lab.photos("data/mine", "a"), lab.photos("data/yours", "b")
+    lab.out = data / "labelled"
+    lab.run("label", data, "--with-images")
+    dataset = read_dataset(data)
+    assert (dataset.classes, len(dataset.samples)) == (("mine", "yours"), 2)
+    assert "model-labelled" in dataset.warnings[0]
+    lab.out = data.with_name("explained")
+    lab.run("explain", data)
+    assert table(lab.out)["file"].tolist() == ["mine/a.png", "yours/b.png"]
+    shutil.rmtree(data / "yours")
+    assert read_dataset(data).read_as.startswith("COCO")

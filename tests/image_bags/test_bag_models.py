@@ -187,3 +187,24 @@ def test_k_follows_how_much_of_a_bag_shows_its_class(witnesses, shift, shares):
     folds = bag_fit.Folds.of(problem.targets, bag_fit.Groups((), np.arange(40)))
     settings, _ = bag_fit.choose_bag_pooling(problem, folds, bag_fit.TrainSettings(), bag_fit.SILENT)
     assert settings.k_plus in shares
+
+
+@pytest.mark.parametrize("command", ["explain", "label"])
+@pytest.mark.parametrize("inside", ["", "b6"])
+def test_another_bag_of_the_same_name_gets_its_own_row(data, model, tmp_path, command, inside):
+    for kind in ("red", "blue", "red", "blue"):
+        shutil.rmtree(tmp_path / "cards", ignore_errors=True)  # the second time, the bags have been moved
+        card = tmp_path / "cards" / f"{kind} {len(list(tmp_path.glob('out/*')))}"
+        shutil.copytree(data / "test" / kind / "b6", card / "b6")
+        table = written(command, model, tmp_path / "out", card / inside)
+    verdicts = {row["file"]: row["verdict"] for row in rows(tmp_path / "out/results.csv")}
+    assert [(row["bag"], row["verdict"], verdicts[row["best file"]]) for row in table] == [
+        ("b6", "red", "red"),
+        ("b6 (2)", "blue", "blue"),
+    ]
+    assert len(verdicts) == 2 * FRAMES
+
+
+def test_evaluate_describes_the_data_as_bags(data, model, capsys):
+    assert main(["evaluate", str(data), "--model", str(model.folder)]) == 0
+    assert "in bags by folder" in capsys.readouterr().out

@@ -1,9 +1,10 @@
 """For a model of bags: which files make a bag in `explain` and `label`, and bags.csv."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, count, filterfalse
+from operator import itemgetter
 from pathlib import Path
 
 from wsl_viz.data.files import absolute, note, storable
@@ -25,9 +26,6 @@ def bag_images(
     names: Mapping[Path, Path], paths: Sequence[Path], out: Path, fail: Callable[[str], None], progress: Progress
 ) -> dict[Path, Path]:
     """`find_images` with each video or TIFF of several pages as a folder of frames. An empty bag is a failure."""
-    if len(paths) > 1:  # the bags keep their own names
-        top = os.path.commonpath([absolute(path).parent for path in paths])
-        names = {source: absolute(source).relative_to(top) for source in names}
     images, slides, bags = {}, {}, set()
     for source, name in names.items():
         if is_slide(source):  # its pages are its levels and its label
@@ -72,6 +70,30 @@ def with_bag_rows(
             name = within.as_posix() if within.name else absolute(bag).name
             row = bag_row(name, list(images), joined(list(images.values()), pooling))
         yield replace(outcome, bag=row)
+
+
+def distinct_bags(
+    names: Mapping[Path, Path], rows: Mapping[str, BagRow], holds: Callable[[Path, list[Path]], bool | None]
+) -> dict[Path, Path]:
+    """`names`, with a bag numbered if another one has its name in `rows`, from earlier runs.
+
+    `holds(folder, images)` says whether a folder of the results is of those images, or None if it is empty.
+    """
+    members, result = defaultdict[Path, list[Path]](list), dict(names)
+    for source, bag in _bag_of(names).items():
+        members[bag] += [source] * (bag != source and not is_slide(source))
+    taken = {name.parent for name in names.values()}
+    for bag, images in filter(itemgetter(1), members.items()):
+        folder = names[images[0]].parent
+        own = folder if folder.name else Path(absolute(bag).name)
+        numbered = (own.with_name(f"{own.name} ({number})") for number in count(2))
+        for name in chain([own], filterfalse(taken.__contains__, numbered)):
+            row = rows.get(storable(name.as_posix()))
+            if not row or holds(Path(str(row["best file"])).parent, images):
+                break
+        if name != own or (not folder.name and holds(folder, images) is False):
+            result |= {source: name / names[source].name for source in images}
+    return result
 
 
 def _bag_of(names: Mapping[Path, Path]) -> dict[Path, Path]:

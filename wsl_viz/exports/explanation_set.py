@@ -79,6 +79,8 @@ def explain_files(batch: Batch, paths: Sequence[Path], out: Path, options: Expla
         writer = _ExplanationWriter(
             batch, folder, images | slides, max(len(paths), len(names)) > 1 or paths[0].is_dir()
         )
+        names = writer.named(images | slides)
+        images, slides = ({path: names[path] for path in own} for own in (images, slides))
         clips = _clips(batch, videos, folder.work / "clip", options)
         writer.write(chain(batch.each(images, finish), each_slide(batch, slides, finish_slide), clips))
         writer.discard_replaced()
@@ -92,6 +94,7 @@ class _ExplanationWriter(ResultWriter[_Explained]):
         listed = {name: one for name, one in records.items() if one["result"]}
         # A single image starts no table, but a row that it has already must not go out of date.
         super().__init__(batch, folder, any(several or name.as_posix() in listed for name in images.values()))
+        self._tables_kept = False
         self._replaced: dict[str, Record] = listed if self.is_new else {}
         files = [file for one in self._replaced.values() for file in one["files"]]
         files += [RESULTS, OBJECTS, BAGS] * bool(self._replaced)
@@ -102,11 +105,14 @@ class _ExplanationWriter(ResultWriter[_Explained]):
                 del self.records[name]
 
     def add(self, outcome: Outcome[_Explained], value: _Explained) -> None:
-        name, source = outcome.name.as_posix(), self.source_of(outcome)
+        name, source = outcome.name.as_posix(), self.source_of(outcome.source)
         files = {f"{name}/{file}": content for file, content in value.files.items()}
         record = Record(source=source, digest=outcome.digest, files=list(files), result=value.result)
         if (old := self.records.get(name)) and not _is_same_image(old, record):
             self.folder.set_aside(old["files"])
+            if old["result"] and not self._tables_kept:  # they alone have its row
+                self.folder.set_aside(filter(self.folder.current, (RESULTS, OBJECTS, BAGS)))
+                self._tables_kept = True
         self.folder.stage(files)
         self.folder.remove({f"{name}/{file}" for file in (*explanation.FILES, *clip.FILES, _VIEWER)} - files.keys())
         self.records[name] = record

@@ -70,10 +70,11 @@ def label_files(batch: Batch, paths: Sequence[Path], out: Path, with_images: boo
     names = batch.find(paths, out)
     with open_output(out, names, True, batch.progress) as folder:
         writer = LabelWriter(batch, folder, with_images)
-        slides, images = split_slides(batch, names)
+        slides, images = split_slides(batch, writer.named(names))
         labelled = batch.each(images, lambda evidence: image_labels(batch.segment(evidence)))
         writer.write(chain(labelled, each_slide(batch, slides, slide_labels)))
-    return {"images": writer.added, "objects": writer.objects, "verdicts": dict(writer.verdicts.most_common())}
+    counts = {"images": writer.added, "objects": writer.objects, "verdicts": dict(writer.verdicts.most_common())}
+    return counts | ({"slides": writer.slides} if writer.slides else {})
 
 
 class LabelWriter(ResultWriter[ImageLabels]):
@@ -84,6 +85,7 @@ class LabelWriter(ResultWriter[ImageLabels]):
     def __init__(self, batch: Batch, folder: OutputFolder, with_images: bool = False) -> None:
         super().__init__(batch, folder)
         self.with_images, self.objects, self.verdicts = with_images, 0, Counter[str]()
+        self.slides = 0  # which `added` counts too
         classes = batch.model.classes
         if self.is_new:
             written = [file for one in self.records.values() for file in one["files"]]
@@ -107,8 +109,11 @@ class LabelWriter(ResultWriter[ImageLabels]):
             self._add_image(outcome, value, name, known)
         elif not known:
             self.records[name] = Record(
-                source=self.source_of(outcome), digest=outcome.digest, files=[], result=value.result
+                source=self.source_of(outcome.source), digest=outcome.digest, files=[], result=value.result
             )
+        if outcome.bag and outcome.bag["bag"] == storable(outcome.name.as_posix()):  # it is a bag by itself
+            outcome.bag.update({"bag": storable(name), "best file": storable(name)})
+        self.slides += not value.mask
         self.objects += len(value.annotations if value.mask else value.result["objects"] or ())
         self.verdicts[value.result["verdict"]] += 1
 
@@ -124,7 +129,7 @@ class LabelWriter(ResultWriter[ImageLabels]):
         elif known and copy not in known["files"] and self._is_another_image(mask, outcome):
             raise WslVizError(f"{outcome.source}: it cannot be copied, since {copy} is another image.")
         self.folder.stage({file: one for file, one in files.items() if not (known and self.folder.current(file))})
-        record = Record(source=self.source_of(outcome), digest=outcome.digest, files=[], result=value.result)
+        record = Record(source=self.source_of(outcome.source), digest=outcome.digest, files=[], result=value.result)
         record = self.records.setdefault(name, record)
         record["files"] += [file for file in files if file not in record["files"]]
         self._stems.add(record["files"][0].casefold())
@@ -152,7 +157,7 @@ class LabelWriter(ResultWriter[ImageLabels]):
             namesakes.append(name)
         for old in namesakes:
             # The file has changed, and the set has no copy of the image that the old labels are of.
-            if self.records[old]["source"] == self.source_of(outcome) and not self.records[old]["files"][2:]:
+            if self.records[old]["source"] == self.source_of(outcome.source) and not self.records[old]["files"][2:]:
                 self._withdraw(old)
                 return old
         if namesakes:

@@ -14,14 +14,15 @@ from typing import Any, ClassVar, Generic, TypedDict
 
 from pydantic_core import to_json
 
-from wsl_viz.data.files import some, storable
+from wsl_viz.data.files import absolute, some, storable
 from wsl_viz.data.image_bags import of_images
+from wsl_viz.data.images import content_digest
 from wsl_viz.data.tables import csv_text
 from wsl_viz.encoders.sam import load_sam
 from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.batch import Outcome, Result, explain_all, find_images
 from wsl_viz.evidence.evidence import Evidence
-from wsl_viz.exports.bag_results import BAGS, bag_images, bag_table, with_bag_rows
+from wsl_viz.exports.bag_results import BAGS, bag_images, bag_table, distinct_bags, with_bag_rows
 from wsl_viz.exports.formats import ClassFormat, ImageResult, format_of
 from wsl_viz.exports.output_folder import OutputFolder, without_results
 from wsl_viz.masks.levels import DEFAULT_LEVEL, SAM
@@ -89,6 +90,10 @@ class Batch:
     def find(self, paths: Sequence[Path], out: Path, videos: bool = False) -> dict[Path, Path]:
         in_bags = of_images(self.model.config.bag_by)
         names = without_results(find_images(paths, out, self.fail, videos or in_bags), out)
+        if len(paths) > 1 and (in_bags or len(set(names.values())) < len(names)):  # their folders tell them apart
+            with suppress(ValueError):  # several drives, on Windows
+                top = os.path.commonpath([absolute(path).parent for path in paths])
+                names = {source: absolute(source).relative_to(top) for source in names}
         return bag_images(names, paths, out, self.fail, self.progress) if in_bags else names
 
     def each(self, names: dict[Path, Path], finish: Callable[[Evidence], Result]) -> Iterator[Outcome[Result]]:
@@ -140,6 +145,30 @@ class ResultWriter(ABC, Generic[Result]):
     def add(self, outcome: Outcome[Result], value: Result) -> None:
         """Stage an image's files and record it. An OSError or WslVizError leaves that image out."""
 
+    def named(self, names: dict[Path, Path]) -> dict[Path, Path]:
+        """The names to use beside earlier runs', so that an image or a bag has one row, and takes no other's."""
+        if not self.tabled:
+            return names
+        listed = {Path(name): one for name, one in self.records.items() if one["result"]}
+        used = set(names.values())
+        earlier = {(one["source"], name.name): name for name, one in listed.items() if name not in used}
+        if earlier:  # a folder above or below the earlier run's gives the same image another path
+            names = {path: earlier.get((self.source_of(path), name.name), name) for path, name in names.items()}
+        folders = defaultdict(list)
+        for name, record in listed.items():
+            folders[storable(str(name.parent))].append(record)
+
+        def holds(folder: Path, images: list[Path]) -> bool | None:
+            if not (records := folders.get(str(folder))):
+                return None
+            if {one["source"] for one in records}.intersection(map(self.source_of, images)):
+                return True
+            with suppress(OSError):  # the bag may have been moved
+                return {one["digest"] for one in records} <= {content_digest(path.read_bytes()) for path in images}
+            return False
+
+        return distinct_bags(names, self.state["bags"], holds) if of_images(self.batch.model.config.bag_by) else names
+
     def write(self, outcomes: Iterable[Outcome[Result]]) -> None:
         """Add the outcomes, and commit now and then. After an interruption the files and the tables still agree."""
         waiting, is_whole = 0, True
@@ -172,8 +201,8 @@ class ResultWriter(ABC, Generic[Result]):
             self.folder.stage({name: csv_text(rows).encode("utf-8-sig") for name, rows in tables.items()})
         self.folder.commit()
 
-    def source_of(self, outcome: Outcome[Result]) -> str:
-        source = outcome.source.resolve()
+    def source_of(self, path: Path) -> str:
+        source = path.resolve()
         with suppress(ValueError):  # another drive, on Windows
             source = Path(os.path.relpath(source, self.folder.root.resolve()))
         return source.as_posix()
@@ -181,10 +210,11 @@ class ResultWriter(ABC, Generic[Result]):
     def _image_rows(self, results: dict[str, ImageResult]) -> Iterator[list[object]]:
         titles, *rows = self.batch.format.image_rows(self.batch.model.classes, results)
         yield ["file", *titles, "error"]
+        causes = {(source, file): storable(cause) for source, (file, cause) in self.state["errors"].items()}
         for file, row in zip(results, rows, strict=True):
-            yield [storable(file), *row, ""]
-        for file, cause in self.state["errors"].values():
-            yield [storable(file), *[""] * len(titles), storable(cause)]
+            yield [storable(file), *row, causes.pop((self.records[file]["source"], file), "")]
+        for (_, file), cause in causes.items():
+            yield [storable(file), *[""] * len(titles), cause]
 
     def _object_rows(self, results: dict[str, ImageResult]) -> Iterator[list[Any]]:
         yield (titles := ["file", *self.batch.format.object_columns])
@@ -196,8 +226,6 @@ class ResultWriter(ABC, Generic[Result]):
 
     def _take(self, outcome: Outcome[Result]) -> None:
         error = outcome.error
-        if outcome.bag and self.tabled:
-            self.state["bags"][outcome.bag["bag"]] = outcome.bag
         try:
             if outcome.value is not None:
                 self.add(outcome, outcome.value)
@@ -208,10 +236,12 @@ class ResultWriter(ABC, Generic[Result]):
             if fault.errno in NO_ROOM:  # which every later image would meet too
                 raise
             error = f"{outcome.source}: its results cannot be written in {self.folder.root} ({fault.strerror})."
+        if outcome.bag and self.tabled:
+            self.state["bags"][outcome.bag["bag"]] = outcome.bag
         if error:
             self.batch.fail(error)
         if self.tabled and error:
             cause = error.removeprefix(f"{outcome.source}: ")
-            self.state["errors"][self.source_of(outcome)] = outcome.name.as_posix(), cause
+            self.state["errors"][self.source_of(outcome.source)] = outcome.name.as_posix(), cause
         elif self.tabled:
-            self.state["errors"].pop(self.source_of(outcome), None)
+            self.state["errors"].pop(self.source_of(outcome.source), None)
