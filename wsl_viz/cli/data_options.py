@@ -56,6 +56,7 @@ def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | 
 
     `model` is the one that the data is for. Whoever works on the data set passes on its warnings.
     """
+    from wsl_viz.data.image_bags import as_trained
     from wsl_viz.data.reading import read_dataset
 
     reading = Reading(**{one.name: getattr(args, one.name) for one in fields(Reading) if one.name in args})
@@ -63,6 +64,7 @@ def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | 
         from wsl_viz.evaluation.class_map import read_for  # it brings PyTorch, which a model has loaded already
 
         dataset = read_for(model, args.data, TerminalProgress(), reading)
+        dataset = as_trained(dataset, model.config.bag_by, TerminalProgress())
     else:
         dataset = read_dataset(args.data, TerminalProgress(), reading)
     if not quiet:

@@ -34,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from wsl_viz.data.image_bags import as_trained
     from wsl_viz.evaluation.evaluate import evaluate
     from wsl_viz.evaluation.titles import FIGURES
     from wsl_viz.models.card import score_text, score_title
@@ -42,7 +41,6 @@ def run(args: argparse.Namespace) -> int:
 
     model = load_model(args.model)
     dataset = read_data(args, quiet=args.json, model=model)
-    dataset = as_trained(dataset, model.config.bag_by, TerminalProgress())
     report = evaluate(
         dataset,
         model,
@@ -55,13 +53,16 @@ def run(args: argparse.Namespace) -> int:
         device=args.device,
         progress=TerminalProgress(),
     )
-    unit = "bags" if dataset.bag_by else "images"
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}
-        facts |= {unit: len(report.paths), "read_as": dataset.read_as, **report.conditions}
+        facts |= {
+            "bags" if dataset.bag_by else "images": len(report.paths),
+            "read_as": dataset.read_as,
+            **report.conditions,
+        }
         print(json.dumps(facts | report.figures))
         return 0
-    print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} {unit}), {report.UNITS}:")
+    print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} {dataset.kind}s), {report.UNITS}:")
     for name, value in report.figures.items():
         print(f"{score_text(name, value):>7}  {score_title(name, FIGURES)}")
     return 0

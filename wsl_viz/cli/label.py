@@ -16,5 +16,12 @@ def run(args: argparse.Namespace) -> int:
     from wsl_viz.exports.label_set import label_files
 
     counts = label_files(batch, args.paths, args.out, args.with_images)
-    print(f"Model-labelled {counts['images']} images, with {counts['objects']} objects, in {args.out}")
+    slides = counts.get("slides", 0)
+    kinds = {"image": counts["images"] - slides, "slide": slides}
+    labelled = " and ".join(_counted(count, kind) for kind, count in kinds.items() if count) or "nothing"
+    print(f"Model-labelled {labelled}, with {_counted(counts['objects'], 'object')}, in {args.out}")
     return failures.status
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
