@@ -201,6 +201,7 @@ def test_a_contact_sheet_shows_each_region_on_its_own_image():
         ["P1,a", ",", "2,b", ","],  # merged cells, saved as text
         ["P1,a", ",a", "2,b", ",b"],
         ["P1,a", "P1,", "2,b", "2,"],
+        ["P1,", "P1,a", "2,b", "2,"],
     ],
 )
 def test_a_bags_rows_as_people_type_them(tmp_path, rows):
@@ -222,3 +223,14 @@ def test_a_tiffs_thumbnail_is_not_one_of_its_pages(tmp_path):
 def test_rows_whose_bag_is_unknown_do_not_share_one(tmp_path):
     write(tmp_path, "1.jpg", "2.jpg", files={"labels.csv": "file,patient,label\n1.jpg,NA,a\n2.jpg,NA,b"})
     assert bags(read(tmp_path, "patient")) == {"1.jpg": ("a", 1), "2.jpg": ("b", 1)}
+
+
+def test_a_table_that_names_videos_among_photos_keeps_its_header_and_says_how_to_read_them(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", files={"t.csv": "media,species\nclip.mp4,deer\n1.jpg,deer\n2.jpg,fox"})
+    film(tmp_path / "clip.mp4", story())
+    dataset = read_dataset(tmp_path / "t.csv")
+    assert "images from media, labels from species" in dataset.read_as
+    assert (
+        said(dataset) == "Skipped rows of t.csv that name videos, which need bags (--bag-by folder): clip.mp4 (row 2)."
+    )
+    assert bags(read(tmp_path / "t.csv"))["clip.mp4"] == ("deer", 6)

@@ -214,10 +214,11 @@ def test_a_set_that_does_not_fit_in_memory_gives_the_same_model(table, monkeypat
         assert len(list(cache.cache_folder().glob("*"))) == copies
 
 
-def test_a_normal_class_gets_no_map(tmp_path):
-    fitted = trained(feature_set(tmp_path, names=("normal", "tumour")))
+@pytest.mark.parametrize("normal", ["normal", "normal_tissue"])
+def test_a_normal_class_gets_no_map(tmp_path, normal):
+    fitted = trained(feature_set(tmp_path, names=(normal, "tumour")))
     answers = [wsl_viz.explain(tmp_path / "h5_files" / f"slide_{n}.h5", fitted).answer for n in (0, 2)]
-    assert (fitted.classes, answers) == (("tumour",), ["normal", "tumour"])
+    assert (fitted.classes, answers) == (("tumour",), [normal, "tumour"])
     assert len(wsl_viz.evaluate(tmp_path, fitted).paths) == 24  # the normal slides too
 
 
@@ -330,6 +331,8 @@ def test_complex_features_are_refused(tmp_path):
         "CaseID,slide_id,label\nP1,001,a\np1,002,a\nP2,003,b\nP2,004,b",
         "Patient-ID,slide_id,label\n71,1.0,a\n71.0,2.0,a\n72,3.0,b\n72,4.0,b",
         "subject_id,slide_id,label\nP1,1,a\n,2,a\nP2,3,b\n,4,b",
+        "Patient No.,slide_id,label\nP1,1,a\nP1,2,a\nP2,3,b\nP2,4,b",
+        "case_submitter_id,slide_id,label\nP1,1.czi,a\nP1,2.dcm,a\nP2,3.png,b\nP2,4.vsi,b",
     ],
 )
 def test_slides_of_one_case_are_grouped_however_it_is_written(tmp_path, text):
@@ -347,3 +350,22 @@ def test_class_folders_may_hold_feature_files(tmp_path):
     assert {one.path.stem[-1]: dataset.classes[one.labels[0]] for one in dataset.samples} == dict(
         zip("0123", ("benign", "tumour") * 2, strict=True)
     )
+
+
+def test_namesakes_in_other_folders_are_other_slides(tmp_path):
+    write_h5(tmp_path / "tumour" / "1.h5", FEATURES, COORDS)
+    (tmp_path / "benign").mkdir()
+    np.savez(tmp_path / "benign" / "1.npz", features=FEATURES)
+    assert [one.path.name for one in read_dataset(tmp_path).samples] == ["1.npz", "1.h5"]
+
+
+def test_slides_are_not_grouped_into_bags_in_silence(table):
+    [warning] = read_dataset(table, reading=Reading(bag_by="case_id")).warnings
+    assert "Each feature file is a bag by itself" in warning
+
+
+def test_commands_count_slides_and_not_images(table, model, tmp_path, capsys):
+    assert run("evaluate", table, "--model", model.folder) == 0
+    assert run("label", table.parent / "h5_files/slide_0.h5", "--model", model.folder, "--out", tmp_path) == 0
+    said = capsys.readouterr().out
+    assert "(all, 24 feature files)" in said and "Model-labelled 1 slide, with" in said

@@ -96,11 +96,15 @@ def check_file_count(count: int, name: object) -> None:
 
 
 def walk(
-    root: Path, unreadable: Callable[[OSError], None], enter: Callable[[Path], bool] = lambda _: True
+    root: Path,
+    unreadable: Callable[[OSError], None],
+    enter: Callable[[Path], bool] = lambda _: True,
+    label_sets: bool = False,
 ) -> Iterator[tuple[Path, list[str]]]:
     """Each visible folder, parents first and in sorted order, with the sorted names of its visible files.
 
-    Links are followed unless they lead back up. `enter` chooses among the folders below `root`.
+    Links are followed unless they lead back up. `enter` chooses among the folders below `root`. The files that
+    wsl-viz wrote are left out, except a model-labelled set at `root`, or with `label_sets` anywhere.
     """
     waiting, count, results = [root], 0, set[Path]()
     while waiting:
@@ -126,7 +130,8 @@ def walk(
             continue
         if MANIFEST in files:  # an output folder keeps replaced results in these, and they are not data
             children = [child for child in children if not re.fullmatch(r"earlier-\d+", child.name)]
-            results |= _results_in(folder)
+            if not ((label_sets or folder == root) and is_label_set(folder)):
+                results |= {folder / name for name in read_manifest(folder)["files"]}
         yield folder, sorted(name for name in files if not results or folder / name not in results)
         waiting += [child for child in sorted(children, reverse=True) if not _loops(child) and enter(child)]
 
@@ -141,10 +146,9 @@ def read_manifest(root: Path) -> dict[str, Any]:
     return {"files": {}, "state": {}}
 
 
-def _results_in(folder: Path) -> set[Path]:
-    """The tables and pictures that `explain` and `audit` wrote. What `label` writes is a data set."""
-    manifest = read_manifest(folder)
-    return set() if "label" in manifest["state"] else {folder / name for name in manifest["files"]}
+def is_label_set(folder: Path) -> bool:
+    """Whether `label` wrote in a folder."""
+    return "label" in read_manifest(folder)["state"]
 
 
 def _loops(folder: Path) -> bool:
@@ -154,14 +158,17 @@ def _loops(folder: Path) -> bool:
 class Tree:
     """The visible files under `root`, or only under the folders `within` it. They are listed once, on first use."""
 
-    def __init__(self, root: Path, reading: Reading, within: Iterable[Path] = ()) -> None:
+    def __init__(self, root: Path, reading: Reading, within: Iterable[Path] = (), label_sets: bool = True) -> None:
         self.root, self.reading, self._within = root, reading, list(within) or [root]
+        self._label_sets = label_sets
         self.unreadable: list[str] = []
 
     @cached_property
     def folders(self) -> dict[Path, list[Path]]:
         """Each folder with its files, in sorted order."""
-        listed = (found for top in self._within for found in walk(top, self._note_unreadable))
+        listed = (
+            found for top in self._within for found in walk(top, self._note_unreadable, label_sets=self._label_sets)
+        )
         return {folder: [folder / name for name in names] for folder, names in listed}
 
     @cached_property

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.table_columns import Columns, choose_columns, splits_in
 from wsl_viz.data.tables import read_table
 from wsl_viz.data.targets import numbered
+from wsl_viz.data.videos import is_video
 from wsl_viz.errors import WslVizError
 
 Place = tuple[str, Path]  # a split and an image
@@ -89,13 +90,15 @@ def _locate_rows(
     table = columns.table
     splits = splits_in(table, columns.split) if columns.split is not None else [None] * len(hints)
     usual = split_of_file(file.relative_to(tree.root))
-    missing = []
+    missing, videos = list[str](), list[str]()
     for row, (name, hint, split) in enumerate(zip(table.texts(columns.file), hints, splits, strict=True)):
         if path := tree.find_image(name, file, hint, split or usual):
             cells.setdefault((split or usual, path), dict(zip(table.header, table.cells[row].tolist(), strict=False)))
             yield row, (split or usual, path)
         else:
-            missing.append(f"{name or 'no name'} (row {table.rows[row]})")
+            skipped = videos if is_video(name) and tree.videos and not tree.takes_videos else missing
+            skipped.append(f"{name or 'no name'} (row {table.rows[row]})")
+    warnings += note(f"Skipped rows of {table.name} that name videos, which need bags (--bag-by folder)", videos)
     warnings += note(f"Skipped rows of {table.name} whose image is missing", missing) + columns.warnings
 
 
@@ -179,9 +182,12 @@ def _unmerged(columns: Columns, bag_by: str | None) -> Columns:
             what = f"Gave rows of {table.name} with no {table.name_of(column)} that of the row above"
             warnings += note(what, table.rows[gaps])
     names = table.texts(bags[0]) if bag_by and (bags := table.titled(bag_by)) else []
-    if len(set(compress(names, has_label))) == has_label.sum():  # no bag has a label in two rows
-        gaps = [row for row in range(1, len(names)) if not has_label[row] and names[row] == names[row - 1] != ""]
-        table = table.filled_down(gaps, columns.labels)
+    labelled = {name: row for row, name in enumerate(names) if has_label[row]}
+    if len(labelled) == has_label.sum():  # no bag has a label in two rows
+        gaps = [row for row, name in enumerate(names) if name and name in labelled and not has_label[row]]
+        table = replace(table, cells=table.cells.copy())
+        for row in gaps:
+            table.cells[row, columns.labels] = table.cells[labelled[names[row]], columns.labels]
         warnings += note(f"Gave rows of {table.name} with no label that of their bag", table.rows[gaps])
     return replace(columns, table=table, warnings=warnings)
 

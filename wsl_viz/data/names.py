@@ -22,7 +22,9 @@ _SPLIT_SPELLINGS = {
 _SPLIT_WORDS = {word: split for split, others in _SPLIT_SPELLINGS.items() for word in (split, *others.split())}
 NEGATIONS = frozenset({"no", "non", "not", "without", "sans", "pas", "kein", "keine", "ohne", "sin", "sem", "без"})
 _CONTAINERS = frozenset({"images", "image", "imgs", "img", "jpegimages", "data", "dataset"})
-_NORMAL = frozenset({"good", "ok", "normal", "healthy", "empty", "none", "defectfree", "nodefect", "nodefects"})
+_NORMAL = frozenset(
+    {"good", "ok", "normal", "healthy", "empty", "none", "defectfree", "nodefect", "nodefects", "normaltissue"}
+)
 _UNLABELLED = re.compile(
     r"((un|not|tobe)(labell?ed|sorted|classified|annotated)|(no|needs?)labels?|to(label|sort|predict|do)|tbd|inbox"
     r"|(seg|single)?pred(ict(ions?)?)?|inference)(set|data|images?|photos)?"

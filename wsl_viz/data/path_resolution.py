@@ -28,8 +28,8 @@ class ImageTree(Tree):
 
     case_titles: tuple[str, ...] = ()  # of columns that group a table's rows, and so hold no labels
 
-    def __init__(self, root: Path, reading: Reading, within: Iterable[Path] = ()) -> None:
-        super().__init__(root, reading, within)
+    def __init__(self, root: Path, reading: Reading, within: Iterable[Path] = (), label_sets: bool = True) -> None:
+        super().__init__(root, reading, within, label_sets)
         # An upload's annotations may name only the files that came with them.
         self.is_upload = root.is_relative_to(stored_data_folder())
         self._by_tail: dict[int, dict[Tail, list[Path]]] = {}

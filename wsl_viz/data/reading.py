@@ -1,6 +1,7 @@
 """Reads a labelled data set from any supported layout."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from wsl_viz.data.class_folders import read_class_folders
 from wsl_viz.data.coco import instance_files, read_coco
 from wsl_viz.data.dataset import Dataset, Listing, map_samples
 from wsl_viz.data.faults import FAULTS, faults_folder, with_fault_boxes
-from wsl_viz.data.files import absolute, some, storable
+from wsl_viz.data.files import absolute, is_label_set, some, storable
 from wsl_viz.data.image_bags import HINT, as_bags, bag_hints
 from wsl_viz.data.label_tables import open_label_table, read_label_tables
 from wsl_viz.data.options import AUTOMATIC, FOLDER, LAYOUTS, Reading
@@ -28,6 +29,7 @@ from wsl_viz.data.voc import annotation_files, mask_files, read_voc
 from wsl_viz.data.yolo import YAML_SUFFIXES, read_yolo, yolo_tree
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
+from wsl_viz.storage import MANIFEST
 
 __all__ = ["EMBEDDED", "FAULTS", "SEEDS", "SHAPES", "Reading", "read_dataset", "store_upload"]
 
@@ -72,7 +74,9 @@ def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Readi
             with path.open("rb") as file:
                 path = unpack_zip(file, str(source), progress, reading.name_encoding)
         tree = ImageTree(path if path.is_dir() else _folder_around(path), reading)
-        if path.is_file() and path.suffix.lower() in YAML_SUFFIXES:
+        if path.is_dir():
+            tree = _with_own_labels(tree)
+        elif path.suffix.lower() in YAML_SUFFIXES:
             tree = yolo_tree(tree, path)
         if isinstance(tree := slide_tree(tree, look=path.is_dir()), SlideTree):
             return _read_slides(path, tree, progress)
@@ -101,6 +105,17 @@ def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Readi
         raise
 
 
+def _with_own_labels(tree: ImageTree) -> ImageTree:
+    """The tree without the sets that `label` wrote below its root, if it has other labels."""
+    outputs = (file.parent for file in tree.with_suffix([MANIFEST]))
+    if sets := [folder for folder in outputs if folder != tree.root and is_label_set(folder)]:
+        own = ImageTree(tree.root, tree.reading, label_sets=False)
+        own.unreadable += own.note("Skipped model-labelled sets, because the data has labels of its own", sets)
+        with suppress(WslVizError):
+            return own if _list_folder(own).samples else tree
+    return tree
+
+
 def _read_slides(path: Path, tree: SlideTree, progress: Progress) -> Dataset:
     try:
         listing = _list(tree, path)
@@ -109,7 +124,9 @@ def _read_slides(path: Path, tree: SlideTree, progress: Progress) -> Dataset:
         raise WslVizError(cause) from error
     dataset = build_dataset(path, tree, listing, progress)
     read_as = dataset.read_as.replace("(images ", "(slides ")
-    return replace(dataset, warnings=tuple(map(tree.reworded, dataset.warnings)), read_as=read_as, kind=tree.kind)
+    alone = f"Each {tree.kind} is a bag by itself, so none were joined. Several can be kept in one fold (--group-by)."
+    warnings = *map(tree.reworded, dataset.warnings), *[alone] * bool(tree.reading.bag_by)
+    return replace(dataset, warnings=warnings, read_as=read_as, kind=tree.kind)
 
 
 def _folder_around(file: Path) -> Path:

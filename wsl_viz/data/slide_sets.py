@@ -26,8 +26,14 @@ from wsl_viz.data.slides import (
 from wsl_viz.errors import WslVizError
 
 SLIDE_KINDS = ("feature file", "slide")  # of a Dataset
-CASE_TITLES = ("caseid", "patientid", "subjectid", "case", "patient", "subject")  # by their letters alone
+CASE_TITLES = tuple(  # by their letters alone
+    who + what
+    for what in ("id", "", "submitterid", "no", "nr", "num", "number", "code", "barcode", "name")
+    for who in ("case", "patient", "subject", "participant")
+)
 _ANY_SUFFIX = (*FEATURE_SUFFIXES, *SLIDE_SUFFIXES, *TIFF_SUFFIXES)
+# A table may name the slide that features came from, in a format that is not read here.
+_NAMED_SUFFIXES = (*_ANY_SUFFIX, *IMAGE_SUFFIXES, ".czi", ".dcm", ".isyntax", ".kfb", ".qptiff", ".sdpc", ".vsi")
 
 
 class SlideTree(ImageTree):
@@ -86,7 +92,7 @@ class SlideTree(ImageTree):
 
     def _named(self, name: str) -> list[Path]:
         file = folded("".join(path_parts(name)[-1:]))
-        stem = file.rpartition(".")[0] if file.endswith(_ANY_SUFFIX) else file
+        stem = file.rpartition(".")[0] if file.endswith(_NAMED_SUFFIXES) else file
         number = stem.removesuffix(".0").lstrip("0")  # as a spreadsheet or pandas may have changed it
         return self._by_stem.get(file) or self._by_stem.get(stem) or self._by_stem.get(f"/{number}", [])
 

@@ -1,9 +1,11 @@
 """Whole-slide images through OpenSlide: by level and region, and never whole."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -27,6 +29,7 @@ TISSUE_SHARE = 0.25  # of a patch
 STAIN = 12, 30  # the range of the least chroma of tissue, of 255
 DARK = 30, 0.75  # grey tissue is above this level, and below this share of the glass's
 _PLAUSIBLE_MPP = 0.02, 20  # a TIFF's default of 72 dots an inch is no measurement
+_FORMAT_FOLDER = re.compile(r"(?<![a-z])(h5|hdf5|npz|pt)(?![a-z\d])", re.IGNORECASE)
 _SAMPLED_BYTES = 1 << 18
 
 
@@ -53,19 +56,24 @@ def is_slide_or_features(path: Path) -> bool:
 def one_for_each_slide(files: Sequence[Path]) -> list[Path]:
     """Without the feature files that repeat a better one.
 
-    CLAM writes a slide's features twice, and only its .h5 has the coordinates. In CLAM's and TRIDENT's output, the
-    folder patches/ holds coordinates alone.
+    CLAM writes a slide's features twice, in h5_files/ and pt_files/, and only its .h5 has the coordinates. In CLAM's
+    and TRIDENT's output, the folder patches/ holds coordinates alone.
     """
 
-    def slide(file: Path) -> str:
-        return folded(file.stem).removesuffix("_patches" * (file.parent.name == "patches"))
+    def slide(file: Path) -> tuple[str, ...]:
+        return *filterfalse(_FORMAT_FOLDER.search, file.parent.parts), folded(file.stem)
 
-    ranks = {
-        file: (file.parent.name == "patches", FEATURE_SUFFIXES.index(file.suffix.lower()))
-        for file in filter(is_feature_file, files)
-    }
+    features = [file for file in files if is_feature_file(file) and file.parent.name != "patches"]
+    ranks = {file: FEATURE_SUFFIXES.index(file.suffix.lower()) for file in features}
     best = {slide(file): ranks[file] for file in sorted(ranks, key=ranks.__getitem__, reverse=True)}
-    return [file for file in files if file not in ranks or ranks[file] == best[slide(file)]]
+    stems = {folded(file.stem) for file in features}
+
+    def repeats(file: Path) -> bool:
+        return (
+            ranks[file] != best[slide(file)] if file in ranks else folded(file.stem).removesuffix("_patches") in stems
+        )
+
+    return [file for file in files if not (is_feature_file(file) and repeats(file))]
 
 
 def sampled_digest(path: Path) -> str:

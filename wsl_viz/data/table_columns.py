@@ -14,6 +14,7 @@ from wsl_viz.data.number_columns import FEW, assumed_target, is_numeric, name_an
 from wsl_viz.data.options import CLASS, Reading
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.tables import TOP_ROWS, Table, is_number, to_number
+from wsl_viz.data.videos import is_video
 from wsl_viz.errors import WslVizError
 
 _FILE_TITLE = re.compile(r"(file|image|img|photo|picture|slide)?(file)?(name|fname|path|id|index)?s?")
@@ -183,7 +184,7 @@ def _image_names(cells: dict[int, set[str]], file: Path, tree: ImageTree) -> dic
 
 
 def _has_suffix(name: str) -> bool:
-    return name.lower().endswith(IMAGE_SUFFIXES)
+    return name.lower().endswith(IMAGE_SUFFIXES) or is_video(name)
 
 
 def _is_file_title(text: str) -> bool:
