@@ -208,3 +208,11 @@ def test_another_bag_of_the_same_name_gets_its_own_row(data, model, tmp_path, co
 def test_evaluate_describes_the_data_as_bags(data, model, capsys):
     assert main(["evaluate", str(data), "--model", str(model.folder)]) == 0
     assert "in bags by folder" in capsys.readouterr().out
+
+
+def test_a_part_of_a_bag_does_not_replace_its_row_unless_the_rest_is_gone(data, model, tmp_path):
+    bag = shutil.copytree(data / "test/red/b6", tmp_path / "b6")
+    whole = written("explain", model, tmp_path / "out", bag)
+    assert written("explain", model, tmp_path / "out", bag / "0.png") == whole
+    (bag / "2.png").unlink()
+    assert [row["verdict"] for row in written("explain", model, tmp_path / "out", bag)] == ["empty"]

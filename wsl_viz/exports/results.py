@@ -127,6 +127,7 @@ class ResultWriter(ABC, Generic[Result]):
         self.batch, self.folder, self.tabled, self.added = batch, folder, tabled, 0
         self.state: dict[str, Any] = folder.state.setdefault(self.SECTION, {})
         self.records: dict[str, Record] = self.state.setdefault("images", {})
+        self._partly_read = set[object]()  # bags that keep their rows, since this run lacks some of their images
         self.is_new = tabled and self.state.get("fingerprint") != batch.fingerprint
         self._displaces = self.is_new and any(not path.name.startswith(".") for path in folder.root.iterdir())
         if tabled:
@@ -167,7 +168,14 @@ class ResultWriter(ABC, Generic[Result]):
                 return {one["digest"] for one in records} <= {content_digest(path.read_bytes()) for path in images}
             return False
 
-        return distinct_bags(names, self.state["bags"], holds) if of_images(self.batch.model.config.bag_by) else names
+        if not of_images(self.batch.model.config.bag_by):
+            return names
+        for bag, row in self.state["bags"].items():
+            records = folders[str(Path(row["best file"]).parent)] if row["best file"] != bag else ()
+            sources = {(self.folder.root.resolve() / one["source"]).resolve() for one in records}
+            if any(source.exists() for source in sources.difference(self.folder.inputs)):
+                self._partly_read.add(bag)
+        return distinct_bags(names, self.state["bags"], holds)
 
     def write(self, outcomes: Iterable[Outcome[Result]]) -> None:
         """Add the outcomes, and commit now and then. After an interruption the files and the tables still agree."""
@@ -236,7 +244,7 @@ class ResultWriter(ABC, Generic[Result]):
             if fault.errno in NO_ROOM:  # which every later image would meet too
                 raise
             error = f"{outcome.source}: its results cannot be written in {self.folder.root} ({fault.strerror})."
-        if outcome.bag and self.tabled:
+        if outcome.bag and self.tabled and outcome.bag["bag"] not in self._partly_read:
             self.state["bags"][outcome.bag["bag"]] = outcome.bag
         if error:
             self.batch.fail(error)
