@@ -214,3 +214,12 @@ def test_boxes_give_counts_and_nothing_else(tmp_path):
     assert [sample.values for sample in as_target(boxed, "count").splits["train"][:2]] == [(1, 0, 0), (0, 1, 1)]
     with pytest.raises(WslVizError, match="its labels are classes"):
         as_target(boxed, "amount")
+
+
+@pytest.mark.parametrize("header", ["plot,trees", "plot,count,date"])
+def test_counts_are_not_taken_for_the_names_of_numbered_images(tmp_path, header):
+    counts = [3, 1, 4, 1, 5, 2]
+    rows = [f"{plot},{count}" + ",May" * ("date" in header) for plot, count in enumerate(counts, 1)]
+    write(tmp_path, *(f"{plot}.jpg" for plot in range(1, 7)), files={"t.csv": "\n".join([header, *rows])})
+    dataset = read_dataset(tmp_path, reading=Reading(target="count"))
+    assert [one.values[0] for one in dataset.samples] == counts

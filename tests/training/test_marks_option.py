@@ -76,6 +76,7 @@ def test_a_table_gives_shares_of_the_image(data, tmp_path, text):
         ("80,90", "80,", r"row 2, column 6 \(y1\): a number is missing"),
         ("40,30", "left,30", r"row 2, column 3 \(x\): 'left' is not a number"),
         (",y,", ",height,", "there is no column 'y'"),
+        ("x,y,", "x (%),y (%),", "there is no column 'x'"),
         ("class", "kind", "there is no column 'class'"),
         ("x1,y1", "width,height", r"row 2, column 5 \(width\): train00.jpg has 160 × 120 pixels, so 80 is not its"),
         (",x1,y1", "", r"row 2, column 4 \(y\): the row has more cells than the header"),

@@ -169,8 +169,8 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _bare(title: str) -> str:
-    """A title's letters and digits, without a unit: "x1" for "X_1 (pixels)"."""
-    return re.sub(r"(px|pixels?)\W*$|[\W_]", "", folded(title))
+    """A title's letters and digits, without the unit of pixels: "x1" for "X_1 (pixels)". Any other unit stays."""
+    return re.sub(r"(px|pixels?)\W*$|[^\w%]|_", "", folded(title))
 
 
 def _corners(table: Table, columns: dict[str, int]) -> np.ndarray:

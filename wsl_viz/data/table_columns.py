@@ -157,10 +157,13 @@ def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table,
         titled = [row for row in range(first) for column in candidates if _is_file_title(top[row][column])]
         table = table.with_header(titled[-1] if titled else first - 1 if _has_suffix(name) else 0)
 
-    def rank(column: int) -> tuple[bool, bool, bool, int]:
+    def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
         title = _title(table, column)
         is_titled = _is_file_title(title) and title != "index"
-        return is_titled, is_titled and title != "id", not table.counts_rows(column), len(images[column])
+        is_label = names_a_quantity(table.title(column))
+        # Row numbers are never the labels. So of two columns they name the images, and of more they only number rows.
+        fits = table.counts_rows(column) == (len(table.columns) == 2)
+        return is_titled, is_titled and title != "id", not is_label, fits, len(images[column])
 
     column, *others = sorted(candidates, key=rank, reverse=True)
     doubtful = [
