@@ -214,3 +214,9 @@ def test_a_grade_without_levels_is_a_damaged_config(counter):
     path.write_text(path.read_text("utf-8").replace('"kind": "count"', '"kind": "grade"'), "utf-8")
     with pytest.raises(WslVizError, match=r"config is damaged .*a grade needs its levels"):
         wsl_viz.load_model("counter")
+
+
+@pytest.mark.parametrize("target", ["count", "amount"])
+def test_a_hidden_target_leaves_the_mask(dots, target):
+    evidence = wsl_viz.explain(dotted(3, 0)[0], wsl_viz.train(dots, "model", target=target, **TINY))
+    assert evidence.segment().mask.any() and not evidence.segment(hidden=["dots"]).mask.any()

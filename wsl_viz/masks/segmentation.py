@@ -181,7 +181,7 @@ def segment(
     hidden = {evidence.model.label(name) for name in hidden}
     check_level(level)
     if evidence.estimates:
-        return _of_numbers(evidence, level, threshold)
+        return _of_numbers(evidence, level, threshold, hidden)
     if level == SAM:
         return without(_sharpened(segment(evidence, DEFAULT_LEVEL, threshold), progress), hidden)
     if threshold is not None and not 0 <= threshold <= 1:
@@ -208,15 +208,16 @@ def segment(
     return Segmentation(evidence, labels, bounded, level, unsure, threshold)
 
 
-def _of_numbers(evidence: Evidence, level: str, threshold: float | None) -> Segmentation:
+def _of_numbers(evidence: Evidence, level: str, threshold: float | None, hidden: Collection[int]) -> Segmentation:
     """A count's points. For an amount or a grade, the regions that raise it, which are no objects."""
     if level == SAM or threshold is not None:
         evidence.model.refuse_numbers("SAM" if level == SAM else "a threshold")
     canvas = canvas_within(evidence, CANVAS_SIDE if evidence.model.task.additive else MASK_SIDE)
     empty = Segmentation(evidence, mask_labels(evidence), np.zeros(canvas[::-1], np.uint8), level, False, 0.0, [])
     if evidence.model.task.additive:
-        return made_of(empty, counted_objects(evidence, canvas))
-    return replace(empty, bounded=raising_mask(evidence, canvas))
+        return without(replace(empty, peaks=counted_objects(evidence, canvas)), hidden)
+    raised = raising_mask(evidence, canvas)
+    return replace(empty, bounded=raised * ~np.isin(raised, [label + 1 for label in hidden]))
 
 
 def made_of(mask: Segmentation, objects: Iterable[FoundObject]) -> Segmentation:
