@@ -9,12 +9,15 @@ import torch
 
 import wsl_viz
 from tests.finding.synthetic import dotted, folders
+from tests.image_bags.synthetic import bursts
 from tests.training.tiny import OPTIONS, Notes, photo, train
 from wsl_viz import Exclude, Mute, Paint, Relabel, WslVizError
 from wsl_viz.active.draft import Draft
 from wsl_viz.data.reading import read_dataset
 from wsl_viz.models.archive import write_archive
 from wsl_viz.models.catalog import delete_model, model_folder, rename_model
+from wsl_viz.training import alternation
+from wsl_viz.training.objective import Marks
 
 QUICK = {"epochs": 1, "patches": False, "k_plus": 3}
 FIXES = (
@@ -157,3 +160,38 @@ def test_a_second_correction_keeps_the_weights_from_other_data(started):
     said = warnings_of(wsl_viz.correct, started, "first", "second", corrections=fixes[1:])
     assert "repeats the earlier" in said and "first had learned from 4" in said and "lacks" not in said
     assert wsl_viz.load_model("second").config.data == first.config.data == "squares, 18 images; then few, 4 images"
+
+
+def test_a_correction_fits_with_the_beta_that_training_had(multi):
+    before = train(multi, beta=2.0, batch_size=16, patches=False)
+    after = wsl_viz.correct(multi, before, "same", corrections=[Exclude(file="JPEGImages/val00.jpg")])
+    assert after.heads[0].pooling.beta == pytest.approx(before.heads[0].pooling.beta)
+
+
+def test_a_corrected_models_card_is_true(single, tmp_path):
+    svm = wsl_viz.correct(single, train(single, solver="mantra", patches=False), "svm", mute=[1])
+    assert svm.config.method == "Max + min"
+    before = train(data := bursts(tmp_path / "bursts"), "bags", bag_by="folder", epochs=1, patches=False)
+    after = wsl_viz.correct(data, before, "corrected", mute=[1]).config
+    assert after.groups == before.config.groups and "each bag" in after.groups
+    assert after.choices[:-1] == before.config.choices[:-1] != () and after.choices[-1].startswith("The threshold")
+
+
+def test_a_painted_image_is_not_scored_as_unseen(single, monkeypatch):
+    model, strokes, objective = train(single, **QUICK), [], alternation.Objective
+
+    def counting(problem, *others):
+        strokes.append(sum(isinstance(term, Marks) for term in problem.terms))
+        return objective(problem, *others)
+
+    monkeypatch.setattr(alternation, "Objective", counting)
+    held = Paint(file="JPEGImages/val02.jpg", name="red", shows=True, regions=(3,))
+    painted = wsl_viz.correct(single, model, "painted", corrections=[FIXES[2], held])
+    assert sorted(strokes) == [1, 2, 2, 2, 2], "the fold that holds out train05.jpg must not learn its stroke"
+    assert str(photo(single, 2)) not in wsl_viz.evaluate(single, painted).paths
+
+
+@pytest.mark.parametrize("wrong", [Mute(concept=1), [[Mute(concept=1)]], ["1"]])
+def test_what_is_no_correction_is_refused(single, wrong):
+    with pytest.raises(WslVizError, match="is not a correction"):
+        wsl_viz.correct(single, train(single, **QUICK), "new", corrections=wrong)

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from wsl_viz.errors import WslVizError
+
 
 class Mute(BaseModel, frozen=True):
     """Make the model ignore a concept of the audit, for every class.
@@ -106,6 +108,8 @@ class Edit(BaseModel, frozen=True):
 def appended(made: tuple[Correction, ...], *more: Correction) -> tuple[Correction, ...]:
     """Add corrections. A repeated one is ignored, and a new label replaces the image's last one."""
     for new in more:
+        if not isinstance(new, Correction):
+            raise WslVizError(f"{new!r} is not a correction: each must be a Mute, Paint, Relabel or Exclude.")
         if new not in made:
             file = new.file if isinstance(new, Relabel) else None
             made = (*(old for old in made if not (isinstance(old, Relabel) and old.file == file)), new)

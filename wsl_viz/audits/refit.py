@@ -29,6 +29,7 @@ from wsl_viz.models.terms import Competition, MemoryBank, MutedConcepts, Negativ
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training import objective
 from wsl_viz.training.anomaly.normal_class import FEWEST_NORMAL
+from wsl_viz.training.anomaly.thresholds import THRESHOLD_CHOICE
 from wsl_viz.training.bag_fit import fit_bag_model
 from wsl_viz.training.folds import find_groups
 from wsl_viz.training.learners import learner_for
@@ -65,11 +66,14 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
     first, classes = model.heads[0], [model.classes[label] for label in labels]
     detector, anchored, problems = first.term(MemoryBank) is not None, _is_anchored(inputs), []
     warm = WarmStart.of(name, tuple(classes)) if not anchored and (name := start_of(model.config)) else None
+    places = {images.files[image]: place for place, image in enumerate(learned)}
     for scale, whole in enumerate(model.heads):
         head = whole.only(labels).without(MemoryBank).without(Competition)
         blank = ((muting := head.term(MutedConcepts)) or clusters).blank
         terms: list[objective.LossTerm] = [
-            objective.Marks(_painted(inputs, one, scale), _column(one, classes, targets), one.shows, blank)
+            objective.Marks(
+                _painted(inputs, one, scale), _column(one, classes, targets), one.shows, blank, places.get(one.file)
+            )
             for one in corrections
             if isinstance(one, Paint)
         ]
@@ -84,11 +88,13 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         if warm:  # the head's own "not" words were scaled by its calibration, so only its muted concepts are taken
             problem = replace(warm.applied_to(problem), head_terms=warm.head.with_terms(muting).terms)
         problems.append(with_mark_term(problem, encodings))
-    group_by = model.config.training.get("group_by") if images.familiar else None
-    groups = find_groups(inputs.scales[0].part(learned), group_by, images.dataset.root)
+    trained = model.config.training if images.familiar else {}
+    groups = find_groups(inputs.scales[0].part(learned), trained.get("group_by"), images.dataset.root)
     options = {"pooling": first.pooling, "maps": first.weight.shape[1], "pool_first": first.pool_first}
-    if images.familiar and model.config.training.get("loss") == "one-vs-all":
+    if trained.get("loss") == "one-vs-all":
         options["loss"] = "one-vs-all"
+    if first.pooling.beta and not anchored:  # calibration has divided the head's own beta by its gain
+        options["beta"] = train_settings(pooling=trained.get("pooling"), beta=trained.get("beta")).chosen_pooling().beta
     settings = train_settings(false_alarms=model.config.anomaly.false_alarms, **options)
     if images.dataset.bag_by:
         fitted = fit_bag_model(problems[0], model.encoders[0], classes, groups, settings, progress)
@@ -96,6 +102,8 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         fitted = learner_for(model.task, detector).fit(problems, model.encoders, classes, groups, settings, progress)
     if warm or anchored or model.config.training.get("fine_tune"):
         fitted = with_leak_caution(fitted, warm.model if warm else inputs.model, encodings.samples, progress)
+    if model.config.training.get("solver"):  # which the refit did not use
+        model = model.with_facts(method=settings.method)
     return _merged(model, fitted, labels)
 
 
@@ -147,7 +155,8 @@ def save_refitted(
     applied = appended(inputs.earlier_corrections, *corrections)
     images, original, config = inputs.images.corrected(applied), inputs.model, model.config
     own, held = ([images.samples[image] for image in part] for part in (images.learned, images.held))
-    seen = SeenImages.of(own, held, original.seen)
+    painted = [images.samples[images.index(one.file)] for one in applied if isinstance(one, Paint)]  # of any split
+    seen = SeenImages.of(own + painted, held, original.seen)
     model, detector = _without_overruled_marks(model, images, applied), model.heads[0].term(MemoryBank) is not None
     learned = [marked_encodings(one.part(images.learned), model.marks, model.classes) for one in inputs.scales]
     # The old prototypes and segmenter describe what the old head looked at, shortcut included.
@@ -167,7 +176,7 @@ def save_refitted(
     }
     if used := str(MarkSet.of(learned[0].samples, model.classes)):
         facts["marks"] = used
-    elif any(isinstance(one, Paint) for one in applied):
+    elif painted:
         facts["marks"] = "the regions that were painted in an audit"
     elif original.marks and not model.postprocessing[0].marks:
         facts["marks"] = "none"
@@ -264,9 +273,11 @@ def _merged(model: Model, fitted: Model, labels: list[int]) -> Model:
         model = replace(model, heads=tuple(map(partial(_with_rows, labels), model.heads, fitted.heads)))
     # Calibration changes the beta of a smooth pooling.
     pairs = zip(model.config.scales, model.heads, strict=True)
-    facts = {"scales": tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)}
-    names = REFITTED + ("threshold", "finding", "choices") * model.task.small_things
-    return model.with_facts(**facts, **{one: getattr(fitted.config, one) for one in names})
+    scales = tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)
+    kept = tuple(one for one in model.config.choices if not one.startswith(THRESHOLD_CHOICE))
+    names = REFITTED + ("threshold", "finding") * model.task.small_things
+    refitted = {one: getattr(fitted.config, one) for one in names}
+    return model.with_facts(scales=scales, choices=kept + fitted.config.choices, **refitted)
 
 
 def _with_rows(labels: list[int], head: Head, fitted: Head) -> Head:

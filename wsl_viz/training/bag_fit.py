@@ -44,7 +44,8 @@ def fit_bag_model(
         settings, choices = choose_bag_pooling(problem, Folds.of(problem.targets, groups), settings, progress)
     model = learner.fit([problem], [encoder], classes, groups, settings, progress, **options)
     choices += tuple(map(of_bags, model.config.choices))
-    return model.with_facts(bag_by="folder", choices=choices, scored_on=of_bags(model.config.scored_on))
+    scored_on, related = of_bags(model.config.scored_on), of_bags(model.config.groups)
+    return model.with_facts(bag_by="folder", choices=choices, scored_on=scored_on, groups=related)
 
 
 def choose_bag_pooling(

@@ -69,12 +69,19 @@ class Marks:
     label: int
     shows: bool
     blank: Tensor  # [D]: an average region
+    image: int | None = None  # its place among the problem's images, if it is one of them
 
     def __call__(self, weight: Tensor, bias: Tensor) -> Tensor:
         scores = self.regions @ weight[self.label] + bias[self.label]
         # "Not the class" asks for no less than a blank's score. Lower, it would become evidence for another class.
         ceiling = (self.blank @ weight[self.label] + bias[self.label]).clamp(max=0)
         return MARK_WEIGHT * (MARKED_SCORE - scores if self.shows else scores - ceiling).relu().square().mean()
+
+    def part(self, images: Sequence[int]) -> Self | None:
+        """None if its image is left out, so that a fold's head learns nothing from the images that score it."""
+        if self.image is None:
+            return self
+        return replace(self, image=images.index(self.image)) if self.image in images else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,8 +172,8 @@ class Problem:
     def part(self, indices: Sequence[int] | np.ndarray) -> Self:
         kept = list(map(int, indices))
         encodings = LazyEncodings(self.encodings.__getitem__, kept)
-        terms = tuple(term.part(kept) if isinstance(term, MarkRanking) else term for term in self.terms)
-        return replace(self, encodings=encodings, targets=self.targets[kept], terms=terms)
+        terms = (term.part(kept) if isinstance(term, Marks | MarkRanking) else term for term in self.terms)
+        return replace(self, encodings=encodings, targets=self.targets[kept], terms=tuple(filter(None, terms)))
 
     def blanked(self) -> Self:
         """With a blank in place of each muted region, which is how the head's linear layer sees the images."""

@@ -60,7 +60,7 @@ def train_on_slides(
         "description": settings.description,
         "normal_class": images.normal.name if images.normal else "",
         "scored_on": model.config.scored_on.replace("bags", "slides"),
-        "groups": model.config.groups.replace("images", "slides").replace("each image", "each slide"),
+        "groups": model.config.groups.replace("bags", "slides", 1).replace("each bag", "each slide"),
         "data": f"{dataset.name}, {len(bags):,} slides of {patches:,} patches in all",
         "training": settings.model_dump(exclude={"backbone", "description"}),
     }

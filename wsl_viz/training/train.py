@@ -30,7 +30,7 @@ from wsl_viz.models.store import load_model, write_model
 from wsl_viz.models.weights import weights_digest
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.storage import write_file
-from wsl_viz.training.bag_fit import fit_bag_model, of_bags
+from wsl_viz.training.bag_fit import fit_bag_model
 from wsl_viz.training.distributed import DistributedContext, process_group
 from wsl_viz.training.fine_tuning import fine_tune
 from wsl_viz.training.folds import FOLDS, Folds
@@ -260,7 +260,7 @@ def _fitted(run: Run, scales: list[StoredEncodings], **options: Any) -> Model:
     given = images.dataset.classes, images.groups, run.settings, run.progress
     if images.dataset.bag_by:
         model = fit_bag_model(problems[0], run.encoders[0], *given, **options)
-        model = model.with_facts(bag_by=images.dataset.bag_by, groups=of_bags(model.config.groups))
+        model = model.with_facts(bag_by=images.dataset.bag_by)
     else:
         model = run.learner.fit(problems, run.encoders, *given, **options)
     return _described(model, run, problems[0])

@@ -20,6 +20,7 @@ from wsl_viz.training.folds import Folds, HeldOut
 FALSE_ALARMS = 5.0  # per cent, where no abnormal image can balance them and no rate is asked for
 OUTLIER_DEVIATIONS = 3.0
 TAIL_SHARE = 0.25
+THRESHOLD_CHOICE = "The threshold is a score of"  # how the sentence on it begins
 
 
 def conformal_threshold(normal_scores: np.ndarray, false_alarms: float) -> float:
@@ -95,7 +96,7 @@ def threshold_facts(result: HeldOut, folds: Folds, false_alarms: float | None) -
     )
     alarms, caught = (int((scores[part] > threshold).sum()) for part in (normal, abnormal))
     choice = (
-        f"The threshold is a score of {threshold:.2f}, {aim}. In cross-validation it flagged {alarms:,} of "
+        f"{THRESHOLD_CHOICE} {threshold:.2f}, {aim}. In cross-validation it flagged {alarms:,} of "
         f"{normal.sum():,} normal images{f', and {caught:,} of the {abnormal.sum():,} others' * balanced}."
     )
     paths = (folds.groups.samples[folds.scored[row]].path for row in np.argsort(-scores) if suspect[row])
