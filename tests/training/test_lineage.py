@@ -195,3 +195,10 @@ def test_a_painted_image_is_not_scored_as_unseen(single, monkeypatch):
 def test_what_is_no_correction_is_refused(single, wrong):
     with pytest.raises(WslVizError, match="is not a correction"):
         wsl_viz.correct(single, train(single, **QUICK), "new", corrections=wrong)
+
+
+def test_the_classes_that_were_refitted_are_fused_again(multi, tmp_path):
+    data, model = folders(tmp_path / "few", {"blue": 4, "red": 4}, size=64), train(multi, sizes=(64, 96), **QUICK)
+    before, after = model.fusion.weight, wsl_viz.correct(data, model, "two", mute=[1]).fusion.weight
+    assert torch.equal(after[1], before[1]), "the data lacks green"
+    assert after[::2, [0, 2, 3, 5]].all() and not after[::2, [1, 4]].any()

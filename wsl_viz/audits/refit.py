@@ -23,6 +23,7 @@ from wsl_viz.linear import Standardiser
 from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
+from wsl_viz.models.prediction import Fusion
 from wsl_viz.models.seen import SeenImages
 from wsl_viz.models.store import save_model
 from wsl_viz.models.terms import Competition, MemoryBank, MutedConcepts, NegativePrompts
@@ -270,7 +271,9 @@ def _merged(model: Model, fitted: Model, labels: list[int]) -> Model:
     if len(labels) == len(model.classes):
         model = replace(model, heads=fitted.heads, fusion=fitted.fusion)
     else:
-        model = replace(model, heads=tuple(map(partial(_with_rows, labels), model.heads, fitted.heads)))
+        heads = tuple(map(partial(_with_rows, labels), model.heads, fitted.heads))
+        fusion = model.fusion and fitted.fusion and _with_fused_rows(labels, model.fusion, fitted.fusion)
+        model = replace(model, heads=heads, fusion=fusion)
     # Calibration changes the beta of a smooth pooling.
     pairs = zip(model.config.scales, model.heads, strict=True)
     scales = tuple(scale.model_copy(update={"pooling": head.pooling}) for scale, head in pairs)
@@ -278,6 +281,14 @@ def _merged(model: Model, fitted: Model, labels: list[int]) -> Model:
     names = REFITTED + ("threshold", "finding") * model.task.small_things
     refitted = {one: getattr(fitted.config, one) for one in names}
     return model.with_facts(scales=scales, choices=kept + fitted.config.choices, **refitted)
+
+
+def _with_fused_rows(labels: list[int], fusion: Fusion, fitted: Fusion) -> Fusion:
+    """The refitted classes are fused from one another's scores alone, as they were when they were scored."""
+    rows, classes = torch.tensor(labels), len(fusion.bias)
+    weight = torch.zeros_like(fusion.weight[rows]).unflatten(1, (-1, classes))
+    weight = weight.index_copy(2, rows, fitted.weight.unflatten(1, (-1, len(rows)))).flatten(1)
+    return Fusion(fusion.weight.index_copy(0, rows, weight), fusion.bias.index_copy(0, rows, fitted.bias))
 
 
 def _with_rows(labels: list[int], head: Head, fitted: Head) -> Head:
