@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from wsl_viz.audits import audit as core
+from wsl_viz.audits.corrected_model import save_refitted
 from wsl_viz.audits.corrections import Correction, Exclude, Mute, Paint, Relabel, appended
 from wsl_viz.audits.inputs import AuditInputs, with_cached_features
-from wsl_viz.audits.refit import refit, save_refitted
+from wsl_viz.audits.refit import refit
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.exports import audit_report
 from wsl_viz.exports.audit_report import SUMMARISED, report_html, write_audit

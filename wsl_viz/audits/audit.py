@@ -8,12 +8,13 @@ from typing import Self
 import numpy as np
 
 from wsl_viz.audits.concepts import Concepts
+from wsl_viz.audits.corrected_model import refit_notes, save_refitted
 from wsl_viz.audits.corrections import Correction, appended
 from wsl_viz.audits.duplicates import Duplicate, find_duplicates
 from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.inputs import AuditInputs, encoded, with_cached_features
 from wsl_viz.audits.predictions import Predictions, answers
-from wsl_viz.audits.refit import refit, refit_notes, save_refitted
+from wsl_viz.audits.refit import refit
 from wsl_viz.audits.survey import Survey, survey
 from wsl_viz.audits.suspects import Suspect, find_suspects
 from wsl_viz.encoders.feature_store import StoredEncodings

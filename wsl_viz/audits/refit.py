@@ -8,24 +8,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsl_viz.audits.corrections import CORRECTIONS, Correction, Mute, Paint, Relabel, appended
+from wsl_viz.audits.corrections import Correction, Mute, Paint, Relabel, appended
 from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.audits.predictions import model_targets
 from wsl_viz.data.contact_sheet import Picture
-from wsl_viz.data.files import folded, some
+from wsl_viz.data.files import folded
 from wsl_viz.data.mark_set import MarkedImage, MarkSet
 from wsl_viz.data.marks import BACKGROUND_NAME
-from wsl_viz.data.splits import describe_training
 from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation.class_map import match_classes
 from wsl_viz.linear import Standardiser
-from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
 from wsl_viz.models.prediction import Fusion
-from wsl_viz.models.seen import SeenImages
-from wsl_viz.models.store import save_model
 from wsl_viz.models.terms import Competition, MemoryBank, MutedConcepts, NegativePrompts
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training import objective
@@ -43,7 +39,6 @@ TRACE = 20.0  # how much more a muted concept's measured trace counts than its o
 MUTED_REGIONS = 96  # of each concept
 ANCHOR = 0.02
 ANCHORED = "anchored"  # in a config's `training`: a refit stayed near weights that other images had taught
-THEN = "; then "  # between the data sets on a card
 REFITTED = "scores", "interval", "scored_on", "baseline", "groups", "suspects", "cautions"  # fields of the config
 # The smoothest maps are those of what the whole image shares, such as the traces of a muted background.
 MUTED_PRIORS = objective.Priors(ridge=0.1, smoothness=0.05)
@@ -61,11 +56,11 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
         raise WslVizError(f"There is no concept {unknown[0]}: this audit's are numbered 1 to {len(clusters.ids)}.")
     if len(muted) == len(clusters.ids):
         raise WslVizError("If every concept were ignored, nothing would be left to learn from.")
-    model = _without_overruled_marks(_without_absent_rivals(inputs.model, images), images, corrections)
+    model = without_overruled_marks(_without_absent_rivals(inputs.model, images), images, corrections)
     model = replace(model, heads=tuple(clusters.muting(head, muted) for head in model.heads), folder=None)
     learned, labels, targets = _training_set(model, images)
     first, classes = model.heads[0], [model.classes[label] for label in labels]
-    detector, anchored, problems = first.term(MemoryBank) is not None, _is_anchored(inputs), []
+    detector, anchored, problems = first.term(MemoryBank) is not None, is_anchored(inputs), []
     warm = WarmStart.of(name, tuple(classes)) if not anchored and (name := start_of(model.config)) else None
     places = {images.files[image]: place for place, image in enumerate(learned)}
     for scale, whole in enumerate(model.heads):
@@ -108,7 +103,7 @@ def refit(inputs: AuditInputs, corrections: Sequence[Correction], progress: Prog
     return _merged(model, fitted, labels)
 
 
-def _is_anchored(inputs: AuditInputs) -> bool:
+def is_anchored(inputs: AuditInputs) -> bool:
     """Whether a refit stays near the model's own weights, because it cannot repeat the training that gave them.
 
     Otherwise it does not use them, since they have seen the images that each fold holds out.
@@ -118,70 +113,6 @@ def _is_anchored(inputs: AuditInputs) -> bool:
     return not inputs.head.term(MemoryBank) and bool(
         not inputs.images.familiar or config.training.get(ANCHORED) or lost_start
     )
-
-
-def refit_notes(inputs: AuditInputs, refitted: Model) -> list[str]:
-    notes, data = [], inputs.images.dataset.name
-    if not inputs.images.familiar:
-        near = ", and stays near its weights" * _is_anchored(inputs)
-        notes.append(f"{inputs.name} was trained on other images. The refit uses only these{near}.")
-    elif _is_anchored(inputs):
-        notes.append(f"The refit stays near the weights of {inputs.name}, which came from an earlier model.")
-    if (
-        inputs.images.familiar
-        and inputs.model.seen
-        and (missing := inputs.model.seen.count_missing(inputs.images.dataset.samples))
-    ):
-        notes.append(f"The refit lacks {missing:,} of the images that {inputs.name} learned from.")
-    if lost := len(inputs.model.marks.images.keys() - {sample.digest for sample in inputs.images.samples}):
-        notes.append(f"The refit cannot use the marks of {lost:,} image{'s' * (lost > 1)} that {data} lacks.")
-    if repeated := len(inputs.earlier_corrections):
-        notes.append(
-            f"The refit repeats the earlier labels, exclusions and painted regions of {inputs.name}: {repeated:,}."
-        )
-    if dropped := [name for name in inputs.model.classes if name not in refitted.classes]:
-        notes.append(f"The corrected model no longer knows the classes that {data} lacks: {some(dropped)}.")
-    return notes
-
-
-def save_refitted(
-    inputs: AuditInputs, model: Model, corrections: Sequence[Correction], name: str, progress: Progress = SILENT
-) -> Model:
-    """Store what `refit` gave as a new model, with the corrections on its card."""
-    check_new_name(name)
-    if not corrections:
-        raise WslVizError("There is no correction to save.")
-    for note in refit_notes(inputs, model):
-        progress.warn(note)
-    applied = appended(inputs.earlier_corrections, *corrections)
-    images, original, config = inputs.images.corrected(applied), inputs.model, model.config
-    own, held = ([images.samples[image] for image in part] for part in (images.learned, images.held))
-    painted = [images.samples[images.index(one.file)] for one in applied if isinstance(one, Paint)]  # of any split
-    seen = SeenImages.of(own + painted, held, original.seen)
-    model, detector = _without_overruled_marks(model, images, applied), model.heads[0].term(MemoryBank) is not None
-    learned = [marked_encodings(one.part(images.learned), model.marks, model.classes) for one in inputs.scales]
-    # The old prototypes and segmenter describe what the old head looked at, shortcut included.
-    truth = model_targets(model, images)[images.learned]
-    if (truth >= 0).any(axis=0).all():
-        patches = bool(config.training.get("patches", True))
-        model = learner_for(model.task, detector).postprocessed(model, learned, truth, progress, patches)
-    # On its own data, this refit takes the place of the last training.
-    before = config.data.rpartition(THEN)[0] if images.familiar else config.data
-    made = {"corrections": CORRECTIONS.dump_python(applied, mode="json"), ANCHORED: _is_anchored(inputs)}
-    origin = f" from {original.name}" if original.folder else ""
-    heading = f"Refitted{origin} after an audit of {images.dataset.name} ({images.split})."
-    facts = {
-        "data": THEN.join(filter(None, [before, describe_training(images.dataset, len(own))])),
-        "corrections": (*config.corrections, heading, *map(str, corrections)),
-        "training": config.training | made,
-    }
-    if used := str(MarkSet.of(learned[0].samples, model.classes)):
-        facts["marks"] = used
-    elif painted:
-        facts["marks"] = "the regions that were painted in an audit"
-    elif original.marks and not model.postprocessing[0].marks:
-        facts["marks"] = "none"
-    return save_model(replace(model.with_facts(**facts), seen=seen, folder=None), name)
 
 
 def _without_absent_rivals(model: Model, images: AuditImages) -> Model:
@@ -204,7 +135,7 @@ def _without_absent_rivals(model: Model, images: AuditImages) -> Model:
     return replace(model, heads=heads, postprocessing=after)  # type: ignore[arg-type]
 
 
-def _without_overruled_marks(model: Model, images: AuditImages, corrections: Sequence[Correction]) -> Model:
+def without_overruled_marks(model: Model, images: AuditImages, corrections: Sequence[Correction]) -> Model:
     """Drop the marks of the classes that an image was relabelled as lacking."""
     marked = dict(model.marks.images)
     for one in corrections:
