@@ -197,8 +197,24 @@ def test_what_is_no_correction_is_refused(single, wrong):
         wsl_viz.correct(single, train(single, **QUICK), "new", corrections=wrong)
 
 
-def test_the_classes_that_were_refitted_are_fused_again(multi, tmp_path):
-    data, model = folders(tmp_path / "few", {"blue": 4, "red": 4}, size=64), train(multi, sizes=(64, 96), **QUICK)
-    before, after = model.fusion.weight, wsl_viz.correct(data, model, "two", mute=[1]).fusion.weight
-    assert torch.equal(after[1], before[1]), "the data lacks green"
-    assert after[::2, [0, 2, 3, 5]].all() and not after[::2, [1, 4]].any()
+def test_a_fused_model_is_refitted_only_if_its_other_classes_keep_their_scores(multi, tmp_path):
+    data, fix = folders(tmp_path / "few", {"blue": 4, "red": 4}, size=64), [Exclude(file="red/00.bmp")]
+    with pytest.raises(WslVizError, match=r"needs images of every class, and few lacks these: green\."):
+        wsl_viz.correct(data, train(multi, sizes=(64, 96), **QUICK), "refused", corrections=fix)
+    rows = (f"{file.parent.name}/{file.name},{file.parent.name}" for file in sorted(data.glob("*/*.bmp")))
+    dotted(64, 64).save(data / "other.bmp")
+    (table := data / "labels.csv").write_text("\n".join(["file,label,split", *(f"{row},train" for row in rows)]))
+    table.write_text(table.read_text() + "\nother.bmp,green;red,test")
+    before = train(table, "unlearned", sizes=(64, 96), **QUICK)
+    after = wsl_viz.correct(table, before, "two", corrections=fix)
+    old, new = (wsl_viz.explain(photo(multi, 1), model).scores for model in (before, after))
+    assert new[1] == pytest.approx(old[1], abs=1e-4) and new[0] != old[0], "no training image showed green"
+
+
+@pytest.mark.parametrize("options", [{"k_plus": 3}, {"beta": 2.0, "batch_size": 16}])
+def test_a_class_that_is_not_refitted_keeps_its_scores(multi, tmp_path, options):
+    data = folders(tmp_path / "few", {"blue": 4, "red": 4}, size=64)
+    before = train(multi, epochs=1, patches=False, **options)
+    after = wsl_viz.correct(data, before, "two", corrections=[Exclude(file="red/00.bmp")])
+    old, new = (wsl_viz.explain(photo(multi, 1), model).scores for model in (before, after))
+    assert new[1] == pytest.approx(old[1], abs=1e-4) and new[0] != old[0], "the data lacks green"

@@ -13,7 +13,7 @@ from wsl_viz.audits.images import AuditImages
 from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.audits.predictions import model_targets
 from wsl_viz.data.contact_sheet import Picture
-from wsl_viz.data.files import folded
+from wsl_viz.data.files import folded, some
 from wsl_viz.data.mark_set import MarkedImage, MarkSet
 from wsl_viz.data.marks import BACKGROUND_NAME
 from wsl_viz.errors import WslVizError
@@ -159,6 +159,12 @@ def _training_set(model: Model, images: AuditImages) -> tuple[list[int], list[in
             f"{model.name} has one threshold for all that it finds, so a refit needs normal images and images of each "
             f"of its classes, and {data} lacks some."
         )
+    kept = np.setdiff1d(range(len(model.classes)), labels).tolist()
+    if model.fusion and model.fusion.by_scale[kept][..., labels.tolist()].any():  # their scores would shift
+        raise WslVizError(
+            f"{model.name} scores each class from the scores of all its classes at several scales, so a refit needs "
+            f"images of every class, and {data} lacks these: {some([model.classes[label] for label in kept])}."
+        )
     if not finding and (not targets.size or (targets == targets[0]).all()):
         raise WslVizError(f"Every image of {data} that the model could learn from has the same labels.")
     return learned, labels.tolist(), targets
@@ -216,15 +222,15 @@ def _merged(model: Model, fitted: Model, labels: list[int]) -> Model:
 
 def _with_fused_rows(labels: list[int], fusion: Fusion, fitted: Fusion) -> Fusion:
     """The refitted classes are fused from one another's scores alone, as they were when they were scored."""
-    rows, classes = torch.tensor(labels), len(fusion.bias)
-    weight = torch.zeros_like(fusion.weight[rows]).unflatten(1, (-1, classes))
-    weight = weight.index_copy(2, rows, fitted.weight.unflatten(1, (-1, len(rows)))).flatten(1)
+    rows = torch.tensor(labels)
+    weight = torch.zeros_like(fusion.by_scale[rows]).index_copy(2, rows, fitted.by_scale).flatten(1)
     return Fusion(fusion.weight.index_copy(0, rows, weight), fusion.bias.index_copy(0, rows, fitted.bias))
 
 
 def _with_rows(labels: list[int], head: Head, fitted: Head) -> Head:
+    """All classes share the pooling, so it stays as it is: another beta would shift the other classes' scores."""
     rows = torch.tensor(labels)
     if (prompts := head.term(NegativePrompts)) and (scaled := fitted.term(NegativePrompts)):
         head = head.with_terms(replace(prompts, cost=prompts.cost.index_copy(0, rows, scaled.cost)))
     weight, bias = head.weight.index_copy(0, rows, fitted.weight), head.bias.index_copy(0, rows, fitted.bias)
-    return replace(head, weight=weight, bias=bias, pooling=fitted.pooling)
+    return replace(head, weight=weight, bias=bias)

@@ -141,6 +141,11 @@ class Fusion(Component):
     weight: Tensor = stored("fusion.weight", "C S*C")
     bias: Tensor = stored("fusion.bias", "C")
 
+    @property
+    def by_scale(self) -> Tensor:
+        """The weight as [C, S, C]."""
+        return self.weight.unflatten(1, (-1, len(self.bias)))
+
     def __call__(self, scores: Tensor) -> Tensor:
         return torch.nn.functional.linear(scores, self.weight, self.bias)
 
