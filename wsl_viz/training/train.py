@@ -87,7 +87,8 @@ def train(
     bag_by : str, optional
         "folder" or a table's column, if many images share one label. See docs/image-bags.md.
     features : str or Path, optional
-        A folder with a file of features (.h5, .pt or .npz) for each row of the table, in place of images.
+        A folder with a file of features (.h5, .pt or .npz) for each row of the table, in place of images. A Dataset
+        takes it from `Reading` instead.
     slides : str or Path, optional
         Likewise, a folder of whole slides.
     overwrite : bool, default=False
@@ -188,6 +189,11 @@ def train(
                 "target": settings.target,
             }
             data = read_dataset(data, progress, Reading(group_by=settings.group_by, **folders))
+        elif features or slides:
+            raise WslVizError(
+                f"{data.name} has been read already, so its folder cannot be changed: give the table's path, or read "
+                f"it with Reading({'features' if features else 'slides'}=...)."
+            )
         elif bag_by:
             data = as_trained(data, bag_by, progress, strict=True)
         data, workdir = as_target(data, settings.target), workdir and Path(workdir)
