@@ -20,10 +20,10 @@ class Progress:
 
 
 class Redirected(Progress):
-    """Passes the steps on to `progress`, and gives the warnings to a function."""
+    """Passes the steps and records on to `progress`, and gives the warnings to a function."""
 
     def __init__(self, progress: Progress, warn: Callable[[str], None]) -> None:
-        self.step = progress.step  # type: ignore[method-assign]
+        self.step, self.record = progress.step, progress.record  # type: ignore[method-assign]
         self.warn = warn  # type: ignore[method-assign, assignment]
 
 

@@ -369,3 +369,21 @@ def test_commands_count_slides_and_not_images(table, model, tmp_path, capsys):
     assert run("label", table.parent / "h5_files/slide_0.h5", "--model", model.folder, "--out", tmp_path) == 0
     said = capsys.readouterr().out
     assert "(all, 24 feature files)" in said and "Model-labelled 1 slide, with" in said
+
+
+@pytest.mark.parametrize("option", ["features", "slides"])
+def test_a_folder_cannot_be_given_for_data_that_has_been_read(table, option):
+    with pytest.raises(WslVizError, match=rf"has been read already.*Reading\({option}="):
+        trained(read_dataset(table), **{option: table.parent})
+
+
+def test_cautions_call_slides_by_their_name(tmp_path):
+    rows = ["slide_id,label"]
+    for index, label in enumerate(["a"] * 4 + ["b"] * 4 + ["image"]):
+        write_h5(tmp_path / "h5_files" / f"{index}.h5", FEATURES, COORDS + index)
+        rows.append(f"{index},{label}")
+    (table := tmp_path / "labels.csv").write_text("\n".join(rows))
+    model = trained(table, progress=(notes := Notes()))
+    assert "too few unrelated slides to hold any out, so they cannot be scored: image." in model.config.cautions[0]
+    assert notes.warnings[-len(model.config.cautions) :] == list(model.config.cautions)
+    assert "for all 9 feature files" in wsl_viz.evaluate(table, model).warnings[-1]

@@ -25,6 +25,7 @@ from wsl_viz.models.prediction import Prediction
 from wsl_viz.models.store import as_model
 from wsl_viz.progress import SILENT, Progress, Redirected
 from wsl_viz.tasks import MultiClass
+from wsl_viz.training.bag_fit import in_terms_of
 
 K_SWEEP = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)
 MAX_SWEEP_SCORES = 2_000_000  # images times classes, past which a report keeps no scores for other k
@@ -112,6 +113,8 @@ def _evaluate_classes(dataset: Dataset, model: Model, split: str | None, level: 
     samples = list(filter(matching.scorable, listed))
     targets, names = matching.targets(samples), [model.classes[label] for label in matching.labels]
     if not (targets > 0).any():
+        if len(listed) < len(dataset.splits.get(split, ())):
+            raise WslVizError(f"{dataset.name}: {seen[-1]} None of those shows a class that {model.name} knows.")
         raise WslVizError(f"No image of {dataset.name} ({split}) shows a class that {model.name} knows.")
     for warning in (*dataset.warnings, *matching.warnings, *seen):
         progress.warn(warning)
@@ -138,7 +141,7 @@ def _evaluate_classes(dataset: Dataset, model: Model, split: str | None, level: 
 
     scores, targets, thresholded = torch.stack(rows), targets[kept], matching.thresholded
     if warning := (model.task if thresholded else MultiClass()).constant_answer_warning(scores.numpy(), targets, names):
-        progress.warn(warning)
+        progress.warn(in_terms_of(dataset.kind, warning))
     if note := map_note(evidence):
         progress.warn(note)
     return Report(

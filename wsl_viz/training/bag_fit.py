@@ -1,9 +1,10 @@
 """From a sequence of bags to a calibrated model, with k and alpha chosen by cross-validation."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from wsl_viz.data.groups import Groups
 from wsl_viz.data.splits import spread
 from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.models.model import Model
-from wsl_viz.progress import SILENT, Progress
+from wsl_viz.progress import SILENT, Progress, Redirected
 from wsl_viz.training.calibration import OFFSET_SPREAD, calibrate
 from wsl_viz.training.fit import fit_heads
 from wsl_viz.training.folds import Folds
@@ -36,16 +37,28 @@ def fit_bag_model(
     groups: Groups,
     settings: TrainSettings,
     progress: Progress = SILENT,
+    kind: str = "bag",
     **options: Any,
 ) -> Model:
-    """`problem` has a Bag of any layout for each sample of `groups`. `options` are those of `Learner.fit`."""
+    """`problem` has a Bag of any layout for each sample of `groups`, which messages call a `kind`.
+
+    `options` are those of `Learner.fit`.
+    """
+    worded = partial(in_terms_of, kind)
     learner, choices = learner_for(problem.task), tuple[str, ...]()
     if learner.searches_k:
         settings, choices = choose_bag_pooling(problem, Folds.of(problem.targets, groups), settings, progress)
-    model = learner.fit([problem], [encoder], classes, groups, settings, progress, **options)
-    choices += tuple(map(of_bags, model.config.choices))
-    scored_on, related = of_bags(model.config.scored_on), of_bags(model.config.groups)
-    return model.with_facts(bag_by="folder", choices=choices, scored_on=scored_on, groups=related)
+    # A silent fit skips the scores of each epoch, so it must stay silent.
+    reworded = progress if progress is SILENT else Redirected(progress, lambda text: progress.warn(worded(text)))
+    model = learner.fit([problem], [encoder], classes, groups, settings, reworded, **options)
+    config = model.config
+    return model.with_facts(
+        bag_by="folder",
+        choices=choices + tuple(map(worded, config.choices)),
+        cautions=tuple(map(worded, config.cautions)),
+        scored_on=worded(config.scored_on),
+        groups=worded(config.groups),
+    )
 
 
 def choose_bag_pooling(
@@ -82,10 +95,9 @@ def choose_bag_pooling(
     return option(share, alpha), tuple(choices)
 
 
-def of_bags(sentence: str) -> str:
-    """What training says of images, as of bags. Names after a colon or in brackets stay."""
-    end = min((place for mark in ("(", "not: ") if (place := sentence.find(mark)) >= 0), default=len(sentence))
-    return sentence[:end].replace("image", "bag") + sentence[end:]
+def in_terms_of(kind: str, sentence: str) -> str:
+    """What training says of images, as of bags or slides. Names in quotes or after a colon stay."""
+    return re.sub(r"'.*?'|: .*|\bimage(?=s?\b)", lambda found: kind if found[0] == "image" else found[0], sentence)
 
 
 def _thinned(problem: Problem) -> Problem:

@@ -51,7 +51,7 @@ def train_on_slides(
     problem = images.problem(bags)  # type: ignore[arg-type]
     if images.normal:  # as in CHOWDER, a normal slide is a negative for every class
         problem = replace(problem, task=MultiLabel())
-    model = fit_bag_model(problem, encoder, images.dataset.classes, images.groups, settings, progress)
+    model = fit_bag_model(problem, encoder, images.dataset.classes, images.groups, settings, progress, "slide")
     patches = sum(bags.shapes[sample.path][0] for sample in images.samples)
     facts: dict[str, Any] = {
         "bag_by": "slide",
@@ -59,8 +59,6 @@ def train_on_slides(
         "method": settings.method_for(dataset.target),
         "description": settings.description,
         "normal_class": images.normal.name if images.normal else "",
-        "scored_on": model.config.scored_on.replace("bags", "slides"),
-        "groups": model.config.groups.replace("bags", "slides", 1).replace("each bag", "each slide"),
         "data": f"{dataset.name}, {len(bags):,} slides of {patches:,} patches in all",
         "training": settings.model_dump(exclude={"backbone", "description"}),
     }
