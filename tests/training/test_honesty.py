@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import wsl_viz
+from tests.finding.synthetic import folders as dotted_folders
 from tests.training.test_faults import Fated
 from tests.training.tiny import COLOURS, DESCENT, FORMATS, Notes, photo, train
 from wsl_viz.errors import WslVizError
@@ -88,3 +89,17 @@ def test_a_fused_model_says_which_scores_are_the_fusions(multi):
     assert "The scores join all 2 scales" in report.warnings[-1]
     np.testing.assert_allclose(report.repooled(), report.scores, atol=1e-4)
     assert not np.allclose(report.repooled(k=1), report.scores, atol=0.01)
+
+
+def test_edited_marks_do_not_take_up_the_old_checkpoint(folders, tmp_path):
+    for x in (20, 140):
+        (table := tmp_path / "marks.csv").write_text(f"file,class,x,y\nred/0.jpg,red,{x},60")
+        options = DESCENT | {"epochs": 1, "marks": table, "patches": False, "validation": False}
+        train(folders, f"at {x}", workdir=tmp_path / "work", **options)
+    assert len(list((tmp_path / "work" / "checkpoints").glob("Training*"))) == 2
+
+
+def test_evaluate_says_when_it_left_out_every_image_that_shows_a_class(tmp_path):
+    data = dotted_folders(tmp_path / "rare", {"good": 8, "red": 1}, size=64)
+    with pytest.raises(WslVizError, match=r"was trained on 7 of these 9 images.* None of those shows a class"):
+        wsl_viz.evaluate(data, train(data, epochs=1, group_by=r".*"))

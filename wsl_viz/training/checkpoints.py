@@ -37,9 +37,10 @@ class Checkpoints:
         return self.workdir and self.workdir / "checkpoints" / f"{stage} {self.run}.pt"
 
     @classmethod
-    def of(cls, workdir: Path | None, settings: TrainSettings, images: TrainingImages, backbone: str) -> "Checkpoints":
-        """`backbone` is its fingerprint."""
-        content = settings.model_dump_json() + backbone + "".join(sample.digest for sample in images.samples)
+    def of(cls, workdir: Path | None, settings: TrainSettings, images: TrainingImages, weights: str) -> "Checkpoints":
+        """`weights` identifies the backbone, and any model to start from."""
+        content = settings.model_dump_json() + weights
+        content += "".join(sample.digest + "".join(map(repr, sample.marks)) for sample in images.samples)
         return cls(workdir, _name(content + str(images.groups.ids.tolist()), images.targets))
 
 

@@ -90,8 +90,8 @@ class Run:
 
     @property
     def checkpoints(self) -> Checkpoints:
-        backbone = self.encoders[0].load().fingerprint
-        return self.inherited or Checkpoints.of(self.workdir, self.settings, self.images, backbone)
+        weights = self.encoders[0].load().fingerprint + (self.start.model.config.weights_sha256 if self.start else "")
+        return self.inherited or Checkpoints.of(self.workdir, self.settings, self.images, weights)
 
     def noting(self, choice: str) -> "Run":
         return replace(self, choices=(*self.choices, choice))
