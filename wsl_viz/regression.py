@@ -219,7 +219,8 @@ class Grading(Regression):
         """Cohen's kappa with quadratic weights, on the levels' ranks."""
         said, true = (np.abs(one[:, None] - quantity.levels).argmin(axis=1) for one in (values, truth))
         by_chance = said.var() + true.var() + (said.mean() - true.mean()) ** 2
-        return "kappa", 100 * float(1 - np.square(said - true).mean() / by_chance) if by_chance else 0.0
+        agreement = float(1 - np.square(said - true).mean() / by_chance) if by_chance else 0.0
+        return "kappa", round(100 * agreement, 9) + 0.0  # a constant answer has exactly 0
 
 
 def regression_task(config: RegressionConfig) -> Regression:

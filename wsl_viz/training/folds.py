@@ -1,6 +1,6 @@
 """Grouped, stratified cross-validation: near-duplicates, the folds, and a score's confidence interval."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +70,13 @@ class Folds:
     def scorers(self) -> np.ndarray:
         """For each scored image, the place in `subsets` of the head that never saw it."""
         return 1 + np.unique(self.numbers[self.scored], return_inverse=True)[1]
+
+    @property
+    def scored_on(self) -> str:
+        """Such as "40 images in 12 groups, cross-validated"."""
+        count = len(set(self.groups.ids[self.scored]))
+        grouped = f" in {count:,} groups" * (count < len(self.scored))
+        return f"{len(self.scored):,} images{grouped}, {'cross-validated' if len(self.subsets) > 2 else 'held out'}"
 
     def single(self) -> "Folds":
         """Only the fold with the most varied labels is scored, for a method that is too slow to fit once for each."""
@@ -179,19 +186,24 @@ def assign_folds(targets: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return np.asarray(folds[groups] % FOLDS)
 
 
+def resamples(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """A cluster bootstrap: the images' indices in each draw of their groups [N], with replacement."""
+    order = np.argsort(groups, kind="stable")
+    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    for draw in np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members))):
+        yield np.concatenate([members[group] for group in draw])
+
+
 def confidence_interval(metric: Callable[[np.ndarray], float], groups: np.ndarray) -> tuple[float, float]:
     """The 95% interval of `metric(indices of images)`, in per cent, with groups [N] as the independent units.
 
     Korn and Graubard's method: a cluster bootstrap gives the variance and so the effective sample size, and the
     interval is Clopper and Pearson's for that size. Unlike a percentile interval, it does not vanish at 100%.
     """
-    order = np.argsort(groups, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
-    values = np.array([metric(np.concatenate([members[group] for group in draw])) for draw in draws]) / 100
-    share, variance = min(1, metric(order) / 100), np.nanvar(values)
-    size = min(len(groups), share * (1 - share) / variance) if variance > 1e-12 and 0 < share < 1 else len(members)
-    size *= (stdtrit(max(1, len(groups) - 1), 0.975) / stdtrit(max(1, len(members) - 1), 0.975)) ** 2
+    values, units = np.array(list(map(metric, resamples(groups)))) / 100, len(set(groups))
+    share, variance = min(1, metric(np.arange(len(groups))) / 100), np.nanvar(values)
+    size = min(len(groups), share * (1 - share) / variance) if variance > 1e-12 and 0 < share < 1 else units
+    size *= (stdtrit(max(1, len(groups) - 1), 0.975) / stdtrit(max(1, units - 1), 0.975)) ** 2
     low = betaincinv(share * size, (1 - share) * size + 1, 0.025) if share > 0 else 0
     high = betaincinv(share * size + 1, (1 - share) * size, 0.975) if share < 1 else 1
     return round(100 * float(low), 2), round(100 * float(high), 2)

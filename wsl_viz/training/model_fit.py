@@ -139,11 +139,10 @@ def _score_facts(scores: Tensor, targets: np.ndarray, task: Task, folds: Folds) 
         """A resample may lack the images that this metric needs, and give another."""
         return dict([task.headline(values[images], targets[images])]).get(name, np.nan)
 
-    count, baseline = len(set(groups)), task.metrics(values, targets).get("baseline_accuracy")
-    grouped = f" in {count:,} groups" * (count < len(groups))
+    baseline = task.metrics(values, targets).get("baseline_accuracy")
     return {
         "scores": {name: round(score, 2)},
         "interval": confidence_interval(metric, groups),
-        "scored_on": f"{len(groups):,} images{grouped}, {'cross-validated' if len(folds.subsets) > 2 else 'held out'}",
+        "scored_on": folds.scored_on,
         "baseline": baseline and round(baseline, 2),
     }

@@ -22,7 +22,7 @@ from wsl_viz.progress import SILENT, Progress
 from wsl_viz.quantities import COVERAGE, Quantity, RegressionConfig
 from wsl_viz.regression import Regression, regression_task
 from wsl_viz.training.density_marks import marked_regions
-from wsl_viz.training.folds import RESAMPLES, Folds, HeldOut, best_option, comparison
+from wsl_viz.training.folds import Folds, HeldOut, best_option, comparison, resamples
 from wsl_viz.training.gauss_newton import ROUNDS, Features, Form, solve_target
 from wsl_viz.training.objective import Problem
 from wsl_viz.training.settings import TrainSettings
@@ -44,13 +44,13 @@ def check_settings(dataset: Dataset, samples: Sequence[Sample], settings: TrainS
     refused = [flag for name, flag in _FOR_CLASSES.items() if getattr(settings, name)]
     refused += ["--size with several sizes"] * (len(settings.sizes or ()) > 1)
     if dataset.target == "count":
-        refused += ["--pooling, --k-plus or --k-minus"] * (not settings.leaves_k_open) + ["--alpha"] * bool(
-            settings.alpha
-        )
+        refused += ["--pooling, --k-plus or --k-minus"] * (not settings.leaves_k_open)
     elif any(sample.marks for sample in samples):
         raise WslVizError(
             f"{dataset.name}: a model of {dataset.target}s cannot use marks (--marks). Counts can (--target count)."
         )
+    if settings.alpha and settings.leaves_k_open:
+        refused.append("--alpha" + " without --k-minus" * (dataset.target != "count"))
     if refused:
         raise WslVizError(f"{dataset.name}: a model of {dataset.target}s cannot use this setting ({refused[0]}).")
 
@@ -61,7 +61,9 @@ def task_for(dataset: Dataset, targets: np.ndarray) -> Regression:
     for name, column in zip(dataset.classes, targets.T, strict=True):
         labels, subject = column[~np.isnan(column)], f"{dataset.name}: the column {name!r}"
         if len(levels := np.unique(labels)) == 1:
-            raise WslVizError(f"{subject} is {labels[0]:g} in every training image, so there is nothing to learn.")
+            raise WslVizError(
+                f"{subject} is {labels[0]:g} in every training {dataset.kind}, so there is nothing to learn."
+            )
         if len(labels) < FEWEST_LABELS:
             raise WslVizError(f"{subject} has {len(labels)} training labels, and at least {FEWEST_LABELS} are needed.")
         if kind == "grade" and len(levels) > MOST_GRADES:
@@ -114,20 +116,18 @@ def fit_regression(
     problem: Problem, encoder: Encoder, names: Sequence[str], folds: Folds, settings: TrainSettings, progress: Progress
 ) -> Model:
     result, choice = cross_validate(problem, folds, settings, progress, str(encoder))
-    task, cautions, groups = (
-        cast(Regression, result.head.task),
-        list(folds.groups.cautions),
-        folds.groups.ids[folds.scored],
-    )
+    task, cautions = cast(Regression, result.head.task), list(folds.groups.cautions)
     facts: dict[str, Any] = {"regression": task.config, "choices": (choice,), "groups": str(folds.groups), "maps": 1}
     if (~np.isnan(result.targets)).sum(axis=0).min() < COVERAGE / (1 - COVERAGE) - 1e-9:
         cautions.append("Too few labels could be held out to measure the intervals, so they are rough.")
     if settings.validation and result.headline:
-        scores, grouped = result.scores.numpy(), f" in {len(set(groups)):,} groups" * (len(set(groups)) < len(groups))
+        scores = result.scores.numpy()
         facts["scores"] = figures = task.named_figures(scores, result.targets, names)
-        facts["scored_on"] = f"{len(groups):,} images{grouped}, cross-validated"
+        facts["scored_on"] = folds.scored_on
         if len(names) == 1:
-            facts["interval"] = _bootstrap(task, scores, result.targets, groups, next(iter(figures)))
+            facts["interval"] = _bootstrap(
+                task, scores, result.targets, folds.groups.ids[folds.scored], next(iter(figures))
+            )
         for label, column in task.columns(scores, result.targets).items():
             if task.skill(*column)[1] <= 0:
                 cautions.append(f"On held-out images, {names[label]!r} is predicted no better than by guessing.")
@@ -173,10 +173,6 @@ def _bootstrap(
 ) -> tuple[float, float]:
     """The 95% percentile interval of one target's figure, with groups as the independent units."""
     values, truth, quantity = task.columns(scores, targets)[0]
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    draws = np.random.default_rng(0).integers(len(members), size=(RESAMPLES, len(members)))
-    resamples = (np.concatenate([members[group] for group in draw]) for draw in draws)
-    low, high = np.quantile(
-        [task.figures(values[one], truth[one], quantity)[name] for one in resamples], [0.025, 0.975]
-    )
+    figures = [task.figures(values[one], truth[one], quantity)[name] for one in resamples(groups)]
+    low, high = np.quantile(figures, [0.025, 0.975])
     return float(f"{low:.4g}"), float(f"{high:.4g}")
