@@ -111,7 +111,7 @@ def clicked_model(classes: Mapping[str, Mapping[str, ClickedRegions]], encoder: 
 def _marked(clicks: Sequence[Click], encoder: Encoder) -> dict[str, ClickedRegions]:
     by_photo: dict[str, tuple[Photo, list[tuple[float, float, bool]]]] = {}
     for click in clicks:
-        photo = click.image if isinstance(click.image, Photo) else read_photo(click.image)
+        photo = click.image if isinstance(click.image, Photo) else read_photo(click.image, full_size=encoder.full_size)
         if not (0 <= click.x <= photo.width and 0 <= click.y <= photo.height):
             raise WslVizError(
                 f"{photo.name}: the click at ({click.x:g}, {click.y:g}) is outside its "

@@ -47,7 +47,7 @@ def explain_sample(model: Model, sample: Sample, encodings: Sequence[Encoding]) 
     if not encodings:  # a slide's features are no image's encodings
         slide = explain_slide(sample.path, model)
         return slide, slide.prediction
-    full_size = bool(model.encoders[0].tile)
+    full_size = model.encoders[0].full_size
     if not sample.members:
         evidence = from_encodings(model, decode(sample, full_size), encodings)
         return evidence, evidence.prediction
