@@ -1,8 +1,10 @@
 """Which images a run learns from, and which it leaves for evaluation."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -73,9 +75,8 @@ class TrainingImages:
             task_for(self.dataset, self.targets)  # refuses a column that cannot be learned
             return self
         if len({sample.labels for sample in self.samples}) < 2 and not (self.normal and self.normal.alone):
-            raise WslVizError(
-                f"{self.dataset.name}: every training image has the same labels, so there is nothing to learn."
-            )
+            name, kind = self.dataset.name, self.dataset.kind
+            raise WslVizError(f"{name}: every training {kind} has the same labels, so there is nothing to learn.")
         if self.normal and count_normal(self.samples) < FEWEST_NORMAL:
             raise WslVizError(f"{self.dataset.name}: fewer than {FEWEST_NORMAL} of the normal images can be read.")
         return self
@@ -84,15 +85,21 @@ class TrainingImages:
         """Draw the fifth that `evaluate` scores, if the data has no split of its own for that."""
         if not self.sets_aside:
             return self
-        kept, held = hold_out(self.samples, VALIDATION_SHARE, seed, self.groups)
-        marked = {group for group, sample in zip(self.groups.ids, self.samples, strict=True) if sample.marks}
-        free = tuple(self.samples[i] for i in places(held, self.samples) if self.groups.ids[i] not in marked)
-        if 2 * len(free) >= len(held) > len(free):  # marks are learned from, unless too little would be left to score
-            aside = set(map(id, free))
-            kept, held = tuple(sample for sample in self.samples if id(sample) not in aside), free
-        if self.normal and count_normal(kept) < FEWEST_NORMAL:
-            kept, held = self.samples, ()
-        return replace(self.part(places(kept, self.samples)), reserved=held, sets_aside=False)
+        _, held = hold_out(self.samples, VALIDATION_SHARE, seed, self.groups)
+        aside = np.isin(np.arange(len(self.samples)), places(held, self.samples))
+
+        def sparing(wanted: np.ndarray) -> np.ndarray:
+            return np.asarray(aside & ~np.isin(self.groups.ids, self.groups.ids[wanted]))
+
+        free = sparing(np.array([bool(sample.marks) for sample in self.samples]))
+        if 2 * free.sum() >= aside.sum():  # marks are learned from, unless too little would be left to score
+            aside = free
+        for column in self.targets.T if self.dataset.target == "grade" else ():  # it predicts only grades that it saw
+            aside = sparing(~np.isin(column, column[~aside]) & ~np.isnan(column))
+        with suppress(WslVizError):  # too little would be left to learn from
+            rest = self.part(np.flatnonzero(~aside).tolist()).checked()
+            return replace(rest, reserved=tuple(compress(self.samples, aside)), sets_aside=False)
+        return replace(self, reserved=(), sets_aside=False)
 
 
 def places(some: Sequence[Sample], samples: Sequence[Sample]) -> list[int]:
