@@ -10,14 +10,18 @@ import pytest
 import wsl_viz
 from tests.numbers.synthetic import SIDE, dot_set, dotted
 from tests.slides.synthetic import patches, write_geotiff, write_h5
-from tests.training.tiny import BACKBONE
+from tests.training.tiny import BACKBONE, squares
 from wsl_viz.cli.main import main
 from wsl_viz.data.reading import Reading, read_dataset
+from wsl_viz.data.targets import as_target
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation import job as evaluation_job
 from wsl_viz.evaluation.report import load_report
 from wsl_viz.evidence.captions import number_equation
 from wsl_viz.metrics import matched_within
-from wsl_viz.progress import Progress
+from wsl_viz.progress import SILENT, Progress
+from wsl_viz.training.images import TrainingImages
+from wsl_viz.training.settings import TrainSettings
 
 TINY = {"backbone": str(BACKBONE), "sizes": (SIDE,)}
 
@@ -220,3 +224,53 @@ def test_a_grade_without_levels_is_a_damaged_config(counter):
 def test_a_hidden_target_leaves_the_mask(dots, target):
     evidence = wsl_viz.explain(dotted(3, 0)[0], wsl_viz.train(dots, "model", target=target, **TINY))
     assert evidence.segment().mask.any() and not evidence.segment(hidden=["dots"]).mask.any()
+
+
+def labelled_dots(folder, values, header="file,dots"):
+    folder.mkdir()
+    for number in range(len(values)):
+        dotted(number % 7, number)[0].save(folder / f"{number}.png")
+    (folder / "labels.csv").write_text("\n".join([header, *(f"{n}.png,{value}" for n, value in enumerate(values))]))
+    return read_dataset(folder, reading=Reading(target="amount"))
+
+
+@pytest.mark.parametrize("target", ["count", "grade"])
+def test_no_image_is_reserved_that_training_cannot_do_without(tmp_path, target):
+    def learned(name, values, seed):
+        data, settings = as_target(labelled_dots(tmp_path / name, values), target), TrainSettings(group_by=r"\d+")
+        return TrainingImages.of(data, settings, SILENT).set_aside(seed).checked()
+
+    assert len(learned("few", [0, 1, 2, 3], 0).samples) == 4
+    for seed in range(12):
+        rare = learned(f"rare{seed}", [0] * 9 + [3] if target == "count" else [0, 1, 2] * 3 + [3], seed)
+        assert rare.targets.max() == 3 and (rare.reserved or target == "count")
+
+
+def test_own_marks_for_a_count_are_the_boxes_even_beside_masks(tmp_path):
+    data = squares(tmp_path / "squares")
+    model = wsl_viz.train(
+        data, "boxed", target="count", split="val", marks="own", validation=False, **TINY | {"epochs": 1}
+    )
+    assert model.config.marks.startswith("6 boxes")
+
+
+def test_a_job_reads_the_data_as_the_command_does(dots, counter, tmp_path):
+    shutil.copytree(dots, data := tmp_path / "wide")
+    rows = [f"{row['file']},{row['dots']},{'ab'[n % 2]}" for n, row in enumerate(rows_of(dots / "labels.csv"))]
+    (data / "labels.csv").write_text("\n".join(["file,dots,label", *rows]))
+    figures = evaluation_job.run({"data": str(data), "model": "counter"}, tmp_path / "job", SILENT)
+    assert figures == wsl_viz.evaluate(data, counter).figures
+
+
+def test_an_audit_takes_the_targets_that_the_data_has(tmp_path):
+    both = labelled_dots(tmp_path / "both", [f"{n % 7},{n % 7 / 2}" for n in range(10)], "file,dots,area")
+    model = wsl_viz.train(both, "both", epochs=1, **TINY)
+    suspects = wsl_viz.audit(
+        labelled_dots(tmp_path / "one", [n % 7 / 2 for n in range(10)], "file,area"), model
+    ).suspects
+    assert [one.target for one in suspects] == ["area"] * 10
+
+
+def test_an_alpha_that_would_weigh_nothing_is_refused(dots):
+    with pytest.raises(WslVizError, match=r"cannot use this setting \(--alpha"):
+        wsl_viz.train(dots, "weighed", target="amount", alpha=0.5, **TINY)

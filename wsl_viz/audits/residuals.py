@@ -1,6 +1,6 @@
 """The audit of a model of numbers. Its suspect labels are those with the largest held-out residuals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self, cast
 
@@ -55,7 +55,10 @@ class Residuals:
         (encodings, *_), failed = encoded(model, samples, progress)
         encodings = encodings.part([index for index in range(len(samples)) if index not in failed])
         labels = targets(encodings.samples, len(model.classes))
-        problem = Problem(encodings, labels, task_for(dataset, labels))
+        known = np.flatnonzero(~np.isnan(labels).all(axis=0)).tolist() or [0]  # the data may lack some targets
+        names, units = (tuple(part[one] for one in known) for part in (dataset.classes, dataset.units))
+        labels = labels[:, known]
+        problem = Problem(encodings, labels, task_for(replace(dataset, classes=names, units=units), labels))
         folds = Folds.of(labels, find_groups(encodings, model.config.training.get("group_by"), dataset.root))
         if not len(folds.scored):
             raise WslVizError(f"{dataset.name}: its images are all related, so none can be held out.")
@@ -63,10 +66,11 @@ class Residuals:
         task, found = cast(Regression, result.head.task), []
         for image, scores in zip(folds.scored, result.scores, strict=True):
             sample = encodings.samples[image]
-            for name, label, estimate in zip(model.classes, sample.values, task.estimates(scores), strict=True):
+            values = [sample.values[one] for one in known]
+            for name, label, estimate in zip(names, values, task.estimates(scores), strict=True):
                 if not np.isnan(label):
                     found.append(Residual(sample, name, label, estimate, round(label - estimate.value, 9)))
-        scales = {name: one.deviation for name, one in zip(model.classes, task.quantities, strict=True)}
+        scales = {name: one.deviation for name, one in zip(names, task.quantities, strict=True)}
         return cls(model, dataset, split, sorted(found, key=lambda one: -abs(one.residual) / scales[one.target]))
 
     def file(self, suspect: Residual) -> str:

@@ -161,7 +161,10 @@ def _own(dataset: Dataset, split: str, progress: Progress) -> ByDigest:
         progress.warn(f"Took marks from {MAX_OWN_MARKED:,} of the {len(annotated):,} images with boxes or masks.")
     chosen, marks = spread(annotated, MAX_OWN_MARKED), dict[str, list[Mark]]()
     for done, sample in enumerate(chosen, 1):
-        marks |= {sample.digest: own} if (own := own_marks(sample)) else {}
+        boxes_only = dataset.target and sample.boxes  # a mask does not say how many things it holds
+        marks |= (
+            {sample.digest: own} if (own := own_marks(replace(sample, mask=None) if boxes_only else sample)) else {}
+        )
         progress.step("Reading boxes and masks", done, len(chosen))
     if not marks:
         having = [name for name, samples in dataset.splits.items() if any(one.boxes or one.mask for one in samples)]
