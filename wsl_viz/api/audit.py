@@ -10,8 +10,7 @@ from wsl_viz.audits.corrections import Correction, Exclude, Mute, Paint, Relabel
 from wsl_viz.audits.inputs import AuditInputs, with_cached_features
 from wsl_viz.audits.refit import refit
 from wsl_viz.data.dataset import Dataset
-from wsl_viz.exports import audit_report
-from wsl_viz.exports.audit_report import SUMMARISED, report_html, write_audit
+from wsl_viz.exports.audit_report import SUMMARISED, ResidualAudit, report_html, write_audit
 from wsl_viz.models.card import SCORE_TITLES
 from wsl_viz.models.catalog import check_new_name
 from wsl_viz.models.model import Model
@@ -89,15 +88,6 @@ class Audit(core.Audit):
             HTML that holds a copy of each image, and needs no network.
         """
         return report_html(self)
-
-
-class ResidualAudit(audit_report.ResidualAudit):
-    """What `audit` gives for a model of numbers. `suspects` lists every label, the largest held-out residual first."""
-
-    def save(self, folder: str | Path, *, against: object = None, progress: Progress = SILENT) -> None:
-        """Write images.csv and report.html, as `Audit.save` does. A comparison is refused."""
-        with saving_files(Path(folder)) as draft:
-            super().save(draft, against=against)
 
 
 def audit(

@@ -21,7 +21,7 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.evidence.batch import BagRow
 from wsl_viz.exports.bag_results import BAGS, bag_row, bag_table
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import replacing_files, write_file
+from wsl_viz.storage import saving_files, write_file
 from wsl_viz.viewer.audit_payload import AUDIT_SHEETS, findings, image_set
 from wsl_viz.viewer.audit_pictures import AuditPictures
 from wsl_viz.viewer.payload import THUMBNAIL_SIDE, jpeg_url
@@ -194,6 +194,6 @@ class ResidualAudit(Residuals):
         """Write images.csv and report.html. The options are those of `Audit.save`, but a comparison is refused."""
         if against is not None:
             self.model.refuse_numbers("a comparison")
-        with replacing_files(Path(folder), ()) as draft:
+        with saving_files(Path(folder)) as draft:
             (draft / "images.csv").write_bytes(self.to_csv())
             (draft / "report.html").write_text(self.to_html(), encoding="utf-8")

@@ -11,7 +11,6 @@ from wsl_viz.data.tables import csv_text
 from wsl_viz.evidence.clip import Clip
 from wsl_viz.exports.explanation import best_labels
 from wsl_viz.progress import SILENT, Progress
-from wsl_viz.storage import replacing_files
 
 FORMAT = 1
 FILES = "clip.json", "timeline.csv", "figure.png", "overlay.mp4"
@@ -46,18 +45,18 @@ def clip_json(clip: Clip, labels: Sequence[int], shown: int) -> bytes:
 
 
 def write_clip(
-    clip: Clip, folder: Path, top: int, shown: int, *, figure: bool, overlay: bool, progress: Progress = SILENT
+    clip: Clip, draft: Path, top: int, shown: int, *, figure: bool, overlay: bool, progress: Progress = SILENT
 ) -> None:
     """`shown` is the class of the pictures. The tables hold it too."""
     from wsl_viz.figures.canvas import to_pixels
     from wsl_viz.figures.video import clip_shapes, write_overlay
 
     labels = list(dict.fromkeys([*best_labels(clip.ranking, top), shown]))
-    with replacing_files(folder, FILES if (folder / FILES[0]).exists() else ()) as draft:
-        (draft / "clip.json").write_bytes(clip_json(clip, labels, shown))
-        with (draft / "timeline.csv").open("w", encoding="utf-8", newline="") as file:
-            file.writelines(timeline_lines(clip, labels))
-        if figure:
-            Image.fromarray(to_pixels(clip_shapes(clip, shown))).save(draft / "figure.png")
-        if overlay:
-            write_overlay(clip, shown, draft / "overlay.mp4", progress)
+    draft.mkdir(parents=True, exist_ok=True)
+    (draft / "clip.json").write_bytes(clip_json(clip, labels, shown))
+    with (draft / "timeline.csv").open("w", encoding="utf-8", newline="") as file:
+        file.writelines(timeline_lines(clip, labels))
+    if figure:
+        Image.fromarray(to_pixels(clip_shapes(clip, shown))).save(draft / "figure.png")
+    if overlay:
+        write_overlay(clip, shown, draft / "overlay.mp4", progress)

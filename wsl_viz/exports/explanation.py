@@ -15,7 +15,6 @@ from wsl_viz.evidence.evidence import Evidence
 from wsl_viz.exports import geojson
 from wsl_viz.exports.formats import format_of
 from wsl_viz.masks.segmentation import Segmentation, mask_labels, segment
-from wsl_viz.storage import replacing_files
 
 FORMAT = 1
 FILES = "evidence.json", "maps.npz", "mask.png", "figure.png", *geojson.FILES
@@ -74,8 +73,6 @@ def evidence_files(
     return files | {"evidence.json": evidence_json(evidence, top, segmentation if mask else None)}
 
 
-def write_evidence(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Also removes an earlier explanation's pictures, which would contradict the new numbers."""
-    with replacing_files(folder, FILES if (folder / FILES[0]).exists() else ()) as draft:
-        for name, content in files.items():
-            (draft / name).write_bytes(content)
+def write_evidence(draft: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        (draft / name).write_bytes(content)
