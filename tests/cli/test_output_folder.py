@@ -446,3 +446,9 @@ def test_a_set_inside_the_data_replaces_neither_its_labels_nor_its_images(lab):
     assert table(lab.out)["file"].tolist() == ["mine/a.png", "yours/b.png"]
     shutil.rmtree(data / "yours")
     assert read_dataset(data).read_as.startswith("COCO")
+
+
+def test_a_checkpoint_beside_images_is_skipped_with_a_warning(lab, capsys):
+    (lab.photos("in", "ab") / "best.pt").touch()
+    assert lab.run("explain", lab.out.with_name("in")) == 0
+    assert "they may not be feature files: best.pt." in capsys.readouterr().err

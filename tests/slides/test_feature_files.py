@@ -12,6 +12,7 @@ import torch
 from PIL import Image
 
 import wsl_viz
+from tests.data.synthetic import write
 from tests.slides.synthetic import PATCH, WITNESSES, feature_set, patches, run, write_h5, write_slide
 from tests.training.processes import run_two_ranks
 from tests.training.test_distributed import free_port
@@ -184,8 +185,8 @@ def test_explain_names_each_file_that_it_cannot_read(model, tmp_path, capsys):
     expected = [*spoil(tmp_path / "in"), "code.pt: the file is damaged", "photo.png: slides was trained on feature"]
     torch.save(Payload(), tmp_path / "code.pt")
     torch.save(torch.tensor(FEATURES), tmp_path / "bare.pt")
-    Image.new("RGB", (64, 64)).save(tmp_path / "in" / "photo.png")
-    paths = tmp_path / "in", tmp_path / "code.pt", tmp_path / "bare.pt"
+    Image.new("RGB", (64, 64)).save(tmp_path / "photo.png")
+    paths = tmp_path / "in", tmp_path / "photo.png", tmp_path / "code.pt", tmp_path / "bare.pt"
     assert run("explain", *paths, "--model", model.folder, "--out", tmp_path / "out") == 1
     said = capsys.readouterr().err
     assert [text for text in [*expected, "bare.pt: The file has no coordinates"] if text not in said] == []
@@ -387,3 +388,14 @@ def test_cautions_call_slides_by_their_name(tmp_path):
     assert "too few unrelated slides to hold any out, so they cannot be scored: image." in model.config.cautions[0]
     assert notes.warnings[-len(model.config.cautions) :] == list(model.config.cautions)
     assert "for all 9 feature files" in wsl_viz.evaluate(table, model).warnings[-1]
+
+
+def test_a_model_of_features_skips_the_pictures_of_a_job_folder(model, tmp_path, capsys):
+    write(top := tmp_path / "job", "thumbnails/a.jpg", "contours/a.jpg", "features/b.jpg")
+    write_h5(top / "features" / "a.h5", FEATURES, COORDS)
+    np.savez(top / "features" / "b.npz", features=FEATURES, coords=COORDS)
+    assert run("explain", top, "--model", model.folder, "--out", tmp_path / "out", "--no-figure") == 0
+    with (tmp_path / "out" / "results.csv").open(encoding="utf-8-sig") as rows:
+        assert [row["file"] for row in csv.DictReader(rows)] == ["features/a.h5", "features/b.npz"]
+    assert run("explain", top / "thumbnails", "--model", model.folder, "--out", tmp_path / "out") == 1
+    assert "thumbnails: the folder holds no feature files." in capsys.readouterr().err

@@ -5,15 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from itertools import chain
+from functools import partial
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from wsl_viz.data import frames
-from wsl_viz.data.files import IMAGE_SUFFIXES, check_file_count, some, stored_data_folder, walk
+from wsl_viz.data.files import IMAGE_SUFFIXES, check_file_count, note, some, stored_data_folder, walk
 from wsl_viz.data.images import is_image
-from wsl_viz.data.slides import is_slide_or_features, one_for_each_slide
+from wsl_viz.data.slides import is_feature_file, is_slide_or_features, one_for_each_slide
 from wsl_viz.data.videos import is_video
 from wsl_viz.encoders.feature_store import DECODERS, is_tiled
 from wsl_viz.encoders.parallel import parallel_map
@@ -44,7 +44,12 @@ class Outcome(Generic[Result]):
 
 
 def find_images(
-    paths: Sequence[Path], out: Path, fail: Callable[[str], None], videos: bool = False
+    paths: Sequence[Path],
+    out: Path,
+    fail: Callable[[str], None],
+    videos: bool = False,
+    features_only: bool = False,
+    progress: Progress = SILENT,
 ) -> dict[Path, Path]:
     """Each image with its name below the path that was given. Explanations and `out` are not taken for input."""
     names: dict[Path, Path] = {}
@@ -55,10 +60,13 @@ def find_images(
         folders = walk(
             path, lambda error: fail(f"{error.filename}: {error.strerror}."), partial(_is_input, out.resolve())
         )
-        found = (folder / name for folder, files in folders for name in files)
-        inside = one_for_each_slide(sorted(one for one in found if (videos and is_video(one)) or _is_readable(one)))
-        if not inside:
-            fail(f"{path}: the folder holds no images.")
+        found = sorted(folder / name for folder, files in folders for name in files)
+        found = [one for one in found if (videos and is_video(one)) or is_slide_or_features(one) or is_image(one)]
+        why, skipped = _skipped(found, features_only)
+        for warning in note(why, (one.relative_to(path) for one in sorted(skipped))):
+            progress.warn(warning)
+        if not (inside := one_for_each_slide([one for one in found if one not in skipped])):
+            fail(f"{path}: the folder holds no {'feature files' if features_only else 'images'}.")
         for file in inside:
             if len(file.parts) > len(path.parts) + MAX_DEPTH:
                 fail(f"{path}: {file.name} is nested past the limit of {MAX_DEPTH} folders.")
@@ -127,16 +135,13 @@ def _shown(path: Path, names: Mapping[Path, Path]) -> Path:
     return names[path] if path.parent.parent == stored_data_folder() / f"frames-{frames.FORMAT}" else path
 
 
-def _is_readable(file: Path) -> bool:
-    """Whether a file is input. Beside images, a .pt or .npz is taken for a checkpoint, not for a slide's features."""
-    if file.suffix.lower() in (".pt", ".npz"):
-        return not _has_images(file.parent, file.parent.stat().st_mtime_ns)
-    return is_slide_or_features(file) or is_image(file)
-
-
-@lru_cache(maxsize=1)
-def _has_images(folder: Path, _changed: int) -> bool:
-    return any(file.name.lower().endswith(IMAGE_SUFFIXES) for file in folder.iterdir())
+def _skipped(files: list[Path], features_only: bool) -> tuple[str, set[Path]]:
+    """Why some of a folder's files are not input, and those files. Extractors write thumbnails beside features."""
+    if features_only:
+        return "Skipped these, because the model reads only feature files", set(filterfalse(is_feature_file, files))
+    with_images = {file.parent for file in files if file.name.lower().endswith(IMAGE_SUFFIXES)}
+    arrays = {file for file in files if file.suffix.lower() in (".pt", ".npz") and file.parent in with_images}
+    return "Skipped these, because beside images they may not be feature files", arrays
 
 
 def _is_input(out: Path, folder: Path) -> bool:

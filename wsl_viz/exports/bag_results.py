@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count, filterfalse
-from operator import itemgetter
 from pathlib import Path
 
 from wsl_viz.data.files import absolute, note, storable
@@ -73,25 +72,28 @@ def with_bag_rows(
 
 
 def distinct_bags(
-    names: Mapping[Path, Path], rows: Mapping[str, BagRow], holds: Callable[[Path, list[Path]], bool | None]
+    names: Mapping[Path, Path], rows: Mapping[str, BagRow], holds_others: Callable[[Path, list[Path]], bool]
 ) -> dict[Path, Path]:
     """`names`, with a bag numbered if another one has its name in `rows`, from earlier runs.
 
-    `holds(folder, images)` says whether a folder of the results is of those images, or None if it is empty.
+    `holds_others(folder, images)` says whether a folder of the results belongs to other images than these.
     """
+
+    def is_free(name: Path, images: list[Path]) -> bool:
+        row = rows.get(storable(name.as_posix()))
+        return not row or not holds_others(Path(str(row["best file"])).parent, images)
+
     members, result = defaultdict[Path, list[Path]](list), dict(names)
     for source, bag in _bag_of(names).items():
-        members[bag] += [source] * (bag != source and not is_slide(source))
+        if bag != source and not is_slide(source):
+            members[bag].append(source)
     taken = {name.parent for name in names.values()}
-    for bag, images in filter(itemgetter(1), members.items()):
-        folder = names[images[0]].parent
+    for bag, images in members.items():
+        folder = names[images[0]].parent  # "." if the bag itself was given
         own = folder if folder.name else Path(absolute(bag).name)
         numbered = (own.with_name(f"{own.name} ({number})") for number in count(2))
-        for name in chain([own], filterfalse(taken.__contains__, numbered)):
-            row = rows.get(storable(name.as_posix()))
-            if not row or holds(Path(str(row["best file"])).parent, images):
-                break
-        if name != own or (not folder.name and holds(folder, images) is False):
+        name = next(one for one in chain([own], filterfalse(taken.__contains__, numbered)) if is_free(one, images))
+        if name != own or (not folder.name and holds_others(folder, images)):
             result |= {source: name / names[source].name for source in images}
     return result
 

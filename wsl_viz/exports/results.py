@@ -89,7 +89,10 @@ class Batch:
 
     def find(self, paths: Sequence[Path], out: Path, videos: bool = False) -> dict[Path, Path]:
         in_bags = of_images(self.model.config.bag_by)
-        names = without_results(find_images(paths, out, self.fail, videos or in_bags), out)
+        features_only = self.model.encoders[0].precomputed
+        names = without_results(
+            find_images(paths, out, self.fail, videos or in_bags, features_only, self.progress), out
+        )
         if len(paths) > 1 and (in_bags or len(set(names.values())) < len(names)):  # their folders tell them apart
             with suppress(ValueError):  # several drives, on Windows
                 top = os.path.commonpath([absolute(path).parent for path in paths])
@@ -155,27 +158,28 @@ class ResultWriter(ABC, Generic[Result]):
         earlier = {(one["source"], name.name): name for name, one in listed.items() if name not in used}
         if earlier:  # a folder above or below the earlier run's gives the same image another path
             names = {path: earlier.get((self.source_of(path), name.name), name) for path, name in names.items()}
-        folders = defaultdict(list)
+        return self._named_bags(names, listed) if of_images(self.batch.model.config.bag_by) else names
+
+    def _named_bags(self, names: dict[Path, Path], listed: dict[Path, Record]) -> dict[Path, Path]:
+        """Also notes the bags that this run reads only in part."""
+        folders = defaultdict[Path, list[Record]](list)
         for name, record in listed.items():
-            folders[storable(str(name.parent))].append(record)
+            folders[Path(storable(str(name.parent)))].append(record)
 
-        def holds(folder: Path, images: list[Path]) -> bool | None:
-            if not (records := folders.get(str(folder))):
-                return None
-            if {one["source"] for one in records}.intersection(map(self.source_of, images)):
-                return True
+        def holds_others(folder: Path, images: list[Path]) -> bool:
+            records = folders[folder]
+            if not records or {one["source"] for one in records}.intersection(map(self.source_of, images)):
+                return False
             with suppress(OSError):  # the bag may have been moved
-                return {one["digest"] for one in records} <= {content_digest(path.read_bytes()) for path in images}
-            return False
+                return bool({one["digest"] for one in records} - {content_digest(path.read_bytes()) for path in images})
+            return True
 
-        if not of_images(self.batch.model.config.bag_by):
-            return names
         for bag, row in self.state["bags"].items():
-            records = folders[str(Path(row["best file"]).parent)] if row["best file"] != bag else ()
+            records = folders[Path(row["best file"]).parent] if row["best file"] != bag else ()
             sources = {(self.folder.root.resolve() / one["source"]).resolve() for one in records}
             if any(source.exists() for source in sources.difference(self.folder.inputs)):
                 self._partly_read.add(bag)
-        return distinct_bags(names, self.state["bags"], holds)
+        return distinct_bags(names, self.state["bags"], holds_others)
 
     def write(self, outcomes: Iterable[Outcome[Result]]) -> None:
         """Add the outcomes, and commit now and then. After an interruption the files and the tables still agree."""
