@@ -234,3 +234,27 @@ def test_a_table_that_names_videos_among_photos_keeps_its_header_and_says_how_to
         said(dataset) == "Skipped rows of t.csv that name videos, which need bags (--bag-by folder): clip.mp4 (row 2)."
     )
     assert bags(read(tmp_path / "t.csv"))["clip.mp4"] == ("deer", 6)
+
+
+@pytest.mark.parametrize("names", [("test0", "test1"), ("DEV1", "DEV2"), ("test 1", "cam2"), ("DEV1", "test0")])
+def test_numbered_bags_are_not_splits(tmp_path, names):
+    rows = {f"{kind}/{bag}/{kind}{bag}{n}.jpg": kind for kind in "ab" for bag in names for n in (1, 2)}
+    write(tmp_path, *rows)
+    by_folder = read(tmp_path)
+    write(tmp_path, files={"labels.csv": "\n".join(["file,label", *map(",".join, rows.items())])})
+    for dataset in (by_folder, read(tmp_path / "labels.csv")):
+        assert list(dataset.splits) == ["all"]
+        assert bags(dataset) == {f"{kind}/{bag}": (kind, 2) for kind in "ab" for bag in names}
+    lines = [f"{file},{kind},{file.split('/')[1]}" for file, kind in rows.items()]
+    write(tmp_path, files={"labels.csv": "\n".join(["file,label,device", *lines])})
+    assert list(read_dataset(tmp_path / "labels.csv").splits) == ["all"]
+
+
+@pytest.mark.parametrize("folders", ["{split}/{kind}/DEV1", "{kind}/{split}/DEV1", "{kind}/{split}1/burst"])
+def test_bags_keep_the_split_of_the_folder_above_them(tmp_path, folders):
+    rows = {f"{folders}/1.jpg".format(split=split, kind=kind): kind for kind in "ab" for split in ("train", "test")}
+    write(tmp_path, *rows)
+    by_folder = read(tmp_path)
+    write(tmp_path, files={"labels.csv": "\n".join(["file,label", *map(",".join, rows.items())])})
+    for dataset in (by_folder, read(tmp_path / "labels.csv")):
+        assert {split: len(own) for split, own in dataset.splits.items()} == {"train": 2, "test": 2}

@@ -216,7 +216,7 @@ def test_boxes_give_counts_and_nothing_else(tmp_path):
         as_target(boxed, "amount")
 
 
-@pytest.mark.parametrize("header", ["plot,trees", "plot,count,date"])
+@pytest.mark.parametrize("header", ["plot,trees", "plot,count,date", "plot,trees,date"])
 def test_counts_are_not_taken_for_the_names_of_numbered_images(tmp_path, header):
     counts = [3, 1, 4, 1, 5, 2]
     rows = [f"{plot},{count}" + ",May" * ("date" in header) for plot, count in enumerate(counts, 1)]

@@ -9,7 +9,17 @@ from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import folded, note, some, storable
 from wsl_viz.data.geometry import blank_mask
 from wsl_viz.data.mask_folders import is_surely_masks, read_binary_masks
-from wsl_viz.data.names import ClassNames, is_container, is_normal, is_only_split, is_unlabelled, split_named, words
+from wsl_viz.data.names import (
+    ClassNames,
+    are_splits,
+    is_container,
+    is_normal,
+    is_only_split,
+    is_surely_split,
+    is_unlabelled,
+    split_named,
+    words,
+)
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.errors import WslVizError
 
@@ -121,7 +131,7 @@ def _refuse_several_sets(tree: ImageTree, filled: set[Folders]) -> None:
     """nut/train/good and tile/train/good are two data sets, not the classes nut and tile."""
     if any(map(is_only_split, _names_at(filled, 0) - {"train"})):
         return
-    inner = {(parts[0], folded(parts[2])) for parts in filled if len(parts) > 2 and is_only_split(parts[1])}
+    inner = {(parts[0], folded(parts[2])) for parts in filled if len(parts) > 2 and is_surely_split(parts[1])}
     shared = [name for name, count in Counter(name for _, name in inner).items() if count > 1 and name.isalpha()]
     if len(shared) > 1 or any(map(is_normal, shared)):
         sets = sorted({top for top, _ in inner})
@@ -166,10 +176,10 @@ def _places(filled: set[Folders], folders: set[Folders]) -> dict[Folders, Place]
             places[parts] = split_named(parts[0]) or UNSPLIT, names[0]
     in_splits = {folded(name) for parts, (_, name) in places.items() if parts in filled}
     others = {parts for parts in folders if parts and parts[0] not in splits}
-    is_split_inside = all(len(parts) > 1 and split_named(parts[1]) for parts in others & filled)
+    is_split_inside = are_splits(parts[1] if parts[1:] else "" for parts in others & filled)
     for parts in others:
         if not in_splits or folded(parts[0]) in in_splits:
-            inner = len(parts) > 1 and (is_split_inside or is_only_split(parts[1])) and split_named(parts[1])
+            inner = len(parts) > 1 and (is_split_inside or is_surely_split(parts[1])) and split_named(parts[1])
             places[parts] = inner or UNSPLIT, parts[0]
     return places
 

@@ -11,7 +11,7 @@ import numpy as np
 from wsl_viz.data.dataset import UNSPLIT, Listing, Sample
 from wsl_viz.data.files import ENCODING_ADVICE, check_file_count, note, some
 from wsl_viz.data.label_cells import choose_separators, flag_of, is_filled, is_flag, is_unknown, names_in
-from wsl_viz.data.names import ClassNames, split_of_file, split_of_folder
+from wsl_viz.data.names import ClassNames, are_splits, split_folder, split_named, split_of_file
 from wsl_viz.data.number_columns import assumed_target, column_numbers, is_numeric, target_names
 from wsl_viz.data.options import CLASS, TARGETS
 from wsl_viz.data.path_resolution import ImageTree
@@ -270,5 +270,7 @@ def _split_by_folder(samples: list[tuple[str, Sample]], tree: ImageTree) -> list
     """Where the table gives no splits, images that all lie in train, val and test folders keep those."""
     if any(split != UNSPLIT or not sample.path.is_relative_to(tree.root) for split, sample in samples):
         return samples
-    placed = [(split_of_folder(tree.parts(sample.path)[:-1]), sample) for _, sample in samples]
-    return samples if any(split == UNSPLIT for split, _ in placed) else placed
+    placed = [(split_folder(tree.parts(sample.path)[:-1]), sample) for _, sample in samples]
+    if not are_splits(folder for folder, _ in placed):
+        return samples
+    return [(split_named(folder) or UNSPLIT, sample) for folder, sample in placed]

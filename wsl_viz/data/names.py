@@ -29,6 +29,7 @@ _UNLABELLED = re.compile(
     r"((un|not|tobe)(labell?ed|sorted|classified|annotated)|(no|needs?)labels?|to(label|sort|predict|do)|tbd|inbox"
     r"|(seg|single)?pred(ict(ions?)?)?|inference)(set|data|images?|photos)?"
 )
+_YEAR = re.compile(r"(19|20)\d\d")
 _PORTION = re.compile(r"(fold|split|shard)[ _-]?\d+")
 _CATCH_ALL = re.compile(
     r"unknown|unsure|uncertain|misc|all|batch|(new|untitled)folder|thumbnails|augmented|outputs?|results"
@@ -55,6 +56,19 @@ def is_only_split(text: str) -> bool:
     return bool(split_named(text)) and set(words(text)) <= {*_SPLIT_WORDS, *_CONTAINERS, "set", "split"}
 
 
+def is_surely_split(text: str) -> bool:
+    """As `is_only_split`, but with no number other than a year: "DEV1" and "test0" may be bags."""
+    return is_only_split(text) and not re.search(r"\d", _YEAR.sub("", text))
+
+
+def are_splits(names: Iterable[str]) -> bool:
+    """Whether these names are all splits. "test1" is one beside "train1", but may be a bag beside "test2"."""
+    splits = {name: split_named(name) for name in names}
+    return all(splits.values()) and (
+        not {"train", "trainval"}.isdisjoint(splits.values()) or all(map(is_surely_split, splits))
+    )
+
+
 def is_container(text: str) -> bool:
     """Whether a folder's name, such as "images" or "fold 2", says nothing of what it holds."""
     return text.lower() in _CONTAINERS or bool(_PORTION.fullmatch(text.lower()))
@@ -69,14 +83,18 @@ def is_unlabelled(text: str) -> bool:
     return bool(_UNLABELLED.fullmatch("".join(words(text))))
 
 
+def split_folder(parts: Sequence[str]) -> str:
+    """The innermost folder whose name gives a split, or "". In train/DEV1, the plain name decides."""
+    return max(filter(split_named, reversed(parts)), key=is_surely_split, default="")
+
+
 def split_of_folder(parts: Sequence[str]) -> str:
-    """The split of the innermost folder whose name gives one."""
-    return next(filter(None, map(split_named, reversed(parts))), UNSPLIT)
+    return split_named(split_folder(parts)) or UNSPLIT
 
 
 def split_of_file(relative: PurePath) -> str:
     """The split that a file's name stands for, else that of its nearest folder."""
-    return split_of_folder((*relative.parent.parts, relative.stem))
+    return split_named(relative.stem) or split_of_folder(relative.parent.parts)
 
 
 def class_name_warnings(classes: Sequence[str]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
 from wsl_viz.data.folder_rows import folder_column, with_image_rows
 from wsl_viz.data.label_cells import flag_of, is_flags
-from wsl_viz.data.names import is_only_split, split_named, words
+from wsl_viz.data.names import are_splits, is_only_split, split_named, words
 from wsl_viz.data.number_columns import FEW, assumed_target, is_numeric, name_and_unit, names_a_quantity, names_classes
 from wsl_viz.data.options import CLASS, Reading
 from wsl_viz.data.path_resolution import ImageTree
@@ -23,6 +23,7 @@ _LABEL_WORD = re.compile(
     r"s?(name|id)?s?"
 )
 _RANKS = {"primary", "secondary", "main", "first", "second", "third", "other", "extra", "additional", "a", "b", "c"}
+_ROW_TITLES = {"", "unnamed", "index", "idx", "id", "row", "line", "n", "no", "nr"}
 _SPLIT_TITLE = re.compile(r"(data)?(split|set|subset|partition)")
 _METADATA_TITLE = re.compile(
     r"(is|has|was|needs?|to|for)?(checked|verified|review(ed)?|approved|confirmed|done|labell?ed|annotated|keep|use"
@@ -157,13 +158,13 @@ def _with_file_column(table: Table, file: Path, tree: ImageTree) -> tuple[Table,
         titled = [row for row in range(first) for column in candidates if _is_file_title(top[row][column])]
         table = table.with_header(titled[-1] if titled else first - 1 if _has_suffix(name) else 0)
 
-    def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
-        title = _title(table, column)
+    def rank(column: int) -> tuple[int, ...]:
+        """Where images are named by numbers, row numbers and counts seem to name them too."""
+        title, is_serial = _title(table, column), table.counts_rows(column)
         is_titled = _is_file_title(title) and title != "index"
         is_label = names_a_quantity(table.title(column))
-        # Row numbers are never the labels. So of two columns they name the images, and of more they only number rows.
-        fits = table.counts_rows(column) == (len(table.columns) == 2)
-        return is_titled, is_titled and title != "id", not is_label, fits, len(images[column])
+        is_row_number = is_serial and title in _ROW_TITLES and len(table.columns) > 2
+        return is_titled, is_titled and title != "id", not (is_label or is_row_number), len(images[column]), -is_serial
 
     column, *others = sorted(candidates, key=rank, reverse=True)
     doubtful = [
@@ -221,7 +222,12 @@ def _split_column(table: Table, columns: list[int]) -> int | None:
         title = _words(table, column)
         if _SPLIT_TITLE.fullmatch("".join(title)) and any(map(split_named, values)):
             return column
-        if len(columns) > 1 and not _says_label(table, column) and all(map(is_only_split, values)):
+        if (
+            len(columns) > 1
+            and not _says_label(table, column)
+            and all(map(is_only_split, values))
+            and are_splits(values)
+        ):
             return column
         # A bare "train" or "test" may be a class; fastai's is_valid is not.
         is_marker = title[:1] in (["is"], ["in"]) and is_only_split(" ".join(title[1:]))
