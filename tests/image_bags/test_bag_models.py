@@ -216,3 +216,17 @@ def test_a_part_of_a_bag_does_not_replace_its_row_unless_the_rest_is_gone(data, 
     assert written("explain", model, tmp_path / "out", bag / "0.png") == whole
     (bag / "2.png").unlink()
     assert [row["verdict"] for row in written("explain", model, tmp_path / "out", bag)] == ["empty"]
+
+
+def test_a_bag_may_mix_a_named_normal_class_with_another(data, tmp_path):
+    images = sorted(data.glob("train/*/*/*.png"))
+    labels = [one.parts[-3] if one.stem == "2" and one.parts[-3] != "empty" else "benign" for one in images]
+    lines = [f"{one},{one.parts[-3]} {one.parts[-2]},{label}" for one, label in zip(images, labels, strict=True)]
+    (table := tmp_path / "slices.csv").write_text("\n".join(["file,patient,label", *lines]))
+    options = "--bag-by", "patient", "--normal-class", "Benign", "--k-plus", "5%", *FLAGS
+    assert main(["train", str(table), "--name", "command", *options]) == 0
+    assert main(["evaluate", str(table), "--model", "command"]) == 0
+    for name, source in {"path": table, "read": read_dataset(table)}.items():
+        model = wsl_viz.train(source, name, bag_by="patient", normal_class="benign", k_plus="5%", **TINY)
+        assert model.classes == ("blue", "red")
+        assert len(wsl_viz.evaluate(source, model).paths) == 3  # those that were held out

@@ -64,7 +64,7 @@ def read_data(args: argparse.Namespace, *, quiet: bool = False, model: "Model | 
         from wsl_viz.evaluation.class_map import read_for  # it brings PyTorch, which a model has loaded already
 
         dataset = read_for(model, args.data, TerminalProgress(), reading)
-        dataset = as_trained(dataset, model.config.bag_by, TerminalProgress())
+        dataset = as_trained(dataset, model.config.bag_by, TerminalProgress(), normal_class=model.config.normal_class)
     else:
         dataset = read_dataset(args.data, TerminalProgress(), reading)
     if not quiet:

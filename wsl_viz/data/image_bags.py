@@ -12,7 +12,7 @@ from wsl_viz.data.files import folded, is_hidden, note, some, storable
 from wsl_viz.data.frames import frame_files
 from wsl_viz.data.groups import column_titles, column_values, main_classes
 from wsl_viz.data.images import content_digest
-from wsl_viz.data.names import is_container, is_normal, is_only_split, words
+from wsl_viz.data.names import is_container, is_normal, is_surely_split, words
 from wsl_viz.data.options import FOLDER
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import SILENT, Progress
@@ -27,7 +27,7 @@ _FEWEST_BAGS = 4
 _COLUMN = "column "  # before its title, in `bag_by`
 
 
-def as_bags(dataset: Dataset, bag_by: str, progress: Progress = SILENT) -> Dataset:
+def as_bags(dataset: Dataset, bag_by: str, progress: Progress = SILENT, normal_class: str | None = None) -> Dataset:
     """The set with a sample for each bag. `bag_by` is "folder", for each innermost folder, or a table's column."""
     column = None if bag_by.strip().lower() == FOLDER else _column(dataset, bag_by)
     warnings = [one for one in dataset.warnings if not one.startswith(_OUTDATED)]
@@ -57,7 +57,7 @@ def as_bags(dataset: Dataset, bag_by: str, progress: Progress = SILENT) -> Datas
             bags[path].append(image)
             places[path].add(split)
         if bags:
-            splits[split] = tuple(_bag(dataset, path, members) for path, members in bags.items())
+            splits[split] = tuple(_bag(dataset, path, members, normal_class or "") for path, members in bags.items())
     if not splits:
         raise WslVizError(" ".join([f"{dataset.root}: no bag can be read.", *warnings[-1:]]))
     loose = (one.path for one in dataset.samples if bag_of[one.path] == one.path and not one.has_frames)
@@ -88,14 +88,17 @@ def bag_option(bag_by: str) -> str | None:
     return bag_by.removeprefix(_COLUMN) if of_images(bag_by) else None
 
 
-def as_trained(dataset: Dataset, bag_by: str, progress: Progress = SILENT, strict: bool = False) -> Dataset:
+def as_trained(
+    dataset: Dataset, bag_by: str, progress: Progress = SILENT, strict: bool = False, normal_class: str | None = None
+) -> Dataset:
     """The data set as bags. Without `strict`, data that lacks a model's column is read by folder."""
     if not (strict or of_images(bag_by)) or dataset.kind != "image":
         return dataset
     if dataset.with_videos:
         return dataset.with_videos()
     bag_by = bag_by.removeprefix("" if strict else _COLUMN)
-    return as_bags(dataset, bag_by if strict or folded(bag_by) in column_titles(dataset.samples) else FOLDER, progress)
+    is_known = strict or folded(bag_by) in column_titles(dataset.samples)
+    return as_bags(dataset, bag_by if is_known else FOLDER, progress, normal_class)
 
 
 def bag_hints(dataset: Dataset) -> list[str]:
@@ -165,10 +168,10 @@ def _bag_folder(dataset: Dataset, sample: Sample) -> Path:
 def _naming_parts(folder: Path, root: Path) -> list[str]:
     """Those of a folder's path that may name a class or a bag."""
     parts = folder.relative_to(root).parts if folder.is_relative_to(root) else folder.parts
-    return [folded(storable(part)) for part in parts if not (is_container(part) or is_only_split(part))]
+    return [folded(storable(part)) for part in parts if not (is_container(part) or is_surely_split(part))]
 
 
-def _bag(dataset: Dataset, path: Path, images: Sequence[Sample]) -> Sample:
+def _bag(dataset: Dataset, path: Path, images: Sequence[Sample], normal_class: str) -> Sample:
     """A bag has every class of its images. It is normal only if all of them are."""
     if len({str(one.values) for one in images}) > 1:
         raise WslVizError(
@@ -176,12 +179,14 @@ def _bag(dataset: Dataset, path: Path, images: Sequence[Sample]) -> Sample:
             "numbers. Give each of them the whole bag's, or train on single images."
         )
     labels = {label for one in images for label in one.labels}
-    labels = {label for label in labels if dataset.target or not is_normal(dataset.classes[label])} or labels
+    if not dataset.target:
+        labels = {label for label in labels if folded(dataset.classes[label]) != folded(normal_class.strip())} or labels
+        labels = {label for label in labels if not is_normal(dataset.classes[label])} or labels
     if len(labels) > 1 and not dataset.multi_label:
         raise WslVizError(
             f"{dataset.name}: the images of the bag {name_within(path, dataset.root or Path())} have different labels "
-            f"({some(dataset.classes[label] for label in sorted(labels))}). Give a bag one label, or let it have "
-            "several (--multi-label)."
+            f"({some(dataset.classes[label] for label in sorted(labels))}). Give a bag one label, name the normal "
+            "class (--normal-class), or let a bag have several (--multi-label)."
         )
     return replace(
         images[0],

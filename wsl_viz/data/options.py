@@ -52,6 +52,8 @@ class Reading:
         or a TIFF of several pages is then a bag too. A bag has one label for all its images.
     target : {"class", "count", "amount", "grade"}, optional
         What the labels are. By default a column of many different numbers is an amount.
+    normal_class : str, optional
+        The class that means "nothing here". A bag that mixes it with another class has only the other.
     model_targets : tuple of str, optional
         The targets of the model of numbers that the data is for. If a table has columns of these names, only those
         are read.
@@ -72,6 +74,7 @@ class Reading:
     slides: str | None = None
     bag_by: str | None = None
     target: str | None = None
+    normal_class: str | None = None
     model_targets: tuple[str, ...] = ()
     model_bag_by: str | None = None
 

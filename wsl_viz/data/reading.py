@@ -91,7 +91,7 @@ def read_dataset(source: str | Path, progress: Progress = SILENT, reading: Readi
         if source == FAULTS or (source == SEEDS and dataset.target):
             dataset = map_samples(dataset, with_fault_boxes if source == FAULTS else with_seed_boxes)
         if reading.bag_by or source == BURSTS or any(is_video(sample.path) for _, sample in listing.samples):
-            return as_bags(dataset, reading.bag_by or FOLDER, progress)
+            return as_bags(dataset, reading.bag_by or FOLDER, progress, reading.normal_class)
         hints = [] if reading.group_by else bag_hints(dataset)
         if dataset.read_as.startswith("class folders") and tree.videos:
             hints = hints or [f"{HINT} in part: its videos were skipped, but can be read as bags (--bag-by {FOLDER})."]
@@ -124,8 +124,11 @@ def _read_slides(path: Path, tree: SlideTree, progress: Progress) -> Dataset:
         raise WslVizError(cause) from error
     dataset = build_dataset(path, tree, listing, progress)
     read_as = dataset.read_as.replace("(images ", "(slides ")
-    alone = f"Each {tree.kind} is a bag by itself, so none were joined. Several can be kept in one fold (--group-by)."
-    warnings = *map(tree.reworded, dataset.warnings), *[alone] * bool(tree.reading.bag_by)
+    warnings = tuple(map(tree.reworded, dataset.warnings))
+    if tree.reading.bag_by:
+        warnings += (
+            f"Each {tree.kind} is a bag by itself, so none were joined. Several can share a fold (--group-by).",
+        )
     return replace(dataset, warnings=warnings, read_as=read_as, kind=tree.kind)
 
 

@@ -58,6 +58,7 @@ def read_for(model: Model, data: str | Path | Dataset, progress: Progress, readi
     own = replace(
         reading,
         target=reading.target or target,
+        normal_class=reading.normal_class or config.normal_class,
         model_targets=() if target == CLASS else model.classes,
         model_bag_by=bag_option(config.bag_by),
     )
@@ -67,7 +68,8 @@ def read_for(model: Model, data: str | Path | Dataset, progress: Progress, readi
 def dataset_for(model: Model, data: str | Path | Dataset, progress: Progress) -> Dataset:
     """Read the data as the model was trained: with the same bags, kind of label and normal class."""
     config = model.config
-    dataset = as_target(as_trained(read_for(model, data, progress), config.bag_by, progress), config.target)
+    dataset = as_trained(read_for(model, data, progress), config.bag_by, progress, normal_class=config.normal_class)
+    dataset = as_target(dataset, config.target)
     if dataset.bag_by and len(model.heads) > 1:
         raise WslVizError(f"{model.name} has several scales, so it cannot score bags of images.")
     return model.task.relabelled(dataset, model.classes, config.normal_class)

@@ -187,6 +187,7 @@ def train(
                 "slides": slides,
                 "bag_by": bag_by,
                 "target": settings.target,
+                "normal_class": settings.normal_class,
             }
             data = read_dataset(data, progress, Reading(group_by=settings.group_by, **folders))
         elif features or slides:
@@ -195,7 +196,7 @@ def train(
                 f"it with Reading({'features' if features else 'slides'}=...)."
             )
         elif bag_by:
-            data = as_trained(data, bag_by, progress, strict=True)
+            data = as_trained(data, bag_by, progress, strict=True, normal_class=settings.normal_class)
         data, workdir = as_target(data, settings.target), workdir and Path(workdir)
         if data.kind in SLIDE_KINDS:
             model = train_on_slides(data, settings, world, progress)
