@@ -55,12 +55,9 @@ def run(args: argparse.Namespace) -> int:
     )
     if args.json:
         facts = {"model": report.model, "data": report.data, "split": report.split, "images": len(report.paths)}
-        facts |= {
-            "bags" if dataset.bag_by else "images": len(report.paths),
-            "read_as": dataset.read_as,
-            **report.conditions,
-        }
-        print(json.dumps(facts | report.figures))
+        if dataset.bag_by:
+            facts["bags"] = len(report.paths)
+        print(json.dumps(facts | {"read_as": dataset.read_as, **report.conditions, **report.figures}))
         return 0
     print(f"{report.model} on {report.data} ({report.split}, {len(report.paths):,} {dataset.kind}s), {report.UNITS}:")
     for name, value in report.figures.items():

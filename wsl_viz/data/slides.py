@@ -63,17 +63,15 @@ def one_for_each_slide(files: Sequence[Path]) -> list[Path]:
     def slide(file: Path) -> tuple[str, ...]:
         return *filterfalse(_FORMAT_FOLDER.search, file.parent.parts), folded(file.stem)
 
-    features = [file for file in files if is_feature_file(file) and file.parent.name != "patches"]
-    ranks = {file: FEATURE_SUFFIXES.index(file.suffix.lower()) for file in features}
-    best = {slide(file): ranks[file] for file in sorted(ranks, key=ranks.__getitem__, reverse=True)}
-    stems = {folded(file.stem) for file in features}
+    def rank(file: Path) -> int:
+        return FEATURE_SUFFIXES.index(file.suffix.lower())
 
-    def repeats(file: Path) -> bool:
-        return (
-            ranks[file] != best[slide(file)] if file in ranks else folded(file.stem).removesuffix("_patches") in stems
-        )
-
-    return [file for file in files if not (is_feature_file(file) and repeats(file))]
+    coordinates = {file for file in files if is_feature_file(file) and file.parent.name == "patches"}
+    features = sorted(set(filter(is_feature_file, files)) - coordinates, key=rank, reverse=True)
+    best, stems = {slide(file): rank(file) for file in features}, {folded(file.stem) for file in features}
+    repeats = {file for file in features if rank(file) > best[slide(file)]}
+    repeats |= {file for file in coordinates if folded(file.stem).removesuffix("_patches") in stems}
+    return [file for file in files if file not in repeats]
 
 
 def sampled_digest(path: Path) -> str:

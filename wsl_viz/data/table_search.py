@@ -19,8 +19,7 @@ def find_label_tables(tree: ImageTree, by_folder: Listing | None) -> tuple[dict[
     """The tables that hold labels, and why the others do not."""
     files = [file for file in tree.with_suffix(TABLE_SUFFIXES) if not _is_text(file) or not by_folder or _says_so(file)]
     if by_folder or len(files) > 1:  # with nothing else to go by, a table of marks gives the labels too
-        files = [file for file in files if not holds_marks(file)]
-        files = [file for file in files if not holds_picks(file)]
+        files = [file for file in files if not (holds_marks(file) or holds_picks(file))]
     depth = min((len(file.parts) for file in files), default=0)
     tables: dict[Path, Columns] = {}
     faults = []
