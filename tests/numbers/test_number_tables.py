@@ -223,3 +223,27 @@ def test_counts_are_not_taken_for_the_names_of_numbered_images(tmp_path, header)
     write(tmp_path, *(f"{plot}.jpg" for plot in range(1, 7)), files={"t.csv": "\n".join([header, *rows])})
     dataset = read_dataset(tmp_path, reading=Reading(target="count"))
     assert [one.values[0] for one in dataset.samples] == counts
+
+
+@pytest.mark.parametrize("names", [("G1", "G2", "G4"), ("1 - mild", "2 - clear", "4 - severe"), ("1+", "2+", "4+")])
+def test_a_grades_name_may_have_words_beside_its_number(table, tmp_path, names):
+    folders = write(tmp_path.with_name(f"{tmp_path.name}-folders"), *(f"{name}/1.jpg" for name in names))
+    cells = [f"{name};{age}" for name, age in zip(names, (70, 55, 61), strict=True)]
+    for dataset in (table("grade;age", cells, target="grade"), read_dataset(folders, reading=Reading(target="grade"))):
+        assert (values(dataset), dataset.units) == ([(1,), (2,), (4,)], ("",))
+
+
+@pytest.mark.parametrize("names", [("mild", "severe"), ("1", "1+", "2"), ("3+3", "4+4"), ("<1", "2"), ("1", "2?")])
+def test_grades_without_a_clear_number_each_are_refused(table, names):
+    with pytest.raises(WslVizError, match=r"row \d, column 2 .* is not a number"):
+        table("grade", names, target="grade")
+
+
+@pytest.mark.parametrize("names", [("1a", "1b", "2a", "3"), ("0 healthy", "1 mild", "2 severe", "3 dead")])
+def test_numbered_names_are_classes_and_not_mixed_units(table, names):
+    assert table("stage", names * 2).classes == names
+
+
+def test_many_numbered_names_are_classes_and_a_long_unit_is_one(table):
+    assert len(table("bird", [f"{n + 10} {letter}finch" for n, letter in enumerate("abcdefghijkl")]).classes) == 12
+    assert table("plants", [f"{7 * n} seedlings" for n in range(12)]).units == ("seedlings",)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import mode
 
 import numpy as np
@@ -13,8 +13,9 @@ from wsl_viz.data.tables import Table, is_number, to_number
 from wsl_viz.errors import WslVizError
 
 FEW = 10  # different values, which may be classes or grades
-_SUFFIXED = re.compile(r"(.*\d)\s*([%‰$€£¥]|[^\W\d_][^\s\d,;]{0,7}[23]?|°\w?)")
+_SUFFIXED = re.compile(r"(.*\d)\s*([%‰$€£¥]|[^\W\d_][^\s\d,;]{0,15}[23]?|°\w?)")
 _PREFIXED = re.compile(r"([-+−]?)([$€£¥])\s*(.+)")
+_NAMED_GRADE = re.compile(r"(?:[^\W\d]+[ -]?)?(\d{1,2})(?:\+|[ _:=(–-]+[^\W\d_][^\d?]*)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # or three decimals
 _TITLE_UNIT = re.compile(r"(.+?)[\s,_]*(?:\((.+)\)|\[(.+)\]|(?:in )?(%))")
 _SCALE = re.compile(r"\d+\s*([-–=]|to|\.\.)")  # in brackets, and no unit: "0-3", "0 = healthy"
@@ -65,11 +66,21 @@ def is_numeric(cells: Sequence[str]) -> bool:
     return 3 * sum(numbers) > 2 * counts.total() or len(numbers) > max(FEW, 2 * len(counts) / 3)
 
 
+def grade_numbers(names: Iterable[str]) -> dict[str, str]:
+    """The number in each name such as "G2", "2+" or "2 - severe". Empty unless every name has one of its own."""
+    found = {name: _NAMED_GRADE.fullmatch(name) for name in names}
+    numbers = {name: str(int(match[1])) for name, match in found.items() if match}
+    return numbers if len(set(numbers.values())) == len(found) else {}
+
+
 def assumed_target(title: str, cells: Sequence[str]) -> str | None:
     """What a column holds if the user does not say: "amount", "grade", or None for classes."""
     filled = list(filter(is_filled, cells))
     said = set(words(title))
     if not is_numeric(filled) or all(map(is_flag, filled)):
+        return None
+    units = {_number_and_unit(text)[1].casefold().removesuffix("s") for text in filled} - {""}
+    if len(units) > 1 and 3 * len(units) > len(set(filled)):  # such as 1a, 1b and 2a, which are names
         return None
     texts = Counter(re.sub(r"\.0+$", "", _number_and_unit(text)[0]) for text in filled)
     whole = [int(text) for text in texts if re.fullmatch(r"-?\d{1,18}", text)]
@@ -106,6 +117,8 @@ def column_numbers(table: Table, column: int, target: str) -> tuple[np.ndarray, 
     table.check_row_lengths(column)
     rows = np.flatnonzero(list(map(is_filled, table.texts(column))))
     filled = table.part(rows)  # a copy
+    if target == "grade" and (grades := grade_numbers(filled.texts(column))):
+        filled.cells[:, column] = [grades[text] for text in filled.texts(column)]
     filled.cells[:, column], unit = _without_unit(filled, column)
     filled.cells[:, column] = _without_thousands(filled, column, target)
     values = np.full(len(table.cells), np.nan)

@@ -8,9 +8,17 @@ from pathlib import Path
 
 from wsl_viz.data.files import IMAGE_SUFFIXES, folded, note, some
 from wsl_viz.data.folder_rows import folder_column, with_image_rows
-from wsl_viz.data.label_cells import flag_of, is_flags
+from wsl_viz.data.label_cells import flag_of, is_filled, is_flags
 from wsl_viz.data.names import are_splits, is_only_split, split_named, words
-from wsl_viz.data.number_columns import FEW, assumed_target, is_numeric, name_and_unit, names_a_quantity, names_classes
+from wsl_viz.data.number_columns import (
+    FEW,
+    assumed_target,
+    grade_numbers,
+    is_numeric,
+    name_and_unit,
+    names_a_quantity,
+    names_classes,
+)
 from wsl_viz.data.options import CLASS, Reading
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.tables import TOP_ROWS, Table, is_number, to_number
@@ -269,6 +277,9 @@ def _labels_or_numbers(table: Table, columns: list[int], guess: bool, reading: R
     own = _without(own, lambda one: _is_context(table, one))
     own = _without(own, lambda one: one in sizes and len(sizes) > 1)
     numeric = [one for one in own if is_numeric(table.texts(one)) and _words(table, one)[-1:] != ["id"]]
+    if target == "grade":
+        titled = (one for one in own if one not in numeric and names_a_quantity(table.title(one), target))
+        numeric += [one for one in titled if grade_numbers(filter(is_filled, table.texts(one)))]
     if asked and numeric:
         numeric = _without(numeric, lambda one: not names_a_quantity(table.title(one), target))
         numeric = _without(numeric, lambda one: names_classes(table.title(one)))
