@@ -136,3 +136,18 @@ def test_masks_do_not_stand_in_for_missing_photos(tmp_path):
     (tmp_path / "instances.json").write_text(json.dumps(content))
     with pytest.raises(WslVizError, match=r"a\.jpg"):
         read_dataset(tmp_path)
+
+
+def test_an_image_in_two_files_of_one_split_counts_once(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", files={"a.json": instances(SQUARE), "a copy.json": instances(SQUARE)})
+    assert len(read_dataset(tmp_path).splits["all"]) == 2
+    write(tmp_path, files={"b.json": instances(SQUARE, SQUARE | {"bbox": [1, 1, 5, 5]})})
+    with pytest.raises(WslVizError, match=r"a copy.json and b.json annotate 1.jpg differently; give the path of one"):
+        read_dataset(tmp_path)
+
+
+def test_a_crowd_is_not_counted_as_one_in_silence(tmp_path):
+    write(tmp_path, "1.jpg", "2.jpg", files={"a.json": instances(SQUARE, CROWD)})
+    assert "Counted each crowd as one object in: 1.jpg." in said(
+        read_dataset(tmp_path, reading=Reading(target="count"))
+    )

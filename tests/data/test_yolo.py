@@ -122,3 +122,23 @@ def test_a_yaml_file_without_names_or_with_capitals_still_gives_the_splits(tmp_p
     files = {"labels/a/1.txt": BOX, "labels/b/2.txt": BOX, "data.yaml": f"Train: images/a\nval: images/b\n{classes}"}
     dataset = read_dataset(write(tmp_path, "images/a/1.jpg", "images/b/2.jpg", files=files))
     assert labelled(dataset) == {"train": {"1.jpg": name}, "val": {"2.jpg": name}}
+
+
+@pytest.mark.parametrize("folder", ["train_{}", "{}-train", "Train {}"])
+def test_folders_may_name_their_split_and_their_kind_at_once(tmp_path, folder):
+    files = {f"{folder.format('labels')}/1.txt": BOX, "classes.txt": "no\nrust"}
+    dataset = read_dataset(write(tmp_path, f"{folder.format('images')}/1.jpg", files=files))
+    assert labelled(dataset) == {"train": {"1.jpg": "rust"}}
+
+
+def test_a_repeated_line_is_one_box(tmp_path):
+    write(tmp_path, "1.jpg", files={"1.txt": BOX * 2, "classes.txt": "no\nrust"})
+    assert len(read_dataset(tmp_path).samples[0].boxes) == 1
+
+
+def test_a_class_without_boxes_is_counted_only_for_a_model_that_knows_it(tmp_path):
+    write(tmp_path, "1.jpg", files={"1.txt": BOX, "classes.txt": "dent\nrust"})
+    dataset = read_dataset(tmp_path, reading=Reading(target="count"))
+    assert (dataset.classes, dataset.samples[0].values, dataset.samples[0].boxes[0].label) == (("rust",), (1,), 0)
+    reading = Reading(target="count", model_targets=("dent", "rust"))
+    assert read_dataset(tmp_path, reading=reading).samples[0].values == (0, 1)

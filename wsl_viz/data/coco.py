@@ -87,7 +87,8 @@ def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
 
     frames: dict[Path, tuple[int, int]] = {}
     unlabelled = tree.reading.unlabelled
-    samples, bare = [], []
+    samples: dict[tuple[str, Path], tuple[Path, Sample]] = {}  # by split and image, each with its file
+    bare: list[Path] = []
     notes = note("Left out categories that only group the others", sorted(groups))
     for file, document in documents.items():
         labels = {one.id: classes.index(one.name) for one in document.categories if one.name not in groups}
@@ -116,21 +117,28 @@ def read_coco(tree: ImageTree, files: list[Path]) -> Listing:
             else:
                 missing.append(image.file_name)
         bare += [path for path, own in found.items() if not own]
-        samples += [
-            (split, _sample(path, frames.get(path), own, largest > 0, has_masks))
-            for path, own in found.items()
-            if own or unlabelled != "skip"
-        ]
+        for path, own in found.items():
+            if own or unlabelled != "skip":
+                sample = _sample(path, frames.get(path), own, largest > 0, has_masks)
+                other, earlier = samples.setdefault((split, path), (file, sample))
+                if (earlier.labels, earlier.boxes) != (sample.labels, sample.boxes):
+                    both = f"{tree.short(other)} and {tree.short(file)} annotate {tree.short(path)} differently"
+                    raise WslVizError(f"{tree.root}: {both}; give the path of one file.")
+        if tree.reading.target == "count":
+            crowded = (path for path, own in found.items() if any(one.iscrowd for _, one in own))
+            notes += tree.note("Counted each crowd as one object in", crowded)
         notes += note(f"Skipped images that {tree.short(file)} names but that are missing", missing)
         unknown = sorted(instances.keys() - {image.id for image in document.images})
         notes += note(f"Skipped annotations of {tree.short(file)} whose image id is not among its images", unknown)
+    bare = list(dict.fromkeys(bare))
     if unlabelled == "skip":
         notes += tree.note("Skipped images that have no annotation", bare)
     elif not unlabelled:
         notes += tree.note("Assumed that images with no annotation show no class (--unlabelled)", bare)
     names = some(map(tree.short, files))
     lacks = f"are not in {names}"
-    return Listing(classes.names, samples, notes, f"COCO ({names})", lacks, set(bare), frames, dict(frames))
+    listed = [(split, sample) for (split, _), (_, sample) in samples.items()]
+    return Listing(classes.names, listed, notes, f"COCO ({names})", lacks, set(bare), frames, dict(frames))
 
 
 def _group_names(categories: list[_Category], documents: list[_Instances]) -> set[str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wsl_viz.data.dataset import Dataset, Sample, map_samples
 from wsl_viz.data.files import folded, some
+from wsl_viz.data.number_columns import grade_numbers
 from wsl_viz.data.options import CLASS
 from wsl_viz.data.tables import is_number, to_number
 from wsl_viz.errors import WslVizError
@@ -51,13 +52,15 @@ def _box_counts(dataset: Dataset) -> Dataset:
 
 def _named_numbers(dataset: Dataset, samples: list[Sample], target: str) -> Dataset:
     """Such as from folders called 0, 1 and 2."""
-    if not all(map(is_number, dataset.classes)) or any(len(sample.labels) != 1 for sample in samples):
+    grades = grade_numbers(dataset.classes) if target == "grade" else {}
+    numbers = [grades.get(name, name) for name in dataset.classes]
+    if not all(map(is_number, numbers)) or any(len(sample.labels) != 1 for sample in samples):
         raise WslVizError(
             f"{dataset.name}: its labels are classes ({some(dataset.classes)}), and each image needs one number for "
             f"a target of {target}s (--target): a column of numbers, folders named by numbers"
             f"{', or boxes' * (target == 'count')}."
         )
-    values = list(map(to_number, dataset.classes))
+    values = list(map(to_number, numbers))
     return replace(map_samples(dataset, lambda one: numbered(one, (values[one.labels[0]],))), classes=(target,))
 
 
@@ -84,6 +87,15 @@ def without_normal(dataset: Dataset, name: str) -> Dataset:
     normal = dataset.classes.index(class_named(dataset, name))
     numbers = {label: label - (label > normal) for label in range(len(dataset.classes)) if label != normal}
     return _relabelled(dataset, dataset.classes[:normal] + dataset.classes[normal + 1 :], numbers)
+
+
+def without_unused(dataset: Dataset) -> Dataset:
+    """Without the classes that no image shows. A count that is always 0 cannot be learned."""
+    used = sorted({label for sample in dataset.samples for label in (*sample.labels, *sample.ignored)})
+    if len(used) == len(dataset.classes):
+        return dataset
+    names = tuple(dataset.classes[label] for label in used)
+    return _relabelled(dataset, names, {old: new for new, old in enumerate(used)})
 
 
 def as_one_class(dataset: Dataset) -> Dataset:

@@ -13,7 +13,7 @@ from wsl_viz.data.images import opened
 from wsl_viz.data.names import SPLITS, class_name_warnings
 from wsl_viz.data.path_resolution import ImageTree
 from wsl_viz.data.slide_sets import SlideTree
-from wsl_viz.data.targets import as_target, numbered
+from wsl_viz.data.targets import as_target, numbered, without_unused
 from wsl_viz.data.videos import is_video
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
@@ -64,6 +64,8 @@ def build_dataset(source: Path, tree: ImageTree, listing: Listing, progress: Pro
         target=listing.target,
         units=listing.units,
     )
+    if reading.target == "count" and not (listing.target or reading.model_targets):
+        dataset = without_unused(dataset)
     return as_target(dataset, reading.target)
 
 

@@ -76,7 +76,7 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
         if not where or (path not in files and tree.reading.unlabelled == "skip"):
             continue
         try:
-            lines = tree.lines(files[path]) if path in files else []
+            lines = dict.fromkeys(tree.lines(files[path]) if path in files else ())  # Ultralytics drops repeats too
             found[path] = where, [_parse(line, names, "kpt_shape" in settings) for line in lines]
         except ValueError as error:
             faults[path] = f"{tree.short(files[path])} ({error})"
@@ -110,7 +110,8 @@ def read_yolo(tree: ImageTree, config: Path | None = None) -> Listing | None:
 
 def _key(tree: ImageTree, path: Path) -> tuple[str, ...]:
     """The key that pairs an image with its label file: the path without its suffix, "images" and "labels"."""
-    folders = [part for part in map(folded, tree.parts(path)[:-1]) if part not in _KINDS]
+    named = (re.split(r"[ _-]", folded(part)) for part in tree.parts(path)[:-1])
+    folders = filter(None, (" ".join(word for word in part if word not in _KINDS) for part in named))
     stem = folded(path.stem)
     return *folders, stem.rpartition(".")[0] if stem.endswith(IMAGE_SUFFIXES) else stem  # some tools write 1.jpg.txt
 
