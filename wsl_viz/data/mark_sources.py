@@ -117,11 +117,13 @@ def _marked_images(
 
     @cache
     def candidates(file: str, name: str) -> set[Path]:
-        hint, parts = name * (folded(name) != BACKGROUND_NAME), path_parts(folded(file))
+        """The data's own image of this name, and any added ones whose paths end in it."""
+        hint, parts = "" if folded(name) == BACKGROUND_NAME else name, path_parts(folded(file))
         found = tree.find_image(file, tree.root / path.name, hint, split) or tree.find_image(file, path, hint, split)
-        own = [found] if found else []
-        others = [] if found == tree.root.joinpath(*path_parts(file)) else added
-        return {one for one in own + others if path_parts(folded(str(one)))[-len(parts) :] == parts} or set(own)
+        own = {found} if found else set()
+        if found == tree.root.joinpath(*path_parts(file)):  # its whole path leaves no doubt
+            return own
+        return {one for one in (*own, *added) if path_parts(folded(str(one)))[-len(parts) :] == parts} or own
 
     # Any image has a background, so such a row is about the image that the other rows of its name are about.
     on_object = [folded(name) != BACKGROUND_NAME and not is_normal(name) for name in names]
