@@ -73,3 +73,9 @@ def test_the_later_of_two_clicks_in_one_place_counts():
 def test_clicks_that_cannot_make_a_class_are_refused(classes, message):
     with pytest.raises(WslVizError, match=message):
         wsl_viz.from_clicks(classes, ENCODER)
+
+
+@pytest.mark.parametrize("wrong", [RED[0], [(CLICKED, 50, 50)]])
+def test_what_is_no_list_of_clicks_is_refused(wrong):
+    with pytest.raises(WslVizError, match="'red' needs a list of Click"):
+        wsl_viz.from_clicks({"red": wrong}, ENCODER)

@@ -67,6 +67,8 @@ def from_clicks(classes: Mapping[str, Sequence[Click]], encoder: Encoder | None 
     for name, clicks in classes.items():
         if not name.strip():
             raise WslVizError("A clicked class needs a name.")
+        if isinstance(clicks, Click) or not all(isinstance(click, Click) for click in clicks):
+            raise WslVizError(f"{name!r} needs a list of Click objects, such as [Click(image, x, y)].")
         if len(clicks) > MAX_CLICKS:
             raise WslVizError(f"{name!r} has {len(clicks):,} clicks, past the limit of {MAX_CLICKS} for a class.")
     encoder = encoder or default_encoder()
