@@ -274,3 +274,13 @@ def test_an_audit_takes_the_targets_that_the_data_has(tmp_path):
 def test_an_alpha_that_would_weigh_nothing_is_refused(dots):
     with pytest.raises(WslVizError, match=r"cannot use this setting \(--alpha"):
         wsl_viz.train(dots, "weighed", target="amount", alpha=0.5, **TINY)
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [("points", r"train-points\.csv: it has no point in any scored image"), ("level", "SAM needs")],
+)
+def test_evaluate_refuses_what_it_could_not_use(dots, counter, option, message):
+    value = {"points": dots.parent / "train-points.csv", "level": "sam"}[option]
+    with pytest.raises(WslVizError, match=message):
+        wsl_viz.evaluate(dots, counter, **{option: value})

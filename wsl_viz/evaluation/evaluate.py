@@ -83,6 +83,8 @@ def evaluate(
     with_points = "points" in evaluation_options(model)
     if points and not with_points:
         raise WslVizError(f"{model.name} does not count, so it has no points to score (--points).")
+    if level == SAM:
+        model.refuse_numbers("SAM")
     dataset = dataset_for(model, data, progress)
     warnings: list[str] = []
 

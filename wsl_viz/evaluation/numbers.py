@@ -112,6 +112,8 @@ def evaluate_numbers(
     for warning in (*dataset.warnings, *seen):
         progress.warn(warning)
     marks = table_marks(absolute(points), dataset, split, progress) if points else None
+    if marks is not None and marks.keys().isdisjoint(sample.digest for sample in samples):
+        raise WslVizError(f"{points}: it has no point in any scored image of {dataset.name} ({split}).")
     labels = range(len(model.classes))
     kept, outputs, counts = [], [], []
     for index, _, found in explain_samples(model, dataset, samples, progress):
