@@ -173,6 +173,8 @@ def test_a_corrected_models_card_is_true(single, tmp_path):
     assert svm.config.method == "Max + min"
     before = train(data := bursts(tmp_path / "bursts"), "bags", bag_by="folder", epochs=1, patches=False)
     after = wsl_viz.correct(data, before, "corrected", mute=[1]).config
+    further = wsl_viz.train(data, "further", start="bags", bag_by="folder", **QUICK)
+    assert "had learned from 18 of these bags" in further.config.cautions[-1]
     assert after.groups == before.config.groups and "each bag" in after.groups
     assert after.choices[:-1] == before.config.choices[:-1] != () and after.choices[-1].startswith("The threshold")
 

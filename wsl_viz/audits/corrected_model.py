@@ -32,7 +32,9 @@ def refit_notes(inputs: AuditInputs, refitted: Model) -> list[str]:
         notes.append(f"The refit stays near the weights of {inputs.name}, which came from an earlier model.")
     seen = inputs.model.seen if inputs.images.familiar else None
     if seen and (missing := seen.count_missing(inputs.images.dataset.samples)):
-        notes.append(f"The refit lacks {missing:,} of the images that {inputs.name} learned from.")
+        notes.append(
+            f"The refit lacks {missing:,} of the {inputs.images.dataset.kind}s that {inputs.name} learned from."
+        )
     if lost := len(inputs.model.marks.images.keys() - {sample.digest for sample in inputs.images.samples}):
         notes.append(f"The refit cannot use the marks of {lost:,} image{'s' * (lost > 1)} that {data} lacks.")
     if repeated := len(inputs.earlier_corrections):

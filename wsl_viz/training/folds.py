@@ -137,8 +137,8 @@ def with_near_duplicates(groups: Groups, encodings: Encodings) -> Groups:
             ids[members] = names[members[0]]
         elif not cautions:
             cautions = (
-                f"Most images of a class are near-duplicates of {storable(groups.samples[members[0]].path.name)}, so "
-                "they cannot be held out together, and the score may be too high for other scenes.",
+                f"Too many images are near-duplicates of {storable(groups.samples[members[0]].path.name)} to be held "
+                "out together, so the score may be too high for other scenes.",
             )
     rules = groups.rules + ("near-duplicate features",) * bool((ids != names).any())
     return replace(groups, ids=ids, rules=rules, cautions=cautions)

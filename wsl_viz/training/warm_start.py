@@ -1,6 +1,6 @@
 """A warm start: training that goes on from a stored model, such as one made from words."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -51,10 +51,10 @@ def start_of(config: ModelConfig) -> str | None:
     )
 
 
-def with_leak_caution(model: Model, earlier: Model, samples: Iterable[Sample], progress: Progress) -> Model:
+def with_leak_caution(model: Model, earlier: Model, samples: Sequence[Sample], progress: Progress) -> Model:
     """Each fold's head is built on `earlier`, so the samples that it learned from are not truly held out."""
     if not (known := earlier.seen and sum(map(earlier.seen.has_learned, samples))):
         return model
-    name = earlier.name if earlier.folder else "The model"
-    progress.warn(caution := f"{name} had learned from {known:,} of these images, so the score is too high.")
+    name, kind = earlier.name if earlier.folder else "The model", "bag" if samples[0].members else "image"
+    progress.warn(caution := f"{name} had learned from {known:,} of these {kind}s, so the score is too high.")
     return model.with_facts(cautions=(*model.config.cautions, caution))
