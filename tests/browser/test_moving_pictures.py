@@ -143,6 +143,13 @@ def test_a_photo_from_the_camera_is_explained_and_the_camera_goes_off(page, owne
     page.keyboard.press("Escape")
     page.wait_for_function(ALL_OFF)
 
+    button(page, "New class").click()
+    expect(page.get_by_test_id("board")).to_be_visible()
+    go_live(page)
+    page.reload()
+    expect(page.get_by_test_id("board")).to_be_visible()
+    assert page.evaluate("tracks.length") == 0
+
 
 def test_a_camera_that_is_refused_says_so_and_is_tried_again(page, owner, model):
     open_explore(page, owner, f"?model={model.name}")

@@ -23,6 +23,8 @@ def arrive() -> ExploreState:
     """A reload goes on where the tab was. Any other visit may bring a photo. Neither switches the camera on."""
     last, address = tab_state(LastRun), st.query_params.to_dict()
     if st.session_state.get("arriving"):  # whatever is shown next calls `arriving`, which ends the arrival
+        if video_state().open == "live":  # also when clicks are open beneath it
+            video_state().leave()
         is_open = bag_state().is_open or slide_state().open or click_state().open or video_state().open == "video"
         if is_open and st.session_state["previous_page"] is None and address in (last.address, last.state.address):
             st.session_state[STATE_KEY] = last.state
