@@ -43,6 +43,8 @@ export class SlideViewer {
     );
     parent.append(el(".wsl", {}, this.node));
     this.update(data);
+    // How much is in view is known only once the picture has its room, which after a reload is later than the zoom.
+    new ResizeObserver(() => this.draw()).observe(this.picture.node);
   }
 
   update(data) {
