@@ -12,7 +12,7 @@ export class Webcam {
   /** `changed()` is called when it is `ready`, and when it has an `errorText`. */
   constructor(changed, width = 640) {
     this.changed = changed;
-    this.size = { width, height: 0.75 * width };
+    this.wanted = { width, height: 0.75 * width, facingMode: "environment" }; // a phone would use its front camera
     this.video = Object.assign(el("video", { "aria-label": "The camera" }), { muted: true, playsInline: true });
     this.canvas = el("canvas");
   }
@@ -21,7 +21,7 @@ export class Webcam {
     this.stop();
     const turn = this.turn;
     try {
-      const stream = await navigator.mediaDevices.getUserMedia({ video: this.size });
+      const stream = await navigator.mediaDevices.getUserMedia({ video: this.wanted });
       // It may have been stopped while the browser was asking.
       if (turn !== this.turn) return stream.getVideoTracks()[0].stop();
       this.video.srcObject = stream;
