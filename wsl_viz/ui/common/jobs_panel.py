@@ -137,7 +137,7 @@ def _state(job: Job) -> None:
     if job.status == "running" or (job.resumable and job.total):
         _progress(job)
     queue = sorted((other for other in jobs.list_jobs() if other.active), key=lambda other: other.ticket)
-    if queue and [other.id for other in queue] != [job.id]:
+    if job.active and len(queue) > 1:  # beside a finished job, nothing would refresh it
         st.caption("Queue: " + " → ".join(f"{plain(other.title)} ({other.status})" for other in queue))
     elif job.status == "queued":
         st.progress(0.0, "Starting")
