@@ -75,7 +75,7 @@ def confusion_matrix(report: Report) -> go.Figure:
         text=np.where(counts, counts.astype(str), ""),
         texttemplate="%{text}",
         customdata=counts,
-        hovertemplate="%{y}, named %{x}: %{customdata}<extra></extra>",
+        hovertemplate="%{y}, predicted %{x}: %{customdata}<extra></extra>",
         colorscale=[(0, "rgba(23,134,142,0.06)"), (1, ACCENT)],
         zmin=0,
         zmax=1,
@@ -86,7 +86,7 @@ def confusion_matrix(report: Report) -> go.Figure:
     axis = {"type": "category", "dtick": 1, "showgrid": False}
     among = f" (the {len(labels)} most confused)" if len(labels) < len(involved) else ""
     return go.Figure(heatmap).update_layout(
-        xaxis=axis | {"title": f"Named{among}"}, yaxis=axis | {"title": "True", "autorange": "reversed"}
+        xaxis=axis | {"title": f"Predicted{among}"}, yaxis=axis | {"title": "True", "autorange": "reversed"}
     )
 
 

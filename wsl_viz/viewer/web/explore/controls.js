@@ -75,7 +75,7 @@ export class Controls {
 
   drawCalibration(/** @type {Scene} */ scene, own) {
     const setting = scene.typed ? "the setting made for words" : "its trained setting";
-    const doubt = `${scene.scope ? "These are not the model's own answer" : `Not ${setting}`}: percentages are uncalibrated.`;
+    const doubt = `Not ${scene.scope ? "its own input size" : setting}: percentages are uncalibrated.`;
     this.calibration.classList.toggle("warning", !own);
     setText(this.calibration, own ? `This is ${setting}.` : doubt);
   }
