@@ -25,16 +25,19 @@ def show_residuals(selection: Selection, model: Model) -> None:
             return ResidualAudit.of(dataset, model, selection.split, bar)
 
     audit = memoize(st.session_state, "audit-residuals", (selection, model.config.weights_sha256), compute)
+    suspects = [one for one in audit.suspects[:SHOWN] if one.residual]
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(
             "**Suspect labels.** These differ most from the prediction of a model that was not trained on them. "
-            "Correct a wrong one in your table, and train again.",
+            "Correct a wrong one in your table, and train again."
+            if suspects
+            else "**No label is suspect.** Each equals the prediction of a model that was not trained on it.",
             width="stretch",
         )
         download_button("CSV", audit.to_csv, f"{model.name}-images.csv")
     st.space("xsmall")
     grid = st.grid(6, min_column_width=150, gap="small")
-    for place, one in enumerate(audit.suspects[:SHOWN]):
+    for place, one in enumerate(suspects):
         with grid.cell(), showing_errors():
             file = storable(audit.file(one))
             caption = f"{plain(one.target)}: **{one.label:g}**, estimated {plain(one.estimate)}  \n{plain(file)}"
