@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import streamlit as st
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from wsl_viz.colours import paint_mask
 from wsl_viz.data.files import some, storable
@@ -23,6 +23,7 @@ from wsl_viz.ui.common.widgets import kept, run_script
 from wsl_viz.ui.evaluate.example import EXAMPLE, example_evidence, example_model
 
 _PAGE = 12
+_SMALL_MASK = 0.005  # of its image
 _KEY = "Orange is evidence for the class in bold, and blue is evidence against it."
 _WRONG = "Said", "Missed"
 
@@ -88,8 +89,8 @@ def masks(report: Report, key: str) -> None:
             photo, mask = bare_photo(report.model, Path(report.paths[image])), predicted[report.levels.index(level)]
             tiles = [
                 (photo, "Photo"),
-                (paint_mask(photo, mask), f"Predicted: {_names(report, np.unique(mask[mask > 0]) - 1)}"),
-                (paint_mask(photo, truth), f"True: {_names(report, np.unique(truth[truth > 0]) - 1)}"),
+                (paint_mask(photo, _framed(mask)), f"Predicted: {_names(report, np.unique(mask[mask > 0]) - 1)}"),
+                (paint_mask(photo, _framed(truth)), f"True: {_names(report, np.unique(truth[truth > 0]) - 1)}"),
             ]
             row = st.grid(3, min_column_width=80, gap="xsmall")
             for tile, caption in tiles:
@@ -97,6 +98,15 @@ def masks(report: Report, key: str) -> None:
                     show_tile(tile, f"{key}-{image}-{caption[:3]}", caption, plain(caption))
             if explore_button(button := f"{key}-masks-{image}", size="small"):
                 open_case(report, image, None, button)
+
+
+def _framed(mask: np.ndarray) -> np.ndarray:
+    """A mask too small to see in a thumbnail, with a frame round each piece."""
+    if (mask > 0).mean() > _SMALL_MASK:
+        return mask
+    pieces = Image.fromarray(mask.clip(0).astype(np.int32))
+    inner, outer = (np.array(pieces.filter(ImageFilter.MaxFilter(side))) for side in (15, 23))
+    return np.where(inner > 0, mask, outer)
 
 
 def choose_cases(titles: Mapping[str, str], notes: Mapping[str, str], default: str, key: str) -> str:
