@@ -68,12 +68,15 @@ def actions(state: ImproveState, current: OpenModel) -> bool:
     note = "Download them, for Train or for `wsl-viz train --marks`."
     download_button("Marks", marks.to_bytes, f"{model.name}-marks.json", disabled=not marks, help=note)
     given = " and ".join(filter(None, [str(marks), f"{labels:,} new label{'s' * (labels > 1)}" * bool(labels)]))
+    changed = marks != model.marks or labels
     return st.button(
         "Retrain",
         type="primary",
         icon=":material/model_training:",
-        disabled=bool(state.job) or (marks == model.marks and not labels),
-        help=f"Trains a new model with {given or 'the same settings'}. This one stays as it is.",
+        disabled=bool(state.job) or not changed,
+        help=f"Trains a new model with {given or 'no marks'}. This one stays as it is."
+        if changed
+        else "First mark a mask, or label an image.",
     )
 
 
@@ -95,11 +98,13 @@ def take_retrained(state: ImproveState) -> None:
     if job and job.result and state.selection:
         before, after = (load_model(name).config for name in (state.selection.model, job.result["model"]))
         state.select(replace(state.selection, model=job.result["model"]))
-        scores = f" {describe_scores(after.scores)}, and before {describe_scores(before.scores)}."
+        scores = f" Now: {describe_scores(after.scores)}. Before: {describe_scores(before.scores)}."
         state.message = f"Saved as {job.result['model']}." + scores * bool(before.scores and after.scores)
         state.message += " It does not have the audit's corrections." * bool(
             before.corrections and not after.corrections
         )
+        if before.scales[0].tile and not after.scales[0].tile:
+            state.message += " It reads large images in tiles only if you switch that on."
     elif job and job.error:
         raise WslVizError(job.error)
 
