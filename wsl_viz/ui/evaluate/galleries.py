@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import streamlit as st
-from PIL import Image, ImageFilter
+from PIL import Image
+from scipy import ndimage
 
 from wsl_viz.colours import paint_mask
 from wsl_viz.data.files import some, storable
@@ -104,8 +105,7 @@ def _framed(mask: np.ndarray) -> np.ndarray:
     """A mask too small to see in a thumbnail, with a frame round each piece."""
     if (mask > 0).mean() > _SMALL_MASK:
         return mask
-    pieces = Image.fromarray(mask.clip(0).astype(np.int32))
-    inner, outer = (np.array(pieces.filter(ImageFilter.MaxFilter(side))) for side in (15, 23))
+    inner, outer = (ndimage.maximum_filter(mask, side) for side in (15, 23))
     return np.where(inner > 0, mask, outer)
 
 
