@@ -81,7 +81,7 @@ def actions(state: ImproveState, current: OpenModel) -> bool:
 
 
 def retrain(state: ImproveState, current: OpenModel) -> None:
-    data = {name: current.selection.params[name] for name in ("data", "reading")}
+    data = {name: current.selection.params[name] for name in ("data", "reading")} | {"retrains": current.model.name}
     stem, _, number = current.model.name.rpartition("-")
     name = free_name(stem if stem and number.isdecimal() else current.model.name)
     queue_training(data, current.dataset, current.draft.retrain_options(), name)
@@ -91,8 +91,9 @@ def retrain(state: ImproveState, current: OpenModel) -> None:
 
 def take_retrained(state: ImproveState) -> None:
     """Open the new model, once its job has ended."""
-    job = find_job(state.job)
+    job = find_job(state.job) or _running_retrain(state.selection)
     if job and job.active:
+        state.job = job.id
         return
     state.job = None
     if job and job.result and state.selection:
@@ -107,6 +108,12 @@ def take_retrained(state: ImproveState) -> None:
             state.message += " It reads large images in tiles only if you switch that on."
     elif job and job.error:
         raise WslVizError(job.error)
+
+
+def _running_retrain(selection: Selection | None) -> jobs.Job | None:
+    """One that was started before a reload, or in another tab."""
+    active = (job for job in jobs.list_jobs(["train"]) if job.active)
+    return next((job for job in active if selection and job.params.get("retrains") == selection.model), None)
 
 
 def _select(state: ImproveState, selection: Selection) -> None:
