@@ -56,5 +56,8 @@ def test_from_a_column_of_counts_to_points(owner, page, tmp_path, monkeypatch):
     expect(page.get_by_test_id("headline")).to_contain_text("so nothing was counted")
     expect(page.get_by_test_id("box-count")).to_be_hidden()
 
+    table = data / "labels.csv"
+    table.write_text(table.read_text().replace("train/00.png,0", "train/00.png,6"))
     page.goto(f"{owner.url}/audit?{urlencode({'model': 'dots', 'data': data})}")
-    expect(page.get_by_text(re.compile(r"dots: \d, estimated")).first).to_be_visible()
+    expect(page.get_by_text(re.compile(r"dots: \d, estimated")).first).to_contain_text("train/00.png")
+    expect(page.get_by_text(re.compile(r"dots: (\d), estimated \1 "))).to_have_count(0)
