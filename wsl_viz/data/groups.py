@@ -43,7 +43,8 @@ class Groups:
     def __str__(self) -> str:
         if (count := len(set(self.ids))) == len(self.ids):
             return "No related images were found, so each image is a group of its own."
-        return storable(f"Related images are held out together: {count:,} groups, by {' and '.join(self.rules)}.")
+        groups = f"{count:,} group{'s' * (count > 1)}"
+        return storable(f"Related images are held out together: {groups}, by {' and '.join(self.rules)}.")
 
 
 def group_by_name(samples: Sequence[Sample], group_by: str | None = None, root: Path | None = None) -> Groups:

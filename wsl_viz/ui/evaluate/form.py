@@ -79,9 +79,10 @@ def _as_scored(dataset: Dataset, config: ModelConfig) -> Dataset:
     """With the model's bags and its kind of label, as the job will read it. A model knows only its bags as seen."""
 
     def read() -> Dataset:
-        return as_target(as_trained(dataset, config.bag_by), config.target)
+        return as_target(as_trained(dataset, config.bag_by, normal_class=config.normal_class), config.target)
 
-    return memoize(st.session_state, "evaluate-scored", (dataset, config.bag_by, config.target), read)
+    reading = dataset, config.bag_by, config.normal_class, config.target
+    return memoize(st.session_state, "evaluate-scored", reading, read)
 
 
 def _queue_work(

@@ -9,7 +9,7 @@ from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.names import is_normal
 from wsl_viz.data.options import CLASS, TARGETS
 from wsl_viz.data.tables import is_number
-from wsl_viz.data.targets import as_target
+from wsl_viz.data.targets import as_target, without_unused
 from wsl_viz.evidence.resolution import FIRST_SIDE
 from wsl_viz.models.catalog import free_name
 from wsl_viz.progress import SILENT
@@ -90,7 +90,8 @@ def _target(dataset: Dataset, source: str) -> str:
 
 def _with_target(dataset: Dataset, target: str | None, notes: Any) -> Dataset:
     with notes, showing_errors():
-        return as_target(dataset, target)
+        counts_boxes = target == "count" and not dataset.target
+        return as_target(without_unused(dataset) if counts_boxes else dataset, target)
     return dataset
 
 
