@@ -59,7 +59,8 @@ def class_names(names: ClassNames) -> tuple[str, ...]:
         names = [by_index[index] for index in indices]
     seen: Counter[str] = Counter()
     result = []
-    for name in map(str, names):
+    for entry in names:
+        name = str(entry[-1] if isinstance(entry, list) and entry else entry)  # as in imagenet_class_index.json
         seen[name] += 1
         result.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return tuple(result)
