@@ -15,8 +15,14 @@ from wsl_viz.ui.explore.video.session import video_state
 
 @dataclass
 class LastRun:
-    address: Link = field(default_factory=dict)  # as Streamlit knew it. The viewer may since have written its own
+    query: Link = field(default_factory=dict)
     state: ExploreState = field(default_factory=ExploreState)
+    earlier_link: Link | None = None  # `state.address` when the visit began
+
+    @property
+    def address(self) -> Link:
+        """What the browser showed. Streamlit does not hear of an address that the viewer writes."""
+        return self.query if self.state.address is self.earlier_link else self.state.address
 
 
 def arrive() -> ExploreState:
@@ -26,7 +32,7 @@ def arrive() -> ExploreState:
         if video_state().open == "live":  # also when clicks are open beneath it
             video_state().leave()
         is_open = bag_state().is_open or slide_state().open or click_state().open or video_state().open == "video"
-        if is_open and st.session_state["previous_page"] is None and address in (last.address, last.state.address):
+        if is_open and st.session_state["previous_page"] is None and address == last.address:
             st.session_state[STATE_KEY] = last.state
             arriving()
         else:
@@ -34,5 +40,6 @@ def arrive() -> ExploreState:
             slide_state().open = click_state().open = False
             if video_state().open:
                 video_state().leave()
-    last.address, last.state = address, explore_state()
+        last.earlier_link = explore_state().address
+    last.query, last.state = address, explore_state()
     return last.state
