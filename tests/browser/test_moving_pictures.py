@@ -132,6 +132,15 @@ def test_the_camera_is_live_under_the_sliders_and_goes_off(page, owner, model):
 def test_a_photo_from_the_camera_is_explained_and_the_camera_goes_off(page, owner, model):
     page.add_init_script(CAMERA)
     open_explore(page, owner, f"?model={model.name}")
+    button(page, "New class").click()
+    expect(page.get_by_test_id("board")).to_be_visible()
+    go_live(page)
+    page.reload()
+    expect(page.get_by_test_id("board")).to_be_visible()
+    assert page.evaluate("tracks.length") == 0
+    button(page, "Back to the model").click()
+    expect(page.get_by_test_id("class-score")).to_be_visible()
+
     for taken in (1, 2):
         button(page, "Camera").first.click()
         press(page, "Take a photo")
@@ -142,13 +151,6 @@ def test_a_photo_from_the_camera_is_explained_and_the_camera_goes_off(page, owne
     expect(page.get_by_role("button", name="Take a photo")).to_be_visible()
     page.keyboard.press("Escape")
     page.wait_for_function(ALL_OFF)
-
-    button(page, "New class").click()
-    expect(page.get_by_test_id("board")).to_be_visible()
-    go_live(page)
-    page.reload()
-    expect(page.get_by_test_id("board")).to_be_visible()
-    assert page.evaluate("tracks.length") == 0
 
 
 def test_a_camera_that_is_refused_says_so_and_is_tried_again(page, owner, model):
