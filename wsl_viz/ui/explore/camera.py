@@ -11,7 +11,7 @@ from wsl_viz.ui.common.gallery import gallery
 from wsl_viz.ui.common.widgets import mount
 from wsl_viz.ui.explore.video.session import video_state
 
-_MENU = "camera-open"
+CAMERA_MENU = "camera-open"
 
 
 class Snapshot(BaseModel):
@@ -19,7 +19,7 @@ class Snapshot(BaseModel):
 
 
 def camera_menu() -> None:
-    menu = st.popover("Camera", icon=":material/photo_camera:", key=_MENU, on_change="rerun")
+    menu = st.popover("Camera", icon=":material/photo_camera:", key=CAMERA_MENU, on_change="rerun")
     if menu.open:  # the browser asks for the camera as soon as the picture is drawn
         with menu, st.container(width=400):
             st.button("Watch it live", icon=":material/videocam:", type="primary", width="stretch", on_click=_go_live)
@@ -27,13 +27,13 @@ def camera_menu() -> None:
 
 
 def _go_live() -> None:
-    st.session_state[_MENU] = False
+    st.session_state[CAMERA_MENU] = False
     video_state().enter("live")
 
 
 def _take_photo(report: dict[str, Any]) -> None:
     frame, photos = Snapshot.model_validate(report).frame, gallery()
-    st.session_state[_MENU] = False
+    st.session_state[CAMERA_MENU] = False
     photos.dismiss()
     try:
         photos.arrived = photos.add(frame_photo(frame))
