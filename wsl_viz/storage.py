@@ -107,10 +107,15 @@ def saving_files(folder: Path, family: Sequence[str] = ()) -> Iterator[Path]:
         yield draft
         with suppress(OSError, ValueError):
             written = json.loads(record.read_bytes())
-        new = {file.name: _checksum(file) for file in draft.iterdir()}
+        new = {file.name: checksum_of(file) for file in draft.iterdir()}
         in_the_way = (folder / name for name in sorted({*new, *outdated}) if os.path.lexists(folder / name))
-        if kept := [one for one in in_the_way if _checksum(one) not in (written.get(one.name), new.get(one.name))]:
-            (earlier := next(one for n in count(1) if not os.path.lexists(one := folder / f"earlier-{n}"))).mkdir()
+        kept = [
+            one
+            for one in in_the_way
+            if not one.is_file() or checksum_of(one) not in (written.get(one.name), new.get(one.name))
+        ]
+        if kept:
+            (earlier := next_earlier_folder(folder)).mkdir()
             for file in kept:
                 file.rename(earlier / file.name)
     with suppress(OSError):  # without the record, the next save only keeps more
@@ -122,11 +127,16 @@ def saving_files(folder: Path, family: Sequence[str] = ()) -> Iterator[Path]:
         )
 
 
-def _checksum(path: Path) -> str:
-    """Empty for a folder or a broken link."""
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
+def next_earlier_folder(root: Path) -> Path:
+    """The first free `earlier-N`, for the files that are in the way of new results."""
+    return next(folder for n in count(1) if not os.path.lexists(folder := root / f"earlier-{n}"))
+
+
+def checksum_of(content: bytes | Path) -> str:
+    """By which a result that was written is told from one that was edited."""
+    if isinstance(content, bytes):
+        return hashlib.sha256(content).hexdigest()[:16]
+    with content.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 

@@ -6,13 +6,11 @@ killed. The manifest holds the checksum of each file as it was written; any othe
 """
 
 import errno
-import hashlib
 import json
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from itertools import count
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -21,7 +19,7 @@ from filelock import FileLock, Timeout
 from wsl_viz.data.files import MANIFEST_FORMAT, read_manifest
 from wsl_viz.errors import WslVizError
 from wsl_viz.progress import Progress
-from wsl_viz.storage import MANIFEST, naming_a_full_disk, sync_file, write_file
+from wsl_viz.storage import MANIFEST, checksum_of, naming_a_full_disk, next_earlier_folder, sync_file, write_file
 
 _LOCK, _WORK = ".wsl-viz.lock", ".wsl-viz-work"
 
@@ -34,7 +32,7 @@ class OutputFolder:
         self.inputs = {path.resolve() for path in inputs}
         self._new, self._journal = self.work / "new", self.work / "journal.json"
         self.replay()
-        self.earlier = next(folder for n in count(1) if not os.path.lexists(folder := root / f"earlier-{n}"))
+        self.earlier = next_earlier_folder(root)
         manifest = read_manifest(root)
         self.checksums: dict[str, str] = manifest["files"]
         self.state: dict[str, Any] = manifest["state"]
@@ -51,7 +49,7 @@ class OutputFolder:
         """Stage all of these files or none. A Path is moved. Unchanged content keeps the file and its edits."""
         changed = {}
         for name, content in files.items():
-            checksum = _checksum(content)
+            checksum = checksum_of(content)
             if checksum == self.checksums.get(name) and self.current(name):
                 continue
             _check_writable(self.root / name)
@@ -189,15 +187,8 @@ def _free_place(path: Path) -> Path:
     return path
 
 
-def _checksum(content: bytes | Path) -> str:
-    if isinstance(content, bytes):
-        return hashlib.sha256(content).hexdigest()[:16]
-    with content.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
 def _has_checksum(path: Path, checksum: str | None) -> bool:
-    return checksum is not None and path.is_file() and _checksum(path) == checksum
+    return checksum is not None and path.is_file() and checksum_of(path) == checksum
 
 
 def _move(source: Path, target: Path) -> None:
