@@ -18,7 +18,7 @@ from wsl_viz.models.terms import Softplus
 from wsl_viz.training.folds import Folds
 from wsl_viz.training.gauss_newton import STRENGTHS, ridge_path
 from wsl_viz.training.objective import Problem
-from wsl_viz.training.regression_fit import cross_validate, task_for
+from wsl_viz.training.regression_fit import cross_validate, score_interval, task_for
 from wsl_viz.training.settings import TrainSettings
 
 
@@ -105,3 +105,12 @@ def test_points_find_blobs_of_any_size_in_python_and_in_the_browser(deviation):
     assert matched_within(points * density.shape[::-1], centres, 0.6 * deviation) == 4
     [mirrored] = in_node("numbers/points.js", "(one) => densityPoints(...one)", [[density.ravel(), *density.shape, 9]])
     np.testing.assert_allclose(mirrored, density_points(density, 9)[0])
+
+
+def test_the_scores_interval_covers_on_few_images_and_is_never_one_point():
+    random, labels = np.random.default_rng(0), np.linspace(-5, 5, 8, dtype=np.float32)[:, None]
+    task, groups = task_of("amount", labels), np.arange(8)
+    assert score_interval(task, labels, labels, groups, "mae") is None
+    errors = random.choice([-1, 1], (20, 8, 1)) * random.uniform(0, 2, (20, 8, 1))  # their mean size is 1
+    ends = [score_interval(task, np.float32(labels + error), labels, groups, "mae") for error in errors]
+    assert np.mean([low <= 1 <= high for low, high in ends]) >= 0.9

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 import torch
 from scipy.optimize import nnls
+from scipy.special import ndtr, stdtrit
 from torch import Tensor
 
 from wsl_viz.data.dataset import Dataset, Sample
@@ -125,7 +126,7 @@ def fit_regression(
         facts["scores"] = figures = task.named_figures(scores, result.targets, names)
         facts["scored_on"] = folds.scored_on
         if len(names) == 1:
-            facts["interval"] = _bootstrap(
+            facts["interval"] = score_interval(
                 task, scores, result.targets, folds.groups.ids[folds.scored], next(iter(figures))
             )
         for label, column in task.columns(scores, result.targets).items():
@@ -168,11 +169,16 @@ def _margin(misses: Tensor, magnitudes: Tensor, quantity: Quantity) -> tuple[flo
     return size * least, float(size * slope)
 
 
-def _bootstrap(
+def score_interval(
     task: Regression, scores: np.ndarray, targets: np.ndarray, groups: np.ndarray, name: str
-) -> tuple[float, float]:
-    """The 95% percentile interval of one target's figure, with groups as the independent units."""
+) -> tuple[float, float] | None:
+    """The 95% interval of one target's figure, with groups as the independent units. None if no resample differs.
+
+    A plain percentile interval is too narrow for few groups, so this is Hesterberg's expanded one (2015).
+    """
     values, truth, quantity = task.columns(scores, targets)[0]
     figures = [task.figures(values[one], truth[one], quantity)[name] for one in resamples(groups)]
-    low, high = np.quantile(figures, [0.025, 0.975])
-    return float(f"{low:.4g}"), float(f"{high:.4g}")
+    count = max(2, len(set(groups)))
+    tail = ndtr(math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.025))
+    low, high = (float(f"{end:.4g}") for end in np.quantile(figures, [tail, 1 - tail]))
+    return (low, high) if low < high else None
