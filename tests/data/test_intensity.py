@@ -206,3 +206,9 @@ def test_a_tiff_of_another_kind_is_not_called_damaged():
     palette = np.zeros((3, 2**16), np.uint16)
     with pytest.raises(WslVizError, match=r"its kind of TIFF is not read \(16-bit PALETTE\)"):
         read_photo(tiff(np.uint16(3000 * RAMP), "palette", colormap=palette))
+
+
+def test_an_image_of_nothing_but_missing_values_is_refused():
+    for source in (np.full((40, 40), np.nan, np.float32), tiff(np.full((40, 40), np.nan, np.float32))):
+        with pytest.raises(WslVizError, match=r"^void: every pixel is marked as no data"):
+            read_photo(source, "void")

@@ -276,6 +276,8 @@ def _from_array(array: np.ndarray, name: str, side: int | None, max_pixels: int)
 
 
 def _from_raster(raster: Raster, name: str, side: int | None, digest: str = "") -> Photo:
+    if not raster.has_data:
+        raise WslVizError(f"{name}: every pixel is marked as no data.")
     height, width, _ = raster.values.shape
     raster = raster.reduced(_factor((width, height), side))
     digest = digest or content_digest(f"{width} {height} {raster.limits}".encode() + raster.values.tobytes())

@@ -84,6 +84,10 @@ class Raster:
         return self.values.shape[2] - self.has_alpha
 
     @property
+    def has_data(self) -> bool:
+        return any(not np.isnan(strip).all() for _, strip in _strips(self.values, self.nodata))
+
+    @property
     def needs_window(self) -> bool:
         """False for grey or RGB of 8 bits, which is a raster only because it has a channel that may be alpha."""
         return self.dtype != np.uint8 or self.band_count not in (1, 3)
