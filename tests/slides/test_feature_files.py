@@ -108,6 +108,7 @@ def test_explain_gives_the_score_and_qupath_features_at_the_coordinates(model, t
 
 def test_one_answer_everywhere(table, model, tmp_path):
     report = wsl_viz.evaluate(table, model)
+    assert report.unit == "slides"
     seen = wsl_viz.explain(report.paths[:3], model)
     scores = np.stack([one.scores for one in seen])
     assert np.allclose([model.predict(read_feature_file(Path(path))).scores for path in report.paths[:3]], scores)

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from wsl_viz.data.slides import is_slide_or_features
 from wsl_viz.storage import saving_files, sync_file, write_file
 
 FORMAT = 1
@@ -39,7 +40,7 @@ class BaseReport(ABC):
 
     @property
     def unit(self) -> str:
-        return "bags" if self.bags else "images"
+        return "bags" if self.bags else "slides" if is_slide_or_features(Path(self.paths[0])) else "images"
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.model!r} on {self.data!r} {self.split}: {self.figures})"

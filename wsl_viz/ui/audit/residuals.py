@@ -3,7 +3,6 @@
 import streamlit as st
 
 from wsl_viz.data.files import storable
-from wsl_viz.data.reading import read_dataset
 from wsl_viz.encoders.feature_store import decode
 from wsl_viz.exports.audit_report import SHOWN, ResidualAudit
 from wsl_viz.models.model import Model
@@ -21,8 +20,7 @@ def show_residuals(selection: Selection, model: Model) -> None:
 
     def compute() -> ResidualAudit:
         with ProgressBar() as bar:
-            dataset = read_dataset(selection.source, bar, selection.reading)
-            return ResidualAudit.of(dataset, model, selection.split, bar)
+            return ResidualAudit.of(selection.read(bar), model, selection.split, bar)
 
     audit = memoize(st.session_state, "audit-residuals", (selection, model.config.weights_sha256), compute)
     suspects = [one for one in audit.suspects[:SHOWN] if one.residual]

@@ -11,7 +11,6 @@ from wsl_viz.audits.example import example_audit
 from wsl_viz.audits.inputs import AuditInputs, missing_encodings, with_cached_features
 from wsl_viz.audits.job import refitted_by
 from wsl_viz.audits.store import CorrectionStore
-from wsl_viz.data.reading import read_dataset
 from wsl_viz.errors import WslVizError
 from wsl_viz.jobs import Job
 from wsl_viz.models.store import load_model
@@ -58,7 +57,7 @@ def _audited(state: AuditState, selection: Selection, progress: Progress) -> Aud
     title = f"Encoding the images for {selection.model}"
     if (encoded := state.job is not None) and not _finished_job(state, title, selection.params):
         return None
-    dataset = read_dataset(selection.source, progress, selection.reading)
+    dataset = selection.read(progress)
     model = with_cached_features(load_model(selection.model))
     model.backbone(progress)
     if not encoded and missing_encodings(model, dataset) > QUICK_ENCODINGS:

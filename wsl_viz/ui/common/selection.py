@@ -6,9 +6,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path, PurePath
 from typing import Any, Self
 
+from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.options import AUTOMATIC, Reading
 from wsl_viz.errors import WslVizError
+from wsl_viz.evaluation.class_map import read_for
 from wsl_viz.models.catalog import list_models
+from wsl_viz.models.store import load_model
+from wsl_viz.progress import Progress
 from wsl_viz.ui.common.page import plain
 from wsl_viz.ui.common.widgets import run_script
 
@@ -27,6 +31,9 @@ class Selection:
         with suppress(KeyError, TypeError, AttributeError, json.JSONDecodeError):
             return cls(link["model"], link["data"], Reading(**json.loads(link.get("reading", "{}"))), link.get("split"))
         raise WslVizError("This link is incomplete or damaged: it must name both a model and data.")
+
+    def read(self, progress: Progress) -> Dataset:
+        return read_for(load_model(self.model), self.source, progress, self.reading)
 
     @property
     def link(self) -> dict[str, str]:

@@ -11,8 +11,6 @@ import streamlit as st
 from wsl_viz.audits.audit import Audit
 from wsl_viz.audits.inputs import AuditInputs
 from wsl_viz.data.options import Reading
-from wsl_viz.data.reading import read_dataset
-from wsl_viz.data.slides import is_slide_or_features
 from wsl_viz.evaluation.cases import answer_names, class_table, worst_mistakes
 from wsl_viz.evaluation.detection import detection_precisions
 from wsl_viz.evaluation.localisation_metrics import MAX_BOX_IMAGES
@@ -23,10 +21,12 @@ from wsl_viz.exports.audit_report import images_csv, report_html
 from wsl_viz.jobs import Job
 from wsl_viz.masks.levels import ALL_LEVELS, DEFAULT_LEVEL
 from wsl_viz.metrics import average_precisions
+from wsl_viz.progress import SILENT
 from wsl_viz.ui.common.charts import show
 from wsl_viz.ui.common.navigation import apply_button, open_in_audit
 from wsl_viz.ui.common.page import page, plain
 from wsl_viz.ui.common.scores import show_scores, written
+from wsl_viz.ui.common.selection import Selection
 from wsl_viz.ui.common.widgets import download_menu, kept, kept_tabs, show_notices
 from wsl_viz.ui.evaluate import charts, galleries
 from wsl_viz.ui.evaluate.alarms import caught_and_missed
@@ -103,7 +103,7 @@ def _report(folder: Path) -> Report | NumberReport:
 
 def _next_steps(job: Job, report: Report) -> None:
     with st.container(horizontal=True, gap="xsmall", width="content"):
-        can_audit = not galleries.model_notices(report) and not is_slide_or_features(Path(report.paths[0]))
+        can_audit = not galleries.model_notices(report) and report.unit != "slides"
         if can_audit and st.button(
             "Audit", icon=":material/fact_check:", help="See what it relies on, and correct it."
         ):
@@ -115,7 +115,7 @@ def _next_steps(job: Job, report: Report) -> None:
 def _downloads(job: Job, report: Report) -> None:
     @cache
     def audit() -> Audit:
-        dataset = read_dataset(job.params["data"], reading=Reading(**job.params.get("reading", {})))
+        dataset = Selection(report.model, job.params["data"], Reading(**job.params.get("reading", {}))).read(SILENT)
         return Audit.of(AuditInputs.of(dataset, report.model, report.split))
 
     note = "The report is an audit that opens offline. The CSV has a row for each image."

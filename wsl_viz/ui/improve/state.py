@@ -14,7 +14,7 @@ from wsl_viz.active.gallery import MaskGallery
 from wsl_viz.active.picks import Pick
 from wsl_viz.data.dataset import Dataset
 from wsl_viz.data.options import Reading
-from wsl_viz.data.reading import EMBEDDED, read_dataset
+from wsl_viz.data.reading import EMBEDDED
 from wsl_viz.models.catalog import list_models
 from wsl_viz.models.model import Model
 from wsl_viz.models.seen import FILE
@@ -44,7 +44,7 @@ class OpenModel:
 
     @classmethod
     def of(cls, selection: Selection, progress: Progress) -> Self:
-        model, dataset = load_model(selection.model), read_dataset(selection.source, progress, selection.reading)
+        model, dataset = load_model(selection.model), selection.read(progress)
         # Marking needs no added image. A retrain does, and names a table that is gone.
         tables = [table for table in model.config.training.get("add", ()) if Path(table).is_file()]
         settings = train_settings(add=tables, split=model.config.training.get("split"))
