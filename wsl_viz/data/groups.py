@@ -42,7 +42,8 @@ class Groups:
 
     def __str__(self) -> str:
         if (count := len(set(self.ids))) == len(self.ids):
-            return "No related images were found, so each image is a group of its own."
+            cause = "No images could be held out together" if self.cautions else "No related images were found"
+            return f"{cause}, so each image is a group of its own."
         groups = f"{count:,} group{'s' * (count > 1)}"
         return storable(f"Related images are held out together: {groups}, by {' and '.join(self.rules)}.")
 
