@@ -28,6 +28,7 @@ class Regression(Task):
 
     exclusive = False
     numeric = True
+    whole_scene = True
     loss_name = "squared error"
     aggregate: ClassVar[str] = "mean"
     top_shares: ClassVar[tuple[str, ...]] = "10%", "2%"  # of the regions, whose mean may do better than that of all

@@ -29,6 +29,7 @@ class Task(ABC):
     small_things: ClassVar[bool] = False  # objects are the peaks of the maps, and not the pieces of a mask
     numeric: ClassVar[bool] = False  # targets are numbers, and not classes: see regression.py
     additive: ClassVar[bool] = False  # the regions are summed
+    whole_scene: ClassVar[bool] = False  # a label describes all of a large scene, and not some object in it
     threshold: float = 0.0  # the score above which a class is present, unless classes are exclusive
 
     @property

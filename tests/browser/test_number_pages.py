@@ -4,6 +4,7 @@ import re
 from urllib.parse import urlencode
 
 import pytest
+from PIL import Image
 
 import wsl_viz
 from tests.browser.assertions import expect
@@ -55,6 +56,9 @@ def test_from_a_column_of_counts_to_points(owner, page, tmp_path, monkeypatch):
     upload(page, png("bare.png", dotted(0, 0)[0]))
     expect(page.get_by_test_id("headline")).to_contain_text("so nothing was counted")
     expect(page.get_by_test_id("box-count")).to_be_hidden()
+    upload(page, png("sky.png", Image.new("RGB", (SIDE, SIDE), "blue")))
+    expect(page.get_by_test_id("answer")).to_have_text("Unlike anything it learned")
+    expect(page.get_by_test_id("headline")).not_to_contain_text("interval")
 
     table = data / "labels.csv"
     table.write_text(table.read_text().replace("train/00.png,0", "train/00.png,6"))

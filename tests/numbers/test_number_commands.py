@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import wsl_viz
 from tests.numbers.synthetic import SIDE, dot_set, dotted
@@ -18,6 +19,8 @@ from wsl_viz.errors import WslVizError
 from wsl_viz.evaluation import job as evaluation_job
 from wsl_viz.evaluation.report import load_report
 from wsl_viz.evidence.captions import number_equation
+from wsl_viz.figures.styles import number_shapes
+from wsl_viz.masks.segmentation import segment
 from wsl_viz.metrics import matched_within
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.training.images import TrainingImages
@@ -54,6 +57,21 @@ def test_counts_alone_give_points(dots, counter, capsys, tmp_path):
     assert load_report(tmp_path).figures == report.figures and "point_f1" not in report.figures
 
 
+@pytest.mark.parametrize("side", [SIDE, 4 * SIDE], ids=["whole", "tiled"])
+def test_a_photo_from_elsewhere_is_unfamiliar_and_a_larger_scene_is_not(counter, side, tmp_path):
+    scene = np.vstack([np.hstack([dotted(3 * row % 7, 50 + row)[0]] * (side // SIDE)) for row in range(side // SIDE)])
+    (tmp_path / "in").mkdir()
+    Image.fromarray(scene).save(tmp_path / "in" / "dots.png")
+    Image.new("RGB", (side, side), "blue").save(tmp_path / "in" / "sky.png")
+    assert not run("explain", tmp_path / "in", "--model", "counter", "--out", tmp_path / "out", "--no-figure")
+    rows = rows_of(tmp_path / "out" / "results.csv")
+    assert {row["file"]: row["unfamiliar"] for row in rows} == {"dots.png": "no", "sky.png": "yes"}
+    assert json.loads((tmp_path / "out" / "sky.png" / "evidence.json").read_text())["unfamiliar"] is True
+    strange = wsl_viz.explain(tmp_path / "in" / "sky.png", counter)
+    assert strange.tiled == (side > SIDE)
+    assert "Unlike anything" in next(number_shapes(strange, 0, segment(strange))).text
+
+
 def test_the_tables_and_the_geojson_hold_as_many_points_as_the_count(dots, counter, tmp_path):
     image, centres = dotted(5, 101)
     shutil.copytree(dots / "test", tmp_path / "in")
@@ -62,7 +80,8 @@ def test_the_tables_and_the_geojson_hold_as_many_points_as_the_count(dots, count
     out = tmp_path / "out"
     assert not run("explain", tmp_path / "in", "--model", "counter", "--out", out)
     results, objects = rows_of(out / "results.csv"), rows_of(out / "objects.csv")
-    assert list(results[0]) == ["file", "value", "low", "high", "error"]
+    assert list(results[0]) == ["file", "value", "low", "high", "unfamiliar", "error"]
+    assert {row["unfamiliar"] for row in results} == {"no"}
     assert [sum(one["file"] == row["file"] for one in objects) for row in results] == [
         int(row["value"]) for row in results
     ]

@@ -248,8 +248,9 @@ class Evidence:
     def unfamiliar(self) -> bool:
         """Whether the image is unlike what the model learned from, whatever its classes say.
 
-        For a model with normal images, some part is unlike all of those. For a single-label model, the whole image
-        is unlike every class. Any other model can answer that no class is present, and this is False.
+        For a model with normal images, some part is unlike all of those. For a single-label model or one of
+        numbers, the whole image is unlike the training images. Any other model can answer that no class is present,
+        and this is False.
         """
         return self.model.is_unfamiliar(self.photo, self.prediction)
 

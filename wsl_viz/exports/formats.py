@@ -13,6 +13,7 @@ from wsl_viz.tasks import Task
 
 MOST_CLASSES = 100  # with more, only the classes that were found have columns
 ESTIMATE = "value", "low", "high"
+_YES_OR_NO = {True: "yes", False: "no", None: ""}
 
 Objects = Sequence[FoundObject | SlideObject]
 
@@ -81,7 +82,7 @@ class ClassFormat:
         is_few = len(classes) <= MOST_CLASSES
         found = {one["name"] for result in results.values() for one in result["objects"] or ()}
         shown = {label: name for label, name in enumerate(classes) if is_few or name in found}
-        can_tell = any(one["unfamiliar"] is not None for one in results.values())
+        can_tell = _can_tell(results)
         measures = ["probability"] * is_few + ["count", "area"]
         titles = [f"{name} {measure}" for name in shown.values() for measure in measures]
         yield ["verdict", "probability", *["unfamiliar"] * can_tell, *titles]
@@ -90,7 +91,7 @@ class ClassFormat:
             for one in result["objects"] or ():
                 areas[one["name"]].append(one["area"])
             row: list[object] = [result["verdict"], result["probability"]]
-            row += [{True: "yes", False: "no", None: ""}[result["unfamiliar"]]] * can_tell
+            row += [_YES_OR_NO[result["unfamiliar"]]] * can_tell
             for label, name in shown.items():
                 row += result["probabilities"][label : label + 1]
                 row += ["", ""] if result["objects"] is None else [len(areas[name]), sum(areas[name])]
@@ -119,7 +120,8 @@ class NumberFormat(ClassFormat):
         if segmentation is not None and self.needs_objects(evidence):
             for target in targets:
                 target["points"] = [one.point for one in segmentation.objects if one.name == target["name"]]
-        return {"targets": targets}
+        doubt = {"unfamiliar": evidence.unfamiliar} if evidence.model.can_tell_unfamiliar else {}
+        return {"targets": targets, **doubt}
 
     def needs_objects(self, evidence: Evidence) -> bool:
         return evidence.model.task.additive
@@ -138,9 +140,11 @@ class NumberFormat(ClassFormat):
         return self.image_result(evidence, None)
 
     def image_rows(self, classes: Sequence[str], results: Mapping[str, ImageResult]) -> Iterator[list[Any]]:
-        yield [f"{name} " * (len(classes) > 1) + part for name in classes for part in ESTIMATE]
+        titles = [f"{name} " * (len(classes) > 1) + part for name in classes for part in ESTIMATE]
+        yield titles + ["unfamiliar"] * (can_tell := _can_tell(results))
         for result in results.values():
-            yield [int(one) if one == int(one) else one for estimate in result["estimates"] for one in estimate]
+            values = [int(one) if one == int(one) else one for estimate in result["estimates"] for one in estimate]
+            yield [*values, *[_YES_OR_NO[result["unfamiliar"]]] * can_tell]
 
     def bag_cells(self, found: Prediction, best_file: str) -> dict[str, object]:
         each = {f"{name} {part}": getattr(one, part) for name, one in found.estimates.items() for part in ESTIMATE}
@@ -149,6 +153,10 @@ class NumberFormat(ClassFormat):
 
 def format_of(task: Task) -> ClassFormat:
     return NumberFormat() if task.numeric else ClassFormat()
+
+
+def _can_tell(results: Mapping[str, ImageResult]) -> bool:
+    return any(one["unfamiliar"] is not None for one in results.values())
 
 
 def _object_results(objects: Iterable[FoundObject | SlideObject]) -> list[ObjectResult]:

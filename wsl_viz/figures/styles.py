@@ -20,7 +20,9 @@ def counted_points(segmentation: Segmentation, label: int) -> list[Point]:
 
 
 def number_shapes(evidence: Evidence, label: int, segmentation: Segmentation, zoom: float = 1) -> Iterator[Shape]:
-    yield Text(24, 27, evidence.prediction.describe(label, short(evidence.model.classes[label], 44)), 24, bold=True)
+    doubt = "Unlike anything it learned.  " * bool(evidence.unfamiliar)
+    name = short(evidence.model.classes[label], 44 - len(doubt))
+    yield Text(24, 27, doubt + evidence.prediction.describe(label, name), 24, bold=True)
     yield Text(24, 59, f"{number_equation(evidence, label)}     ({short(evidence.model.name)}; 90% interval)", 15)
     left, right = fitted((24, 84, 590, 600), evidence), fitted((610, 84, 1176, 600), evidence)
     image = photo_in(evidence, left, zoom)

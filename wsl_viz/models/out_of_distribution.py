@@ -3,7 +3,8 @@
 The score depends on what the model stores:
 
 - A memory bank of normal regions: the pooled nearest-neighbour distance of the regions, as in PatchCore.
-- Class centres: the cosine distance from the bag's mean embedding to the nearest centre.
+- Class centres: the cosine distance from the bag's mean embedding to the nearest centre. A model of numbers has a
+  centre for each tercile of its labels.
 - `least_peak`, for a classifier whose training images are not at hand: the negated maximum logit.
 
 A single-label model with no class centres must name some class for any input, so blank pictures and noise are also
@@ -72,7 +73,8 @@ def build_detector(
         )
     if centres:
         slack = SHRINK_SLACK * max(0, math.log(shrink))
-        return OutOfDistributionDetector(partial(_centre_distance, centres), float(centres.reach), CENTRE_FLOOR, slack)
+        score = partial(_centre_distance if head.task.whole_scene else _untiled_centre_distance, centres)
+        return OutOfDistributionDetector(score, float(centres.reach), CENTRE_FLOOR, slack)
     if config.least_peak is not None:
         return OutOfDistributionDetector(partial(_negated_max_logit, head), -config.least_peak)
     return None
@@ -90,10 +92,15 @@ def _novelty(head: Head, bank: MemoryBank, bag: Bag) -> Tensor:
 
 
 def _centre_distance(centres: ClassCentres, bag: Bag) -> Tensor:
-    """0 for a tiled scene, whose mean embedding says nothing about its objects."""
-    mean, layout = mean_embedding(bag), bag.layout
-    beyond = mean.new_full((), 0 if layout.tile_regions is None else layout.regions - layout.tile_regions)
-    return (1 - (centres.centres @ mean).max() / mean.norm()).where(beyond <= 0, 0)
+    mean = mean_embedding(bag)
+    return 1 - (centres.centres @ mean).max() / mean.norm()
+
+
+def _untiled_centre_distance(centres: ClassCentres, bag: Bag) -> Tensor:
+    """0 for a tiled scene, whose mean embedding says nothing about the classes of its objects."""
+    distance, layout = _centre_distance(centres, bag), bag.layout
+    beyond = distance.new_full((), 0 if layout.tile_regions is None else layout.regions - layout.tile_regions)
+    return distance.where(beyond <= 0, 0)
 
 
 def _negated_max_logit(head: Head, bag: Bag) -> Tensor:

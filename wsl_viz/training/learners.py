@@ -1,7 +1,7 @@
 """What differs between training a classifier, an anomaly detector and a regressor. `learner_for` chooses one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,15 @@ from wsl_viz.encoders.encoder import Encoder
 from wsl_viz.encoders.feature_store import StoredEncodings
 from wsl_viz.models.head import Head
 from wsl_viz.models.model import Model
+from wsl_viz.models.postprocessing import Postprocessing
 from wsl_viz.progress import SILENT, Progress
 from wsl_viz.tasks import Task
 from wsl_viz.training import alternation, regression_fit
 from wsl_viz.training.anomaly import detector
 from wsl_viz.training.checkpoints import NO_CHECKPOINTS, Checkpoints
+from wsl_viz.training.class_centres import fit_class_centres
 from wsl_viz.training.fit import descends, fit_heads
-from wsl_viz.training.folds import Folds, HeldOut
+from wsl_viz.training.folds import Folds, HeldOut, strata
 from wsl_viz.training.mark_terms import with_mark_term
 from wsl_viz.training.model_fit import fit_model, score_held_out
 from wsl_viz.training.objective import Problem
@@ -153,7 +155,10 @@ class RegressionLearner(Learner):
     def postprocessed(
         self, model: Model, scales: Sequence[StoredEncodings], targets: np.ndarray, progress: Progress, patches: bool
     ) -> Model:
-        return model
+        """Almost empty images and crowded ones look unlike each other, so each stratum has its own centre."""
+        [encodings] = scales
+        centres = fit_class_centres(encodings.images, strata(targets)[encodings.owners])
+        return replace(model, postprocessing=(Postprocessing(class_centres=centres),))
 
     def card(self, problem: Problem, settings: TrainSettings) -> dict[str, Any]:
         target = problem.task.decision_rule["target"]

@@ -102,5 +102,7 @@ def _show_cards(job: Job, cards: Iterator[Card]) -> None:
 def _answer(row: dict[str, str]) -> str:
     if "verdict" in row:
         return row["verdict"]
+    if row.get("unfamiliar") == "yes":
+        return "Unlike anything it learned"
     targets = (title.removesuffix("value") for title in row if title.endswith("value"))
     return ", ".join(f"{one}{row[one + 'value']} ({row[one + 'low']} to {row[one + 'high']})" for one in targets)

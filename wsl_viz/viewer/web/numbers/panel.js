@@ -167,10 +167,14 @@ export class NumberPanel {
     this.drawBox();
   }
 
-  drawWords(/** @type {Scene} */ { numbers, classes }, label) {
+  drawWords(/** @type {Scene} */ { numbers, classes, outOfDistribution }, label) {
     const { value, low, high } = estimateTexts(numbers, label);
-    setText(this.title, `${classes[label]}: ${value}`);
-    setText(this.interval, `90% interval: ${low} to ${high}`);
+    const said = `${classes[label]}: ${value}`;
+    setText(this.title, outOfDistribution ? "Unlike anything it learned" : said);
+    setText(
+      this.interval,
+      outOfDistribution ? `Do not trust its estimate, ${said}` : `90% interval: ${low} to ${high}`,
+    );
     const regions = this.target.pooled.length ? `its ${this.target.pooled.length} highest regions` : "all its regions";
     const marked = this.target.points.length
       ? "A point marks each object that was counted."
@@ -180,7 +184,8 @@ export class NumberPanel {
       amount: `The score is the mean of ${regions}, and the amount is the nearest that is possible.`,
       grade: `The score is the mean of ${regions}, and the grade is the nearest to it.`,
     };
-    setText(this.why, `${how[numbers.kind]} The interval holds for images like those that it learned from.`);
+    const scope = outOfDistribution ? "" : " The interval holds for images like those that it learned from.";
+    setText(this.why, how[numbers.kind] + scope);
     show(this.targets, classes.length > 1);
     const button = (i) => pushButton("", () => this.choose(i));
     keepChildren(this.targets, classes.length, button).forEach((node, i) => {
