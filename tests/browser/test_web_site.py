@@ -351,3 +351,5 @@ def test_a_counter_counts_a_scene_in_tiles(host, page, tmp_path):
     ends = re.findall(r"\d+", page.get_by_test_id("interval").inner_text().partition(":")[2])
     assert list(map(int, ends)) == [low, high]
     assert page.locator("path.points:not(.halo)").get_attribute("d").count("M") == value > 9
+    give(page, png("corner.png", dotted(3, 100)[0].crop((0, 0, 56, 56))))
+    expect(page.get_by_test_id("answer")).to_have_text("Unlike anything it learned")

@@ -72,6 +72,14 @@ def test_a_photo_from_elsewhere_is_unfamiliar_and_a_larger_scene_is_not(counter,
     assert "Unlike anything" in next(number_shapes(strange, 0, segment(strange))).text
 
 
+@pytest.mark.parametrize(("target", "flagged"), [("count", True), ("amount", False)])
+def test_a_counter_does_not_vouch_for_an_image_far_smaller_than_those_it_learned(dots, target, flagged):
+    wsl_viz.train(dots, "model", target=target, **TINY)
+    image = dotted(3, 100)[0]
+    assert not wsl_viz.explain(image.crop((0, 0, SIDE, 70)), "model").unfamiliar
+    assert wsl_viz.explain(image.crop((0, 0, 56, 56)), "model").unfamiliar == flagged
+
+
 def test_the_tables_and_the_geojson_hold_as_many_points_as_the_count(dots, counter, tmp_path):
     image, centres = dotted(5, 101)
     shutil.copytree(dots / "test", tmp_path / "in")

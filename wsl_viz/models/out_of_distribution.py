@@ -4,7 +4,8 @@ The score depends on what the model stores:
 
 - A memory bank of normal regions: the pooled nearest-neighbour distance of the regions, as in PatchCore.
 - Class centres: the cosine distance from the bag's mean embedding to the nearest centre. A model of numbers has a
-  centre for each tercile of its labels.
+  centre for each tercile of its labels. For a counter, an image far smaller than all its training images is at the
+  greatest distance.
 - `least_peak`, for a classifier whose training images are not at hand: the negated maximum logit.
 
 A single-label model with no class centres must name some class for any input, so blank pictures and noise are also
@@ -93,7 +94,10 @@ def _novelty(head: Head, bank: MemoryBank, bag: Bag) -> Tensor:
 
 def _centre_distance(centres: ClassCentres, bag: Bag) -> Tensor:
     mean = mean_embedding(bag)
-    return 1 - (centres.centres @ mean).max() / mean.norm()
+    distance = 1 - (centres.centres @ mean).max() / mean.norm()
+    if centres.least_regions is None:
+        return distance
+    return distance.where(distance.new_full((), bag.layout.regions) >= centres.least_regions[0], 2)
 
 
 def _untiled_centre_distance(centres: ClassCentres, bag: Bag) -> Tensor:

@@ -94,6 +94,7 @@ class ClassCentres(Component):
 
     centres: Tensor = stored("familiar.centres", "K D")  # of unit length
     reach: Tensor = stored("familiar.reach", "1")  # a cosine distance
+    least_regions: Tensor | None = stored("familiar.least_regions", "1", default=None)  # in a familiar image
 
 
 def mean_embedding(bag: Bag) -> Tensor:

@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from wsl_viz.data.groups import Groups
 from wsl_viz.encoders.encoder import Encoder
@@ -35,6 +36,9 @@ from wsl_viz.training.postprocessing import (
 from wsl_viz.training.settings import TrainSettings
 
 OnEpoch = Callable[[int, Head, Encoder], None]
+
+# Of the regions of a counter's smallest training image. With fewer, the missing context lowers the count.
+LEAST_COUNTED_SHARE = 2 / 3
 
 
 class Learner:
@@ -158,6 +162,9 @@ class RegressionLearner(Learner):
         """Almost empty images and crowded ones look unlike each other, so each stratum has its own centre."""
         [encodings] = scales
         centres = fit_class_centres(encodings.images, strata(targets)[encodings.owners])
+        if model.task.additive:
+            fewest = min(image.layout.regions for image in encodings.images)
+            centres = replace(centres, least_regions=torch.tensor([LEAST_COUNTED_SHARE * fewest]))
         return replace(model, postprocessing=(Postprocessing(class_centres=centres),))
 
     def card(self, problem: Problem, settings: TrainSettings) -> dict[str, Any]:
