@@ -30,6 +30,15 @@ STUDENT = {
 SPILLING = """course => [...course.querySelectorAll(".card, .step, .lesson-stage, .foot")]
     .filter(part => part.scrollWidth > part.clientWidth + 6 || part.scrollHeight > part.clientHeight + 6)
     .map(part => part.className)"""
+# The course writes the address in the middle of the update that brings an upload.
+PRESS_DURING_UPDATE = """course => {
+    const write = history.replaceState;
+    history.replaceState = (...values) => {
+        history.replaceState = write;
+        history.replaceState(...values);
+        [...course.querySelectorAll("a")].find(link => link.textContent === "Open in Explore").click();
+    };
+}"""
 
 
 def open_learn(page, server, query=""):
@@ -173,3 +182,11 @@ def test_a_lesson_is_repeated_on_an_upload_which_follows_a_link_to_explore(page,
         expect(page.get_by_role("button", name="WELDON")).to_have_attribute("aria-pressed", "true")
         page.get_by_role("link", name="Open in Explore").click()
         expect(stage_photo(page)).to_be_visible()
+
+
+def test_a_link_is_followed_although_it_is_pressed_as_an_update_arrives(page, server):
+    open_learn(page, server, "?lesson=7")
+    page.get_by_test_id("course").evaluate(PRESS_DURING_UPDATE)
+    upload(page, png("late.png", example_photo("cat").within(200)))
+    expect(stage_photo(page)).to_have_attribute("alt", "late.png, with the evidence for cat")
+    expect(page).to_have_title(re.compile("Explore"))

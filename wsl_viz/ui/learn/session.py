@@ -50,13 +50,14 @@ class LearnState:
         self.place, self.moves, self.drawn = place, self.moves + 1, False
 
     def on_report(self, state: dict[str, Any]) -> None:
-        """Take the browser's place, unless it was sent before Python's last move."""
+        """Take the browser's place, unless it was sent before Python's last move. A link is always followed."""
         report = CourseReport.model_validate(state)
+        self.exit = report.exit
         if report.moves == self.moves:
             if report.place != self.place:
                 self.notices = []
                 gallery().dismiss()
-            self.place, self.drawn, self.wanted, self.exit = report.place, report.drawn, report.wanted, report.exit
+            self.place, self.drawn, self.wanted = report.place, report.drawn, report.wanted
 
     def follow_uploads(self) -> None:
         """Repeat the lesson on a photo that has just arrived, and let go of one that the gallery has dropped."""

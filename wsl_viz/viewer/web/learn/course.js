@@ -65,7 +65,8 @@ export class Course {
     const before = this.card;
     this.draw();
     if (data.trial) this.card?.receive(data.trial);
-    if (moved || this.card !== before) this.ask();
+    // Another report would replace the one that carries the link, or call Streamlit back to this page.
+    if (!this.leaving && (moved || this.card !== before)) this.ask();
   }
 
   close() {
@@ -148,6 +149,7 @@ export class Course {
 
   ask(exit = null) {
     clearTimeout(this.pending);
+    this.leaving = Boolean(exit);
     const state = {
       moves: this.data.moves,
       place: this.place,
